@@ -1,0 +1,26 @@
+use super::{
+    Ending, Global,
+    arguments::{Running, Selecting, phase},
+};
+use crate::{
+    model::{Phase, Result},
+    run::TestChoice,
+};
+
+/// Build the dependencies, then configure, build, install and test the projects
+#[derive(clap::Args)]
+pub struct Build {
+    /// Stop after this phase
+    #[arg(long, value_name = "PHASE", default_value = "test", value_parser = phase())]
+    until: Phase,
+    #[command(flatten)]
+    selecting: Selecting,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Build {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        self.running.run(global, &self.selecting, self.until, TestChoice::default())
+    }
+}

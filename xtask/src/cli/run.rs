@@ -1,0 +1,35 @@
+use super::{Ending, Global, arguments::Selecting, current_folder};
+use crate::{
+    model::{Error, Event, Phase, Result},
+    process,
+    run::{Options, Prospect},
+};
+
+/// Run a command, such as a debugger or a shell, in the environment of a variant's tests
+#[derive(clap::Args)]
+pub struct Run {
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<String>,
+    #[command(flatten)]
+    selecting: Selecting,
+}
+
+impl Run {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        let (options, events) = (Options::until(Phase::Test), global.events());
+        let (workspace, plan) = self.selecting.look(global, &options)?;
+        let ([variant], Some(last)) = (&plan.variants[..], plan.units.len().checked_sub(1)) else {
+            return Err(Error::input("`run` needs one variant, with a package in it").help("give one `--preset`"));
+        };
+        let run = workspace.run(&plan, &options, &events);
+        run.write_support_files()?;
+        let forecasts = run.forecast();
+        if forecasts.iter().any(|forecast| matches!(forecast.prospect, Prospect::Build | Prospect::Unknown)) {
+            events(Event::Warning(
+                Error::input(format!("`{}` isn't built as it is now set", variant.name))
+                    .help("run `xtask build` with the same presets"),
+            ));
+        }
+        Err(process::replace_with(&run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?)))
+    }
+}

@@ -1,0 +1,50 @@
+use super::{Ending, Global, arguments::Selecting, print, print_json};
+use crate::{
+    config::{Leaf, Package, Variant},
+    model::Result,
+    report,
+};
+use serde_json::json;
+
+/// Show a variant's settings, each with the file and line that it came from
+#[derive(clap::Args)]
+pub struct Show {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selecting: Selecting,
+}
+
+impl Show {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        let selection = self.selecting.selection()?;
+        let (variants, only) = (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
+        if self.json {
+            let package =
+                |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });
+            let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
+            return print_json(json!({ "variants": variants.iter().map(variant).collect::<Vec<_>>() }));
+        }
+        let mut sections = Vec::new();
+        for variant in &variants {
+            sections.push(section(&format!("variant {}", variant.name), &variant.leaves));
+            sections.extend(
+                variant
+                    .selected(only)
+                    .map(|package| section(&format!("{} {}", package.role, package.name), &package.leaves())),
+            );
+            sections
+                .extend(variant.skipped.iter().map(|(name, reason)| format!("project {name} is skipped: {reason}")));
+        }
+        print(sections.join("\n\n"))
+    }
+}
+
+fn section(title: &str, leaves: &[Leaf]) -> String {
+    let row = |leaf: &Leaf| {
+        let origin = leaf.line.map_or_else(|| leaf.file.clone(), |line| format!("{}:{line}", leaf.file));
+        vec![origin, format!("{} = {}", leaf.key, leaf.value)]
+    };
+    format!("{title}\n{}", report::table(&leaves.iter().map(row).collect::<Vec<_>>(), 0..0)).trim_end().into()
+}

@@ -1,0 +1,71 @@
+use super::{
+    Ending, Global,
+    arguments::{Running, Selecting},
+};
+use crate::{
+    driver::ctest::Filters,
+    model::{Phase, Result},
+    run::{Shard, TestChoice},
+};
+
+/// Run some or all tests, after bringing the build up to date
+#[derive(clap::Args)]
+pub struct Test {
+    /// Only tests whose name matches
+    #[arg(short = 'R', long, value_name = "REGEX", value_parser = regex)]
+    filter: Option<String>,
+    /// No tests whose name matches
+    #[arg(short = 'E', long, value_name = "REGEX", value_parser = regex)]
+    exclude: Option<String>,
+    /// Only tests with a label that matches any of these
+    #[arg(short = 'L', long = "label", value_name = "REGEX", value_parser = regex)]
+    labels: Vec<String>,
+    /// No tests with a label that matches any of these
+    #[arg(long = "exclude-label", value_name = "REGEX", value_parser = regex)]
+    exclude_labels: Vec<String>,
+    /// Only the Ith of N parts of each suite, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Only tests that failed when they last ran
+    #[arg(long)]
+    rerun_failed: bool,
+    /// Run the tests N times, or until one fails
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    /// Test what is built already
+    #[arg(long, conflicts_with = "fresh")]
+    no_build: bool,
+    /// More arguments for ctest
+    #[arg(last = true, value_name = "CTEST ARGS")]
+    ctest_args: Vec<String>,
+    #[command(flatten)]
+    selecting: Selecting,
+    #[command(flatten)]
+    running: Running,
+}
+
+fn regex(text: &str) -> std::result::Result<String, String> {
+    regex_lite::Regex::new(text)
+        .map(|_| text.into())
+        .map_err(|cause| format!("{cause}; it is a regular expression, so write `.*` for any text"))
+}
+
+impl Test {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        let choice = TestChoice {
+            is_test_command: true,
+            no_build: self.no_build,
+            filters: Filters {
+                name: self.filter,
+                exclude: self.exclude,
+                labels: self.labels,
+                exclude_labels: self.exclude_labels,
+            },
+            shard: self.shard,
+            rerun_failed: self.rerun_failed,
+            repeat: self.repeat as usize,
+            ctest_args: self.ctest_args,
+        };
+        self.running.run(global, &self.selecting, Phase::Test, choice)
+    }
+}

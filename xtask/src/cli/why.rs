@@ -1,0 +1,75 @@
+use super::{Ending, Global, arguments::Selecting, print, print_json};
+use crate::{
+    model::{Error, Phase, Result},
+    plan::Unit,
+    report,
+    run::{Forecast, Options, Prospect},
+};
+use serde_json::json;
+
+/// Explain whether a package would be built: its inputs, and how they differ from the nearest earlier build
+#[derive(clap::Args)]
+pub struct Why {
+    package: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selecting: Selecting,
+}
+
+impl Why {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        let options = Options::until(Phase::Install);
+        let (workspace, plan) = self.selecting.look(global, &options)?;
+        let forecasts = workspace.run(&plan, &options, &global.events()).forecast();
+        let found: Vec<_> =
+            plan.units.iter().zip(&forecasts).filter(|(unit, _)| unit.package.name == self.package).collect();
+        if found.is_empty() {
+            let names: std::collections::BTreeSet<_> = plan.units.iter().map(|unit| &unit.package.name).collect();
+            return Err(Error::unknown("package in the chosen variants", &self.package, names));
+        }
+        if self.json {
+            let row = |(unit, forecast): &(&Unit, &Forecast)| {
+                json!({
+                    "name": unit.package.name,
+                    "variants": unit.variants.iter().map(|index| &plan.variants[*index].name).collect::<Vec<_>>(),
+                    "key": unit.shown_key(),
+                    "prospect": forecast.prospect,
+                    "reason": forecast.reason,
+                    "inputs": forecast.inputs,
+                    "nearest": forecast.nearest.as_ref().map(|(name, changes)| json!({ "name": name, "changes": changes })),
+                })
+            };
+            return print_json(json!({ "packages": found.iter().map(row).collect::<Vec<_>>() }));
+        }
+        print(
+            found
+                .iter()
+                .map(|(unit, forecast)| account(&plan.label(unit), unit, forecast))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        )
+    }
+}
+
+fn account(label: &str, unit: &Unit, forecast: &Forecast) -> String {
+    let verdict = match (forecast.prospect, &forecast.reason) {
+        (Prospect::Cached, _) => format!("is cached in {}", forecast.folders().prefix),
+        (Prospect::Incremental, _) => "is configured, and would be built incrementally".into(),
+        (Prospect::Unknown, reason) => {
+            format!("can't be judged yet: {}; `xtask fetch` pins it", reason.as_deref().unwrap_or_default())
+        }
+        (Prospect::Build, reason) => {
+            format!("would be built: {}", reason.as_deref().unwrap_or("there is no earlier build of it"))
+        }
+    };
+    let rows: Vec<_> = forecast.inputs.iter().map(|(name, value)| vec![name.clone(), value.clone()]).collect();
+    let title = unit.shown_key().map_or("Its inputs".into(), |key| format!("Its key, {key}, is made of"));
+    let mut text = format!("{label} {verdict}\n\n{title}:\n{}", report::table(&rows, 0..0));
+    if let Some((name, changes)) = forecast.nearest.as_ref().filter(|(_, changes)| !changes.is_empty()) {
+        text.push_str(&format!("\n\nAgainst {name}:"));
+        text.extend(changes.iter().map(|change| format!("\n  {change}")));
+    }
+    text
+}

@@ -1,0 +1,31 @@
+//! From TOML files to each package's typed settings in a variant.
+//!
+//! `vocabulary` describes every key once. Parsing, merging and `show` all walk that description, over a tree whose
+//! every value knows where it was written. `settings` then reads the merged tree into types.
+
+mod condition;
+mod layers;
+mod manifest;
+mod matrix;
+mod merge;
+mod package;
+mod parse;
+mod reader;
+mod resolve;
+mod settings;
+mod substitute;
+mod test_settings;
+mod tree;
+mod variant;
+mod vocabulary;
+
+pub use condition::{CompilerName, Machine};
+pub use manifest::{Definition, Manifest};
+pub use package::{BuildSystem, Kind, Package};
+pub use reader::size;
+pub use resolve::{Overrides, Variant};
+pub use settings::{
+    CacheValue, FlagKind, GpuVendor, Invocation, Sanitizer, Settings, Step, StepAction, SyclImplementation, When,
+};
+pub use test_settings::{TestCommand, TestJobs, TestSettings};
+pub use tree::Leaf;

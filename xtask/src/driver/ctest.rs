@@ -1,0 +1,161 @@
+//! CTest's command lines, its listing, and its results.
+
+use crate::{
+    files,
+    model::{Error, Result, TestCase, Verdict},
+};
+use camino::Utf8Path;
+use serde::Deserialize;
+use std::{fmt::Write, io, time::Duration};
+
+/// Which tests to run, by regular expression.
+#[derive(Clone, Debug, Default)]
+pub struct Filters {
+    pub name: Option<String>,
+    pub exclude: Option<String>,
+    pub labels: Vec<String>,
+    pub exclude_labels: Vec<String>,
+}
+
+impl Filters {
+    /// Several `-L` must all match, so "any" is one expression.
+    pub fn arguments(&self) -> Vec<String> {
+        let any = |labels: &[String]| Some(labels.join("|")).filter(|_| !labels.is_empty());
+        let given = [
+            ("-R", self.name.clone()),
+            ("-E", self.exclude.clone()),
+            ("-L", any(&self.labels)),
+            ("-LE", any(&self.exclude_labels)),
+        ];
+        given.into_iter().filter_map(|(flag, pattern)| Some([flag.into(), pattern?])).flatten().collect()
+    }
+
+    /// The same choice, for a test that CTest doesn't run.
+    pub fn accepts(&self, name: &str, labels: &[String]) -> bool {
+        let any_label =
+            |patterns: &[String]| patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)));
+        self.name.as_ref().is_none_or(|pattern| matches(pattern, name))
+            && !self.exclude.as_ref().is_some_and(|pattern| matches(pattern, name))
+            && (self.labels.is_empty() || any_label(&self.labels))
+            && !any_label(&self.exclude_labels)
+    }
+}
+
+pub fn matches(pattern: &str, text: &str) -> bool {
+    regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
+}
+
+pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
+    ["ctest", "--test-dir", folder.as_str(), "-C", config].map(String::from).into()
+}
+
+/// Without fixtures, a test's place in the listing is the number that `-I` knows it by.
+pub const LIST: [&str; 3] = ["--show-only=json-v1", "-FA", ".*"];
+
+pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String> {
+    let mut arguments = vec!["--output-on-failure".into(), "--no-tests=ignore".into()];
+    arguments.extend((jobs > 1).then(|| ["-j".into(), jobs.to_string()]).into_iter().flatten());
+    arguments.extend(timeout_each.into_iter().flat_map(|limit| ["--timeout".into(), limit.as_secs_f64().to_string()]));
+    arguments
+}
+
+/// A long `-R` matches nothing, so tests are chosen by their place in the listing, counted from 0.
+pub fn choose(places: &[usize]) -> [String; 2] {
+    ["-I".into(), places.iter().fold("0,0,0".into(), |list, place| format!("{list},{}", place + 1))]
+}
+
+pub fn parse_listing(output: &str) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Listing {
+        tests: Vec<Test>,
+    }
+    #[derive(Deserialize)]
+    struct Test {
+        name: String,
+    }
+    // Scripts that discover tests may print before it, and a folder with no tests prints nothing.
+    let Some(start) = output.find("{\n  \"backtraceGraph\"") else { return Ok(Vec::new()) };
+    let listing = serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>().next();
+    let listing =
+        listing.transpose().map_err(|cause| Error::failed(format!("can't read ctest's list of tests: {cause}")))?;
+    Ok(listing.into_iter().flat_map(|listing| listing.tests).map(|test| test.name).collect())
+}
+
+/// What is added to one test, over its own properties.
+#[derive(Default)]
+pub struct Amendment {
+    /// In the form of ENVIRONMENT_MODIFICATION.
+    pub env: Vec<String>,
+    pub lock: Option<String>,
+}
+
+/// Writes a folder from which ctest runs the tests of `build`, amended.
+pub fn write_overlay<'a>(
+    folder: &Utf8Path,
+    build: &Utf8Path,
+    tests: impl Iterator<Item = (&'a str, Amendment)>,
+) -> io::Result<()> {
+    let mut text = format!("subdirs({})\n", quote(build.as_str()));
+    for (name, amendment) in tests {
+        let changes: Vec<String> = amendment.env.iter().map(|change| change.replace(';', "\\;")).collect();
+        let lock = amendment.lock.map(|lock| format!(" RESOURCE_LOCK {}", quote(&lock))).unwrap_or_default();
+        let _ = writeln!(
+            text,
+            "set_tests_properties({} PROPERTIES ENVIRONMENT_MODIFICATION {}{lock})",
+            quote(name),
+            quote(&changes.join(";"))
+        );
+    }
+    files::write_atomically(&folder.join("CTestTestfile.cmake"), text)?;
+    let custom = format!("include({} OPTIONAL)\n", quote(build.join("CTestCustom.cmake").as_str()));
+    files::write_atomically(&folder.join("CTestCustom.cmake"), custom)
+}
+
+/// A bracket argument, which nothing inside can end or escape.
+fn quote(text: &str) -> String {
+    let closed = format!("{text}]");
+    let fence =
+        (0..).map(|count| "=".repeat(count)).find(|fence| !closed.contains(&format!("]{fence}]"))).unwrap_or_default();
+    format!("[{fence}[{text}]{fence}]")
+}
+
+/// Passed tests keep their output here, for the caller to use or drop.
+pub fn read_results(file: &Utf8Path) -> Result<Vec<TestCase>> {
+    #[derive(Deserialize)]
+    struct Suite {
+        #[serde(default)]
+        testcase: Vec<Case>,
+    }
+    #[derive(Deserialize)]
+    struct Case {
+        #[serde(rename = "@name")]
+        name: String,
+        #[serde(rename = "@time")]
+        time: f64,
+        #[serde(rename = "@status")]
+        status: String,
+        skipped: Option<Remark>,
+        failure: Option<Remark>,
+        #[serde(rename = "system-out", default)]
+        output: String,
+    }
+    #[derive(Deserialize)]
+    struct Remark {
+        #[serde(rename = "@message", default)]
+        message: String,
+    }
+    let suite: Suite = quick_xml::de::from_str(&files::read_lossy(file)?)
+        .map_err(|cause| Error::failed(format!("can't read ctest's results in {file}: {cause}")))?;
+    let case = |case: Case| {
+        let message = case.skipped.or(case.failure).map(|remark| remark.message).unwrap_or_default();
+        let verdict = match case.status.as_str() {
+            "run" => Verdict::Passed,
+            "disabled" => Verdict::Skipped,
+            // CTest also calls a test skipped whose program is missing, or whose fixture failed.
+            "notrun" if message.starts_with("SKIP_") => Verdict::Skipped,
+            _ => Verdict::Failed,
+        };
+        TestCase { name: case.name, verdict, seconds: case.time, message, output: case.output }
+    };
+    Ok(suite.testcase.into_iter().map(case).collect())
+}

@@ -1,0 +1,8 @@
+//! The command lines of the tools that do the work, and the files that they leave behind.
+
+pub mod autotools;
+pub mod cmake;
+pub mod ctest;
+pub mod depfiles;
+pub mod file_api;
+pub mod logs;

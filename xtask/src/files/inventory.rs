@@ -1,0 +1,139 @@
+//! The contents of a folder, as data that can be stored, checked and copied.
+
+use super::{FileHashes, stays_inside, utf8};
+use crate::model::{Digest, Error, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, io, os::unix::fs::PermissionsExt, time::SystemTime};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Item {
+    Folder,
+    File { size: u64, sha256: Digest, executable: bool },
+    Link(Utf8PathBuf),
+}
+
+/// Items by relative path. A folder sorts before what it holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inventory(pub BTreeMap<String, Item>);
+
+/// Deeper than any real tree, and an end to links that lead in a circle.
+const MAX_DEPTH: usize = 100;
+
+impl Inventory {
+    /// Everything in a folder of ours, links as links.
+    pub fn of(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+        let mut inventory = Self::default();
+        inventory.add(root, Utf8Path::new(""), hashes, false)?;
+        Ok(inventory)
+    }
+
+    /// A user's source folder: without build trees and version control, and with what its outward links point to.
+    pub fn of_source(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+        let mut inventory = Self::default();
+        inventory.add(root, Utf8Path::new(""), hashes, true)?;
+        Ok(inventory)
+    }
+
+    fn add(&mut self, root: &Utf8Path, folder: &Utf8Path, hashes: &mut FileHashes, is_source: bool) -> Result<()> {
+        if folder.components().count() > MAX_DEPTH {
+            return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))
+                .help("look for a symbolic link that leads back to a folder above it"));
+        }
+        for entry in fs::read_dir(root.join(folder))? {
+            let name = folder.join(utf8(entry?.file_name().into())?);
+            let path = root.join(&name);
+            let mut metadata = fs::symlink_metadata(&path)?;
+            if metadata.is_symlink() {
+                let target = utf8(fs::read_link(&path)?)?;
+                match path.metadata() {
+                    Ok(outside) if is_source && !stays_inside(&folder.join(&target)) => metadata = outside,
+                    _ => drop(self.0.insert(name.to_string(), Item::Link(target))),
+                }
+            }
+            if metadata.is_file() && !(is_source && name.ends_with(".git")) {
+                self.0.insert(name.into(), Item::file(&path, &metadata, hashes)?);
+            } else if metadata.is_dir() && (!is_source || super::is_source_folder(&path)) {
+                let before = self.0.len();
+                self.add(root, &name, hashes, is_source)?;
+                // In a source, an empty folder is no content: git doesn't keep one, and `build/` would be one.
+                if !is_source || self.0.len() > before {
+                    self.0.insert(name.into(), Item::Folder);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_parts(self.0.iter().flat_map(|(name, item)| {
+            let contents = match item {
+                Item::Folder => "folder".to_owned(),
+                Item::File { sha256, executable, .. } => format!("file {sha256} {executable}"),
+                Item::Link(target) => format!("link {target}"),
+            };
+            [name.clone(), contents]
+        }))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.0.iter().filter(|(_, item)| **item != Item::Folder).map(|(name, _)| Utf8Path::new(name))
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.values().map(|item| if let Item::File { size, .. } = item { *size } else { 0 }).sum()
+    }
+
+    /// The first way in which `root` no longer holds these items.
+    pub fn damage(&self, root: &Utf8Path, hashes: &mut FileHashes) -> Option<String> {
+        self.0.iter().find_map(|(name, item)| match Item::at(&root.join(name), hashes) {
+            Ok(found) if found == *item => None,
+            Ok(_) => Some(format!("{name} was altered")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(format!("{name} is missing")),
+            Err(error) => Some(format!("{name} can't be read: {error}")),
+        })
+    }
+
+    /// Files that one of the two lacks, or that differ.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Utf8Path> {
+        let changed = self.files().filter(|name| self.0.get(name.as_str()) != other.0.get(name.as_str()));
+        changed.chain(other.files().filter(|name| !self.0.contains_key(name.as_str())))
+    }
+
+    /// Every copy is writable and gets one mtime, so that Make never takes a shipped `configure` for out of date.
+    pub fn copy(&self, from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
+        let now = SystemTime::now();
+        fs::create_dir_all(to)?;
+        for (name, item) in &self.0 {
+            match item {
+                Item::Folder => fs::create_dir(to.join(name))?,
+                Item::Link(target) => fs::os::unix::fs::symlink(target, to.join(name))?,
+                Item::File { executable, .. } => {
+                    use fs::os::unix::fs::OpenOptionsExt;
+                    let mode = if *executable { 0o777 } else { 0o666 };
+                    let copy = fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(to.join(name))?;
+                    io::copy(&mut fs::File::open(from.join(name))?.file(), &mut copy.file())?;
+                    copy.set_modified(now)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Item {
+    pub fn at(path: &Utf8Path, hashes: &mut FileHashes) -> io::Result<Self> {
+        match path.symlink_metadata()? {
+            metadata if metadata.is_dir() => Ok(Self::Folder),
+            metadata if metadata.is_symlink() => Ok(Self::Link(path.read_link_utf8()?)),
+            metadata => Self::file(path, &metadata, hashes),
+        }
+    }
+
+    fn file(path: &Utf8Path, metadata: &std::fs::Metadata, hashes: &mut FileHashes) -> io::Result<Self> {
+        let executable = metadata.permissions().mode() & 0o100 != 0;
+        Ok(Self::File { size: metadata.len(), sha256: hashes.digest_with(path, metadata)?, executable })
+    }
+}

@@ -1,0 +1,134 @@
+//! Locks between processes. The kernel frees a dead holder's; where a file system has none, a marker file stands in.
+
+use crate::{
+    model::{Event, Events, Result},
+    process,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use fs_err as fs;
+use std::{
+    fs::{File, TryLockError},
+    io,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+const POLL: Duration = Duration::from_millis(25);
+const HEARTBEAT: Duration = Duration::from_secs(10);
+/// A marker from another host is dead after this long without a heartbeat.
+const SILENCE: Duration = Duration::from_secs(120);
+
+/// Exclusive, until dropped.
+pub struct Lock(Held);
+
+enum Held {
+    Kernel(File),
+    Marker { path: Utf8PathBuf, _heartbeat: mpsc::Sender<()> },
+}
+
+impl Lock {
+    /// Waits for the lock, saying once what for.
+    pub fn wait(path: &Utf8Path, purpose: &str, events: Events) -> Result<Self> {
+        let mut announced = false;
+        loop {
+            if let Some(lock) = Self::try_take(path)? {
+                return Ok(lock);
+            }
+            if !std::mem::replace(&mut announced, true) {
+                events(Event::Status {
+                    verb: "Blocking",
+                    text: format!("waiting for another xtask that is {purpose}"),
+                });
+            }
+            process::check_interrupt()?;
+            thread::sleep(POLL);
+        }
+    }
+
+    pub fn try_take(path: &Utf8Path) -> io::Result<Option<Self>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(Held::Kernel(file)))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(_)) => Self::try_marker(format!("{path}.holder").into()),
+        }
+    }
+
+    /// Whether holding it proves that no `SharedLock` on the file is held on this host.
+    pub fn is_kernel_lock(&self) -> bool {
+        matches!(self.0, Held::Kernel(_))
+    }
+
+    fn try_marker(path: Utf8PathBuf) -> io::Result<Option<Self>> {
+        let host = super::host_name();
+        if let Ok(holder) = std::fs::read_to_string(&path) {
+            let pid = holder.strip_prefix(&format!("{host} ")).and_then(|pid| pid.parse().ok());
+            if pid.map_or_else(|| super::age(&path) > SILENCE, |pid| !process::is_running(pid)) {
+                Self::break_marker(&path, &holder)?;
+            }
+            return Ok(None);
+        }
+        let draft = super::draft_beside(&path)?;
+        fs::write(draft.path(), format!("{host} {}", std::process::id()))?;
+        match draft.persist_noclobber(&path) {
+            Ok(_) => {}
+            Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
+            Err(failed) => return Err(failed.error),
+        }
+        let (heartbeat, released) = mpsc::channel();
+        let marker = path.clone();
+        thread::spawn(move || {
+            while released.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                let _ = super::touch(&marker);
+            }
+        });
+        Ok(Some(Self(Held::Marker { path, _heartbeat: heartbeat })))
+    }
+
+    /// One waiter at a time, or a slow one would remove the marker that a quicker one has just made.
+    fn break_marker(path: &Utf8Path, dead_holder: &str) -> io::Result<()> {
+        let turn = Utf8PathBuf::from(format!("{path}.breaking"));
+        if std::fs::create_dir(&turn).is_err() {
+            return if super::age(&turn) > HEARTBEAT { super::remove(&turn) } else { Ok(()) };
+        }
+        if std::fs::read_to_string(path).is_ok_and(|holder| holder == dead_holder) {
+            super::remove(path)?;
+        }
+        super::remove(&turn)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = match &self.0 {
+            // Closing isn't enough: a child between fork and exec shares the open file.
+            Held::Kernel(file) => file.unlock(),
+            Held::Marker { path, .. } => std::fs::remove_file(path),
+        };
+    }
+}
+
+/// Says "in use" to whoever tries the exclusive lock. It does nothing where there are no locks or no write access.
+pub struct SharedLock(Option<File>);
+
+impl SharedLock {
+    pub fn take(path: &Utf8Path) -> Self {
+        Self(open(path).ok().filter(|file| file.lock_shared().is_ok()))
+    }
+}
+
+impl Drop for SharedLock {
+    fn drop(&mut self) {
+        let _ = self.0.as_ref().map(File::unlock);
+    }
+}
+
+fn open(path: &Utf8Path) -> io::Result<File> {
+    let create = || fs::OpenOptions::new().read(true).append(true).create(true).open(path).map(fs::File::into_file);
+    // Another user's lock file may be readable only, which is enough on a local disk.
+    create().or_else(|_| File::open(path)).or_else(|_| {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        create()
+    })
+}

@@ -1,0 +1,63 @@
+//! SHA-256, for keys, checksums and file contents.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use std::{fmt, io};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Digest(String);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(hex::encode(Sha256::digest(bytes)))
+    }
+
+    /// Lengths go in too, so that no two lists hash alike.
+    pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
+        let mut hasher = Sha256::new();
+        for part in parts {
+            hasher.update((part.as_ref().len() as u64).to_le_bytes());
+            hasher.update(part);
+        }
+        Self(hex::encode(hasher.finalize()))
+    }
+
+    pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
+        use io::BufRead;
+        let (mut reader, mut hasher) = (io::BufReader::with_capacity(1 << 16, reader), Sha256::new());
+        while let chunk @ [_, ..] = reader.fill_buf()? {
+            let length = chunk.len();
+            hasher.update(chunk);
+            reader.consume(length);
+        }
+        Ok(Self(hex::encode(hasher.finalize())))
+    }
+
+    /// Enough to tell things apart in folder names and messages.
+    pub fn short(&self) -> &str {
+        &self.0[..16]
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = String;
+
+    fn try_from(mut text: String) -> Result<Self, String> {
+        if text.len() != 64 || hex::decode_to_slice(&text, &mut [0; 32]).is_err() {
+            return Err(format!("`{text}` is not a SHA-256 checksum of 64 hexadecimal digits"));
+        }
+        text.make_ascii_lowercase();
+        Ok(Self(text))
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

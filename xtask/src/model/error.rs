@@ -1,0 +1,152 @@
+//! The one error type: a cause, the place in a file that it points to, and a cure.
+
+use std::{fmt, io, ops::Range, sync::Arc};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// Bad usage, a bad manifest or a missing prerequisite.
+    Input,
+    /// The work itself went wrong.
+    Failed,
+    Interrupted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub origin: Option<Origin>,
+    pub help: Option<String>,
+}
+
+impl Error {
+    fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), origin: None, help: None }
+    }
+
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Failed, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
+    /// A name that isn't among the `known` ones, with the nearest as the cure.
+    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+        Self::input(format!("unknown {what} `{name}`")).help(suggest(name, known))
+    }
+
+    /// Points at a place, unless the error already has a more exact one.
+    pub fn at<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Self {
+        self.origin = self.origin.or_else(|| origin.into().cloned());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.message = format!("{doing}: {}", self.message);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        if is_interruption(&cause) {
+            return Self::interrupted();
+        }
+        let error = Self::failed(cause.to_string());
+        match cause.kind() {
+            StorageFull | QuotaExceeded => error.help(Self::FULL_DISK),
+            PermissionDenied | ReadOnlyFilesystem => error.help(
+                "get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a folder that you can write to",
+            ),
+            _ => error,
+        }
+    }
+}
+
+impl Error {
+    pub const FULL_DISK: &str = "the disk is full: free some space, for example with `xtask cache gc --max-size 1GiB` \
+        or `xtask clean`, or point XTASK_CACHE_DIR and XTASK_BUILD_DIR at another disk";
+}
+
+/// Readers pass an interrupt up through `io::Error`, as their traits demand.
+fn is_interruption(cause: &io::Error) -> bool {
+    cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).is_some_and(|e| e.kind == ErrorKind::Interrupted)
+}
+
+impl std::error::Error for Error {}
+
+/// The nearest known name, or the first few when none is near.
+pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
+    const LISTED: usize = 16;
+    let known: Vec<S> = known.into_iter().collect();
+    let typed: String = name.to_lowercase().chars().take(100).collect();
+    let nearest = known
+        .iter()
+        .map(|candidate| {
+            (strsim::normalized_damerau_levenshtein(&typed, &candidate.as_ref().to_lowercase()), candidate)
+        })
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    if let Some((_, candidate)) = nearest {
+        return format!("did you mean `{}`?", candidate.as_ref());
+    }
+    if known.is_empty() {
+        return "none is defined".into();
+    }
+    let listed: Vec<&str> = known.iter().take(LISTED).map(AsRef::as_ref).collect();
+    format!("expected one of: {}{}", listed.join(", "), if known.len() > LISTED { ", ..." } else { "" })
+}
+
+#[derive(Debug)]
+pub struct TextFile {
+    pub name: String,
+    pub text: String,
+}
+
+/// Where a value was written.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub file: Arc<TextFile>,
+    pub span: Range<usize>,
+}
+
+impl Origin {
+    /// A value that no file holds, such as one from the command line.
+    pub fn named(name: &str) -> Self {
+        Self { file: Arc::new(TextFile { name: name.into(), text: String::new() }), span: 0..0 }
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        let before = self.file.text.as_bytes().get(..self.span.start).filter(|_| !self.file.text.is_empty())?;
+        Some(before.iter().filter(|byte| **byte == b'\n').count() + 1)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line() {
+            Some(line) => write!(f, "{}:{line}", self.file.name),
+            None => f.write_str(&self.file.name),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The one stream that tells every reporter what a run does.
+
+use super::{Error, Phase, Role, words};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+/// A package as built with particular settings: one per project and variant, and one per key of a dependency.
+pub type UnitId = usize;
+
+/// Where events are sent, from any thread.
+pub type Events<'a> = &'a (dyn Fn(Event) + Sync);
+
+#[derive(Debug)]
+pub enum Event {
+    Planned(Outline),
+    /// A line in Cargo's style about something other than a phase.
+    Status {
+        verb: &'static str,
+        text: String,
+    },
+    Note(String),
+    Warning(Error),
+    /// Why earlier work can't be used.
+    Stale {
+        unit: UnitId,
+        verb: &'static str,
+        reason: String,
+    },
+    PhaseStarted {
+        unit: UnitId,
+        phase: Phase,
+        log: Utf8PathBuf,
+    },
+    CommandStarted {
+        unit: UnitId,
+        line: String,
+    },
+    /// A line of a command's output, under `--verbose`.
+    Output {
+        unit: UnitId,
+        line: String,
+    },
+    /// How far a phase is, or with no unit a download that comes before the plan. Empty when it is over.
+    Progress {
+        unit: Option<UnitId>,
+        text: String,
+    },
+    CompilerWarnings {
+        unit: UnitId,
+        excerpt: String,
+        log: Utf8PathBuf,
+    },
+    PhaseFinished {
+        unit: UnitId,
+        phase: Phase,
+    },
+    Tested {
+        unit: UnitId,
+        cases: Vec<TestCase>,
+    },
+    Failed {
+        unit: UnitId,
+        failure: Failure,
+    },
+    /// The unit's build is over. A project's tests come after.
+    Finished {
+        unit: UnitId,
+        outcome: Outcome,
+        prefix: Utf8PathBuf,
+    },
+    /// Some or all of the unit's work never ran.
+    Abandoned {
+        unit: UnitId,
+        reason: String,
+    },
+    /// The variant fails as a whole: it lacks a prerequisite, or ran out of time.
+    VariantFailed {
+        variant: usize,
+        error: Error,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    pub variants: Vec<VariantOutline>,
+    pub units: Vec<UnitOutline>,
+}
+
+#[derive(Clone, Debug)]
+pub struct VariantOutline {
+    pub name: String,
+    pub allow_failure: bool,
+    pub units: Vec<UnitId>,
+    /// Projects that a condition left out, each with the reason.
+    pub skipped: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UnitOutline {
+    pub name: String,
+    /// The name, and the variant where a run has several.
+    pub label: String,
+    pub role: Role,
+    pub key: Option<String>,
+    pub needs: Vec<UnitId>,
+}
+
+words!(Outcome { Built = "built", Cached = "cached", Restored = "restored", Failed = "failed", Skipped = "skipped" });
+words!(Verdict { Passed = "passed", Flaky = "flaky", Failed = "failed", Skipped = "skipped" });
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestCase {
+    pub name: String,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    /// Why it failed or was skipped.
+    pub message: String,
+    /// Kept for failed and flaky tests only.
+    pub output: String,
+}
+
+/// A failed command is a value with everything that the user needs next.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub error: Error,
+    /// The compiler's or the tool's own words.
+    pub excerpt: String,
+    pub log: Option<Utf8PathBuf>,
+    pub command: Option<String>,
+}
+
+impl<E: Into<Error>> From<E> for Box<Failure> {
+    fn from(error: E) -> Self {
+        Box::new(Failure { error: error.into(), excerpt: String::new(), log: None, command: None })
+    }
+}

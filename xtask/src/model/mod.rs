@@ -1,0 +1,24 @@
+//! The types that every layer shares.
+
+mod command;
+mod digest;
+mod error;
+mod event;
+mod facts;
+mod inputs;
+mod source;
+mod template;
+mod version;
+mod words;
+
+pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
+pub use digest::Digest;
+pub use error::{Error, ErrorKind, Origin, Result, TextFile, suggest};
+pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};
+pub use facts::{Compiler, Environment, Facts, Freshness, Site};
+pub use inputs::{Change, Inputs};
+pub use source::{Location, PinnedSource, Source};
+pub use template::{Place, Slot, Template};
+pub use version::Version;
+pub(crate) use words::words;
+pub use words::{Language, Phase, Role, Word, count};

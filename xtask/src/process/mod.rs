@@ -1,0 +1,156 @@
+//! The one place that starts processes.
+
+mod family;
+mod guardian;
+mod interrupt;
+
+pub use family::is_running;
+pub use guardian::{await_guardian, guardian_pid, serve_as_guardian};
+pub use interrupt::{Interruptible, check_interrupt, handle_signals, interrupting_signal};
+
+use crate::model::{Command, Error, Result};
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read, Seek},
+    os::unix::process::{CommandExt, ExitStatusExt},
+    time::{Duration, Instant},
+};
+
+const TICK: Duration = Duration::from_millis(50);
+/// For a probe. A compiler's licence server or a cold container can be slow.
+const PROBE_LIMIT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// Ended because the caller asked for it.
+    Stopped,
+}
+
+impl Exit {
+    pub const SUCCESS: Self = Self::Code(0);
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::Stopped => f.write_str("stopped"),
+        }
+    }
+}
+
+/// Runs a command with all its output going straight to `log`. With no pipe, neither the output's size nor a daemon
+/// that outlives the command can hold us up. `keep_going` is asked a few times a second.
+pub fn run(command: &Command, log: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
+    supervise(command, log, log, keep_going)
+}
+
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Captured {
+    /// The output of a command that had to succeed.
+    pub fn or_fail(self, doing: impl fmt::Display) -> Result<String> {
+        match self.exit {
+            Exit::SUCCESS => Ok(self.stdout),
+            exit => Err(Error::failed(format!("{doing} failed ({exit}):\n{}", self.stderr.trim_end()))),
+        }
+    }
+}
+
+/// Runs a short command for its output.
+pub fn capture(command: &Command) -> Result<Captured> {
+    let deadline = Instant::now() + PROBE_LIMIT;
+    capture_while(command, &mut || Instant::now() < deadline)
+}
+
+pub fn capture_while(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Captured> {
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let exit = supervise(command, &stdout, &stderr, keep_going)?;
+    let read = |mut file: File| -> io::Result<String> {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    Ok(Captured { exit, stdout: read(stdout)?, stderr: read(stderr)? })
+}
+
+fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
+    check_interrupt()?;
+    let command = command.flattened();
+    let handle = expression(&command)?
+        .stdin_null()
+        .stdout_file(stdout.try_clone()?)
+        .stderr_file(stderr.try_clone()?)
+        .before_spawn(guardian::start_in_own_session)
+        .start()
+        .inspect_err(|_| guardian::forget_the_dead())
+        .map_err(|cause| cannot_start(&command, &cause))?;
+    let leaders = handle.pids();
+    let exit = loop {
+        if let Some(output) = handle.wait_timeout(TICK)? {
+            break output.status.code().map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
+        }
+        if interrupting_signal().is_some() || !keep_going() {
+            family::stop(&leaders, interrupting_signal(), &|| drop(handle.try_wait()));
+            break Exit::Stopped;
+        }
+    };
+    if let Exit::Signal(_) = exit {
+        // A build tool that was killed leaves its compilers running.
+        family::kill(&leaders);
+    }
+    guardian::forget(&leaders);
+    check_interrupt()?;
+    Ok(exit)
+}
+
+/// Becomes the command, so that it has the terminal and its signals to itself. Returns only on failure.
+pub fn replace_with(command: &Command) -> Error {
+    let command = command.flattened();
+    let become_it = |child: &mut std::process::Command| Err(child.exec());
+    match expression(&command).map(|expression| expression.before_spawn(become_it).run()) {
+        Ok(Err(cause)) => cannot_start(&command, &cause),
+        Ok(Ok(_)) => Error::failed("the command returned"),
+        Err(error) => error,
+    }
+}
+
+fn expression(command: &Command) -> Result<duct::Expression> {
+    let (program, arguments) = command.argv.split_first().ok_or_else(|| Error::input("a command is empty"))?;
+    // As in a shell, a relative program is looked for in the command's folder.
+    let program = match &command.cwd {
+        Some(cwd) if program.contains('/') => cwd.join(program).into_string(),
+        _ => program.clone(),
+    };
+    let mut expression = duct::cmd(program, arguments).unchecked();
+    if let Some(cwd) = &command.cwd {
+        if !cwd.is_dir() {
+            return Err(Error::failed(format!("can't run `{}` in {cwd}: no such folder", command.argv[0])));
+        }
+        expression = expression.dir(cwd);
+    }
+    Ok(command.env.iter().fold(expression, |expression, (name, value)| match value {
+        Some(value) => expression.env(name, value),
+        None => expression.env_remove(name),
+    }))
+}
+
+fn cannot_start(command: &Command, cause: &io::Error) -> Error {
+    let message = format!("can't run `{}`: {cause}", command.argv.first().map_or("", String::as_str));
+    match cause.kind() {
+        io::ErrorKind::NotFound => {
+            Error::input(message).help("check the name, and install the program or put it on PATH")
+        }
+        io::ErrorKind::PermissionDenied => Error::input(message).help("make it executable with `chmod +x`"),
+        _ => Error::failed(message),
+    }
+}

@@ -1,0 +1,100 @@
+//! The report of `--report`. Its types are its own, since its fields may only ever be added to.
+
+use super::{Ledger, ledger::Counts};
+use crate::model::{Outcome, Phase, Role, TestCase};
+use camino::Utf8Path;
+use serde::Serialize;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    ok: bool,
+    seconds: f64,
+    error: Option<&'a str>,
+    variants: Vec<Variant<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Variant<'a> {
+    name: &'a str,
+    ok: bool,
+    allow_failure: bool,
+    error: Option<&'a str>,
+    tests: Counts,
+    packages: Vec<Package<'a>>,
+}
+
+#[derive(Serialize)]
+struct Package<'a> {
+    name: &'a str,
+    role: Role,
+    outcome: Outcome,
+    key: Option<&'a str>,
+    prefix: Option<&'a Utf8Path>,
+    reason: Option<&'a str>,
+    phases: Vec<PhaseRun<'a>>,
+    tests: &'a [TestCase],
+}
+
+#[derive(Serialize)]
+struct PhaseRun<'a> {
+    name: Phase,
+    ok: bool,
+    start: f64,
+    seconds: f64,
+    log: &'a Utf8Path,
+}
+
+pub fn json(ledger: &Ledger) -> String {
+    let report = Report {
+        format: 1,
+        ok: ledger.is_ok(),
+        seconds: ledger.seconds,
+        error: ledger.ending.as_ref().map(|error| error.message.as_str()),
+        variants: (0..ledger.outline.variants.len()).map(|index| variant(ledger, index)).collect(),
+    };
+    serde_json::to_string_pretty(&report).unwrap_or_default() + "\n"
+}
+
+fn variant(ledger: &Ledger, index: usize) -> Variant<'_> {
+    let outline = &ledger.outline.variants[index];
+    let taking_part = ledger.units_of(index).map(|(_, unit, record)| Package {
+        name: &unit.name,
+        role: unit.role,
+        outcome: record.outcome(),
+        key: unit.key.as_deref(),
+        prefix: record.prefix.as_deref(),
+        reason: record.reason(),
+        phases: record
+            .phases
+            .iter()
+            .map(|run| PhaseRun {
+                name: run.phase,
+                ok: !run.has_failed,
+                start: run.start,
+                seconds: run.seconds,
+                log: &run.log,
+            })
+            .collect(),
+        tests: &record.cases,
+    });
+    let left_out = outline.skipped.iter().map(|(name, reason)| Package {
+        name,
+        role: Role::Project,
+        outcome: Outcome::Skipped,
+        key: None,
+        prefix: None,
+        reason: Some(reason),
+        phases: Vec::new(),
+        tests: &[],
+    });
+    Variant {
+        name: &outline.name,
+        ok: ledger.has_passed(index),
+        allow_failure: outline.allow_failure,
+        error: ledger.errors(index).next().map(|error| error.message.as_str()),
+        tests: ledger.counts(index),
+        packages: taking_part.chain(left_out).collect(),
+    }
+}

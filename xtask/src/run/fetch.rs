@@ -1,0 +1,36 @@
+//! The fetch phase.
+
+use super::{Attempt, Run, Shared};
+use crate::{
+    files,
+    model::{Error, Event, Failure, Location, Phase, Role, UnitId},
+    plan::Unit,
+    source::{Errand, Tree},
+};
+use std::{sync::atomic::Ordering, time::Instant};
+
+/// Whether to fetch ahead of the build. A build that then finds it needs the source after all fetches it itself.
+pub fn is_needed(run: Run, unit: &Unit) -> bool {
+    let Some(source) = &unit.source else { return false };
+    let is_built = || unit.package.role == Role::Dependency && run.store.has_record(&unit.package.name, &unit.key);
+    run.options.until == Phase::Fetch || !(run.options.tests.no_build || run.sources().is_stored(source) || is_built())
+}
+
+pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
+    let (run, unit) = (shared.run, &shared.run.plan.units[id]);
+    let source = unit.source.as_ref().ok_or_else(|| Error::failed("the source isn't pinned"))?;
+    let deadline = unit.package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
+    let errand = Errand { package: &unit.package.name, unit: Some(id), log: None, deadline };
+    let is_copy = matches!(source.source.location, Location::Path(_));
+    if is_copy || run.sources().is_stored(source) {
+        return Ok(run.sources().obtain(source, errand)?);
+    }
+    run.store.prepare()?;
+    let log = run.store.log_folder(source.id().short()).join("fetch.log");
+    files::write_atomically(&log, format!("{}\n", source.identity()))?;
+    (run.events)(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
+    let tree = run.sources().obtain(source, Errand { log: Some(&log), ..errand });
+    (run.events)(Event::PhaseFinished { unit: id, phase: Phase::Fetch });
+    shared.has_stored.store(true, Ordering::Relaxed);
+    tree.map_err(|error| Box::new(Failure { error, excerpt: String::new(), log: Some(log), command: None }))
+}

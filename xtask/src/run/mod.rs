@@ -1,0 +1,158 @@
+//! Carrying out a plan.
+
+mod budget;
+mod clocks;
+mod coordinator;
+mod dependency;
+mod fetch;
+mod forecast;
+mod job;
+mod outside;
+mod places;
+mod project;
+mod scheduler;
+mod testing;
+mod verify;
+
+pub use forecast::{Forecast, PlannedCommand, Prospect};
+pub use project::clean;
+pub use testing::{Shard, TestChoice};
+
+use crate::{
+    files,
+    model::{Error, Events, Facts, Failure, Phase, Result, UnitId},
+    plan::{Folders, Plan},
+    source::{Sources, Tree},
+    store::{Entry, EntryRef, Store},
+};
+use budget::Budget;
+use camino::Utf8Path;
+use std::{
+    collections::BTreeSet,
+    os::unix::fs::PermissionsExt,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicUsize},
+    },
+};
+
+/// A failure is a value to report, where an `Error` would end the run.
+type Attempt<T = ()> = std::result::Result<T, Box<Failure>>;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub jobs: Option<usize>,
+    pub until: Phase,
+    pub keep_going: bool,
+    pub offline: bool,
+    pub fresh: bool,
+    pub verbose: bool,
+    /// Whether anybody is watching progress.
+    pub live: bool,
+    pub tests: TestChoice,
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a Store,
+    pub facts: &'a dyn Facts,
+    pub root: &'a Utf8Path,
+    pub options: &'a Options,
+    pub events: Events<'a>,
+}
+
+/// A unit that others can now build against.
+struct Installed {
+    folders: Folders,
+    reference: EntryRef,
+    /// The CMake packages that it offers, in lower case.
+    packages: BTreeSet<String>,
+    _in_use: Option<(Entry, Option<Tree>)>,
+}
+
+/// What the coordinator and its workers share.
+struct Shared<'a> {
+    run: Run<'a>,
+    budget: Budget,
+    /// How many tasks are running or ready to.
+    competing: AtomicUsize,
+    units: Vec<UnitStatus>,
+    /// Whether anything was added to the store.
+    has_stored: AtomicBool,
+}
+
+#[derive(Default)]
+struct UnitStatus {
+    installed: OnceLock<Installed>,
+    /// Every variant that needs it has run out of time.
+    is_overdue: AtomicBool,
+    tests: OnceLock<testing::Tally>,
+    /// The user's options that CMake never read.
+    unused_options: OnceLock<Vec<String>>,
+}
+
+impl<'a> Run<'a> {
+    /// Failures are events. `tidy` is called if the store grew, while the run's entries are still in use.
+    pub fn execute(self, tidy: &dyn Fn()) -> Result<()> {
+        let _turns = project::claim_variant_folders(self)?;
+        self.write_support_files()?;
+        let shared = Shared {
+            run: self,
+            budget: Budget::open(self)?,
+            competing: AtomicUsize::new(0),
+            units: self.plan.units.iter().map(|_| UnitStatus::default()).collect(),
+            has_stored: AtomicBool::new(false),
+        };
+        coordinator::coordinate(&shared)?;
+        crate::process::check_interrupt()?;
+        verify::warn_of_unused_options(&shared);
+        testing::require_some_test(&shared);
+        if shared.has_stored.load(std::sync::atomic::Ordering::Relaxed) {
+            tidy();
+        }
+        Ok(())
+    }
+
+    pub fn write_support_files(self) -> Result<()> {
+        for (file, text) in &self.plan.support_files {
+            if std::fs::read(file).is_ok_and(|present| present == text.as_bytes()) {
+                continue;
+            }
+            let draft = files::draft_beside(file)?;
+            fs_err::write(draft.path(), text)?;
+            if text.starts_with("#!") {
+                let mode = draft.as_file().metadata()?.permissions().mode();
+                fs_err::set_permissions(draft.path(), PermissionsExt::from_mode(mode | (mode & 0o444) >> 2))?;
+            }
+            draft.persist(file).map_err(|failure| Error::from(failure.error))?;
+        }
+        Ok(())
+    }
+
+    fn sources(self) -> Sources<'a> {
+        Sources { store: self.store, root: self.root, offline: self.options.offline, events: self.events }
+    }
+}
+
+impl Shared<'_> {
+    /// The scheduler starts a unit only after all that it needs.
+    fn needed(&self, unit: UnitId) -> impl Iterator<Item = (&String, &Installed)> {
+        self.run.plan.units[unit].needs.iter().filter_map(|(name, id)| Some((name, self.units[*id].installed.get()?)))
+    }
+}
+
+impl Options {
+    pub fn until(until: Phase) -> Self {
+        Self {
+            jobs: None,
+            until,
+            keep_going: false,
+            offline: false,
+            fresh: false,
+            verbose: false,
+            live: false,
+            tests: TestChoice::default(),
+        }
+    }
+}

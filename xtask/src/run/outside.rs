@@ -1,0 +1,70 @@
+//! Working out what a build took from the machine.
+
+use super::{job::Job, verify::Configured};
+use crate::driver::{depfiles, logs};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Libraries that are linked, and the libraries and programs that configuring found.
+pub fn found_by_cmake(configured: &Configured) -> BTreeSet<Utf8PathBuf> {
+    let model = &configured.model;
+    let words = model.targets.iter().flat_map(|target| &target.link_words).map(String::as_str);
+    let mut found = depfiles::libraries(words, &model.library_folders);
+    // Which Make or Ninja drives a build makes no difference to it.
+    let entries =
+        configured.cache.iter().filter(|(name, entry)| entry.cache_type == "FILEPATH" && *name != "CMAKE_MAKE_PROGRAM");
+    found.extend(entries.map(|(_, entry)| Utf8PathBuf::from(&entry.value)).filter(|path| path.is_absolute()));
+    found
+}
+
+/// For other build systems, link lines are wherever they were printed or written down.
+pub fn libraries_named_in(job: &Job, texts: &[Utf8PathBuf]) -> BTreeSet<Utf8PathBuf> {
+    let words = |line: String| {
+        line.split([' ', '\t', '"', '\'', '='])
+            .filter(|word| word.starts_with(['-', '/']))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+    let is_linking = |word: &String| {
+        word.starts_with("-l")
+            || word.starts_with("-L")
+            || word.ends_with(".a")
+            || word.contains(".so")
+            || word.ends_with(".dylib")
+    };
+    let words: BTreeSet<String> =
+        texts.iter().flat_map(|file| logs::lines(file)).flat_map(words).filter(is_linking).collect();
+    depfiles::libraries(
+        words.iter().map(String::as_str),
+        job.unit.cxx.as_ref().map_or(&[], |compiler| &compiler.library_folders),
+    )
+}
+
+/// The variables that would steer each `find_package` call that was made.
+pub fn package_variables(job: &Job, configured: &Configured) -> BTreeMap<String, Option<String>> {
+    let packages = configured.cache.iter().filter_map(|(name, entry)| {
+        let by_config = name.strip_suffix("_DIR").filter(|_| entry.cache_type == "PATH" && !name.starts_with("CMAKE_"));
+        by_config.or_else(|| name.strip_prefix("FIND_PACKAGE_MESSAGE_DETAILS_"))
+    });
+    let names = packages.flat_map(|package| {
+        [format!("{package}_ROOT"), format!("{}_ROOT", package.to_uppercase()), format!("{package}_DIR")]
+    });
+    names.map(|name| (name.clone(), job.unit.environment.variables.get(&name).cloned())).collect()
+}
+
+pub fn is_tuned_for_this_cpu(configured: &Configured) -> bool {
+    let compilations = configured.model.targets.iter().flat_map(|target| &target.compilations);
+    compilations.flat_map(|(_, flags)| flags).any(|flag| flag.ends_with("=native") || flag == "-xHost")
+}
+
+/// False for what this tool made or keyed already.
+pub fn is_foreign(job: &Job, path: &Utf8Path) -> bool {
+    let (run, own) = (job.shared.run, &job.places.own);
+    let is_toolchain_file =
+        job.unit.recipe.cmake.as_ref().is_some_and(|request| request.toolchain_file.as_deref() == Some(path));
+    let ours = [run.store.root(), job.unit.tree.as_ref().and_then(|_| own.build.parent()).unwrap_or(&own.build)];
+    !is_toolchain_file
+        && !ours.iter().any(|folder| path.starts_with(folder))
+        && !path.starts_with("/dev")
+        && !path.starts_with("/proc")
+}

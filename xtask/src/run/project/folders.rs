@@ -1,0 +1,62 @@
+//! Variants' build folders: marking them as this tool's, taking turns in them, and removing them.
+
+use crate::{
+    files::{self, Lock},
+    model::{Error, Events, Phase, Result},
+    plan::ProjectTree,
+    run::Run,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::BTreeSet;
+
+const MARK: &str = "made-by-xtask";
+
+fn is_ours(folder: &Utf8Path) -> bool {
+    !folder.is_symlink() && folder.join(ProjectTree::STATE_FOLDER).join(MARK).is_file()
+}
+
+/// Beside the folder, so that `clean` can hold it while the folder goes.
+fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
+    let name = folder.file_name().unwrap_or_default();
+    let locks = folder.with_file_name(ProjectTree::STATE_FOLDER);
+    files::mark_as_generated(&locks)?;
+    Lock::wait(&locks.join(format!("{name}.lock")), &format!("using {folder}"), events)
+}
+
+/// Taken in one order, so that two runs can't each wait for the other.
+pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
+    let has_project = |units: &[usize]| units.iter().any(|unit| run.plan.units[*unit].tree.is_some());
+    let variants =
+        run.plan.variants.iter().filter(|variant| run.options.until != Phase::Fetch && has_project(&variant.units));
+    let claim = |folder: &Utf8PathBuf| {
+        let turn = take_turn(folder, run.events)?;
+        if !is_ours(folder) {
+            if files::children(folder).iter().any(|child| !child.ends_with(ProjectTree::STATE_FOLDER))
+                || folder.is_file()
+            {
+                return Err(Error::input(format!("{folder} already holds files that xtask didn't make"))
+                    .help("move them away, or point XTASK_BUILD_DIR at another folder"));
+            }
+            files::write_atomically(&folder.join(ProjectTree::STATE_FOLDER).join(MARK), "")?;
+        }
+        files::mark_as_generated(folder)?;
+        Ok(turn)
+    };
+    variants.map(|variant| &variant.folder).collect::<BTreeSet<_>>().into_iter().map(claim).collect()
+}
+
+/// Removes the named variants' folders, or with no names all of them. Returns each with its size.
+pub fn clean(build_root: &Utf8Path, names: &[String], events: Events) -> Result<Vec<(Utf8PathBuf, u64)>> {
+    let is_named = |folder: &Utf8PathBuf| names.is_empty() || names.iter().any(|name| folder.ends_with(name));
+    let mut removed = Vec::new();
+    for folder in files::children(build_root).into_iter().filter(|folder| is_ours(folder) && is_named(folder)) {
+        let _turn = take_turn(&folder, events)?;
+        let size = files::size_of(&folder);
+        // The mark goes last, so that an interrupted clean can be finished.
+        let state = folder.join(ProjectTree::STATE_FOLDER);
+        files::children(&folder).iter().filter(|child| **child != state).try_for_each(|child| files::remove(child))?;
+        files::remove(&folder)?;
+        removed.push((folder, size));
+    }
+    Ok(removed)
+}

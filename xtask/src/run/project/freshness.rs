@@ -1,0 +1,149 @@
+//! What has changed since a project's tree was made, and how much of the tree that spoils.
+
+use super::{State, reconfigure};
+use crate::{
+    files::{self, FileHashes},
+    model::{Change, Inputs},
+    plan::{ProjectTree, Unit},
+    run::{Run, dependency},
+    store::EntryRef,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remedy {
+    Recompile,
+    /// From an empty cache, but with the objects kept: the build tool sees by itself whose command changed.
+    Reconfigure,
+    Wipe,
+}
+
+pub struct Findings {
+    pub remedy: Remedy,
+    pub reason: String,
+    pub changed_sources: Vec<Utf8PathBuf>,
+    pub must_relink: bool,
+}
+
+impl Findings {
+    fn new(remedy: Remedy, reason: impl Into<String>) -> Self {
+        Self { remedy, reason: reason.into(), changed_sources: Vec::new(), must_relink: false }
+    }
+
+    /// For after steps have run, whose output a wipe would take.
+    pub fn without_wipe(self) -> Self {
+        Self { remedy: self.remedy.min(Remedy::Reconfigure), ..self }
+    }
+
+    fn raise(&mut self, remedy: Remedy, reason: String) {
+        if remedy > self.remedy {
+            (self.remedy, self.reason) = (remedy, reason);
+        }
+    }
+}
+
+/// The unit's inputs, with the very builds that it needs.
+pub fn inputs_with<'a>(unit: &Unit, needed: impl Iterator<Item = (&'a String, &'a EntryRef)>) -> Inputs {
+    let mut inputs = unit.inputs.clone();
+    needed.for_each(|(name, built)| {
+        inputs.set(format!("needs.{name}"), format!("{} ({})", built.entry, &built.contents.short()[..8]))
+    });
+    inputs
+}
+
+/// These act on a compilation without showing in its command line, which is all that a build tool compares.
+fn is_unseen(change: &Change) -> bool {
+    let (head, tail) = change.name.split_once('.').unwrap_or((&change.name, ""));
+    match head {
+        "env" => !tail.ends_with("FLAGS") || tail.starts_with("NVCC"),
+        "compiler" => true,
+        _ => [
+            "recipe",
+            "source",
+            "subdir",
+            "patches",
+            "steps",
+            "platform",
+            "cmake",
+            "generator",
+            "toolchain",
+            "wrapper",
+            "cpu",
+            "mpi",
+        ]
+        .contains(&head),
+    }
+}
+
+/// `None` if the tree can be built on as it is.
+pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mut FileHashes) -> Option<Findings> {
+    let tree: &ProjectTree = unit.tree.as_ref()?;
+    let wipe = |reason: &str| Some(Findings::new(Remedy::Wipe, reason));
+    if run.options.fresh {
+        return wipe("--fresh was given");
+    }
+    if State::was_killed(tree) {
+        return wipe("the last run was killed, and may have left files cut short");
+    }
+    if state.is_missing() || !tree.folders.build.exists() {
+        return wipe("nothing is known of its build folder");
+    }
+    let mut changes = inputs.changes_since(&state.inputs);
+    changes.sort_by_key(|change| !is_unseen(change));
+    let is_spoilt =
+        changes.first().is_some_and(is_unseen) || (!changes.is_empty() && has_nested_build(&tree.folders.build));
+    if is_spoilt {
+        return wipe(&Change::summarize(&changes));
+    }
+    let reason = match () {
+        () if !changes.is_empty() => Change::summarize(&changes),
+        () if !state.is_configured => "its last configure didn't finish".into(),
+        () if !tree.folders.build.join("CMakeCache.txt").exists() => "its CMakeCache.txt is gone".into(),
+        () if hashes.digest(&tree.folders.build.join("CMakeCache.txt")).ok() != state.cache => {
+            "its CMakeCache.txt was changed by something else".into()
+        }
+        () => return of_files(run, unit, state, hashes),
+    };
+    let mut findings = of_files(run, unit, state, hashes).unwrap_or_else(|| Findings::new(Remedy::Recompile, ""));
+    if findings.remedy != Remedy::Wipe {
+        (findings.remedy, findings.reason) = (Remedy::Reconfigure, reason);
+    }
+    Some(findings)
+}
+
+/// An ExternalProject keeps a CMake cache of its own, which would outlive ours.
+fn has_nested_build(build: &Utf8Path) -> bool {
+    let enter = |folder: &Utf8Path| !folder.as_str().ends_with("-subbuild") && folder.file_name() != Some("CMakeFiles");
+    files::walk(build, enter).any(|file| file.file_name() == Some("CMakeCache.txt") && file.parent() != Some(build))
+}
+
+pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -> Option<Findings> {
+    let source = &unit.tree.as_ref()?.folders.source;
+    let is_users = |path: &Utf8Path| path.starts_with(run.root) || path.starts_with(source);
+    let mut findings = Findings::new(Remedy::Recompile, "");
+    for (path, how) in state.sources.changed_files(run.root, hashes) {
+        // A system header may also have decided a configure check.
+        findings.raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
+        findings.changed_sources.push(path);
+    }
+    for (path, how) in state.found.changed_files(run.root, hashes) {
+        findings.raise(if is_users(&path) { Remedy::Reconfigure } else { Remedy::Wipe }, how);
+        findings.must_relink = true;
+    }
+    if let Some(how) = state.found.changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit)) {
+        findings.raise(Remedy::Wipe, how);
+    }
+    if let Some((_, how)) = state.cmake_inputs.changed_files(run.root, hashes).next() {
+        findings.raise(Remedy::Reconfigure, how);
+    }
+    if let Some(listing) = &state.listing {
+        let now = reconfigure::list_sources(source, &listing.extensions);
+        if let Some(name) = now.symmetric_difference(&listing.files).next() {
+            findings.raise(
+                Remedy::Reconfigure,
+                format!("{name} was {}, and it uses file(GLOB)", if now.contains(name) { "added" } else { "removed" }),
+            );
+        }
+    }
+    (findings.remedy != Remedy::Recompile || !findings.changed_sources.is_empty()).then_some(findings)
+}

@@ -1,0 +1,183 @@
+//! Bringing a project's tree up to date, with the result that a fresh tree would give.
+
+mod folders;
+mod freshness;
+mod install;
+mod reconfigure;
+mod state;
+
+pub use folders::{claim_variant_folders, clean};
+pub use freshness::{Remedy, assess, inputs_with};
+pub use state::State;
+
+use super::{Attempt, Installed, Shared, fetch, job::Job, outside, verify};
+use crate::{
+    driver::{cmake, depfiles},
+    files::{self, FileHashes, Stamp},
+    model::{Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
+    plan::{Action, ActionKind, ProjectTree},
+    process,
+};
+use std::time::SystemTime;
+
+struct Project<'a> {
+    tree: &'a ProjectTree,
+    inputs: Inputs,
+    state: State,
+    hashes: FileHashes,
+}
+
+pub fn build(shared: &Shared, id: UnitId) -> Attempt {
+    let (run, unit) = (shared.run, &shared.run.plan.units[id]);
+    let tree = unit.tree.as_ref().ok_or_else(|| Error::failed("a project has no tree"))?;
+    let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
+    let inputs = inputs_with(unit, shared.needed(id).map(|(name, installed)| (name, &installed.reference)));
+    let mut project =
+        Project { tree, inputs, state: State::read(tree), hashes: FileHashes::open(tree.state.join("hashes.json")) };
+    if run.options.tests.no_build {
+        return project.accept_as_built(&job);
+    }
+    let saved = project.state.clone();
+    project.prepare(&job)?;
+    // What others build against must be installed, however early the run stops.
+    let until = if run.plan.is_needed(id) { Phase::Install } else { run.options.until.min(Phase::Install) };
+    let result = project.advance(&mut job, until);
+    project.state.is_built = result.is_ok() && (until >= Phase::Build || project.state.is_built);
+    project.state.needed.clone_from(&job.places.needed);
+    if project.state != saved {
+        project.state.write(tree)?;
+    }
+    State::mark_idle(tree)?;
+    job.end_phase();
+    result?;
+
+    verify::report_options(&job, &project.state.unused_options, &project.state.overruled);
+    job.tell(Event::Finished { unit: id, outcome: Outcome::Built, prefix: tree.folders.prefix.clone() });
+    let _ = shared.units[id].installed.set(Installed {
+        folders: tree.folders.clone(),
+        reference: project.state.reference(),
+        packages: project.state.prefix_files.iter().filter_map(|name| cmake::config_package(name)).collect(),
+        _in_use: None,
+    });
+    Ok(())
+}
+
+impl Project<'_> {
+    /// Under `--no-build`, where this machine may lack the compilers and the store's write access.
+    fn accept_as_built(&self, job: &Job) -> Attempt {
+        if !self.state.is_built || State::was_killed(self.tree) {
+            let error =
+                Error::input(format!("{} hasn't been built, and `--no-build` forbids building it", job.label()));
+            return Err(error.help("run `xtask build --until install` with the same presets first").into());
+        }
+        let written = &job.unit.package.settings.options;
+        let is_users = |name: &str| {
+            name.starts_with("flags.")
+                || ["sanitizers", "build-type"].contains(&name)
+                || name.strip_prefix("options.").is_some_and(|name| written.contains_key(name))
+        };
+        if let Some(change) =
+            self.inputs.changes_since(&self.state.inputs).into_iter().find(|change| is_users(&change.name))
+        {
+            let error = Error::input(format!("{} was built with other settings: {change}", job.label()));
+            return Err(error.help("build it again, or test with the settings that it was built with").into());
+        }
+        job.tell(Event::Finished { unit: job.id, outcome: Outcome::Cached, prefix: self.tree.folders.prefix.clone() });
+        Ok(())
+    }
+
+    /// Throws away whatever can't be trusted.
+    fn prepare(&mut self, job: &Job) -> Attempt {
+        let (run, folders) = (job.shared.run, &self.tree.folders);
+        let findings = assess(run, job.unit, &self.state, &self.inputs, &mut self.hashes);
+        State::await_killed_run(self.tree);
+        State::mark_busy(self.tree)?;
+        findings.map_or(Ok(()), |findings| self.apply(job, findings))?;
+        if job.unit.source.is_some() && !folders.source.exists() {
+            fetch::obtain(job.shared, job.id)?.copy_to(&self.tree.state.join("source"))?;
+        }
+        fs_err::create_dir_all(&folders.build)?;
+        install::remove_strays(&folders.prefix, &self.state)
+    }
+
+    fn apply(&mut self, job: &Job, findings: freshness::Findings) -> Attempt {
+        let folders = &self.tree.folders;
+        let verb = match findings.remedy {
+            Remedy::Wipe => "Rebuilding",
+            Remedy::Reconfigure => "Reconfiguring",
+            Remedy::Recompile => "",
+        };
+        if !verb.is_empty() && folders.build.exists() {
+            job.tell(Event::Stale { unit: job.id, verb, reason: findings.reason });
+        }
+        if findings.remedy == Remedy::Wipe {
+            [&folders.build, &folders.prefix, &self.tree.state.join("source")]
+                .iter()
+                .try_for_each(|folder| files::remove(folder))?;
+            self.state = State::new();
+            return Ok(());
+        }
+        self.state.is_configured &= findings.remedy == Remedy::Recompile;
+        self.state.is_built = false;
+        if findings.must_relink {
+            self.state.artifacts.iter().try_for_each(|artifact| files::remove(artifact))?;
+        }
+        // The build tool goes by mtime, which a restored or unpacked file may have kept.
+        if !findings.changed_sources.is_empty() {
+            let readers = depfiles::in_build_folder(&folders.build);
+            let objects = findings.changed_sources.iter().filter_map(|source| readers.get(source)).flatten();
+            objects.into_iter().try_for_each(|object| files::remove(object))?;
+            self.state.sources.refresh(job.shared.run.root, &mut self.hashes);
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, job: &mut Job, until: Phase) -> Attempt {
+        let actions = &job.unit.recipe.actions;
+        let has_early_steps = actions.first().is_some_and(|action| action.kind != ActionKind::Main);
+        let result = job.walk(Phase::Configure..=until, &mut |job, action| match action.phase {
+            Phase::Configure => {
+                if has_early_steps && self.state.is_configured {
+                    let findings = freshness::of_files(job.shared.run, job.unit, &self.state, &mut self.hashes);
+                    findings.map_or(Ok(()), |findings| self.apply(job, findings.without_wipe()))?;
+                }
+                if self.state.is_configured { Ok(()) } else { reconfigure::configure(self, job, action) }
+            }
+            Phase::Build => self.compile(job, action),
+            _ => install::install(self, job, action),
+        });
+        self.state.prefix_files = install::list(&self.tree.folders.prefix);
+        self.state.cache = self.hashes.digest(&self.tree.folders.build.join("CMakeCache.txt")).ok();
+        result
+    }
+
+    fn compile(&mut self, job: &mut Job, action: &Action) -> Attempt {
+        let started = SystemTime::now();
+        let result = job.perform(action);
+        // Also after a failure, since the objects that did compile will be kept.
+        let build = &self.tree.folders.build;
+        let ninja_log = Stamp::of_path(&build.join(".ninja_log"));
+        if ninja_log.is_none() || ninja_log != self.state.ninja_log {
+            let read: Vec<_> =
+                depfiles::in_build_folder(build).into_keys().filter(|path| outside::is_foreign(job, path)).collect();
+            self.state.sources.replace_files(read, job.shared.run.root, started, &mut self.hashes);
+            self.state.ninja_log = ninja_log;
+        }
+        process::check_interrupt()?;
+        let excerpt = result?.output().warnings();
+        if !excerpt.is_empty() {
+            job.tell(Event::CompilerWarnings { unit: job.id, excerpt, log: job.log_of(Phase::Build) });
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// Projects above configure again when files come or go. Changed contents they see by mtime.
+    pub fn reference(&self) -> crate::store::EntryRef {
+        crate::store::EntryRef {
+            entry: "installed".into(),
+            contents: Digest::of_parts(self.prefix_files.iter().map(|name| name.as_str())),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What is remembered about a project's tree between runs. If it is lost or of another format, the tree is rebuilt.
+
+use crate::{
+    files::{self, Inventory, Stamp},
+    model::{Digest, Inputs},
+    plan::{Folders, ProjectTree},
+    process,
+    store::Outside,
+};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct State {
+    format: u32,
+    pub inputs: Inputs,
+    pub is_configured: bool,
+    pub is_built: bool,
+    /// The digest of CMakeCache.txt as this tool last left it.
+    pub cache: Option<Digest>,
+    pub needed: BTreeMap<String, Folders>,
+    /// What configuring read.
+    pub cmake_inputs: Outside,
+    /// The libraries and programs that it found.
+    pub found: Outside,
+    /// What the compilers read.
+    pub sources: Outside,
+    /// For a project that uses `file(GLOB)`.
+    pub listing: Option<Listing>,
+    /// What configuring wrote into the build folder.
+    pub generated: Vec<Utf8PathBuf>,
+    pub artifacts: BTreeSet<Utf8PathBuf>,
+    pub unused_options: Vec<String>,
+    pub overruled: Vec<(String, String)>,
+    pub ninja_log: Option<Stamp>,
+    pub install_sources: Option<Vec<Utf8PathBuf>>,
+    /// Stands for the state of `install_sources` at the last install.
+    pub install_stamp: Option<Digest>,
+    pub installed: Inventory,
+    /// Also holds what the build and the steps put into the prefix.
+    pub prefix_files: BTreeSet<Utf8PathBuf>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listing {
+    pub extensions: BTreeSet<String>,
+    pub files: BTreeSet<Utf8PathBuf>,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn read(tree: &ProjectTree) -> Self {
+        files::read_json(&tree.state.join("state.json"))
+            .filter(|state: &Self| state.format == FORMAT)
+            .unwrap_or_default()
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.format != FORMAT
+    }
+
+    pub fn write(&self, tree: &ProjectTree) -> io::Result<()> {
+        files::write_json(&tree.state.join("state.json"), self)
+    }
+
+    /// A killed compiler or linker leaves a truncated file that looks up to date.
+    pub fn mark_busy(tree: &ProjectTree) -> io::Result<()> {
+        files::write_json(&tree.state.join("busy"), &process::guardian_pid())
+    }
+
+    pub fn mark_idle(tree: &ProjectTree) -> io::Result<()> {
+        files::remove(&tree.state.join("busy"))
+    }
+
+    pub fn was_killed(tree: &ProjectTree) -> bool {
+        tree.state.join("busy").exists()
+    }
+
+    pub fn await_killed_run(tree: &ProjectTree) {
+        process::await_guardian(files::read_json(&tree.state.join("busy")));
+    }
+}

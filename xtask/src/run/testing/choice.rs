@@ -1,0 +1,73 @@
+//! What the command line says about tests.
+
+use crate::{config::TestSettings, driver::ctest::Filters, model::Digest};
+use std::str::FromStr;
+
+#[derive(Clone, Debug, Default)]
+pub struct TestChoice {
+    pub is_test_command: bool,
+    pub no_build: bool,
+    /// Each of these replaces the manifest's.
+    pub filters: Filters,
+    pub shard: Option<Shard>,
+    pub rerun_failed: bool,
+    pub repeat: usize,
+    pub ctest_args: Vec<String>,
+}
+
+impl TestChoice {
+    pub fn is_selective(&self) -> bool {
+        self.rerun_failed || !self.filters.arguments().is_empty()
+    }
+
+    pub fn filters(&self, settings: &TestSettings) -> Filters {
+        let or = |given: &[String], written: &[String]| if given.is_empty() { written } else { given }.to_vec();
+        Filters {
+            name: self.filters.name.clone().or_else(|| settings.filter.clone()),
+            exclude: self.filters.exclude.clone().or_else(|| settings.exclude.clone()),
+            labels: or(&self.filters.labels, &settings.labels),
+            exclude_labels: or(&self.filters.exclude_labels, &settings.exclude_labels),
+        }
+    }
+}
+
+/// A test's shard follows from its name alone, so machines agree on it even if they list tests differently.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    /// From 1.
+    index: u64,
+    count: u64,
+}
+
+impl Shard {
+    pub fn holds(self, test: &str) -> bool {
+        u64::from_str_radix(Digest::of(test).short(), 16).unwrap_or(0) % self.count + 1 == self.index
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            Some((Ok(index), Ok(count))) => {
+                Err(format!("there is no shard {index} of {count}: they are numbered from 1 to N"))
+            }
+            _ => Err("write I/N, such as 2/4".into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn shards_cover_any_name_exactly_once(name: String, count in 1..40u64) {
+            let shards = (1..=count).map(|index| format!("{index}/{count}").parse::<Shard>().unwrap());
+            assert_eq!(shards.filter(|shard| shard.holds(&name)).count(), 1);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! The test phase. It passes only if tests ran, and none of them failed or made a sanitizer speak.
+
+mod choice;
+mod slots;
+mod suite;
+
+pub use choice::{Shard, TestChoice};
+pub use suite::Commands;
+
+use super::{Attempt, Shared, job::Job, project::State};
+use crate::{
+    files,
+    model::{Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
+    plan::ProjectTree,
+};
+use std::collections::BTreeSet;
+use suite::Suite;
+
+/// What a project's test phase came to, for judging its variant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tally {
+    /// Tests ran, or it is in order that none did.
+    Satisfied,
+    /// The command line chose none of its tests, which is fine if it chose another project's.
+    NoneChosen,
+}
+
+pub fn test(shared: &Shared, id: UnitId) -> Attempt {
+    let unit = &shared.run.plan.units[id];
+    let (tree, plan) =
+        unit.tree.as_ref().zip(unit.tests.as_ref()).ok_or_else(|| Error::failed("a dependency can't be tested"))?;
+    let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
+    if shared.run.options.tests.no_build {
+        job.places.needed = State::read(tree).needed;
+    }
+    plan.additions.obstacle.clone().map_or(Ok(()), Err)?;
+    plan.additions.caution.iter().for_each(|caution| job.tell(Event::Warning(caution.clone())));
+    job.walk(Phase::Test..=Phase::Test, &mut |job, _| run_tests(job, tree))
+}
+
+fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
+    let (choice, settings) = (&job.shared.run.options.tests, &job.unit.package.settings.test);
+    let failed_file = tree.state.join("failed-tests.json");
+    let failed_before: BTreeSet<String> = files::read_json(&failed_file).unwrap_or_default();
+    job.begin(Phase::Test)?;
+    let is_chosen = |name: &str| {
+        choice.shard.is_none_or(|shard| shard.holds(name)) && (!choice.rerun_failed || failed_before.contains(name))
+    };
+    let is_narrowed = choice.shard.is_some() || choice.rerun_failed;
+    let mut suite = Suite::new(job, tree)?;
+    let mut cases = Vec::new();
+    let mut result = Ok(());
+    for _ in 0..choice.repeat.max(1) {
+        let mut round = Vec::new();
+        result = run_with_retries(&mut suite, is_narrowed.then_some(&is_chosen), settings.retries, &mut round);
+        merge_round(&mut cases, round);
+        if result.is_err() || cases.iter().any(|case| case.verdict == Verdict::Failed) {
+            break;
+        }
+    }
+    let names = |wanted: fn(Verdict) -> bool| {
+        cases.iter().filter(|case| wanted(case.verdict)).map(|case| case.name.clone()).collect::<BTreeSet<_>>()
+    };
+    let (failed, ran) = (names(|verdict| verdict == Verdict::Failed), names(|verdict| verdict != Verdict::Skipped));
+    let still_failing: BTreeSet<String> = &(&failed_before - &ran) | &failed;
+    if still_failing != failed_before {
+        files::write_json(&failed_file, &still_failing)?;
+    }
+    let hint = job.hint(&|phrases| cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase))));
+    let skipped = cases.len();
+    let left_out = job.unit.package.skipped_tests.iter();
+    cases.extend(left_out.map(|(name, reason)| TestCase {
+        name: name.clone(),
+        verdict: Verdict::Skipped,
+        seconds: 0.0,
+        message: reason.clone(),
+        output: String::new(),
+    }));
+    job.tell(Event::Tested { unit: job.id, cases });
+    result?;
+
+    let fail = |error| {
+        Box::new(Failure {
+            error,
+            excerpt: String::new(),
+            log: Some(job.log_of(Phase::Test)),
+            command: suite.command_to_repeat(&failed),
+        })
+    };
+    if !failed.is_empty() {
+        return Err(fail(Error {
+            help: hint,
+            ..Error::failed(format!("{} of {} failed", count(failed.len(), "test"), job.label()))
+        }));
+    }
+    let tally = if ran.is_empty() && !settings.allow_none {
+        judge_none(job, &suite, skipped)?.map_err(fail)?
+    } else {
+        Tally::Satisfied
+    };
+    let _ = job.shared.units[job.id].tests.set(tally);
+    Ok(())
+}
+
+fn run_with_retries(
+    suite: &mut Suite,
+    is_chosen: Option<&dyn Fn(&str) -> bool>,
+    retries: usize,
+    cases: &mut Vec<TestCase>,
+) -> Attempt {
+    suite.run(is_chosen, cases)?;
+    for attempt in 2..retries + 2 {
+        let failed: BTreeSet<String> =
+            cases.iter().filter(|case| case.verdict == Verdict::Failed).map(|case| case.name.clone()).collect();
+        if failed.is_empty() {
+            break;
+        }
+        let mut again = Vec::new();
+        suite.run(Some(&|name| failed.contains(name)), &mut again)?;
+        let has_passed = |name: &str| {
+            let mut namesakes = again.iter().filter(|case| case.name == name).peekable();
+            namesakes.peek().is_some() && namesakes.all(|case| case.verdict == Verdict::Passed)
+        };
+        // A sanitizer's finding is a bug even if it shows only now and then.
+        for case in cases
+            .iter_mut()
+            .filter(|case| case.verdict == Verdict::Failed && case.message != slots::FINDING && has_passed(&case.name))
+        {
+            (case.verdict, case.message) = (Verdict::Flaky, format!("passed on attempt {attempt}"));
+        }
+    }
+    Ok(())
+}
+
+/// Under `--repeat`, a test keeps its worst result.
+fn merge_round(cases: &mut Vec<TestCase>, round: Vec<TestCase>) {
+    if cases.is_empty() {
+        return *cases = round;
+    }
+    for case in round.into_iter().filter(|case| matches!(case.verdict, Verdict::Failed | Verdict::Flaky)) {
+        match cases.iter_mut().find(|known| known.name == case.name) {
+            Some(known) => *known = case,
+            None => cases.push(case),
+        }
+    }
+}
+
+/// Whether it is in order that no test ran.
+fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally, Error>> {
+    let (choice, label) = (&job.shared.run.options.tests, job.label());
+    let allow = "if that is right, set `test.allow-none = true`";
+    if choice.shard.is_some() && suite.has_tests(true)? {
+        return Ok(Ok(Tally::Satisfied));
+    }
+    if skipped > 0 {
+        return Ok(Err(Error::failed(format!("every test of {label} was skipped")).help(allow)));
+    }
+    if choice.is_selective() {
+        return Ok(Ok(Tally::NoneChosen));
+    }
+    if suite.has_tests(false)? {
+        return Ok(Err(Error::failed(format!("no test of {label} matches its `test` settings"))
+            .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
+    }
+    let none = Error::failed(format!("{label} defines no tests"))
+        .help("turn on its option for tests, or set `test.enabled = false`");
+    if choice.is_test_command {
+        return Ok(Err(none));
+    }
+    job.tell(Event::Warning(none));
+    Ok(Ok(Tally::Satisfied))
+}
+
+/// `xtask test` must have tested something in each variant, or under `--rerun-failed` in any.
+pub fn require_some_test(shared: &Shared) {
+    let (plan, choice) = (shared.run.plan, &shared.run.options.tests);
+    let is_idle =
+        |unit: usize| plan.units[unit].tests.is_none() || shared.units[unit].tests.get() == Some(&Tally::NoneChosen);
+    if !choice.is_test_command || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
+        return;
+    }
+    // A variant whose projects are all left out by conditions is skipped as a whole.
+    for (variant, planned) in plan
+        .variants
+        .iter()
+        .enumerate()
+        .filter(|(_, planned)| !planned.units.is_empty() && planned.units.iter().copied().all(is_idle))
+    {
+        let help = match () {
+            () if choice.rerun_failed => "none failed last time; drop `--rerun-failed`",
+            () if choice.is_selective() => "none matches the command line's filters, which are regular expressions",
+            () => "its projects have `test.enabled = false`",
+        };
+        (shared.run.events)(Event::VariantFailed {
+            variant,
+            error: Error::failed(format!("no test ran in `{}`", planned.name)).help(help),
+        });
+    }
+}

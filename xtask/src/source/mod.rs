@@ -1,0 +1,189 @@
+//! Sources: deciding exactly what each one is, and keeping one pristine copy of it in the store.
+
+mod archive;
+mod download;
+mod git;
+mod lock_file;
+mod pin;
+mod session;
+
+pub use pin::{PinMode, Pins};
+
+use crate::{
+    files::{self, FileHashes, Inventory, Lock, SharedLock},
+    model::{Digest, Error, Events, Location, PinnedSource, Result, UnitId},
+    store::Store,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use session::Session;
+use std::time::Instant;
+
+const RECORD_FILE: &str = "source.json";
+
+#[derive(Serialize, Deserialize)]
+struct SourceRecord {
+    format: u32,
+    package: String,
+    identity: String,
+    files: Inventory,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub store: &'a Store,
+    /// The manifest's folder.
+    pub root: &'a Utf8Path,
+    pub offline: bool,
+    pub events: Events<'a>,
+}
+
+/// On whose behalf a source is fetched.
+#[derive(Clone, Copy)]
+pub struct Errand<'a> {
+    pub package: &'a str,
+    pub unit: Option<UnitId>,
+    pub log: Option<&'a Utf8Path>,
+    pub deadline: Option<Instant>,
+}
+
+/// A source in the store, checked, and safe from `gc` for as long as it is held.
+pub struct Tree {
+    pub folder: Utf8PathBuf,
+    files: Inventory,
+    _in_use: SharedLock,
+}
+
+impl Tree {
+    pub fn copy_to(&self, folder: &Utf8Path) -> Result<()> {
+        files::remove(folder)?;
+        Ok(self.files.copy(&self.folder, folder)?)
+    }
+}
+
+impl Sources<'_> {
+    pub fn tree_folder(&self, source: &PinnedSource) -> Utf8PathBuf {
+        self.store.source_folder(&source.id()).join("tree")
+    }
+
+    pub fn is_stored(&self, source: &PinnedSource) -> bool {
+        self.store.source_folder(&source.id()).join(RECORD_FILE).exists()
+    }
+
+    pub fn obtain(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
+        let tree = self.obtain_tree(source, errand).map_err(|error| error.at(&source.source.origin))?;
+        let subdir = &source.source.subdir;
+        if !tree.folder.join(subdir).is_dir() {
+            let folders = files::children(&tree.folder).into_iter().filter(|path| path.is_dir());
+            let error = Error::input(format!("the source of `{}` has no folder `{subdir}`", errand.package));
+            let help =
+                crate::model::suggest(subdir.as_str(), folders.filter_map(|path| path.file_name().map(String::from)));
+            return Err(error.at(&source.source.origin).help(format!("correct `subdir`; {help}")));
+        }
+        Ok(tree)
+    }
+
+    fn obtain_tree(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
+        let id = source.id();
+        if let Ok(tree) = self.stored(&id) {
+            return Ok(tree);
+        }
+        self.store.prepare()?;
+        let purpose = format!("fetching {}", errand.package);
+        let _fetching = Lock::wait(&self.store.lock_file(&format!("{}.fetch", id.short())), &purpose, self.events)?;
+        match self.stored(&id) {
+            Ok(tree) => return Ok(tree),
+            Err(Some(damage)) => {
+                let text =
+                    format!("the stored source of `{}` is damaged ({damage}), and is fetched again", errand.package);
+                (self.events)(crate::model::Event::Note(text));
+            }
+            Err(None) => {}
+        }
+        let session = Session::start(*self, errand)?;
+        let tree = session.scratch.join("tree");
+        if source.patches.is_empty() {
+            self.fetch(source, &session, &tree)?;
+        } else {
+            self.obtain_tree(&source.unpatched(), errand)?.copy_to(&tree)?;
+            source.source.patches.iter().try_for_each(|patch| git::apply(&session, patch, &tree))?;
+        }
+        self.keep(source, &session, &tree)
+    }
+
+    fn fetch(&self, source: &PinnedSource, session: &Session, tree: &Utf8Path) -> Result<()> {
+        match &source.source.location {
+            Location::Git { url, reference, submodules, .. } => {
+                git::check_out(session, url, reference, &source.pin, *submodules, tree)
+            }
+            Location::Path(folder) => {
+                let files = Inventory::of_source(folder, &mut self.folder_hashes(folder))?;
+                files.copy(folder, tree)?;
+                if Inventory::of(tree, &mut FileHashes::default())?.digest().as_str() != source.pin {
+                    return Err(Error::failed(format!("{folder} changed while it was being read")).help("run again"));
+                }
+                Ok(())
+            }
+            location => {
+                let (file, found) = download::archive(session, location)?;
+                if found.as_str() != source.pin {
+                    let package = session.errand.package;
+                    let cause = format!(
+                        "the archive of `{package}` has the wrong checksum\nexpected {}\n   found {found}",
+                        source.pin
+                    );
+                    return Err(Error::input(cause).help(format!(
+                        "if you trust the new archive, correct `sha256`, or for a pin in xtask.lock run `xtask update {package}`"
+                    )));
+                }
+                archive::unpack(&file, tree)
+            }
+        }
+    }
+
+    /// Nothing is embedded in a source, so unlike an entry it can be renamed into place.
+    fn keep(&self, source: &PinnedSource, session: &Session, tree: &Utf8Path) -> Result<Tree> {
+        let (id, files) = (source.id(), Inventory::of(tree, &mut FileHashes::default())?);
+        let record =
+            SourceRecord { format: 1, package: session.errand.package.into(), identity: source.identity(), files };
+        let (staged, folder) = (session.scratch.join("staged"), self.store.source_folder(&id));
+        files::write_json(&staged.join(RECORD_FILE), &record)?;
+        fs::rename(tree, staged.join("tree"))?;
+        let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
+        if self.stored(&id).is_err() {
+            fs::create_dir_all(folder.parent().unwrap_or(&folder))?;
+            let _ = fs::rename(&folder, session.scratch.join("damaged"));
+            // Without locks, another run may have put the same tree there just now.
+            fs::rename(&staged, &folder).or_else(|cause| self.stored(&id).map(drop).map_err(|_| cause))?;
+        }
+        Ok(Tree { folder: folder.join("tree"), files: record.files, _in_use: in_use })
+    }
+
+    /// The error says how the tree is damaged, if it is there at all.
+    fn stored(&self, id: &Digest) -> Result<Tree, Option<String>> {
+        let folder = self.store.source_folder(id);
+        if !folder.exists() {
+            return Err(None);
+        }
+        let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
+        let record: SourceRecord = files::read_json(&folder.join(RECORD_FILE)).ok_or(None)?;
+        if let Some(damage) = record.files.damage(&folder.join("tree"), &mut self.store.hashes(id.short())) {
+            return Err(Some(damage));
+        }
+        let _ = files::touch(&folder.join(RECORD_FILE));
+        Ok(Tree { folder: folder.join("tree"), files: record.files, _in_use: in_use })
+    }
+
+    fn folder_hashes(&self, folder: &Utf8Path) -> FileHashes {
+        self.store.hashes(&format!("folder-{}", Digest::of(folder.as_str()).short()))
+    }
+}
+
+/// How a stored source differs from its record, by reading all its files.
+pub fn verify(store: &Store, name: &str) -> Option<String> {
+    let folder = store.root().join("sources").join(name);
+    let _ = files::remove(&store.memory(&format!("hashes/{name}")));
+    let record: SourceRecord = files::read_json(&folder.join(RECORD_FILE))?;
+    record.files.damage(&folder.join("tree"), &mut store.hashes(name))
+}

@@ -1,0 +1,63 @@
+//! One fetch: its scratch folder, its log and its time limit.
+
+use super::{Errand, Sources};
+use crate::{
+    model::{Command, Error, Event, Result},
+    process::{self, Captured, Exit},
+};
+use camino::Utf8PathBuf;
+use std::{io::Write, time::Instant};
+
+pub struct Session<'a> {
+    pub sources: Sources<'a>,
+    pub errand: Errand<'a>,
+    pub scratch: Utf8PathBuf,
+    _cleanup: tempfile::TempDir,
+}
+
+impl<'a> Session<'a> {
+    pub fn start(sources: Sources<'a>, errand: Errand<'a>) -> Result<Self> {
+        let (cleanup, scratch) = sources.store.scratch()?;
+        Ok(Self { sources, errand, scratch, _cleanup: cleanup })
+    }
+
+    pub fn need_network(&self) -> Result<()> {
+        if !self.sources.offline {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "the source of `{}` isn't in the cache, and this run is offline",
+            self.errand.package
+        ))
+        .help("run `xtask fetch` with the same presets and cache, on a machine that has a network"))
+    }
+
+    pub fn check_time(&self) -> Result<()> {
+        if self.errand.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Error::failed(format!("fetching `{}` ran out of time", self.errand.package))
+                .help("raise `timeout.fetch`"));
+        }
+        process::check_interrupt()
+    }
+
+    pub fn run(&self, command: &Command) -> Result<Captured> {
+        self.log(&format!("$ {command}"));
+        let captured = process::capture_while(command, &mut || self.check_time().is_ok())?;
+        self.log(format!("{}{}", captured.stdout, captured.stderr).trim_end());
+        if captured.exit == Exit::Stopped {
+            self.check_time()?;
+        }
+        Ok(captured)
+    }
+
+    pub fn log(&self, text: &str) {
+        let open = |log| std::fs::OpenOptions::new().create(true).append(true).open(log).ok();
+        if let Some(mut log) = self.errand.log.filter(|_| !text.is_empty()).and_then(open) {
+            let _ = writeln!(log, "{text}");
+        }
+    }
+
+    pub fn progress(&self, text: String) {
+        (self.sources.events)(Event::Progress { unit: self.errand.unit, text });
+    }
+}

@@ -1,0 +1,184 @@
+//! Finding a valid entry for a key, and making a new one.
+
+use super::{EntryRef, Record, Store};
+use crate::{
+    files::{self, SharedLock},
+    model::{Change, Digest, Inputs, Result},
+    process,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, io};
+
+/// All that an entry must match.
+pub struct Wanted<'a> {
+    pub package: &'a str,
+    pub key: &'a Digest,
+    pub beneath: BTreeMap<String, EntryRef>,
+    pub root: &'a Utf8Path,
+    pub variables: &'a BTreeMap<String, String>,
+    pub cpu: &'a dyn Fn() -> String,
+}
+
+/// Safe from `gc` for as long as it is held.
+pub struct Entry {
+    pub record: Record,
+    _in_use: SharedLock,
+}
+
+pub enum Lookup {
+    Hit(Box<Entry>),
+    /// With what is wrong with the key's entries, if it has any.
+    Miss(Option<String>),
+}
+
+/// An entry's folder while it is being built. Dropped unpublished, the folder goes.
+pub struct Claim {
+    pub entry: String,
+    pub prefix: Utf8PathBuf,
+    pub work: Utf8PathBuf,
+    in_use: Option<SharedLock>,
+}
+
+/// Who is building in a folder, so that a dead builder's leavings can be told from a live one's work.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Builder {
+    pub host: String,
+    pub pid: u32,
+    pub guardian: Option<u32>,
+}
+
+pub(super) const BUILDER_FILE: &str = "builder.json";
+
+impl Store {
+    pub fn entry_name(package: &str, key: &Digest, number: usize) -> String {
+        format!("{package}-{}-{number}", key.short())
+    }
+
+    /// Records of a later format belong to a later release, and are left alone.
+    pub(super) fn read_record(file: &Utf8Path) -> Option<Record> {
+        let is_named_right = |record: &Record| file.file_stem() == Some(&record.entry);
+        files::read_json(file).filter(|record: &Record| record.format == Record::FORMAT && is_named_right(record))
+    }
+
+    fn record_files(&self, package: &str, key: Option<&Digest>) -> Vec<Utf8PathBuf> {
+        let start = format!("{package}-{}", key.map_or("", Digest::short));
+        let mut found = files::children(&self.root.join("records").join(package));
+        found.retain(|file| file.file_name().is_some_and(|name| name.starts_with(&start)));
+        found
+    }
+
+    pub fn has_record(&self, package: &str, key: &Digest) -> bool {
+        !self.record_files(package, Some(key)).is_empty()
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        let packages = files::children(&self.root.join("records"));
+        packages.iter().flat_map(|folder| files::children(folder)).filter_map(|file| Self::read_record(&file)).collect()
+    }
+
+    pub fn find(&self, wanted: &Wanted) -> Lookup {
+        let mut reason = None;
+        for file in self.record_files(wanted.package, Some(wanted.key)) {
+            // Taken before looking, so that `gc` can't remove what has just been found good.
+            let in_use = SharedLock::take(&self.use_lock_file(file.file_stem().unwrap_or_default()));
+            let Some(record) = Self::read_record(&file).filter(|record| record.key == *wanted.key) else {
+                reason = reason.or_else(|| file.exists().then(|| format!("its record {file} can't be read")));
+                continue;
+            };
+            match self.fault(&record, wanted) {
+                None => return Lookup::Hit(Box::new(Entry { record, _in_use: in_use })),
+                fault => reason = fault,
+            }
+        }
+        Lookup::Miss(reason)
+    }
+
+    fn fault(&self, record: &Record, wanted: &Wanted) -> Option<String> {
+        if record.prefix != self.prefix(&record.entry) {
+            return Some(format!("the store was moved, and the entry was built for {}", record.prefix));
+        }
+        if let Some((name, _)) = wanted.beneath.iter().find(|(name, entry)| record.beneath.get(*name) != Some(entry)) {
+            return Some(format!("it was built against another build of `{name}`"));
+        }
+        let mut hashes = self.hashes(&record.entry);
+        let damage = record.files.damage(&record.prefix, &mut hashes).map(|how| format!("its entry is damaged: {how}"));
+        damage
+            .or_else(|| record.outside.changed_files(wanted.root, &mut hashes).next().map(|(_, how)| how))
+            .or_else(|| record.outside.changed_machine(wanted.variables, wanted.cpu))
+    }
+
+    /// How the entry's files differ from its record, by reading them all.
+    pub fn verify(&self, record: &Record) -> Option<String> {
+        let _ = files::remove(&self.memory(&format!("hashes/{}", record.entry)));
+        record.files.damage(&self.prefix(&record.entry), &mut self.hashes(&record.entry))
+    }
+
+    /// The package's entry whose inputs differ least, the last used among equals.
+    pub fn nearest(&self, package: &str, inputs: &Inputs) -> Option<(String, Vec<Change>)> {
+        const LOOKED_AT: usize = 50;
+        #[derive(Deserialize)]
+        struct Head {
+            entry: String,
+            inputs: Inputs,
+        }
+        let mut candidates = self.record_files(package, None);
+        candidates.sort_by_cached_key(|file| files::age(file));
+        let heads = candidates.iter().take(LOOKED_AT).filter_map(|file| files::read_json::<Head>(file));
+        heads.map(|head| (head.entry, inputs.changes_since(&head.inputs))).min_by_key(|(_, changes)| changes.len())
+    }
+
+    pub fn mark_used(&self, record: &Record) {
+        let _ = files::touch(&self.record_file(&record.package, &record.entry));
+    }
+
+    /// The name that `claim` would take now.
+    pub fn next_entry(&self, package: &str, key: &Digest) -> String {
+        let mut names = (0..).map(|number| Self::entry_name(package, key, number));
+        names.find(|entry| !self.record_file(package, entry).exists()).unwrap_or_default()
+    }
+
+    /// Takes the lowest free number, so that paths repeat and a compiler cache hits.
+    pub fn claim(&self, package: &str, key: &Digest) -> Result<Claim> {
+        self.prepare()?;
+        fs::create_dir_all(self.root.join("entries"))?;
+        for number in 0.. {
+            let entry = Self::entry_name(package, key, number);
+            if self.record_file(package, &entry).exists() {
+                continue;
+            }
+            self.reclaim(package, &entry)?;
+            let in_use = Some(SharedLock::take(&self.use_lock_file(&entry)));
+            match fs::create_dir(self.prefix(&entry)) {
+                Err(taken) if taken.kind() == io::ErrorKind::AlreadyExists => continue,
+                made => made?,
+            }
+            let claim = Claim { prefix: self.prefix(&entry), work: self.work_folder(&entry), entry, in_use };
+            files::make_empty_folder(&claim.work)?;
+            let builder =
+                Builder { host: self.host.clone(), pid: std::process::id(), guardian: process::guardian_pid() };
+            files::write_json(&claim.work.join(BUILDER_FILE), &builder)?;
+            files::make_empty_folder(&self.log_folder(&claim.entry))?;
+            return Ok(claim);
+        }
+        unreachable!("the numbers never run out")
+    }
+
+    pub fn publish(&self, mut claim: Claim, record: Record) -> Result<Entry> {
+        process::check_interrupt()?;
+        let text = serde_json::to_vec_pretty(&record).map_err(io::Error::from)?;
+        files::write_atomically(&self.record_file(&record.package, &record.entry), text)?;
+        let in_use = claim.in_use.take().unwrap_or_else(|| SharedLock::take(&self.use_lock_file(&claim.entry)));
+        Ok(Entry { record, _in_use: in_use })
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if self.in_use.is_some() {
+            // The work folder stays, so that the failed command can be pasted and run again.
+            let _ = files::remove(&self.prefix);
+        }
+    }
+}

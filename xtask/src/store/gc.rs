@@ -1,0 +1,217 @@
+//! Keeping the store small: garbage goes, then the least recently used, but never what a run is using.
+
+use super::{
+    Record, Store,
+    entries::{BUILDER_FILE, Builder},
+};
+use crate::{
+    files::{self, Inventory, Lock},
+    model::{Result, words},
+    process,
+};
+use camino::Utf8Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    time::{Duration, SystemTime},
+};
+
+pub const DEFAULT_SIZE_LIMIT: u64 = 20 << 30;
+/// Where locks can't show who uses a thing, as from another host, it is left alone for this long.
+const PATIENCE: Duration = Duration::from_secs(2 * 24 * 3600);
+
+words!(StoredKind { Entry = "entry", Source = "source" });
+
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub kind: StoredKind,
+    /// Its folder's name.
+    pub name: String,
+    pub package: String,
+    pub size: u64,
+    pub last_used: SystemTime,
+    /// The names of the entries and the source that it was built on.
+    needs: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub size: Option<u64>,
+    pub age: Option<Duration>,
+}
+
+impl Store {
+    /// The least recently used first.
+    pub fn contents(&self) -> Vec<Stored> {
+        let entry = |record: Record| {
+            let source = record.source.iter().map(|id| id.short().to_owned());
+            Some(Stored {
+                kind: StoredKind::Entry,
+                size: record.files.size(),
+                last_used: files::modified(&self.record_file(&record.package, &record.entry))?,
+                needs: record.beneath.into_values().map(|beneath| beneath.entry).chain(source).collect(),
+                name: record.entry,
+                package: record.package,
+            })
+        };
+        let source = |folder: camino::Utf8PathBuf| {
+            #[derive(serde::Deserialize)]
+            struct Head {
+                package: String,
+                files: Inventory,
+            }
+            let record = folder.join("source.json");
+            let head: Head = files::read_json(&record)?;
+            let (name, last_used) = (folder.file_name()?.into(), files::modified(&record)?);
+            Some(Stored {
+                kind: StoredKind::Source,
+                name,
+                package: head.package,
+                size: head.files.size(),
+                last_used,
+                needs: Vec::new(),
+            })
+        };
+        let sources = files::children(&self.root.join("sources")).into_iter().filter_map(source);
+        let mut all: Vec<Stored> = self.records().into_iter().filter_map(entry).chain(sources).collect();
+        all.sort_by_key(|stored| stored.last_used);
+        all
+    }
+
+    /// Returns what was removed, or with `dry_run` what would be.
+    pub fn collect(&self, limits: Limits, dry_run: bool) -> Result<Vec<Stored>> {
+        if !self.root.join("CACHEDIR.TAG").exists() {
+            return Ok(Vec::new());
+        }
+        if !dry_run {
+            self.sweep()?;
+        }
+        let mut left = self.contents();
+        let mut size: u64 = left.iter().map(|stored| stored.size).sum();
+        let mut users: BTreeMap<String, usize> = BTreeMap::new();
+        left.iter().flat_map(|stored| &stored.needs).for_each(|name| *users.entry(name.clone()).or_default() += 1);
+        let (mut removed, mut busy) = (Vec::new(), BTreeSet::new());
+        loop {
+            process::check_interrupt()?;
+            let is_due = |stored: &Stored| {
+                let age = stored.last_used.elapsed().unwrap_or_default();
+                limits.size.is_some_and(|limit| size > limit) || limits.age.is_some_and(|limit| age > limit)
+            };
+            let is_free = |stored: &Stored| {
+                users.get(&stored.name).is_none_or(|count| *count == 0) && !busy.contains(&stored.name)
+            };
+            let Some(index) = left.iter().position(|stored| is_due(stored) && is_free(stored)) else {
+                return Ok(removed);
+            };
+            if !self.evict(&left[index], dry_run)? {
+                busy.insert(left[index].name.clone());
+                continue;
+            }
+            let stored = left.remove(index);
+            size -= stored.size;
+            stored.needs.iter().for_each(|name| drop(users.entry(name.clone()).and_modify(|count| *count -= 1)));
+            removed.push(stored);
+        }
+    }
+
+    /// Returns false if it is in use.
+    fn evict(&self, stored: &Stored, dry_run: bool) -> Result<bool> {
+        let Some(lock) = Lock::try_take(&self.use_lock_file(&stored.name))? else { return Ok(false) };
+        if !lock.is_kernel_lock() && stored.last_used.elapsed().unwrap_or_default() < PATIENCE {
+            return Ok(false);
+        }
+        if !dry_run {
+            // The record goes first: if we are killed, what is left is plain garbage.
+            match stored.kind {
+                StoredKind::Entry => {
+                    files::remove(&self.record_file(&stored.package, &stored.name))?;
+                    self.remove_entry_folders(&stored.name)?;
+                }
+                StoredKind::Source => {
+                    let folder = self.root.join("sources").join(&stored.name);
+                    files::remove(&folder.join("source.json"))?;
+                    files::remove(&folder)?;
+                }
+            }
+            files::remove(&self.log_folder(&stored.name))?;
+        }
+        Ok(true)
+    }
+
+    /// The prefix goes last, as its absence is what lets a builder take the name.
+    fn remove_entry_folders(&self, entry: &str) -> io::Result<()> {
+        files::remove(&self.memory(&format!("hashes/{entry}")))?;
+        files::remove(&self.work_folder(entry))?;
+        files::remove(&self.prefix(entry))
+    }
+
+    /// Clears away an unpublished entry's folders, unless its builder may be alive.
+    pub(super) fn reclaim(&self, package: &str, entry: &str) -> Result<()> {
+        let (prefix, work) = (self.prefix(entry), self.work_folder(entry));
+        if !prefix.exists() && !work.exists() {
+            return Ok(());
+        }
+        let Some(lock) = Lock::try_take(&self.use_lock_file(entry))? else { return Ok(()) };
+        let is_old = files::age(&prefix).max(files::age(&work)) > PATIENCE;
+        let is_dead = match files::read_json::<Builder>(&work.join(BUILDER_FILE)) {
+            Some(builder)
+                if builder.host == self.host && (lock.is_kernel_lock() || !process::is_running(builder.pid)) =>
+            {
+                process::await_guardian(builder.guardian);
+                true
+            }
+            Some(_) => is_old,
+            None => {
+                is_old
+                    || (lock.is_kernel_lock() && (prefix.read_dir().is_err() || !files::children(&prefix).is_empty()))
+            }
+        };
+        if is_dead && !self.record_file(package, entry).exists() {
+            // Another user's leavings may be beyond us. The next number will do.
+            let _ = self.remove_entry_folders(entry);
+        }
+        Ok(())
+    }
+
+    /// Removes what killed and failed runs left behind.
+    fn sweep(&self) -> Result<()> {
+        let folders = ["entries", "work"].iter().flat_map(|folder| files::children(&self.root.join(folder)));
+        for entry in folders.filter_map(|folder| folder.file_name().map(String::from)).collect::<BTreeSet<_>>() {
+            if let Some(package) = package_of(&entry).filter(|package| !self.record_file(package, &entry).exists()) {
+                self.reclaim(package, &entry)?;
+            }
+        }
+        for folder in files::children(&self.root.join("scratch")) {
+            let mut owner = folder.file_name().unwrap_or_default().split('@');
+            let (Some(host), Some(Ok(pid))) = (owner.next(), owner.next().map(str::parse)) else { continue };
+            if files::age(&folder) > PATIENCE || (host == self.host && !process::is_running(pid)) {
+                let _ = files::remove(&folder);
+            }
+        }
+        let is_unrecorded =
+            |folder: &Utf8Path| folder.file_name().is_some_and(is_short_digest) && !folder.join("source.json").exists();
+        for folder in files::children(&self.root.join("sources")).iter().filter(|folder| is_unrecorded(folder)) {
+            let _ = files::remove(folder);
+        }
+        for folder in files::children(&self.root.join("logs")) {
+            let name = folder.file_name().unwrap_or_default();
+            let has_subject = self.prefix(name).exists() || self.root.join("sources").join(name).exists();
+            if !has_subject && files::age(&folder) > PATIENCE {
+                let _ = files::remove(&folder);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_short_digest(text: &str) -> bool {
+    text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// `None` for a folder that this tool didn't name.
+fn package_of(entry: &str) -> Option<&str> {
+    let mut parts = entry.rsplitn(3, '-');
+    parts.next()?.parse::<usize>().ok()?;
+    parts.next().filter(|key| is_short_digest(key))?;
+    parts.next()
+}

@@ -1,0 +1,114 @@
+//! The cache that variants and checkouts share: built dependencies, their sources, and what was learnt of each host.
+
+mod entries;
+mod gc;
+mod record;
+
+pub use entries::{Claim, Entry, Lookup, Wanted};
+pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
+pub use record::{EntryRef, Outside, Record};
+
+use crate::{
+    files::{self, FileHashes},
+    model::{Digest, Error, Result},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use etcetera::BaseStrategy;
+
+/// A layout that old releases can't share gets a folder of its own.
+const LAYOUT: &str = "v1";
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: Utf8PathBuf,
+    host: String,
+}
+
+impl Store {
+    /// Nothing is made until something is written.
+    pub fn locate(cwd: &Utf8Path) -> Result<Self> {
+        let folder = match std::env::var("XTASK_CACHE_DIR").ok().filter(|folder| !folder.is_empty()) {
+            Some(typed) => files::user_path(cwd, &typed),
+            None => {
+                let homeless = |_| Error::input("there is no home folder for the cache").help("set XTASK_CACHE_DIR");
+                files::utf8(etcetera::choose_base_strategy().map_err(homeless)?.cache_dir())?.join("cmake-xtask")
+            }
+        };
+        if folder.exists() && !folder.is_dir() {
+            return Err(
+                Error::input(format!("the cache {folder} is not a folder")).help("point XTASK_CACHE_DIR at one")
+            );
+        }
+        Ok(Self { root: files::real_path(&folder).join(LAYOUT), host: files::host_name() })
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// To be called before adding to the store.
+    pub fn prepare(&self) -> Result<()> {
+        let write =
+            || files::mark_as_generated(&self.root).and_then(|()| files::draft_beside(&self.root.join("probe")));
+        write().map(drop).map_err(|cause| Error::from(cause).context(format!("can't write to the cache {}", self.root)))
+    }
+
+    pub fn is_writable(&self) -> bool {
+        let nearest = self.root.ancestors().find(|folder| folder.exists()).unwrap_or(&self.root);
+        rustix::fs::access(nearest.as_str(), rustix::fs::Access::WRITE_OK).is_ok()
+    }
+
+    pub fn lock_file(&self, name: &str) -> Utf8PathBuf {
+        self.root.join("locks").join(name)
+    }
+
+    /// A file in which this host remembers something that it could find out again.
+    pub fn memory(&self, name: &str) -> Utf8PathBuf {
+        self.root.join("hosts").join(&self.host).join(format!("{name}.json"))
+    }
+
+    pub fn hashes(&self, subject: &str) -> FileHashes {
+        FileHashes::open(self.memory(&format!("hashes/{subject}")))
+    }
+
+    pub fn source_folder(&self, id: &Digest) -> Utf8PathBuf {
+        self.root.join("sources").join(id.short())
+    }
+
+    /// Scratch space on the store's own file system, so that what is made there can be renamed into place.
+    pub fn scratch(&self) -> Result<(tempfile::TempDir, Utf8PathBuf)> {
+        self.prepare()?;
+        let parent = self.root.join("scratch");
+        fs_err::create_dir_all(&parent)?;
+        let owner = format!("{}@{}@", self.host, std::process::id());
+        let shared = std::os::unix::fs::PermissionsExt::from_mode(0o777);
+        let folder = tempfile::Builder::new().prefix(&owner).permissions(shared).tempdir_in(parent)?;
+        let path = files::utf8(folder.path().into())?;
+        Ok((folder, path))
+    }
+
+    pub fn log_folder(&self, subject: &str) -> Utf8PathBuf {
+        self.root.join("logs").join(subject)
+    }
+
+    pub fn support_folder(&self) -> Utf8PathBuf {
+        self.root.join("support")
+    }
+
+    pub fn prefix(&self, entry: &str) -> Utf8PathBuf {
+        self.root.join("entries").join(entry)
+    }
+
+    pub fn work_folder(&self, entry: &str) -> Utf8PathBuf {
+        self.root.join("work").join(entry)
+    }
+
+    fn record_file(&self, package: &str, entry: &str) -> Utf8PathBuf {
+        self.root.join("records").join(package).join(format!("{entry}.json"))
+    }
+
+    /// Held shared by every run that uses the entry or source.
+    pub fn use_lock_file(&self, subject: &str) -> Utf8PathBuf {
+        self.lock_file(&format!("{subject}.use"))
+    }
+}

@@ -1,0 +1,108 @@
+//! What is written down about a finished build. Its appearance is what publishes an entry.
+
+use crate::{
+    files::{FileHashes, Inventory, Stamp},
+    model::{Digest, Inputs},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, time::SystemTime};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Record {
+    pub format: u32,
+    pub package: String,
+    pub key: Digest,
+    /// The folder's name: `<package>-<key>-<n>`.
+    pub entry: String,
+    /// The path that the install has embedded.
+    pub prefix: Utf8PathBuf,
+    pub inputs: Inputs,
+    pub files: Inventory,
+    /// Of `files`, for entries above to compare.
+    pub contents: Digest,
+    pub beneath: BTreeMap<String, EntryRef>,
+    pub outside: Outside,
+    /// The id of its source in the store.
+    pub source: Option<Digest>,
+    pub unused_options: Vec<String>,
+}
+
+impl Record {
+    pub const FORMAT: u32 = 1;
+
+    pub fn reference(&self) -> EntryRef {
+        EntryRef { entry: self.entry.clone(), contents: self.contents.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryRef {
+    pub entry: String,
+    pub contents: Digest,
+}
+
+/// What a build took from the machine that its key couldn't foresee.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outside {
+    /// A relative path starts at the manifest's folder, so that each checkout answers for its own copy. There is no
+    /// digest for a file that changed while the build ran.
+    pub files: BTreeMap<Utf8PathBuf, Option<Digest>>,
+    /// Variables that its `find_package` calls consulted.
+    pub env: BTreeMap<String, Option<String>>,
+    /// Set if the build chose `-march=native` by itself.
+    pub cpu: Option<String>,
+}
+
+impl Outside {
+    /// Records the files that a build read which began at `since`.
+    pub fn replace_files(
+        &mut self,
+        paths: impl IntoIterator<Item = Utf8PathBuf>,
+        root: &Utf8Path,
+        since: SystemTime,
+        hashes: &mut FileHashes,
+    ) {
+        let before = std::mem::take(&mut self.files);
+        for path in paths {
+            let (Ok(digest), Some(stamp)) = (hashes.digest(&path), Stamp::of_path(&path)) else { continue };
+            let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
+            let was_steady = stamp.changed_at() < since || before.get(&name) == Some(&Some(digest.clone()));
+            self.files.insert(name, was_steady.then_some(digest));
+        }
+    }
+
+    /// Takes the files as they are now, once all that was made from them is thrown away.
+    pub fn refresh(&mut self, root: &Utf8Path, hashes: &mut FileHashes) {
+        self.files.iter_mut().for_each(|(name, digest)| *digest = hashes.digest(&root.join(name)).ok());
+        self.files.retain(|_, digest| digest.is_some());
+    }
+
+    /// Each file whose contents differ now, and a sentence that says how.
+    pub fn changed_files<'a>(
+        &'a self,
+        root: &'a Utf8Path,
+        hashes: &'a mut FileHashes,
+    ) -> impl Iterator<Item = (Utf8PathBuf, String)> + 'a {
+        self.files.iter().filter_map(move |(name, old)| {
+            let path = root.join(name);
+            let how = match (old, hashes.digest(&path)) {
+                (Some(old), Ok(new)) if *old == new => return None,
+                (Some(old), Ok(new)) => format!("changed: `{}` -> `{}`", old.short(), new.short()),
+                (None, Ok(_)) => "changed during the last build".into(),
+                (_, Err(_)) => "is gone".into(),
+            };
+            Some((path, format!("{name} {how}")))
+        })
+    }
+
+    pub fn changed_machine(&self, variables: &BTreeMap<String, String>, cpu: &dyn Fn() -> String) -> Option<String> {
+        let change = |name: String, old: &Option<String>, new: Option<String>| {
+            (*old != new).then(|| crate::model::Change { name, old: old.clone(), new }.to_string())
+        };
+        let variable =
+            self.env.iter().find_map(|(name, old)| change(format!("env.{name}"), old, variables.get(name).cloned()));
+        variable.or_else(|| change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu())))
+    }
+}
