@@ -16,20 +16,20 @@ pub fn in_build_folder(build: &Utf8Path) -> Readers {
     // Few names are distinct, and resolving one takes system calls.
     let mut named: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>> = BTreeMap::new();
     let mut add = |folder: &Utf8Path, read: &str, object: &Utf8Path| {
-        named.entry(folder.join(read)).or_default().insert(object.into())
+        named.entry(folder.join(read)).or_default().insert(object.into());
     };
     for file in files::walk(build, |folder| !matches!(folder.file_name(), Some(".cmake" | ".git"))) {
         let folder = file.parent().unwrap_or(build);
         match (file.file_name(), file.extension()) {
             (Some(".ninja_deps"), _) => {
                 for (object, reads) in ninja_deps(&std::fs::read(&file).unwrap_or_default()) {
-                    reads.iter().for_each(|read| drop(add(folder, read, &folder.join(&object))));
+                    reads.iter().for_each(|read| add(folder, read, &folder.join(&object)));
                 }
             }
-            (Some(CLANG_TRACE), _) => super::logs::lines(&file).for_each(|read| drop(add(folder, &read, &file))),
+            (Some(CLANG_TRACE), _) => super::logs::lines(&file).for_each(|read| add(folder, &read, &file)),
             (_, Some("d" | "Po" | "Plo")) => {
                 let text = files::read_lossy(&file).unwrap_or_default();
-                prerequisites(&text).for_each(|read| drop(add(folder, &read, &file.with_extension(""))));
+                prerequisites(&text).for_each(|read| add(folder, &read, &file.with_extension("")));
             }
             _ => {}
         }

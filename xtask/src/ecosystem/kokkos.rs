@@ -179,7 +179,7 @@ fn check_archs(archs: &[(String, Origin)], text: &str) -> Result<()> {
         let words: Vec<&str> = line.split(['(', ')', ' ', '\t']).filter(|word| !word.is_empty()).collect();
         match words[..] {
             ["KOKKOS_ARCH_OPTION" | "DECLARE_AND_CHECK_HOST_ARCH", name, ..] if !name.contains('$') => {
-                drop(known.insert(name.into()))
+                known.insert(name.into());
             }
             ["LIST", "APPEND", "SUPPORTED_AMD_ARCHS", ref names @ ..] => {
                 known.extend(names.iter().map(|name| (*name).to_owned()))

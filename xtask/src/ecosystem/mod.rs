@@ -106,8 +106,10 @@ pub struct Devices {
 #[derive(Clone)]
 pub struct SourceCheck {
     pub file: &'static str,
-    pub check: Arc<dyn Fn(&str) -> Result<()> + Send + Sync>,
+    pub check: Arc<TextCheck>,
 }
+
+type TextCheck = dyn Fn(&str) -> Result<()> + Send + Sync;
 
 /// The cure for a failure whose output holds a phrase.
 #[derive(Clone, Copy)]

@@ -121,6 +121,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
             ));
         }
     }
+    check_libraries(context)?;
     if sanitizers.iter().any(|sanitizer| *sanitizer != Undefined)
         && context.cxx().is_some_and(|compiler| needs_fixed_layout(context, compiler))
     {
@@ -128,6 +129,49 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     }
     Ok(())
 }
+
+/// Distributions package them apart from the compiler.
+fn check_libraries(context: &Context) -> Result<()> {
+    let is_plain = |compiler: &&Compiler| {
+        matches!(compiler.family.as_str(), "gcc" | "clang")
+            && compiler.argv.len() == 1
+            && !context.cxx_is_named("hipcc")
+    };
+    let is_native = cfg!(target_os = "linux") && context.settings().toolchain.file.is_none();
+    let Some(compiler) = context.cxx().filter(is_plain).filter(|_| is_native) else { return Ok(()) };
+    let links = |flags: &[&str]| {
+        let empty_program = [&compiler.argv[0], "-x", "c++", "/dev/null", "-Wl,--defsym=main=0", "-o", "/dev/null"];
+        context
+            .facts
+            .output(context.environment, &[&empty_program, flags].concat(), Freshness::WhileUnchanged)
+            .is_some()
+    };
+    match context
+        .settings()
+        .sanitizers
+        .iter()
+        .find(|sanitizer| !links(&[&format!("-fsanitize={sanitizer}")]) && links(&[]))
+    {
+        Some(sanitizer) => {
+            let help = match compiler.family.as_str() {
+                "gcc" => "install gcc's libraries for it: libasan, libubsan, libtsan or liblsan".into(),
+                _ => format!(
+                    "install clang's libraries for it: libclang-rt-{}-dev, or compiler-rt",
+                    compiler.version.0[0]
+                ),
+            };
+            Err(context.problem(
+                "sanitizers",
+                format!("{} can't link a program with the {sanitizer} sanitizer", compiler.argv[0]),
+                help,
+            ))
+        }
+        None => Ok(()),
+    }
+}
+
+/// How a language's compiler is given a flag that is meant for host code.
+type Spelling = fn(&String) -> Vec<String>;
 
 fn add_flags(context: &Context, additions: &mut Additions) {
     let settings = context.settings();
@@ -145,9 +189,9 @@ fn add_flags(context: &Context, additions: &mut Additions) {
     shared.extend((!matches!(settings.build_type.as_str(), "Debug" | "RelWithDebInfo")).then(|| "-g".into()));
 
     let family = |language| context.compilers.get(&language).map(|compiler| compiler.family.as_str());
-    let mut spellings: Vec<(Language, fn(&String) -> Vec<String>)> =
+    let mut spellings: Vec<(Language, Spelling)> =
         vec![(Language::C, |flag| vec![flag.clone()]), (Language::Cxx, |flag| vec![flag.clone()])];
-    let for_clang_host: fn(&String) -> Vec<String> = |flag| vec!["-Xarch_host".into(), flag.clone()];
+    let for_clang_host: Spelling = |flag| vec!["-Xarch_host".into(), flag.clone()];
     spellings.push((Language::Hip, for_clang_host));
     spellings.push((
         Language::Cuda,

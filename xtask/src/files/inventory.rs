@@ -96,12 +96,6 @@ impl Inventory {
         })
     }
 
-    /// Files that one of the two lacks, or that differ.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Utf8Path> {
-        let changed = self.files().filter(|name| self.0.get(name.as_str()) != other.0.get(name.as_str()));
-        changed.chain(other.files().filter(|name| !self.0.contains_key(name.as_str())))
-    }
-
     /// Every copy is writable and gets one mtime, so that Make never takes a shipped `configure` for out of date.
     pub fn copy(&self, from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
         let now = SystemTime::now();

@@ -32,7 +32,6 @@ pub enum Event {
         log: Utf8PathBuf,
     },
     CommandStarted {
-        unit: UnitId,
         line: String,
     },
     /// A line of a command's output, under `--verbose`.
@@ -102,7 +101,6 @@ pub struct UnitOutline {
     pub label: String,
     pub role: Role,
     pub key: Option<String>,
-    pub needs: Vec<UnitId>,
 }
 
 words!(Outcome { Built = "built", Cached = "cached", Restored = "restored", Failed = "failed", Skipped = "skipped" });

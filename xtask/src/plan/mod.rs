@@ -210,7 +210,6 @@ impl Plan {
             label: self.label(unit),
             role: unit.package.role,
             key: unit.shown_key(),
-            needs: unit.needs.values().copied().collect(),
         };
         Outline { variants: self.variants.iter().map(variant).collect(), units: self.units.iter().map(unit).collect() }
     }

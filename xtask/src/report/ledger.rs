@@ -82,10 +82,6 @@ impl UnitRecord {
             .or(self.abandoned.as_deref())
             .or(self.stale.as_deref())
     }
-
-    pub fn seconds(&self) -> f64 {
-        self.phases.iter().map(|phase| phase.seconds).sum()
-    }
 }
 
 impl Ledger {

@@ -96,7 +96,7 @@ impl Terminal {
                 self.status(verb(*phase), Color::Green, label(unit));
                 self.add_bar(Some(*unit), &format!("{} {}", label(unit), phase));
             }
-            Event::CommandStarted { line, .. } if is_verbose => self.status("Running", Color::Green, line),
+            Event::CommandStarted { line } if is_verbose => self.status("Running", Color::Green, line),
             Event::Output { unit, line } => self.print(&format!("[{}] {line}", label(unit))),
             Event::Progress { unit: None, text } if text.is_empty() => self.remove_bar(None),
             Event::Progress { unit, text } => {

@@ -210,7 +210,7 @@ impl<'a> Job<'a> {
         let open = self.open.as_ref().ok_or_else(|| Error::failed("a command ran outside any phase"))?;
         let (options, shown) = (self.shared.run.options, shown.to_string());
         writeln!(&open.file, "$ {shown}")?;
-        self.tell(Event::CommandStarted { unit: self.id, line: shown.clone() });
+        self.tell(Event::CommandStarted { line: shown.clone() });
         let output = Section { log: &open.log, start: open.file.metadata()?.len() };
         let mut reader = BufReader::new(File::open(&open.log)?);
         reader.seek(SeekFrom::Start(output.start))?;

@@ -173,7 +173,7 @@ pub fn warn_of_unused_options(shared: &Shared) {
             let written = (name, &origin.file.name, origin.span.start);
             match status.unused_options.get() {
                 Some(names) if names.contains(name) => {
-                    drop(unused.entry(written).or_insert((origin, &unit.package.name)))
+                    unused.entry(written).or_insert((origin, &unit.package.name));
                 }
                 _ => drop(used.insert(written)),
             }

@@ -115,9 +115,14 @@ fn receive(session: &Session, url: &str, file: &Utf8Path) -> Result<Option<(Stri
     }
 }
 
+// rustls would rather have aws-lc, for its post-quantum key exchange, but that is minutes of C to compile on first use.
+#[allow(deprecated)]
 fn read_body(url: &str, sender: &mpsc::SyncSender<Piece>) -> Piece {
     // The system's own roots, since sites put theirs there.
-    let tls = ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build();
+    let tls = ureq::tls::TlsConfig::builder()
+        .root_certs(ureq::tls::RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+        .build();
     let agent = ureq::Agent::config_builder().tls_config(tls).user_agent("cmake-xtask").build().new_agent();
     let mut body = match agent.get(url).call() {
         Ok(response) => response.into_body(),

@@ -1,0 +1,16 @@
+//! End-to-end tests: the real binary, with the real CMake and compilers.
+//!
+//! Those marked `ignore` need what `scripts/test.sh --full` installs.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod support;
+
+mod build_systems;
+mod commands;
+mod configuring;
+mod incremental;
+mod keys;
+mod manifest_errors;
+mod processes;
+mod sources;
+mod store;
