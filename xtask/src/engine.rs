@@ -64,13 +64,12 @@ impl Workspace {
         events: Events,
     ) -> Result<Plan> {
         let (variants, only, root) = (self.resolve(selection)?, &selection.overrides.only, &self.manifest.root);
-        let support_folder =
-            if self.store.is_writable() { self.store.support_folder() } else { self.build_root.join(".xtask/support") };
         let planner = Planner {
             facts: &self.host,
             root,
             build_root: &self.build_root,
-            support_folder: &support_folder,
+            store_root: self.store.root(),
+            is_store_writable: self.store.is_writable(),
             until: options.until,
             only,
         };

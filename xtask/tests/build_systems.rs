@@ -13,10 +13,13 @@ fn plain_library(sandbox: &Sandbox, settings: &str) {
 #[test]
 fn commands_get_the_flags_and_their_outside_headers_are_watched() {
     let sandbox = Sandbox::new();
-    plain_library(&sandbox, &format!(
-        "build-system = 'commands'\ncommands = [{{ run = ['make', 'install', 'PREFIX=${{prefix}}'] }}]\nflags.c = ['-isystem', '{}/include']",
-        sandbox.top
-    ));
+    plain_library(
+        &sandbox,
+        &format!(
+            "build-system = 'commands'\ncommands = [{{ run = ['make', 'install', 'PREFIX=${{prefix}}'] }}]\nflags.c = ['-isystem', '{}/include']",
+            sandbox.top
+        ),
+    );
     sandbox.write("dep/Makefile", MAKEFILE).write("dep/dep.c", "#include <system.h>\nint dep(void) { return VALUE; }");
     for value in ["1", "2"] {
         assert_eq!(sandbox.write("../include/system.h", format!("#define VALUE {value}")).prints(""), value);
@@ -39,9 +42,13 @@ fn a_prebuilt_package_is_unpacked_once_for_every_variant() {
 #[test]
 fn a_tool_is_built_once_without_sanitizers_and_goes_last_on_path() {
     let sandbox = Sandbox::new();
-    sandbox.app("", "#if defined __SANITIZE_ADDRESS__ || !defined NDEBUG\n#error\n#endif\nint main(void) {}").sh("mv app dep");
+    sandbox
+        .app("", "#if defined __SANITIZE_ADDRESS__ || !defined NDEBUG\n#error\n#endif\nint main(void) {}")
+        .sh("mv app dep");
     sandbox.append("dep/CMakeLists.txt", "install(PROGRAMS main.c RENAME true TYPE BIN)");
-    sandbox.manifest(&format!("{APP_AND_DEP}tool = true")).bare("app", "add_custom_target(use ALL app)\nadd_test(NAME uses COMMAND sh -c \"app && env true\")");
+    sandbox
+        .manifest(&format!("{APP_AND_DEP}tool = true"))
+        .bare("app", "add_custom_target(use ALL app)\nadd_test(NAME uses COMMAND sh -c \"app && env true\")");
     sandbox.ok("build --preset asan").never_says("without the address sanitizer");
     sandbox.ok("build --preset debug").outcome("dep", "cached");
 }

@@ -16,8 +16,14 @@ fn a_plain_cmake_project_needs_no_manifest_even_from_a_subfolder_or_through_a_li
 fn a_failed_build_shows_the_compilers_error_the_log_and_a_command_that_repeats_it() {
     for generator in ["Ninja", "Unix Makefiles"] {
         let sandbox = Sandbox::new();
-        sandbox.manifest(&format!("{APP}generator = '{generator}'")).app("", "int main(void) { return undeclared_name; }");
-        let run = sandbox.fails("build").says("main.c:1:25: error:").says("the build phase of app failed").outcome("app", "failed");
+        sandbox
+            .manifest(&format!("{APP}generator = '{generator}'"))
+            .app("", "int main(void) { return undeclared_name; }");
+        let run = sandbox
+            .fails("build")
+            .says("main.c:1:25: error:")
+            .says("the build phase of app failed")
+            .outcome("app", "failed");
         let field = |name: &str| run.stderr.lines().find_map(|line| line.trim().strip_prefix(name)).unwrap().trim();
         assert!(sandbox.read(field("log:")).contains("undeclared_name"));
         assert!(sandbox.sh(&format!("! {} 2>&1", field("command:"))).contains("undeclared_name"));
@@ -44,15 +50,23 @@ fn the_report_has_its_documented_shape() {
     let dep = run.package("dep");
     assert_eq!((&dep["role"], &run.package("app")["role"]), (&"dependency".into(), &"project".into()));
     assert!(run.prefix("dep").as_str().contains(dep["key"].as_str().unwrap()));
-    assert_eq!(items(&dep["phases"]).map(|phase| phase["name"].as_str().unwrap()).collect::<Vec<_>>(), ["configure", "build", "install"]);
-    assert!(items(&dep["phases"]).all(|phase| phase["seconds"].as_f64().unwrap() > 0.0 && sandbox.exists(phase["log"].as_str().unwrap())));
+    assert_eq!(
+        items(&dep["phases"]).map(|phase| phase["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["configure", "build", "install"]
+    );
+    assert!(
+        items(&dep["phases"])
+            .all(|phase| phase["seconds"].as_f64().unwrap() > 0.0 && sandbox.exists(phase["log"].as_str().unwrap()))
+    );
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_terminal_gets_a_live_line_and_a_pipe_gets_plain_ones() {
     let sandbox = Sandbox::new().env("TERM", "xterm");
-    sandbox.manifest(APP).bare("app", "add_custom_target(one ALL true)\nadd_custom_target(two ALL sleep 2)\nadd_dependencies(two one)");
+    sandbox
+        .manifest(APP)
+        .bare("app", "add_custom_target(one ALL true)\nadd_custom_target(two ALL sleep 2)\nadd_dependencies(two one)");
     let screen = sandbox.sh(&format!("script -qec 'stty cols 100 rows 30; {XTASK} build' /dev/null </dev/null"));
     assert!(screen.contains("\x1b[2K") && console::strip_ansi_codes(&screen).contains("app build 1/2"), "{screen}");
     sandbox.ok("build").says("    Building app\n").never_says("\x1b").never_says("\r");
@@ -83,19 +97,27 @@ fn until_stops_early_and_only_narrows_to_a_package() {
 #[test]
 fn list_and_show_name_where_things_come_from() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().write("presets/mine.toml", "[preset.mine]\ndescription = 'My own'\ninherits = ['asan']\nflags.c = ['-Wall']");
+    sandbox
+        .bare_app_and_dep()
+        .write("presets/mine.toml", "[preset.mine]\ndescription = 'My own'\ninherits = ['asan']\nflags.c = ['-Wall']");
     sandbox.ok("list").says("My own").says("kokkos-openmp").says("apple-clang");
     assert_eq!(named(&sandbox.json("list")["presets"], "mine")["file"], "presets/mine.toml");
     sandbox.ok("show --preset mine").says("presets/mine.toml:4").says("<built-in>/presets/sanitizers.toml");
     let shown = sandbox.json("show --preset mine");
-    let flag = items(&named(&shown["variants"][0]["packages"], "dep")["settings"]).find(|row| row["key"] == "flags.c").unwrap();
+    let flag = items(&named(&shown["variants"][0]["packages"], "dep")["settings"])
+        .find(|row| row["key"] == "flags.c")
+        .unwrap();
     assert_eq!((&flag["file"], &flag["line"]), (&"presets/mine.toml".into(), &4.into()));
 }
 
 #[test]
 fn clean_removes_only_what_this_tool_made() {
     let sandbox = Sandbox::new().env("XTASK_BUILD_DIR", ".");
-    sandbox.bare_app_and_dep().append("xtask.toml", "[preset.app]").write("notes/precious", "").ok("build --preset debug --preset release");
+    sandbox
+        .bare_app_and_dep()
+        .append("xtask.toml", "[preset.app]")
+        .write("notes/precious", "")
+        .ok("build --preset debug --preset release");
     sandbox.refuses("build --preset app").says("holds files that xtask didn't make");
     sandbox.ok("clean --preset debug --preset app").says("Removed 1 variant");
     assert!(!sandbox.exists("debug") && sandbox.exists("release"));

@@ -18,7 +18,10 @@ fn a_compiler_change_keeps_every_other_setting() {
 fn a_project_that_picks_another_compiler_than_the_toolchains_fails() {
     let sandbox = Sandbox::new();
     let other = sandbox.script("other-cc", "exec gcc \"$@\"");
-    sandbox.manifest(APP).app("", PRINT_VALUE).write("app/CMakeLists.txt", format!("{HEAD}set(CMAKE_C_COMPILER {other})\nproject(app C)"));
+    sandbox
+        .manifest(APP)
+        .app("", PRINT_VALUE)
+        .write("app/CMakeLists.txt", format!("{HEAD}set(CMAKE_C_COMPILER {other})\nproject(app C)"));
     sandbox.fails("build --preset gcc").says("but CMake chose").says("other-cc");
 }
 
@@ -27,7 +30,9 @@ fn a_removed_option_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
     let body = "option(BIG \"\" OFF)\nif(BIG)\n set(SIZE 9 CACHE STRING \"\")\n configure_file(big.in big.h)\nelse()\n set(SIZE 1 CACHE STRING \"\")\nendif()\n\
                 add_compile_definitions(SIZE=${SIZE})\ninclude_directories(${CMAKE_BINARY_DIR})";
-    let main = format!("#if __has_include(\"big.h\")\n#define VALUE (SIZE + 100)\n#else\n#define VALUE SIZE\n#endif\n{PRINT_VALUE}");
+    let main = format!(
+        "#if __has_include(\"big.h\")\n#define VALUE (SIZE + 100)\n#else\n#define VALUE SIZE\n#endif\n{PRINT_VALUE}"
+    );
     sandbox.manifest(APP).app(body, &main).write("app/big.in", "");
     assert_eq!(sandbox.prints("-D BIG=ON"), "109");
     sandbox.ok("build").says("Reconfiguring app: options.BIG changed: `ON` -> (none)");
@@ -37,7 +42,9 @@ fn a_removed_option_leaves_nothing_behind() {
 #[test]
 fn a_failed_configure_is_never_skipped_over() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(APP).app("if(EXISTS ${CMAKE_SOURCE_DIR}/../broken)\nmessage(SEND_ERROR \"it is broken\")\nendif()", PRINT_VALUE);
+    sandbox
+        .manifest(APP)
+        .app("if(EXISTS ${CMAKE_SOURCE_DIR}/../broken)\nmessage(SEND_ERROR \"it is broken\")\nendif()", PRINT_VALUE);
     sandbox.ok("build");
     sandbox.write("broken", "");
     sandbox.fails("build -D ANY=1").says("it is broken").says("configure.log");
@@ -58,9 +65,13 @@ fn changed_cflags_and_cc_reach_an_existing_tree() {
 
 #[test]
 fn flags_of_parents_children_the_environment_and_a_toolchain_file_all_apply() {
-    for toolchain_line in ["set(CMAKE_C_FLAGS_INIT -DFROM_FILE=1000)", "set(CMAKE_C_FLAGS \"-DFROM_FILE=1000 $ENV{MORE}\")"] {
+    for toolchain_line in
+        ["set(CMAKE_C_FLAGS_INIT -DFROM_FILE=1000)", "set(CMAKE_C_FLAGS \"-DFROM_FILE=1000 $ENV{MORE}\")"]
+    {
         let sandbox = Sandbox::new().env("CFLAGS", "-DINHERITED=100").env("MORE", "-DINHERITED=100");
-        sandbox.app("", &format!("#define VALUE (PARENT + CHILD + INHERITED + FROM_FILE)\n{PRINT_VALUE}")).write("file.cmake", toolchain_line);
+        sandbox
+            .app("", &format!("#define VALUE (PARENT + CHILD + INHERITED + FROM_FILE)\n{PRINT_VALUE}"))
+            .write("file.cmake", toolchain_line);
         sandbox.manifest(&format!(
             "{APP}[preset.parent]\nflags.c = ['-DPARENT=1']\n[preset.child]\ninherits = ['parent', 'filed']\nflags.c = ['-DCHILD=10']\n\
              [toolchain.filed]\nfile = 'file.cmake'"
@@ -72,22 +83,34 @@ fn flags_of_parents_children_the_environment_and_a_toolchain_file_all_apply() {
 #[test]
 fn a_users_optimisation_level_beats_the_build_types() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(&format!("{APP}flags.c = ['-O0']")).app("", &format!("#ifdef __OPTIMIZE__\n#define VALUE 1\n#endif\n{PRINT_VALUE}"));
+    sandbox
+        .manifest(&format!("{APP}flags.c = ['-O0']"))
+        .app("", &format!("#ifdef __OPTIMIZE__\n#define VALUE 1\n#endif\n{PRINT_VALUE}"));
     assert_eq!(sandbox.prints("--preset release"), "0");
 }
 
-const AWKWARD: [&str; 7] = ["a;b c", "say \"it's\"", "$HOME $(ls) `ls`", "!x * ?", "trailing  ", "'quoted'", "back\\slash #é"];
+const AWKWARD: [&str; 7] =
+    ["a;b c", "say \"it's\"", "$HOME $(ls) `ls`", "!x * ?", "trailing  ", "'quoted'", "back\\slash #é"];
 
 #[test]
 fn awkward_values_arrive_unchanged_directly_through_a_wrapper_and_when_pasted() {
     let sandbox = Sandbox::new();
-    let lines = |line: &dyn Fn(usize, &str) -> String| AWKWARD.iter().enumerate().map(|(index, value)| line(index, value) + "\n").collect::<String>();
+    let lines = |line: &dyn Fn(usize, &str) -> String| {
+        AWKWARD.iter().enumerate().map(|(index, value)| line(index, value) + "\n").collect::<String>()
+    };
     let options = lines(&|index, value| format!("options.V{index} = {value:?}\nenv.E{index} = {value:?}"));
-    sandbox.bare("app", &lines(&|index, _| format!("file(WRITE ${{CMAKE_SOURCE_DIR}}/../got/{index} \"${{V{index}}}|$ENV{{E{index}}}\")")));
+    sandbox.bare(
+        "app",
+        &lines(&|index, _| {
+            format!("file(WRITE ${{CMAKE_SOURCE_DIR}}/../got/{index} \"${{V{index}}}|$ENV{{E{index}}}\")")
+        }),
+    );
     sandbox.script("wrap", "cd / && exec env -i PATH=\"$PATH\" \"$@\"");
     sandbox.manifest(&format!("{APP}{options}[preset.wrapped]\nwrapper = ['./wrap']"));
     let check = |how: &str| {
-        AWKWARD.iter().enumerate().for_each(|(index, value)| assert_eq!(sandbox.read(format!("got/{index}")), format!("{value}|{value}"), "{how}"));
+        AWKWARD.iter().enumerate().for_each(|(index, value)| {
+            assert_eq!(sandbox.read(format!("got/{index}")), format!("{value}|{value}"), "{how}")
+        });
         sandbox.sh("rm -r got build");
     };
     for preset in ["default", "wrapped"] {
@@ -102,7 +125,9 @@ fn awkward_values_arrive_unchanged_directly_through_a_wrapper_and_when_pasted() 
 fn awkward_flags_reach_the_compiler_unchanged() {
     for generator in ["Ninja", "Unix Makefiles"] {
         let sandbox = Sandbox::new();
-        sandbox.app("", "#include <stdio.h>\n#include <spaced.h>\nint main(void) { puts(TEXT); puts(MORE); }").write("a b/spaced.h", "");
+        sandbox
+            .app("", "#include <stdio.h>\n#include <spaced.h>\nint main(void) { puts(TEXT); puts(MORE); }")
+            .write("a b/spaced.h", "");
         sandbox.manifest(&format!(
             r#"{APP}generator = '{generator}'
             flags.c = ['-DTEXT="a;b $c > d,e"', '-D', "MORE=\"it's *\"", '-I${{root}}/a b']
@@ -116,7 +141,9 @@ fn awkward_flags_reach_the_compiler_unchanged() {
 #[test]
 fn an_option_that_nothing_reads_is_warned_of_on_every_run() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().append("xtask.toml", "options.DEP_TPYO = true\n[preset.p]\noptions = { APP_TPYO = 1, READ = 1 }");
+    sandbox
+        .bare_app_and_dep()
+        .append("xtask.toml", "options.DEP_TPYO = true\n[preset.p]\noptions = { APP_TPYO = 1, READ = 1 }");
     sandbox.append("app/CMakeLists.txt", "message(STATUS ${READ})");
     for _ in 0..2 {
         let run = sandbox.ok("build --preset p").says("`dep` never reads the option `DEP_TPYO`").says("xtask.toml:7");
@@ -135,7 +162,10 @@ fn an_option_that_the_project_forces_is_warned_of() {
 #[ignore = "needs CMake 4"]
 fn cmake_4_builds_a_dependency_with_an_ancient_minimum() {
     let sandbox = Sandbox::new().with_new_tools();
-    sandbox.bare_app_and_dep().write("dep/CMakeLists.txt", "cmake_minimum_required(VERSION 2.8)\nproject(dep NONE)\ninstall(FILES CMakeLists.txt DESTINATION share)");
+    sandbox.bare_app_and_dep().write(
+        "dep/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 2.8)\nproject(dep NONE)\ninstall(FILES CMakeLists.txt DESTINATION share)",
+    );
     sandbox.ok("build").says("dep declares a CMake minimum below 3.5");
     assert!(!sandbox.read("build/default/app/CMakeCache.txt").contains("CMAKE_POLICY_VERSION_MINIMUM"));
 }

@@ -9,7 +9,9 @@ fn a_header_replaced_with_its_old_mtime_is_noticed_outside_the_project_and_insid
     for generator in GENERATORS {
         let sandbox = Sandbox::new();
         let main = format!("#include <system.h>\n#include \"own.h\"\n#define VALUE (SYSTEM + OWN)\n{PRINT_VALUE}");
-        sandbox.manifest(&format!("{APP}generator = '{generator}'\nflags.c = ['-isystem', '{}/include']", sandbox.top)).app("", &main);
+        sandbox
+            .manifest(&format!("{APP}generator = '{generator}'\nflags.c = ['-isystem', '{}/include']", sandbox.top))
+            .app("", &main);
         sandbox.write("../include/system.h", "#define SYSTEM 10").write("app/own.h", "#define OWN 1");
         assert_eq!(sandbox.prints(""), "11");
         sandbox.replace_keeping_mtime("../include/system.h", "#define SYSTEM 20");
@@ -24,9 +26,13 @@ fn a_header_replaced_with_its_old_mtime_is_noticed_outside_the_project_and_insid
 fn a_system_library_replaced_with_its_old_mtime_is_noticed() {
     let sandbox = Sandbox::new();
     let make_library = |value: u32| {
-        sandbox.write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}")).sh("cd ../lib && cc -c sys.c && ar rcs libsys.a sys.o && touch -t 200001010000 libsys.a");
+        sandbox
+            .write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}"))
+            .sh("cd ../lib && cc -c sys.c && ar rcs libsys.a sys.o && touch -t 200001010000 libsys.a");
     };
-    sandbox.manifest(&format!("{APP}flags.link = ['-L{}/lib']", sandbox.top)).app("link_libraries(sys)", &format!("int sys(void);\n#define VALUE sys()\n{PRINT_VALUE}"));
+    sandbox
+        .manifest(&format!("{APP}flags.link = ['-L{}/lib']", sandbox.top))
+        .app("link_libraries(sys)", &format!("int sys(void);\n#define VALUE sys()\n{PRINT_VALUE}"));
     for value in [1, 2] {
         make_library(value);
         assert_eq!(sandbox.prints(""), value.to_string());
@@ -36,7 +42,11 @@ fn a_system_library_replaced_with_its_old_mtime_is_noticed() {
 #[test]
 fn an_edited_default_and_a_new_globbed_file_take_effect() {
     let sandbox = Sandbox::new();
-    let body = |default| format!("set(N {default} CACHE STRING \"\")\nfile(GLOB more *.txt)\nlist(LENGTH more count)\nadd_compile_definitions(VALUE=${{N}}${{count}})");
+    let body = |default| {
+        format!(
+            "set(N {default} CACHE STRING \"\")\nfile(GLOB more *.txt)\nlist(LENGTH more count)\nadd_compile_definitions(VALUE=${{N}}${{count}})"
+        )
+    };
     sandbox.manifest(APP).app(&body(1), PRINT_VALUE);
     assert_eq!(sandbox.prints(""), "11");
     sandbox.app(&body(2), PRINT_VALUE);
@@ -57,7 +67,9 @@ fn the_program_of_a_removed_target_goes() {
 fn the_prefix_holds_what_a_fresh_install_would_and_unchanged_files_keep_their_mtime() {
     let sandbox = Sandbox::new();
     sandbox.manifest(APP).bare("app", "install(DIRECTORY data DESTINATION share)");
-    ["same", "edited", "dropped", "damaged"].iter().for_each(|name| drop(sandbox.write(&format!("app/data/{name}"), "one")));
+    for name in ["same", "edited", "dropped", "damaged"] {
+        sandbox.write(&format!("app/data/{name}"), "one");
+    }
     sandbox.ok("build");
     let prefix = sandbox.at("build/default/install/app/share/data");
     let before = prefix.modified("same");
@@ -76,14 +88,20 @@ fn a_second_run_configures_and_compiles_nothing_and_a_new_option_keeps_the_objec
     for generator in GENERATORS {
         let sandbox = Sandbox::new();
         sandbox.manifest(&format!("{APP}generator = '{generator}'"));
-        sandbox.app("option(IDLE \"\" OFF)\nconfigure_file(config.in config.h)\ninclude_directories(${CMAKE_BINARY_DIR})", &format!("#include <config.h>\n{PRINT_VALUE}"));
+        sandbox.app(
+            "option(IDLE \"\" OFF)\nconfigure_file(config.in config.h)\ninclude_directories(${CMAKE_BINARY_DIR})",
+            &format!("#include <config.h>\n{PRINT_VALUE}"),
+        );
         sandbox.write("app/config.in", "#define VALUE 1").ok("build");
         let object = "build/default/app/CMakeFiles/app.dir/main.c.o";
         let compiled = sandbox.modified(object);
         let run = sandbox.ok("build").never_says("onfiguring");
         assert!(items(&run.package("app")["phases"]).all(|phase| phase["name"] != "configure"));
         sandbox.ok("build -D IDLE=ON").says("Reconfiguring");
-        assert!(!sandbox.read("build/default/.xtask/app/build.log").contains("Configuring done"), "{generator} ran CMake again");
+        assert!(
+            !sandbox.read("build/default/.xtask/app/build.log").contains("Configuring done"),
+            "{generator} ran CMake again"
+        );
         assert_eq!(sandbox.modified(object), compiled, "{generator}");
         sandbox.ok("build --fresh");
         assert_ne!(sandbox.modified(object), compiled);

@@ -5,13 +5,18 @@ use crate::support::{REPOSITORY, Sandbox, fixtures::*};
 #[test]
 fn flags_sanitizers_toolchain_files_and_variables_are_in_the_key() {
     let sandbox = Sandbox::new();
-    sandbox.app_and_dep().append("xtask.toml", "[preset.flagged]\nflags.c = ['-DVALUE=2']\n[toolchain.filed]\nfile = 'file.cmake'");
+    sandbox
+        .app_and_dep()
+        .append("xtask.toml", "[preset.flagged]\nflags.c = ['-DVALUE=2']\n[toolchain.filed]\nfile = 'file.cmake'");
     assert_eq!(sandbox.prints(""), "1");
     sandbox.ok("build --preset flagged").says("Rebuilding dep: flags.c changed: (none) -> `-DVALUE=2`");
     assert_eq!(sandbox.prints("--preset flagged"), "2");
     assert_eq!(sandbox.env("CFLAGS", "-DVALUE=3").prints(""), "3");
     for value in ["4", "5"] {
-        assert_eq!(sandbox.write("file.cmake", format!("set(CMAKE_C_FLAGS_INIT -DVALUE={value})")).prints("--preset filed"), value);
+        assert_eq!(
+            sandbox.write("file.cmake", format!("set(CMAKE_C_FLAGS_INIT -DVALUE={value})")).prints("--preset filed"),
+            value
+        );
     }
     let prefix = sandbox.ok("build --preset asan").outcome("dep", "built").prefix("dep");
     assert!(sandbox.sh(&format!("nm {prefix}/lib*/libdep.a")).contains("__asan_init"));
@@ -57,14 +62,19 @@ fn a_compiler_is_known_by_what_it_is_and_not_by_its_path() {
 
 /// A compiler that sees another CPU when the file `other-cpu` exists.
 fn on_two_cpus(sandbox: &Sandbox) -> Sandbox {
-    let body = format!("case \"$*\" in *=native*) if [ -e {}/other-cpu ]; then set -- \"$@\" -D__OTHER_CPU__; fi ;; esac\nexec gcc \"$@\"", sandbox.root);
+    let body = format!(
+        "case \"$*\" in *=native*) if [ -e {}/other-cpu ]; then set -- \"$@\" -D__OTHER_CPU__; fi ;; esac\nexec gcc \"$@\"",
+        sandbox.root
+    );
     let compiler = sandbox.script("../cc", &body);
     sandbox.env("CC", &compiler).env("CXX", &compiler)
 }
 
 #[test]
 fn a_build_tuned_for_one_cpu_is_not_used_on_another() {
-    for (setting, is_tuned) in [("flags.c = ['-march=native']", true), ("kind = 'kokkos'\nkokkos.archs = ['native']", true), ("", false)] {
+    for (setting, is_tuned) in
+        [("flags.c = ['-march=native']", true), ("kind = 'kokkos'\nkokkos.archs = ['native']", true), ("", false)]
+    {
         let sandbox = on_two_cpus(&Sandbox::new());
         sandbox.bare_app_and_dep().append("xtask.toml", setting);
         let first = key(&sandbox, "");
@@ -92,10 +102,17 @@ fn an_entry_is_stale_once_a_system_header_that_it_read_changes() {
     for generator in ["Ninja", "Unix Makefiles"] {
         let sandbox = Sandbox::new();
         sandbox.write("../my include/system.h", "#define VALUE 1").write("../my include/unread.h", "");
-        sandbox.app_and_dep().append("xtask.toml", &format!("generator = '{generator}'\nflags.c = ['-isystem', '{}/my include']", sandbox.top));
+        sandbox.app_and_dep().append(
+            "xtask.toml",
+            &format!("generator = '{generator}'\nflags.c = ['-isystem', '{}/my include']", sandbox.top),
+        );
         sandbox.write("dep/dep.c", "#include <system.h>\nint dep(void) { return VALUE; }");
         assert_eq!(sandbox.prints(""), "1");
-        sandbox.write("../my include/unread.h", "changed").write("../my include/system.h", "#define VALUE 1").ok("build").outcome("dep", "cached");
+        sandbox
+            .write("../my include/unread.h", "changed")
+            .write("../my include/system.h", "#define VALUE 1")
+            .ok("build")
+            .outcome("dep", "cached");
         sandbox.replace_keeping_mtime("../my include/system.h", "#define VALUE 2");
         sandbox.ok("why dep").says("would be built").says("system.h changed");
         assert_eq!(sandbox.prints(""), "2");
@@ -109,11 +126,15 @@ fn an_entry_is_stale_once_a_system_header_that_it_read_changes() {
 fn an_entry_is_stale_once_a_system_library_that_it_linked_changes() {
     for link in ["link_directories(${SYSTEM})\nset(sys sys)", "find_library(sys sys PATHS ${SYSTEM} REQUIRED)"] {
         let sandbox = Sandbox::new();
-        sandbox.app_and_dep().append("xtask.toml", &format!("options = {{ BUILD_SHARED_LIBS = true, SYSTEM = '{}/lib' }}", sandbox.top));
+        sandbox
+            .app_and_dep()
+            .append("xtask.toml", &format!("options = {{ BUILD_SHARED_LIBS = true, SYSTEM = '{}/lib' }}", sandbox.top));
         sandbox.library("dep", link, "1").append("dep/CMakeLists.txt", "target_link_libraries(dep PRIVATE ${sys})");
         sandbox.write("dep/dep.c", "int sys(void);\nint dep(void) { return sys(); }");
         for value in ["1", "2"] {
-            sandbox.write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}")).sh("cd ../lib && cc -fPIC -c sys.c && ar rcs libsys.a sys.o");
+            sandbox
+                .write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}"))
+                .sh("cd ../lib && cc -fPIC -c sys.c && ar rcs libsys.a sys.o");
             assert_eq!(sandbox.prints(""), value);
         }
     }
@@ -123,13 +144,21 @@ fn an_entry_is_stale_once_a_system_library_that_it_linked_changes() {
 fn an_entry_is_stale_once_a_variable_steers_its_find_package_elsewhere() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().bare_dependency("dep", "find_package(Extra CONFIG QUIET)").ok("build");
-    sandbox.env("Extra_ROOT", "/opt/extra").ok("build").outcome("dep", "built").says("env.Extra_ROOT changed: (none) -> `/opt/extra`");
+    sandbox
+        .env("Extra_ROOT", "/opt/extra")
+        .ok("build")
+        .outcome("dep", "built")
+        .says("env.Extra_ROOT changed: (none) -> `/opt/extra`");
 }
 
 #[test]
 fn jobs_test_settings_key_order_and_the_checkouts_path_cause_no_miss() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().append("xtask.toml", "options = { A = 1, B = 2 }").ok("build -j 1").outcome("dep", "built");
+    sandbox
+        .bare_app_and_dep()
+        .append("xtask.toml", "options = { A = 1, B = 2 }")
+        .ok("build -j 1")
+        .outcome("dep", "built");
     let other = sandbox.second_checkout("other place");
     other.manifest(&format!("[preset.p]\njobs = 3\ntimeout.build = '1h'\ntest.retries = 2\noptions.ONLY_PROJECTS = 1\n{APP_AND_DEP}options = {{ B = 2, A = 1 }}"));
     other.ok("build -j 5 --preset p").outcome("dep", "cached");
@@ -143,7 +172,10 @@ fn cargo_xtask_has_the_same_keys_as_xtask() {
     // This test's own process was started by Cargo, and has what Cargo adds.
     let added = std::env::var("LD_LIBRARY_PATH").unwrap();
     assert_eq!(key(&sandbox.env("LD_LIBRARY_PATH", &added).env("CARGO_MANIFEST_DIR", REPOSITORY), ""), plain);
-    assert_ne!(key(&sandbox.env("LD_LIBRARY_PATH", format!("{added}:/opt/mine")).env("CARGO_MANIFEST_DIR", REPOSITORY), ""), plain);
+    assert_ne!(
+        key(&sandbox.env("LD_LIBRARY_PATH", format!("{added}:/opt/mine")).env("CARGO_MANIFEST_DIR", REPOSITORY), ""),
+        plain
+    );
 }
 
 #[test]

@@ -5,12 +5,18 @@
 
 mod support;
 
+mod budget;
 mod build_systems;
 mod commands;
 mod configuring;
+mod crashes;
 mod incremental;
 mod keys;
 mod manifest_errors;
+mod matrices;
+mod model;
 mod processes;
+mod sanitizers;
 mod sources;
 mod store;
+mod test_phase;

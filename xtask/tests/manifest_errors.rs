@@ -44,7 +44,8 @@ fn mistakes_are_refused_with_their_place_cause_and_cure() {
     sandbox.bare_app_and_dep();
     let mut transcript = String::new();
     for (lines, arguments) in MISTAKES {
-        let run = sandbox.manifest(&format!("{APP_AND_DEP}{lines}\n")).refuses(&format!("build {arguments}")).says("help: ");
+        let run =
+            sandbox.manifest(&format!("{APP_AND_DEP}{lines}\n")).refuses(&format!("build {arguments}")).says("help: ");
         transcript += &format!("$ xtask build {arguments}\n{}\n", run.stderr.replace(sandbox.root.as_str(), "ROOT"));
         assert!(sandbox.entries().is_empty() && !sandbox.exists("build"), "{run}");
     }
@@ -65,6 +66,7 @@ fn a_manifest_as_people_save_it_means_the_same() {
     let sandbox = Sandbox::new().env("HOME", "/");
     let text = format!("{APP_AND_DEP}build-type = 'Release'\n");
     let clean = sandbox.bare_app_and_dep().manifest(&text).ok("plan").stdout;
-    let saved = text.replace("Release", "release").replace("'app'", &format!("'~{}/app/'", sandbox.root)).replace('\n', "\r\n");
+    let saved =
+        text.replace("Release", "release").replace("'app'", &format!("'~{}/app/'", sandbox.root)).replace('\n', "\r\n");
     assert_eq!(sandbox.manifest(&format!("\u{feff}{saved}")).ok("plan").stdout, clean);
 }

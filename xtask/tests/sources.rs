@@ -41,7 +41,8 @@ fn the_lock_file_decides_the_commit_until_update_moves_it() {
     let second = sandbox.write("../upstream/version", "2").commit("../upstream");
     // The old protocol gives out only what a ref points at, so a shallow fetch misses the pin.
     let elsewhere = sandbox.second_checkout("elsewhere").with_cache("other-cache");
-    let old_protocol = elsewhere.env("GIT_CONFIG_COUNT", 1).env("GIT_CONFIG_KEY_0", "protocol.version").env("GIT_CONFIG_VALUE_0", 0);
+    let old_protocol =
+        elsewhere.env("GIT_CONFIG_COUNT", 1).env("GIT_CONFIG_KEY_0", "protocol.version").env("GIT_CONFIG_VALUE_0", 0);
     assert_eq!(version(&old_protocol, "--locked"), "1");
     sandbox.ok("update dep").says(&format!("{} -> {}", &first[..12], &second[..12]));
     assert_eq!(version(&sandbox, "--locked"), "2");
@@ -70,7 +71,10 @@ fn tags_commits_and_followed_branches_resolve() {
 #[test]
 fn submodules_and_subdir_are_fetched() {
     let sandbox = upstream("git = 'file://TOP/outer'\nsubmodules = true\nsubdir = 'inner'");
-    let sandbox = sandbox.env("GIT_CONFIG_COUNT", 1).env("GIT_CONFIG_KEY_0", "protocol.file.allow").env("GIT_CONFIG_VALUE_0", "always");
+    let sandbox = sandbox
+        .env("GIT_CONFIG_COUNT", 1)
+        .env("GIT_CONFIG_KEY_0", "protocol.file.allow")
+        .env("GIT_CONFIG_VALUE_0", "always");
     sandbox.commit("../upstream");
     sandbox.write("../outer/README", "").commit("../outer");
     sandbox.sh("cd ../outer && git submodule add -q ../upstream inner");
@@ -83,14 +87,19 @@ fn submodules_and_subdir_are_fetched() {
 #[test]
 fn patches_apply_once_to_a_copy_and_builds_never_write_into_the_stored_source() {
     let sandbox = upstream("url = '../dep.tgz'\npatches = ['more.patch']");
-    sandbox.append("../upstream/CMakeLists.txt", "file(APPEND ${CMAKE_SOURCE_DIR}/version built)").sh("tar czf ../dep.tgz -C .. upstream");
+    sandbox
+        .append("../upstream/CMakeLists.txt", "file(APPEND ${CMAKE_SOURCE_DIR}/version built)")
+        .sh("tar czf ../dep.tgz -C .. upstream");
     let patch = "--- a/version\n+++ b/version\n@@ -1 +1,2 @@\n 1\n+patched\n";
     sandbox.write("more.patch", patch);
     assert_eq!(version(&sandbox, ""), "1\npatched\nbuilt");
     assert_eq!(version(&sandbox, "--preset debug"), "1\npatched\nbuilt");
     sandbox.write("more.patch", patch.replace("patched", "again").replace('\n', "\r\n"));
     assert_eq!(version(&sandbox, ""), "1\nagain\nbuilt");
-    sandbox.write("more.patch", patch.replace(" 1\n", " 9\n")).refuses("build").says("more.patch doesn't apply to `dep`");
+    sandbox
+        .write("more.patch", patch.replace(" 1\n", " 9\n"))
+        .refuses("build")
+        .says("more.patch doesn't apply to `dep`");
     sandbox.ok("cache verify");
 }
 
@@ -126,7 +135,13 @@ fn the_first_download_pins_an_archive_and_a_changed_one_is_refused() {
     let pinned = sandbox.sha256("../dep.tgz");
     sandbox.write("../upstream/version", "2").sh("tar czf ../dep.tgz -C .. upstream");
     let elsewhere = sandbox.with_cache("other-cache");
-    elsewhere.refuses("build").says("wrong checksum").says(&pinned).says(&sandbox.sha256("../dep.tgz")).says("xtask.toml:5").says("xtask update dep");
+    elsewhere
+        .refuses("build")
+        .says("wrong checksum")
+        .says(&pinned)
+        .says(&sandbox.sha256("../dep.tgz"))
+        .says("xtask.toml:5")
+        .says("xtask update dep");
     elsewhere.ok("update");
     assert_eq!(version(&elsewhere, ""), "2");
 }
@@ -161,8 +176,11 @@ fn downloads_go_through_the_usual_proxy() {
 fn every_kind_of_archive_unpacks_and_a_cut_one_is_refused() {
     let sandbox = upstream("url = '../archive'");
     for (index, options) in ["cf", "czf", "cJf", "cjf", "cf ../x --zstd", "cf ../x --format=zip"].iter().enumerate() {
-        let options = if options.contains("../x") { options.replace("../x", "archive") } else { format!("{options} archive") };
-        sandbox.write("../upstream/version", index.to_string()).sh(&format!("rm -f xtask.lock && cd .. && cmake -E tar {options} upstream"));
+        let options =
+            if options.contains("../x") { options.replace("../x", "archive") } else { format!("{options} archive") };
+        sandbox
+            .write("../upstream/version", index.to_string())
+            .sh(&format!("rm -f xtask.lock && cd .. && cmake -E tar {options} upstream"));
         assert_eq!(version(&sandbox, ""), index.to_string(), "{options}");
         let whole = std::fs::read(sandbox.top.join("archive")).unwrap();
         sandbox.write("../archive", &whole[..(whole.len() * 2 / 3).min(1100)]).sh("rm xtask.lock");
@@ -242,7 +260,10 @@ fn a_lock_file_is_read_as_people_save_it_and_refused_when_it_is_unclear() {
     sandbox.commit("../upstream");
     sandbox.ok("build");
     let lock = sandbox.read("xtask.lock");
-    sandbox.write("xtask.lock", format!("\u{feff}{}", lock.replace('\n', "\r\n"))).ok("build --locked").outcome("dep", "cached");
+    sandbox
+        .write("xtask.lock", format!("\u{feff}{}", lock.replace('\n', "\r\n")))
+        .ok("build --locked")
+        .outcome("dep", "cached");
     sandbox.write("xtask.lock", format!("{lock}<<<<<<< HEAD\n")).refuses("build").says("merge conflict");
     sandbox.write("xtask.lock", lock.replace("format = 1", "format = 2")).refuses("build").says("upgrade xtask");
 }

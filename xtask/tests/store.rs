@@ -5,14 +5,23 @@ use rustix::process::Signal;
 
 /// CMake code that makes `started` and then waits for `go`, both in the checkout.
 fn gate(sandbox: &Sandbox) -> String {
-    let script = sandbox.script("gate", &format!("cd {}; touch started; n=0; until [ -e go ] || [ $n = 2400 ]; do sleep 0.05; n=$((n+1)); done", sandbox.root));
+    let script = sandbox.script(
+        "gate",
+        &format!(
+            "cd {}; touch started; n=0; until [ -e go ] || [ $n = 2400 ]; do sleep 0.05; n=$((n+1)); done",
+            sandbox.root
+        ),
+    );
     format!("execute_process(COMMAND {script})")
 }
 
 #[test]
 fn a_kill_during_install_leaves_no_entry() {
     let sandbox = Sandbox::new();
-    let install = format!("install(CODE [[file(WRITE ${{CMAKE_INSTALL_PREFIX}}/data half)\n{}\nfile(APPEND ${{CMAKE_INSTALL_PREFIX}}/data +rest)]])", gate(&sandbox));
+    let install = format!(
+        "install(CODE [[file(WRITE ${{CMAKE_INSTALL_PREFIX}}/data half)\n{}\nfile(APPEND ${{CMAKE_INSTALL_PREFIX}}/data +rest)]])",
+        gate(&sandbox)
+    );
     let first = sandbox.bare_app_and_dep().bare_dependency("dep", &install).start("build");
     wait_until("the install starts", || sandbox.exists("started"));
     first.signal(Signal::KILL);
@@ -20,7 +29,10 @@ fn a_kill_during_install_leaves_no_entry() {
     assert_eq!(items(&sandbox.json("cache list")["items"]).filter(|item| item["kind"] == "entry").count(), 0);
     let prefix = sandbox.write("go", "").ok("build").outcome("dep", "built").prefix("dep");
     assert_eq!(sandbox.read(prefix.join("data")), "half+rest");
-    assert!(prefix.as_str().ends_with("-0") && sandbox.entries().len() == 1, "the dead builder's folder wasn't taken over");
+    assert!(
+        prefix.as_str().ends_with("-0") && sandbox.entries().len() == 1,
+        "the dead builder's folder wasn't taken over"
+    );
 }
 
 #[test]
@@ -31,7 +43,11 @@ fn a_removed_or_altered_file_is_noticed_said_and_rebuilt() {
     let file = format!("{prefix}/share/CMakeLists.txt");
     sandbox.replace_keeping_mtime(&file, &sandbox.read(&file).to_uppercase());
     sandbox.fails("cache verify").says("share/CMakeLists.txt was altered");
-    prefix = sandbox.ok("build").outcome("dep", "built").says("its entry is damaged: share/CMakeLists.txt was altered").prefix("dep");
+    prefix = sandbox
+        .ok("build")
+        .outcome("dep", "built")
+        .says("its entry is damaged: share/CMakeLists.txt was altered")
+        .prefix("dep");
     sandbox.sh(&format!("rm -r {prefix}"));
     sandbox.ok("build").outcome("dep", "built").says("share is missing");
     sandbox.sh("for record in ../cache/v1/records/dep/*; do echo '{\"format\": 1, \"pack' >$record; done");
@@ -46,7 +62,9 @@ fn a_second_run_says_what_it_waits_for_and_a_dead_holder_blocks_nobody() {
     wait_until("the first run builds", || sandbox.exists("started"));
     let other = sandbox.second_checkout("other");
     let second = other.through(&["sh", "-c", "exec \"$@\" 2>said", "sh"]).start("build");
-    wait_until("the second run waits", || other.exists("said") && other.read("said").contains("waiting for another xtask that is building dep"));
+    wait_until("the second run waits", || {
+        other.exists("said") && other.read("said").contains("waiting for another xtask that is building dep")
+    });
     first.signal(Signal::KILL);
     first.wait();
     sandbox.write("go", "");
@@ -56,7 +74,11 @@ fn a_second_run_says_what_it_waits_for_and_a_dead_holder_blocks_nobody() {
 /// Returns how often each of two dependencies was built.
 fn eight_runs_over_four_checkouts(sandbox: &Sandbox) -> String {
     let note = |name| format!("file(APPEND {}/builds {name})", sandbox.top);
-    sandbox.app_and_dep().library("dep", &note("d"), "VALUE").bare_dependency("base", &note("b")).sh("tar czf base.tgz base");
+    sandbox
+        .app_and_dep()
+        .library("dep", &note("d"), "VALUE")
+        .bare_dependency("base", &note("b"))
+        .sh("tar czf base.tgz base");
     sandbox.append("xtask.toml", "needs = ['base']\n[dependency.base]\nurl = 'base.tgz'");
     let checkouts: Vec<_> = (0..4).map(|index| sandbox.second_checkout(&format!("checkout-{index}"))).collect();
     let runs: Vec<_> = checkouts.iter().cycle().take(8).map(|checkout| checkout.start("build")).collect();
@@ -75,7 +97,10 @@ fn eight_runs_at_once_pass_and_build_each_dependency_once() {
 #[cfg(target_os = "linux")]
 fn eight_runs_at_once_pass_where_locks_are_unavailable() {
     let sandbox = Sandbox::new();
-    let no_locks = format!("#include <errno.h>\n#include <fcntl.h>\n#include <unistd.h>\nint flock(int fd, int how) {{ close(creat(\"{}/refused\", 0666)); errno = ENOLCK; return -1; }}", sandbox.top);
+    let no_locks = format!(
+        "#include <errno.h>\n#include <fcntl.h>\n#include <unistd.h>\nint flock(int fd, int how) {{ close(creat(\"{}/refused\", 0666)); errno = ENOLCK; return -1; }}",
+        sandbox.top
+    );
     eight_runs_over_four_checkouts(&sandbox.with_preload(&no_locks));
     assert!(sandbox.exists("../refused"));
 }
@@ -158,14 +183,18 @@ fn a_dependency_that_installs_nothing_is_an_error() {
 /// A dependency of a little over 100 kB, with an entry for each value of the variable `n`.
 fn heavy_dependency(sandbox: &Sandbox) {
     sandbox.bare_app_and_dep().manifest(&format!("vars.n = '0'\n{APP_AND_DEP}options.N = '${{vars.n}}'"));
-    sandbox.bare_dependency("dep", "string(REPEAT ${N} 100000 text)\ninstall(CODE \"file(WRITE \\${CMAKE_INSTALL_PREFIX}/data ${text})\")");
+    sandbox.bare_dependency(
+        "dep",
+        "string(REPEAT ${N} 100000 text)\ninstall(CODE \"file(WRITE \\${CMAKE_INSTALL_PREFIX}/data ${text})\")",
+    );
 }
 
 #[test]
 fn gc_removes_the_least_recently_used_first_and_only_what_is_ours() {
     let sandbox = Sandbox::new();
     heavy_dependency(&sandbox);
-    let [first, second, third] = [1, 2, 3].map(|n| sandbox.ok(&format!("build --preset n={n} --only dep")).prefix("dep"));
+    let [first, second, third] =
+        [1, 2, 3].map(|n| sandbox.ok(&format!("build --preset n={n} --only dep")).prefix("dep"));
     sandbox.ok("build --preset n=1 --only dep").outcome("dep", "cached");
     sandbox.write("../cache/mine", "").write("../cache/v1/entries/mine/file", "");
     sandbox.ok("cache list").says("3 entries and 1 source");
@@ -193,7 +222,10 @@ fn the_size_limit_is_kept_unasked_but_never_at_the_cost_of_the_running_build() {
 #[test]
 fn gc_spares_what_another_run_is_using_and_what_that_needs() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().append("xtask.toml", "needs = ['base']\n[dependency.base]\npath = 'base'").bare_dependency("base", "");
+    sandbox
+        .bare_app_and_dep()
+        .append("xtask.toml", "needs = ['base']\n[dependency.base]\npath = 'base'")
+        .bare_dependency("base", "");
     let running = sandbox.append("app/CMakeLists.txt", &gate(&sandbox)).start("build");
     wait_until("the project configures", || sandbox.exists("started"));
     sandbox.ok("cache gc --max-size 0B");

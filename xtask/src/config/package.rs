@@ -208,7 +208,7 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
         // `--source` may name the folder to build itself.
         subdir.clear();
     }
-    let patches: Vec<_> = reader.many("patches", Reader::path)?;
+    let patches: Vec<_> = reader.many("patches", patch)?;
     if let (Role::Project, Location::Path(_), Some(written), false) =
         (role, &location, node.get("patches"), patches.is_empty())
     {
@@ -217,6 +217,14 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
     }
     let blamed = node.get("sha256").or_else(|| node.get("ref")).or_else(|| node.get(written?.0));
     Ok(Source { location, patches, subdir, origin: blamed.unwrap_or(node).origin.clone() })
+}
+
+fn patch(value: Reader) -> Result<Utf8PathBuf> {
+    let file = value.path()?;
+    if !file.is_file() {
+        return Err(Error::input(format!("there is no patch at {file}")).help("paths start at the manifest's folder"));
+    }
+    Ok(file)
 }
 
 fn address(value: Reader) -> Result<String> {

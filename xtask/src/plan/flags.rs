@@ -34,9 +34,11 @@ pub fn with_inherited(
 }
 
 /// For CMake: the flags that its variables can carry, and those that the hook must add to each target.
-pub fn split_for_cmake(flags: &[Template]) -> (Vec<Template>, Vec<Template>) {
+pub fn split_for_cmake(kind: FlagKind, flags: &[Template]) -> (Vec<Template>, Vec<Template>) {
     // CMake copies its flag variables into Makefiles and lists as they are.
-    let is_fragile = |flag: &Template| flag.bind(&|_| String::new()).contains(['$', ';', '#', '\\', '"', '\'']);
+    // `$ORIGIN` is the other way round: it is safe in link flags, and CMake 3 doubles its `$` in a target property.
+    let breaks = |c: char| ";#\\\"'".contains(c) || (c == '$' && kind != FlagKind::Link);
+    let is_fragile = |flag: &Template| flag.bind(&|_| String::new()).contains(breaks);
     let starts_with = |flag: &Template, start: &str| flag.to_string().starts_with(start);
     let (mut early, mut last) = (Vec::new(), Vec::new());
     // An option stays with the value after it.

@@ -34,7 +34,8 @@ pub struct Planner<'a> {
     pub facts: &'a dyn Facts,
     pub root: &'a Utf8Path,
     pub build_root: &'a Utf8Path,
-    pub support_folder: &'a Utf8Path,
+    pub store_root: &'a Utf8Path,
+    pub is_store_writable: bool,
     pub until: Phase,
     /// The packages asked for, or none for all.
     pub only: &'a [String],
@@ -139,6 +140,13 @@ impl Planner<'_> {
         let compilers = Compilers::choose(self.facts, &environment, package, problems);
         let tools =
             requirements::check(self.facts, &environment, test_environment.as_deref(), package, &needed, problems)?;
+        // A wrapper may share only the checkout, and a store may be read-only.
+        let is_in_store = package.role == Role::Dependency || (self.is_store_writable && environment.wrapper.is_none());
+        let support_folder = if is_in_store {
+            self.store_root.join("support")
+        } else {
+            self.build_root.join(ProjectTree::STATE_FOLDER).join("support")
+        };
         let context = Context {
             package,
             variant,
@@ -148,7 +156,7 @@ impl Planner<'_> {
             environment: &environment,
             test_environment: test_environment.as_deref(),
             root: self.root,
-            support_folder: self.support_folder,
+            support_folder: &support_folder,
         };
         let (mut additions, lacking) = ecosystem::additions(&context);
         problems.extend(lacking);
@@ -157,7 +165,9 @@ impl Planner<'_> {
         let recipe = ingredients.recipe(&mut additions);
         let inputs = keys::inputs(&ingredients, &additions, &recipe, source.as_ref())?;
         let tests = test_environment.clone().map(|environment| TestPlan::new(&ingredients, &additions, environment));
-        plan.support_files.append(&mut additions.support_files);
+        if self.is_store_writable || !is_in_store {
+            plan.support_files.append(&mut additions.support_files);
+        }
         warnings.append(&mut additions.warnings);
 
         let is_local = package.local_folder().is_some();

@@ -285,7 +285,7 @@ impl Ingredients<'_> {
             }
         }
         for kind in FlagKind::all() {
-            let (early, last) = flags::split_for_cmake(&flags::combined(settings, additions, kind));
+            let (early, last) = flags::split_for_cmake(kind, &flags::combined(settings, additions, kind));
             let suffix = if let FlagKind::Compile(language) = kind { language.cmake_name() } else { "LINK" };
             if !early.is_empty() {
                 let name = flags::variable(kind);

@@ -3,7 +3,7 @@
 //! Ninja gives each job a process group of its own, so a group is too small a net. Each command leads a session, and
 //! its family is that session with every descendant of a member.
 
-use rustix::process::{Pid, Signal, getsid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 use std::{
     collections::BTreeSet,
     thread,
@@ -57,12 +57,8 @@ fn send(family: &BTreeSet<u32>, signal: Signal) {
 /// `known` keeps those that left the session and have since lost their parent.
 fn members(leaders: &[u32], known: BTreeSet<u32>) -> BTreeSet<u32> {
     let processes = living();
-    let in_session = |pid: u32| {
-        let session = Pid::from_raw(pid as i32).and_then(|pid| getsid(Some(pid)).ok());
-        session.is_some_and(|session| leaders.contains(&session.as_raw_nonzero().get().unsigned_abs()))
-    };
-    let mut family: BTreeSet<u32> =
-        processes.iter().map(|process| process.pid).filter(|pid| known.contains(pid) || in_session(*pid)).collect();
+    let belongs = |process: &&Process| known.contains(&process.pid) || leaders.contains(&process.session);
+    let mut family: BTreeSet<u32> = processes.iter().filter(belongs).map(|process| process.pid).collect();
     loop {
         let before = family.len();
         for process in &processes {
@@ -79,22 +75,21 @@ fn members(leaders: &[u32], known: BTreeSet<u32>) -> BTreeSet<u32> {
 struct Process {
     pid: u32,
     parent: u32,
+    session: u32,
 }
 
-impl Process {
-    /// From "STATE PARENT ...". A zombie has already ended.
-    fn unless_zombie(pid: &str, status: &str) -> Option<Self> {
-        let mut fields = status.split_whitespace();
-        fields.next().filter(|state| !state.starts_with('Z'))?;
-        Some(Self { pid: pid.parse().ok()?, parent: fields.next()?.parse().ok()? })
-    }
-}
-
+/// A zombie has already ended.
 #[cfg(target_os = "linux")]
 fn living() -> Vec<Process> {
     let read = |entry: std::fs::DirEntry| {
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        Process::unless_zombie(entry.file_name().to_str()?, String::from_utf8_lossy(&stat).rsplit_once(')')?.1)
+        let stat = String::from_utf8_lossy(&stat);
+        let [state, parent, _, session, ..] = stat.rsplit_once(')')?.1.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let pid = entry.file_name().to_str()?.parse().ok().filter(|_| state != "Z")?;
+        Some(Process { pid, parent: parent.parse().ok()?, session: session.parse().ok()? })
     };
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
@@ -102,6 +97,11 @@ fn living() -> Vec<Process> {
 #[cfg(not(target_os = "linux"))]
 fn living() -> Vec<Process> {
     let table = duct::cmd!("ps", "-A", "-o", "pid=", "-o", "stat=", "-o", "ppid=").read().unwrap_or_default();
-    let rows = table.lines().filter_map(|row| row.trim_start().split_once(' '));
-    rows.filter_map(|(pid, status)| Process::unless_zombie(pid, status)).collect()
+    let read = |row: &str| {
+        let [pid, state, parent] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let pid: u32 = pid.parse().ok().filter(|_| !state.starts_with('Z'))?;
+        let session = rustix::process::getsid(Some(Pid::from_raw(pid as i32)?)).ok()?;
+        Some(Process { pid, parent: parent.parse().ok()?, session: session.as_raw_nonzero().get().unsigned_abs() })
+    };
+    table.lines().filter_map(read).collect()
 }

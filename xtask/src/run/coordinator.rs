@@ -165,15 +165,19 @@ impl<'a> Coordinator<'a> {
 
     fn next(&mut self) -> Option<TaskId> {
         let (fetches, tests) = (self.count_running(Work::Fetch), self.count_running(Work::Test));
-        let is_idle = self.running.len() == fetches;
+        let (budget, is_idle) = (&self.shared.budget, self.running.len() == fetches);
         if is_idle {
-            self.shared.budget.give_back(std::mem::take(&mut self.spare_slots) + self.withheld.take().unwrap_or(0));
-            self.shared.budget.refill();
+            let withheld = self.withheld.as_mut().map_or(0, std::mem::take);
+            budget.give_back(std::mem::take(&mut self.spare_slots) + withheld);
+            budget.refill();
+            // However short memory is, one job must run, or the run would never end.
+            self.spare_slots = budget.take(1);
+            self.withheld.iter_mut().for_each(|withheld| *withheld = budget.take(budget.size));
         }
         if self.spare_slots == 0 && self.withheld.is_none() && self.scheduler.ready().len() > 0 {
-            self.spare_slots = self.shared.budget.take(1);
+            self.spare_slots = budget.take(1);
         }
-        let has_slot = self.spare_slots > 0 && self.withheld.is_none();
+        let has_slot = self.spare_slots > 0 && (is_idle || self.withheld.is_none());
         let id = self.scheduler.ready().find(|id| match self.tasks[*id].0 {
             Work::Fetch => fetches < MAX_FETCHES,
             Work::Build => has_slot,

@@ -52,7 +52,8 @@ impl<'a> Pins<'a> {
     ) -> Result<Option<PinnedSource>> {
         let errand = Errand { package, unit: None, log: None, deadline: limit.map(|limit| Instant::now() + limit) };
         let mut pinned = || {
-            let patches = source.patches.iter().map(|patch| patch_digest(patch)).collect::<Result<_>>()?;
+            let patches =
+                source.patches.iter().map(|patch| Ok(Digest::of(fs_err::read(patch)?))).collect::<Result<_>>()?;
             Ok(self.pin_location(source, mode, errand)?.map(|pin| PinnedSource {
                 source: source.clone(),
                 pin,
@@ -149,9 +150,4 @@ impl<'a> Pins<'a> {
         pins.extend(self.to_save);
         lock_file::write(root, pins)
     }
-}
-
-fn patch_digest(patch: &Utf8Path) -> Result<Digest> {
-    let help = "check the name in `patches`; paths start at the manifest's folder";
-    fs_err::read(patch).map(Digest::of).map_err(|cause| Error::input(cause.to_string()).help(help))
 }

@@ -91,10 +91,6 @@ impl Store {
         self.root.join("logs").join(subject)
     }
 
-    pub fn support_folder(&self) -> Utf8PathBuf {
-        self.root.join("support")
-    }
-
     pub fn prefix(&self, entry: &str) -> Utf8PathBuf {
         self.root.join("entries").join(entry)
     }

@@ -7,7 +7,8 @@ pub const HEAD: &str = "cmake_minimum_required(VERSION 3.22)\n";
 pub const APP_AND_DEP: &str = "[project.app]\npath = 'app'\nneeds = ['dep']\n[dependency.dep]\npath = 'dep'\n";
 pub const APP: &str = "[project.app]\npath = 'app'\n";
 /// A main that prints the macro VALUE, or 0.
-pub const PRINT_VALUE: &str = "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 0\n#endif\nint main(void) { printf(\"%d\\n\", VALUE); }\n";
+pub const PRINT_VALUE: &str =
+    "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 0\n#endif\nint main(void) { printf(\"%d\\n\", VALUE); }\n";
 
 impl Sandbox {
     /// A CMake project with no languages, which configures at once.
@@ -35,14 +36,17 @@ impl Sandbox {
              install(TARGETS {name} EXPORT {name} INCLUDES DESTINATION include)\ninstall(FILES {name}.h TYPE INCLUDE)\n\
              install(EXPORT {name} FILE {name}Config.cmake DESTINATION share/cmake/{name})\n"
         );
-        self.write(&format!("{name}/CMakeLists.txt"), lists).write(&format!("{name}/{name}.h"), format!("int {name}(void);\n"));
+        self.write(&format!("{name}/CMakeLists.txt"), lists)
+            .write(&format!("{name}/{name}.h"), format!("int {name}(void);\n"));
         self.write(&format!("{name}/{name}.c"), library_source(name, value))
     }
 
     /// An app that prints what `dep` returns, which is the macro VALUE as `dep` saw it, or 1.
     pub fn app_and_dep(&self) -> &Self {
         let main = "#include <stdio.h>\n#include <dep.h>\nint main(void) { printf(\"%d\\n\", dep()); }\n";
-        self.manifest(APP_AND_DEP).library("dep", "", "VALUE").app("find_package(dep REQUIRED)\nlink_libraries(dep)", main)
+        self.manifest(APP_AND_DEP)
+            .library("dep", "", "VALUE")
+            .app("find_package(dep REQUIRED)\nlink_libraries(dep)", main)
     }
 
     /// A project and a dependency that compile nothing. Appended lines go into the dependency's table.

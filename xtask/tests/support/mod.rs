@@ -120,7 +120,9 @@ impl Sandbox {
         let mut command = Command::new(program);
         let is_kept = |name: &str| {
             let upper = name.to_uppercase();
-            ["PATH", "HOME", "TMPDIR"].contains(&name) || upper.ends_with("_PROXY") || ["PIP_", "SSL_", "PYENV"].iter().any(|start| name.starts_with(start))
+            ["PATH", "HOME", "TMPDIR"].contains(&name)
+                || upper.ends_with("_PROXY")
+                || ["PIP_", "SSL_", "PYENV"].iter().any(|start| name.starts_with(start))
         };
         command.env_clear().envs(std::env::vars().filter(|(name, _)| is_kept(name))).current_dir(&self.root);
         command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
@@ -146,7 +148,14 @@ impl Sandbox {
             words.splice(1..1, ["--report".into(), report.to_string()]);
         }
         let argv = [&self.launcher[..], &[XTASK.into()], &words].concat();
-        let child = self.command(&argv[0]).args(&argv[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let child = self
+            .command(&argv[0])
+            .args(&argv[1..])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         Running { child, report, line: line.into() }
     }
 
@@ -196,9 +205,16 @@ impl Running {
 
     pub fn wait(self) -> Run {
         let Output { status, stdout, stderr } = self.child.wait_with_output().unwrap();
-        let report = fs::read(&self.report).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let report =
+            fs::read(&self.report).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let code = status.code().unwrap_or_else(|| -status.signal().unwrap());
-        Run { line: self.line, code, stdout: String::from_utf8(stdout).unwrap(), stderr: String::from_utf8(stderr).unwrap(), report }
+        Run {
+            line: self.line,
+            code,
+            stdout: String::from_utf8(stdout).unwrap(),
+            stderr: String::from_utf8(stderr).unwrap(),
+            report,
+        }
     }
 }
 

@@ -28,11 +28,20 @@ impl Server {
     /// The last of `replies` is repeated. It also acts as a proxy that answers for every host.
     pub fn start(body: Vec<u8>, replies: &[Reply]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { address: listener.local_addr().unwrap(), requests: Arc::default(), is_stopping: Arc::default() };
+        let server =
+            Self { address: listener.local_addr().unwrap(), requests: Arc::default(), is_stopping: Arc::default() };
         let (requests, is_stopping, replies) = (server.requests.clone(), server.is_stopping.clone(), replies.to_vec());
         thread::spawn(move || {
-            for (index, mut stream) in listener.incoming().flatten().take_while(|_| !is_stopping.load(Ordering::SeqCst)).enumerate() {
-                let read = |stream: &TcpStream| BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect::<Vec<_>>();
+            for (index, mut stream) in
+                listener.incoming().flatten().take_while(|_| !is_stopping.load(Ordering::SeqCst)).enumerate()
+            {
+                let read = |stream: &TcpStream| {
+                    BufReader::new(stream)
+                        .lines()
+                        .map_while(Result::ok)
+                        .take_while(|line| !line.is_empty())
+                        .collect::<Vec<_>>()
+                };
                 let request = read(&stream).first().cloned().unwrap_or_default();
                 if request.starts_with("CONNECT") {
                     stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();

@@ -24,7 +24,9 @@ impl Sandbox {
 
     /// Runs in a folder of this repository, and builds outside it.
     pub fn in_repository(&self, folder: &str) -> Self {
-        self.with_shared_store().at(Utf8Path::new(REPOSITORY).join(folder)).env("XTASK_BUILD_DIR", self.top.join("build"))
+        self.with_shared_store()
+            .at(Utf8Path::new(REPOSITORY).join(folder))
+            .env("XTASK_BUILD_DIR", self.top.join("build"))
     }
 
     /// The unpacked archive that holds kokkos/ and kokkos-kernels/ at 4.4.01.
