@@ -19,20 +19,30 @@ fn most_at_once(sandbox: &Sandbox) -> i32 {
     (0..=changes.len()).map(|end| changes[..end].iter().sum()).max().unwrap()
 }
 
-/// The last dependency finishes only if it gets the whole budget, which it can have once the others are done.
+/// The jobs of `last` dawdle until four of them have run at once, which they can only when the others are done.
 fn the_budget_is_never_exceeded_and_wholly_used(sandbox: &Sandbox) {
-    let mut manifest = format!("{APP}needs = ['a', 'b', 'c', 'last']\ntest.jobs = 'auto'\n");
-    for (name, count, together) in [("a", 3, 1), ("b", 3, 1), ("c", 3, 1), ("last", 9, 4)] {
-        sandbox.bare_dependency(name, &jobs(sandbox, name, count, together));
+    let mut manifest =
+        format!("{APP}needs = ['a', 'b', 'c', 'last']\ntest.jobs = 'auto'\n[dependency.last]\npath = 'last'\n");
+    for name in ["a", "b", "c"] {
+        sandbox.bare_dependency(name, &jobs(sandbox, name, 3, 1));
         manifest += &format!("[dependency.{name}]\npath = '{name}'\n");
     }
+    let dawdle = sandbox.script(
+        "dawdle",
+        &format!(
+            "cd {}; [ -e all-four ] && exit; echo + >>jobs; touch last-$1; sleep 0.5\n\
+         [ $(ls | grep -c last-) -lt 4 ] || touch all-four; rm last-$1; echo - >>jobs",
+            sandbox.top
+        ),
+    );
+    sandbox.bare_dependency(
+        "last",
+        &format!("foreach(n RANGE 80)\nadd_custom_target(job${{n}} ALL {dawdle} ${{n}})\nendforeach()"),
+    );
     sandbox.manifest(&manifest).bare("app", &jobs(sandbox, "app", 6, 1));
-    sandbox
-        .env("CMAKE_BUILD_PARALLEL_LEVEL", 32)
-        .env("CTEST_PARALLEL_LEVEL", 32)
-        .env("MAKEFLAGS", "-j32")
-        .ok("build -j 4 --preset default --preset werror");
-    assert_eq!(most_at_once(sandbox), 4);
+    let greedy = sandbox.env("CMAKE_BUILD_PARALLEL_LEVEL", 32).env("CTEST_PARALLEL_LEVEL", 32).env("MAKEFLAGS", "-j32");
+    greedy.ok("build -j 4 --preset default --preset werror");
+    assert_eq!((most_at_once(sandbox), sandbox.exists("../all-four")), (4, true));
 }
 
 #[test]

@@ -46,7 +46,11 @@ fn mistakes_are_refused_with_their_place_cause_and_cure() {
     for (lines, arguments) in MISTAKES {
         let run =
             sandbox.manifest(&format!("{APP_AND_DEP}{lines}\n")).refuses(&format!("build {arguments}")).says("help: ");
-        transcript += &format!("$ xtask build {arguments}\n{}\n", run.stderr.replace(sandbox.root.as_str(), "ROOT"));
+        transcript += &format!(
+            "$ {}\n{}\n",
+            format!("xtask build {arguments}").trim(),
+            run.stderr.replace(sandbox.root.as_str(), "ROOT")
+        );
         assert!(sandbox.entries().is_empty() && !sandbox.exists("build"), "{run}");
     }
     insta::assert_snapshot!(transcript);

@@ -29,3 +29,6 @@ pub use settings::{
 };
 pub use test_settings::{TestCommand, TestJobs, TestSettings};
 pub use tree::Leaf;
+
+#[cfg(test)]
+mod tests;

@@ -149,7 +149,9 @@ fn unknown_key(name: &str, shape: Shape, path: &str) -> Error {
     } else if name.starts_with("CMAKE_") || name.starts_with("Kokkos_") {
         format!("a CMake variable goes under `options`: `options.{name} = ...`")
     } else {
-        suggest(name, shape.keys().map(|key| key.name))
+        let guess = suggest(name, shape.keys().map(|key| key.name));
+        let meant = shape.keys().find(|key| guess.ends_with(&format!("`{}`?", key.name)));
+        meant.map_or(guess.clone(), |key| format!("{guess} {}", key.about))
     };
     Error::input(format!("unknown key `{name}` {place}")).help(help)
 }

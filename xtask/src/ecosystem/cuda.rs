@@ -2,8 +2,8 @@
 
 use super::{Additions, Context, Devices, Hint, gpu};
 use crate::{
-    config::Settings,
-    model::{Error, Freshness, Language, Result},
+    config::{FlagKind, Settings},
+    model::{Error, Freshness, Language, Result, Version},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fmt;
@@ -110,8 +110,30 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     }
     let root = toolkit_root(context, &compiler);
     additions.option("CUDAToolkit_ROOT", &root);
+    spell_out_for_old_cmake(context, &archs, additions);
     additions.cuda = Some(Toolkit { root: Some(root), archs: archs.clone() });
     check_supported(context, &compiler, &archs, &identified.version.to_string())
+}
+
+/// CMake refuses suffixes that are newer than itself, so nvcc is then told directly.
+fn spell_out_for_old_cmake(context: &Context, archs: &[Arch], additions: &mut Additions) {
+    let banner = || context.facts.output(context.environment, &["cmake", "--version"], Freshness::WhileUnchanged);
+    let is_older =
+        |first: &[u32]| banner().and_then(|text| Version::find(&text)).is_some_and(|cmake| !cmake.at_least(first));
+    if !archs
+        .iter()
+        .any(|arch| !arch.features.is_empty() && is_older(if arch.features == "a" { &[3, 25, 1] } else { &[4, 1] }))
+    {
+        return;
+    }
+    let flags = archs.iter().flat_map(|arch| {
+        let name = format!("{}{}", arch.number, arch.features);
+        let kinds = [("sm", "-virtual"), ("compute", "-real")].into_iter().filter(|(_, without)| arch.form != *without);
+        kinds.map(move |(kind, _)| format!("--generate-code=arch=compute_{name},code={kind}_{name}"))
+    });
+    additions.add_flags(FlagKind::Compile(Language::Cuda), flags);
+    let list = additions.options.insert("CMAKE_CUDA_ARCHITECTURES".into(), "OFF".into());
+    additions.inputs.set("cuda.archs", list.unwrap_or_default());
 }
 
 /// A link to nvcc may lie on PATH, outside the toolkit. Conda's lies inside it.

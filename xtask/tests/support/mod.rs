@@ -1,6 +1,7 @@
 //! A scratch folder with a checkout and a cache, in which the real binary is run.
 
 pub mod fixtures;
+pub mod plans;
 pub mod server;
 pub mod tools;
 

@@ -1,0 +1,53 @@
+#!/bin/bash
+# Usage: scripts/test.sh [--full]
+# Installs what the checks need, then runs rustfmt, clippy, shellcheck and the tests. --full adds the tests that need
+# large toolchains, about 7 GB of them, and takes Debian 12 on x86-64.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+case ${1:-} in "" | --full) ;; *) fail "usage: scripts/test.sh [--full]" ;; esac
+
+# apt can't hold both module systems, so Lmod is unpacked beside the other toolchains.
+unpack_lmod() {
+    local prefix=$tools/lmod
+    [ ! -e "$prefix/.complete" ] || return 0
+    rm -rf "$prefix" && mkdir -p "$prefix"
+    as_root apt-get update -qq
+    (cd "$prefix" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" lmod && dpkg --extract lmod_*.deb .)
+    grep -rlI /usr/share/lmod "$prefix/usr/share/lmod" | xargs sed -i "s|/usr/share/lmod|$prefix/usr/share/lmod|g"
+    touch "$prefix/.complete"
+}
+
+install_large_toolchains() {
+    [ "$(package_manager)" = apt ] || fail "--full takes its toolchains from Debian's packages"
+    install_packages clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev hipcc ccache sccache autoconf automake bzip2 \
+        openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
+        lua5.3 lua-filesystem lua-json lua-posix lua-term tcl
+    unpack_lmod
+    install_new_tools
+    conda_environment cuda-13 cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cuobjdump
+    conda_environment cuda-12 cuda-version=12.6 cuda-nvcc cuda-cudart-dev cuda-driver-dev
+    conda_environment dpcpp dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
+    export XTASK_TEST_TOOLS=$tools
+}
+
+install_basics
+install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-utils:libxml2:libxml2 ps:procps:procps-ng:procps
+if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
+    rustup component add rustfmt clippy
+fi
+[ -z "${1:-}" ] || install_large_toolchains
+
+say Checking "formatting and lints"
+cargo fmt --check
+find scripts xtask .ci -type f \( -name '*.sh' -o -path .ci/run -o -name acpp.in \) -exec shellcheck --external-sources {} +
+cargo clippy --locked --quiet --all-targets -- --deny warnings
+
+say Testing "with $(cmake --version | head -n 1)"
+if [ -z "${1:-}" ]; then
+    exec cargo test --locked
+fi
+cargo test --locked -- --include-ignored
+PATH=$tools/new-tools/bin:$PATH
+say Testing "again with $(cmake --version | head -n 1)"
+cargo test --locked --test end-to-end -- configuring:: incremental:: keys:: processes:: sanitizers:: test_phase::

@@ -1,0 +1,12 @@
+get_filename_component(ACPP_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+if(NOT ACPP_TARGETS)
+  set(ACPP_TARGETS "$ENV{ACPP_TARGETS}")
+endif()
+
+function(add_sycl_to_target)
+  cmake_parse_arguments(given "" TARGET SOURCES ${ARGN})
+  string(REPLACE ";" "|" targets "${ACPP_TARGETS}")
+  set_target_properties(${given_TARGET} PROPERTIES RULE_LAUNCH_COMPILE "${ACPP_PREFIX}/bin/acpp '${targets}'")
+  target_include_directories(${given_TARGET} PRIVATE ${ACPP_PREFIX}/include)
+  target_link_libraries(${given_TARGET} PRIVATE ${ACPP_PREFIX}/lib/${CMAKE_SHARED_LIBRARY_PREFIX}acpp-rt${CMAKE_SHARED_LIBRARY_SUFFIX})
+endfunction()
