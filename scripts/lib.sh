@@ -104,6 +104,18 @@ conda_environment() {
     echo "$*" >"$prefix/.complete"
 }
 
+# Usage: python_environment NAME REQUIREMENT...
+python_environment() {
+    local prefix=$tools/$1
+    shift
+    [ "$(cat "$prefix/.complete" 2>/dev/null)" != "$*" ] || return 0
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    say Installing "$* into $prefix"
+    python3 -m venv --clear "$prefix"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+    echo "$*" >"$prefix/.complete"
+}
+
 install_new_tools() { conda_environment new-tools 'cmake>=4' 'ninja>=1.13' 'make>=4.4'; }
 
 cd "$repository" || exit

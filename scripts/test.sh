@@ -1,7 +1,7 @@
 #!/bin/bash
 # Usage: scripts/test.sh [--full]
-# Installs what the checks need, then runs rustfmt, clippy, shellcheck and the tests. --full adds the tests that need
-# large toolchains, about 7 GB of them, and takes Debian 12 on x86-64.
+# Installs what the checks need, then runs rustfmt, clippy, shellcheck, ruff, mypy and the tests. --full adds the tests
+# that need large toolchains, about 7 GB of them, and takes Debian 12 on x86-64.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -36,11 +36,16 @@ install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-uti
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi
+python_environment linters ruff mypy
 [ -z "${1:-}" ] || install_large_toolchains
 
 say Checking "formatting and lints"
 cargo fmt --check
 find scripts xtask .ci -type f \( -name '*.sh' -o -path .ci/run -o -name acpp.in \) -exec shellcheck --external-sources {} +
+"$tools/linters/bin/ruff" check --quiet --no-cache --select E,F,I,B --line-length 120 scripts
+"$tools/linters/bin/ruff" format --check --quiet --no-cache --line-length 120 scripts
+find scripts -name '*.py' -exec "$tools/linters/bin/mypy" --cache-dir target/mypy --no-error-summary \
+    --disallow-untyped-defs --ignore-missing-imports {} +
 cargo clippy --locked --quiet --all-targets -- --deny warnings
 
 say Testing "with $(cmake --version | head -n 1)"

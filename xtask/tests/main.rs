@@ -15,6 +15,7 @@ mod example;
 mod incremental;
 mod keys;
 mod manifest_errors;
+mod manual;
 mod matrices;
 mod model;
 mod pipelines;

@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(app CXX)
+set(POWER 1 CACHE STRING "The power of each number that is summed")
+
+find_package(Kokkos REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+
+add_library(sum sum.cpp)
+target_compile_definitions(sum PUBLIC POWER=${POWER})
+target_link_libraries(sum PRIVATE Kokkos::kokkos)
+add_executable(app main.cpp)
+target_link_libraries(app sum spdlog::spdlog)
+add_executable(sum-test sum_test.cpp)
+target_link_libraries(sum-test sum GTest::gtest_main)
+install(TARGETS app sum)
+
+enable_testing()
+add_test(NAME app COMMAND app)
+add_test(NAME sum COMMAND sum-test)
