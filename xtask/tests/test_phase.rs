@@ -39,6 +39,7 @@ fn a_run_in_which_no_test_ran_fails() {
     sandbox.fails("test --preset off").says("test.enabled");
     sandbox.bare("app", "add_test(NAME skips COMMAND sh -c \"exit 77\")\nset_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)\nadd_test(NAME off COMMAND true)\nset_tests_properties(off PROPERTIES DISABLED ON)");
     assert_eq!(sandbox.fails("build").says("every test of app was skipped").tests("skipped"), ["off", "skips"]);
+    sandbox.fails("test --shard 1/1").says("every test of app was skipped");
     sandbox.bare("app", "").ok("build").says("warning: app defines no tests");
     sandbox.fails("test").says("app defines no tests");
 }

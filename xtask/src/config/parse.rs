@@ -59,7 +59,13 @@ impl Parser<'_> {
     fn node(&self, raw: &Spanned<DeValue>, shape: Shape, path: &str) -> Result<Node> {
         let origin = self.origin(raw.span());
         let items = |raw: &[Spanned<DeValue>], shape: Shape| {
-            raw.iter().map(|item| self.node(item, shape, path)).collect::<Result<_>>().map(Value::List)
+            let item = |item| match self.node(item, shape, path) {
+                Err(error) if error.message.starts_with(&format!("`{path}` takes")) => {
+                    Err(Error { message: format!("each item of {}", error.message), ..error })
+                }
+                node => node,
+            };
+            raw.iter().map(item).collect::<Result<_>>().map(Value::List)
         };
         let as_typed = || Value::Text(self.file.text[raw.span()].replace('_', ""));
         let value = match (shape, raw.get_ref()) {
@@ -166,6 +172,7 @@ fn wrong_type(shape: Shape, found: &DeValue, path: &str) -> Error {
         Shape::List(Shape::Table(_)) | Shape::Named(_) => ("a list of tables", "[{ ... }, { ... }]".into()),
         Shape::List(_) => ("a list", r#"brackets, also around a single item: ["first", "second"]"#.into()),
         Shape::Map(_) => ("a table", "{ NAME = ... }".into()),
+        Shape::Table(_) if shape.child("run").is_some() => ("a table", r#"{ run = ["program", "argument"] }"#.into()),
         Shape::Table(_) => ("a table", format!("{{ {} = ... }}", shape.keys().next().map_or("", |key| key.name))),
         Shape::Count | Shape::Jobs => ("a whole number", "one such as 4".into()),
         Shape::Option => ("a string, number, boolean or list", "a name that holds dots in quotes".into()),

@@ -20,6 +20,7 @@ pub struct Model {
     pub targets: Vec<Target>,
     /// The files and folders that installing copies. `None` if it also runs code, and so might read anything.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
+    pub destinations: Vec<Utf8PathBuf>,
 }
 
 pub struct Target {
@@ -74,6 +75,7 @@ struct Node {
 struct Installer {
     #[serde(rename = "type")]
     kind: String,
+    destination: Utf8PathBuf,
     /// Each is a path, or `{ from, to }`.
     paths: Vec<serde_json::Value>,
 }
@@ -136,6 +138,7 @@ fn read_target(node: Node, build: &Utf8Path) -> Target {
 
 impl Model {
     fn add_installer(&mut self, installer: &Installer, source: &Utf8Path, build: &Utf8Path) {
+        self.destinations.push(installer.destination.clone());
         let base = match installer.kind.as_str() {
             "file" | "directory" | "fileSet" => source,
             "target" | "export" => build,

@@ -6,3 +6,4 @@ pub mod ctest;
 pub mod depfiles;
 pub mod file_api;
 pub mod logs;
+pub mod trace;

@@ -42,6 +42,7 @@ impl Inventory {
             return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))
                 .help("look for a symbolic link that leads back to a folder above it"));
         }
+        crate::process::check_interrupt()?;
         for entry in fs::read_dir(root.join(folder))? {
             let name = folder.join(utf8(entry?.file_name().into())?);
             let path = root.join(&name);
@@ -49,7 +50,9 @@ impl Inventory {
             if metadata.is_symlink() {
                 let target = utf8(fs::read_link(&path)?)?;
                 match path.metadata() {
-                    Ok(outside) if is_source && !stays_inside(&folder.join(&target)) => metadata = outside,
+                    Ok(outside) if is_source && !stays_inside(&folder.join(&target)) && !leads_back(&path) => {
+                        metadata = outside
+                    }
                     _ => drop(self.0.insert(name.to_string(), Item::Link(target))),
                 }
             }
@@ -115,6 +118,12 @@ impl Inventory {
         }
         Ok(())
     }
+}
+
+/// Whether a link points at or above a folder that was passed on the way to it.
+fn leads_back(link: &Utf8Path) -> bool {
+    let target = super::real_path(link);
+    link.ancestors().skip(1).any(|folder| super::real_path(folder).starts_with(&target))
 }
 
 impl Item {

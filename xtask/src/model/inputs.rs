@@ -22,6 +22,12 @@ impl Inputs {
         self.0.insert(name.into(), value.to_string());
     }
 
+    /// A variable's value as it may be kept. Inputs are printed and stored, and may be shared.
+    pub fn variable(name: &str, value: &str) -> String {
+        let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY"].iter().any(|word| name.to_uppercase().contains(word));
+        if is_secret { format!("(hidden: {})", Digest::of(value).short()) } else { value.into() }
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }

@@ -114,11 +114,12 @@ pub fn inputs(
         .iter()
         .enumerate()
         .for_each(|(index, command)| inputs.set(format!("commands.{}", index + 1), describe(command)));
+    set_unless_empty(&mut inputs, "targets", settings.targets.join(" "));
+    set_unless_empty(&mut inputs, "build-args", Template::shell_line(&settings.build_args));
     if package.role == Role::Dependency {
         set_unless_empty(&mut inputs, "generator", settings.generator.as_deref().unwrap_or_default());
-        set_unless_empty(&mut inputs, "targets", settings.targets.join(" "));
-        set_unless_empty(&mut inputs, "build-args", Template::shell_line(&settings.build_args));
     } else if let Some(request) = &recipe.cmake {
+        inputs.set("install", settings.install);
         // A tree, unlike an install, holds the paths of its tools.
         inputs.set("generator", request.generator);
         ingredients
@@ -203,12 +204,7 @@ fn add_variables(inputs: &mut Inputs, ingredients: &Ingredients) {
     let written = settings.env.iter().map(|(name, value)| (name, value.to_string()));
     let all = environment.activated.iter().chain(inherited).map(|(name, value)| (name, value.clone())).chain(written);
     for (name, value) in all.filter(|(name, _)| !settings.unkeyed_env.iter().any(|pattern| matches(pattern, name))) {
-        // Keys are printed and stored, and may be shared.
-        let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY"].iter().any(|word| name.to_uppercase().contains(word));
-        inputs.set(
-            format!("env.{name}"),
-            if is_secret { format!("(hidden: {})", Digest::of(value).short()) } else { value },
-        );
+        inputs.set(format!("env.{name}"), Inputs::variable(name, &value));
     }
 }
 

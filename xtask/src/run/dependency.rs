@@ -110,7 +110,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     let (started, mut configured) = (SystemTime::now(), None);
     job.walk(Phase::Configure..=Phase::Install, &mut |job, action| match &unit.recipe.cmake {
         Some(request) if action.phase == Phase::Configure => {
-            verify::configure(job, action, request).map(|done| configured = Some(done))
+            verify::configure(job, action, request, &[]).map(|done| configured = Some(done))
         }
         _ => job.perform(action).map(drop),
     })?;
@@ -157,6 +157,7 @@ fn gather_outside(
 ) -> Outside {
     let (run, build) = (job.shared.run, &job.places.own.build);
     let mut read: Vec<Utf8PathBuf> = depfiles::in_build_folder(build).into_keys().collect();
+    read.extend(outside::named_in_settings(job));
     let mut outside = Outside::default();
     let is_native = if let Some(configured) = configured {
         read.extend(outside::found_by_cmake(configured).into_iter().chain(configured.model.inputs.iter().cloned()));

@@ -20,18 +20,18 @@ pub use testing::{Shard, TestChoice};
 
 use crate::{
     files,
-    model::{Error, Events, Facts, Failure, Phase, Result, UnitId},
+    model::{Digest, Error, Events, Facts, Failure, Phase, Result, UnitId},
     plan::{Folders, Plan},
     source::{Sources, Tree},
     store::{Entry, EntryRef, Store},
 };
 use budget::Budget;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     os::unix::fs::PermissionsExt,
     sync::{
-        OnceLock,
+        Mutex, OnceLock,
         atomic::{AtomicBool, AtomicUsize},
     },
 };
@@ -78,6 +78,8 @@ struct Shared<'a> {
     /// How many tasks are running or ready to.
     competing: AtomicUsize,
     units: Vec<UnitStatus>,
+    /// Files that projects write outside their build folders, each with its first writer and what that wrote.
+    in_tree: Mutex<BTreeMap<Utf8PathBuf, (UnitId, Option<Digest>)>>,
     /// Whether anything was added to the store.
     has_stored: AtomicBool,
 }
@@ -102,6 +104,7 @@ impl<'a> Run<'a> {
             budget: Budget::open(self)?,
             competing: AtomicUsize::new(0),
             units: self.plan.units.iter().map(|_| UnitStatus::default()).collect(),
+            in_tree: Mutex::default(),
             has_stored: AtomicBool::new(false),
         };
         coordinator::coordinate(&shared)?;

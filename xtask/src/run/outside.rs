@@ -1,7 +1,10 @@
 //! Working out what a build took from the machine.
 
 use super::{job::Job, verify::Configured};
-use crate::driver::{depfiles, logs};
+use crate::{
+    driver::{depfiles, logs},
+    model::Inputs,
+};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -40,6 +43,22 @@ pub fn libraries_named_in(job: &Job, texts: &[Utf8PathBuf]) -> BTreeSet<Utf8Path
     )
 }
 
+/// The checkout's files that the package's own settings name, such as a script that a command runs.
+pub fn named_in_settings(job: &Job) -> Vec<Utf8PathBuf> {
+    let (root, recipe) = (job.shared.run.root.as_str(), &job.unit.recipe);
+    let written = recipe
+        .actions
+        .iter()
+        .flat_map(|action| action.invocation.templates())
+        .chain(job.unit.package.settings.env.values());
+    let texts: Vec<String> = written.map(|template| job.places.bind(template, 1)).collect();
+    let paths = texts.iter().flat_map(|text| text.match_indices(root).map(|(start, _)| &text[start..]));
+    // A path may end with the word, or sooner inside a list or a shell line.
+    let candidates = paths
+        .flat_map(|rest| rest.match_indices([';', ':', ' ', '\'', '"']).map(|(end, _)| &rest[..end]).chain([rest]));
+    candidates.map(Utf8PathBuf::from).filter(|path| path.is_file()).collect()
+}
+
 /// The variables that would steer each `find_package` call that was made.
 pub fn package_variables(job: &Job, configured: &Configured) -> BTreeMap<String, Option<String>> {
     let packages = configured.cache.iter().filter_map(|(name, entry)| {
@@ -49,7 +68,11 @@ pub fn package_variables(job: &Job, configured: &Configured) -> BTreeMap<String,
     let names = packages.flat_map(|package| {
         [format!("{package}_ROOT"), format!("{}_ROOT", package.to_uppercase()), format!("{package}_DIR")]
     });
-    names.map(|name| (name.clone(), job.unit.environment.variables.get(&name).cloned())).collect()
+    names
+        .map(|name| {
+            (name.clone(), job.unit.environment.variables.get(&name).map(|value| Inputs::variable(&name, value)))
+        })
+        .collect()
 }
 
 pub fn is_tuned_for_this_cpu(configured: &Configured) -> bool {

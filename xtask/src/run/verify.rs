@@ -32,10 +32,11 @@ pub fn check_source(job: &Job) -> Attempt {
     Ok(())
 }
 
-pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest) -> Attempt<Configured> {
+/// `more` is added to the command line.
+pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest, more: &[String]) -> Attempt<Configured> {
     let folders = job.places.own.clone();
     file_api::request(&folders.build)?;
-    let mut ran = job.attempt(action, &|command| command)?;
+    let mut ran = job.attempt(action, &|command| command.args(more))?;
     let (complaint, remedy) = cmake::TOO_OLD;
     if ran.exit != Exit::SUCCESS && ran.output().mentions(&[complaint]) {
         if job.unit.package.role == Role::Project {

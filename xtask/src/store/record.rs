@@ -101,8 +101,9 @@ impl Outside {
         let change = |name: String, old: &Option<String>, new: Option<String>| {
             (*old != new).then(|| crate::model::Change { name, old: old.clone(), new }.to_string())
         };
-        let variable =
-            self.env.iter().find_map(|(name, old)| change(format!("env.{name}"), old, variables.get(name).cloned()));
+        let variable = self.env.iter().find_map(|(name, old)| {
+            change(format!("env.{name}"), old, variables.get(name).map(|value| Inputs::variable(name, value)))
+        });
         variable.or_else(|| change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu())))
     }
 }

@@ -1,7 +1,8 @@
 //! What has changed since a project's tree was made, and how much of the tree that spoils.
 
-use super::{State, reconfigure};
+use super::State;
 use crate::{
+    driver::trace::Glob,
     files::{self, FileHashes},
     model::{Change, Inputs},
     plan::{ProjectTree, Unit},
@@ -63,6 +64,7 @@ fn is_unseen(change: &Change) -> bool {
             "subdir",
             "patches",
             "steps",
+            "install",
             "platform",
             "cmake",
             "generator",
@@ -133,17 +135,24 @@ pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -
     if let Some(how) = state.found.changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit)) {
         findings.raise(Remedy::Wipe, how);
     }
-    if let Some((_, how)) = state.cmake_inputs.changed_files(run.root, hashes).next() {
+    let files = [&state.cmake_inputs, &state.written]
+        .into_iter()
+        .find_map(|watched| watched.changed_files(run.root, hashes).next());
+    if let Some(how) = files
+        .map(|(_, how)| how)
+        .or_else(|| state.cmake_inputs.changed_machine(&unit.environment.variables, &String::new))
+    {
         findings.raise(Remedy::Reconfigure, how);
     }
-    if let Some(listing) = &state.listing {
-        let now = reconfigure::list_sources(source, &listing.extensions);
-        if let Some(name) = now.symmetric_difference(&listing.files).next() {
-            findings.raise(
-                Remedy::Reconfigure,
-                format!("{name} was {}, and it uses file(GLOB)", if now.contains(name) { "added" } else { "removed" }),
-            );
-        }
+    let globbed = state.globs.iter().flat_map(Glob::matches).collect();
+    if let Some(file) = state.globbed.symmetric_difference(&globbed).next() {
+        let verb = if globbed.contains(file) { "added" } else { "removed" };
+        findings.raise(
+            Remedy::Reconfigure,
+            format!("{} was {verb}, in a folder that it lists", file.strip_prefix(run.root).unwrap_or(file)),
+        );
     }
-    (findings.remedy != Remedy::Recompile || !findings.changed_sources.is_empty()).then_some(findings)
+    findings.must_relink |= state.outside_artifacts.changed_files(run.root, hashes).next().is_some();
+    (findings.remedy != Remedy::Recompile || findings.must_relink || !findings.changed_sources.is_empty())
+        .then_some(findings)
 }

@@ -27,7 +27,11 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt
     files::remove(&stage)?;
     fs::create_dir_all(&staged_prefix)?;
     fs::create_dir_all(prefix)?;
-    job.perform_with(action, &|command| command.env("DESTDIR", &stage))?;
+    if state.installs_in_place {
+        stage_through_prefix(job, action, state, prefix, &staged_prefix)?;
+    } else {
+        job.perform_with(action, &|command| command.env("DESTDIR", &stage))?;
+    }
 
     let staged = Inventory::of(&staged_prefix, &mut FileHashes::default())?;
     for name in state.installed.0.keys().rev().filter(|name| !staged.0.contains_key(*name)) {
@@ -61,6 +65,31 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt
     }
     (state.installed, state.install_stamp) = (staged, stamp);
     Ok(files::remove(&stage)?)
+}
+
+/// For install scripts, which often work on the real prefix whatever DESTDIR says. The old files step aside meanwhile.
+fn stage_through_prefix(
+    job: &mut Job,
+    action: &Action,
+    state: &State,
+    prefix: &Utf8Path,
+    staged: &Utf8Path,
+) -> Attempt {
+    let shift = |names: &BTreeSet<Utf8PathBuf>, from: &Utf8Path, to: &Utf8Path| {
+        names.iter().try_for_each(|name| {
+            fs::create_dir_all(to.join(name).with_file_name(""))
+                .and_then(|()| fs::rename(from.join(name), to.join(name)))
+        })
+    };
+    let aside = staged.with_file_name(".aside");
+    let (old, others): (BTreeSet<_>, BTreeSet<_>) =
+        list(prefix).into_iter().partition(|name| state.installed.0.contains_key(name.as_str()));
+    shift(&old, prefix, &aside)?;
+    let result = job.perform(action);
+    shift(&(&list(prefix) - &others), prefix, staged)?;
+    shift(&old, &aside, prefix)?;
+    files::remove(&aside)?;
+    result.map(drop)
 }
 
 /// `None` while a file is too fresh for its stamp to vouch for it.

@@ -2,6 +2,7 @@
 
 mod folders;
 mod freshness;
+mod in_tree;
 mod install;
 mod reconfigure;
 mod state;
@@ -13,11 +14,13 @@ pub use state::State;
 use super::{Attempt, Installed, Shared, fetch, job::Job, outside, verify};
 use crate::{
     driver::{cmake, depfiles},
-    files::{self, FileHashes, Stamp},
+    files::{self, FileHashes, Item, Stamp},
     model::{Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
     plan::{Action, ActionKind, ProjectTree},
     process,
+    store::EntryRef,
 };
+use camino::{Utf8Path, Utf8PathBuf};
 use std::time::SystemTime;
 
 struct Project<'a> {
@@ -64,11 +67,15 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
 
 impl Project<'_> {
     /// Under `--no-build`, where this machine may lack the compilers and the store's write access.
-    fn accept_as_built(&self, job: &Job) -> Attempt {
+    fn accept_as_built(&mut self, job: &Job) -> Attempt {
         if !self.state.is_built || State::was_killed(self.tree) {
             let error =
                 Error::input(format!("{} hasn't been built, and `--no-build` forbids building it", job.label()));
             return Err(error.help("run `xtask build --until install` with the same presets first").into());
+        }
+        if let Some((_, how)) = self.state.outside_artifacts.changed_files(job.shared.run.root, &mut self.hashes).next()
+        {
+            return Err(Error::input(format!("since {} was built, {how}", job.label())).help("build it again").into());
         }
         let written = &job.unit.package.settings.options;
         let is_users = |name: &str| {
@@ -120,15 +127,10 @@ impl Project<'_> {
         self.state.is_configured &= findings.remedy == Remedy::Recompile;
         self.state.is_built = false;
         if findings.must_relink {
-            self.state.artifacts.iter().try_for_each(|artifact| files::remove(artifact))?;
+            self.state.remove_artifacts()?;
         }
-        // The build tool goes by mtime, which a restored or unpacked file may have kept.
-        if !findings.changed_sources.is_empty() {
-            let readers = depfiles::in_build_folder(&folders.build);
-            let objects = findings.changed_sources.iter().filter_map(|source| readers.get(source)).flatten();
-            objects.into_iter().try_for_each(|object| files::remove(object))?;
-            self.state.sources.refresh(job.shared.run.root, &mut self.hashes);
-        }
+        self.state.remove_what_was_made_from(&findings.changed_sources, &folders.build)?;
+        self.state.sources.refresh(job.shared.run.root, &mut self.hashes);
         Ok(())
     }
 
@@ -141,7 +143,10 @@ impl Project<'_> {
                     let findings = freshness::of_files(job.shared.run, job.unit, &self.state, &mut self.hashes);
                     findings.map_or(Ok(()), |findings| self.apply(job, findings.without_wipe()))?;
                 }
-                if self.state.is_configured { Ok(()) } else { reconfigure::configure(self, job, action) }
+                if !self.state.is_configured {
+                    reconfigure::configure(self, job, action)?;
+                }
+                in_tree::claim(job, &self.state)
             }
             Phase::Build => self.compile(job, action),
             _ => install::install(self, job, action),
@@ -158,9 +163,17 @@ impl Project<'_> {
         let build = &self.tree.folders.build;
         let ninja_log = Stamp::of_path(&build.join(".ninja_log"));
         if ninja_log.is_none() || ninja_log != self.state.ninja_log {
-            let read: Vec<_> =
-                depfiles::in_build_folder(build).into_keys().filter(|path| outside::is_foreign(job, path)).collect();
-            self.state.sources.replace_files(read, job.shared.run.root, started, &mut self.hashes);
+            let (root, read) = (job.shared.run.root, depfiles::in_build_folder(build).into_keys());
+            let (own, others): (Vec<_>, Vec<_>) =
+                read.chain(self.state.custom_readers.keys().cloned()).partition(|path| path.starts_with(build));
+            self.state.sources.replace_files(
+                others.into_iter().filter(|path| outside::is_foreign(job, path)),
+                root,
+                started,
+                &mut self.hashes,
+            );
+            self.state.own_sources.replace_files(own, root, in_tree::after_all_writes(), &mut self.hashes);
+            in_tree::record_artifacts(job, &mut self.state, &mut self.hashes);
             self.state.ninja_log = ninja_log;
         }
         process::check_interrupt()?;
@@ -173,11 +186,52 @@ impl Project<'_> {
 }
 
 impl State {
-    /// Projects above configure again when files come or go. Changed contents they see by mtime.
-    pub fn reference(&self) -> crate::store::EntryRef {
-        crate::store::EntryRef {
-            entry: "installed".into(),
-            contents: Digest::of_parts(self.prefix_files.iter().map(|name| name.as_str())),
+    /// Projects above configure again when files come or go, or one changes that a configure check may read. They see
+    /// the others change by mtime.
+    pub fn reference(&self) -> EntryRef {
+        let describe = |name: &Utf8PathBuf| match self.installed.0.get(name.as_str()) {
+            Some(Item::File { sha256, .. })
+                if name.starts_with("include") || matches!(name.extension(), Some("cmake" | "pc" | "h" | "hpp")) =>
+            {
+                format!("{name} {sha256}")
+            }
+            _ => name.to_string(),
+        };
+        EntryRef { entry: "installed".into(), contents: Digest::of_parts(self.prefix_files.iter().map(describe)) }
+    }
+
+    fn remove_artifacts(&self) -> Attempt {
+        Ok(self
+            .artifacts
+            .iter()
+            .filter(|artifact| !artifact.is_dir())
+            .try_for_each(|artifact| files::remove(artifact))?)
+    }
+
+    /// The build tool goes by mtime, which a restored or unpacked file may have kept.
+    fn remove_what_was_made_from(&self, changed: &[Utf8PathBuf], build: &Utf8Path) -> Attempt {
+        if changed.is_empty() {
+            return Ok(());
         }
+        let readers = depfiles::in_build_folder(build);
+        let made: Vec<_> = changed
+            .iter()
+            .flat_map(|file| readers.get(file).into_iter().chain(self.custom_readers.get(file)))
+            .flatten()
+            .collect();
+        made.iter().filter(|file| file.starts_with(build)).try_for_each(|file| files::remove(file))?;
+        // An ExternalProject builds only while it has no stamp that says it did.
+        let is_nested = |file: &&Utf8PathBuf| {
+            file.ancestors().take_while(|folder| *folder != build).any(|folder| folder.join("CMakeCache.txt").exists())
+        };
+        if made.iter().any(is_nested) {
+            let is_stamp = |file: &Utf8PathBuf| {
+                file.as_str().ends_with("-build")
+                    && file.as_str().contains("-stamp/")
+                    && !file.as_str().contains("-subbuild/")
+            };
+            files::walk(build, |_| true).filter(is_stamp).try_for_each(|stamp| files::remove(&stamp))?;
+        }
+        Ok(())
     }
 }

@@ -1,30 +1,38 @@
 //! Configuring a project as if for the first time, without losing the objects that are still good.
 
-use super::{Project, state::Listing};
+use super::{Project, State, in_tree};
 use crate::{
-    driver::cmake,
-    files::{self, Stamp},
-    model::Error,
+    driver::{
+        cmake, depfiles,
+        trace::{self, Trace},
+    },
+    files::{self, FileHashes, Stamp},
+    model::{Error, Inputs},
     plan::Action,
-    run::{Attempt, dependency, job::Job, outside, verify},
+    run::{
+        Attempt, dependency,
+        job::Job,
+        outside,
+        verify::{self, Configured},
+    },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{
     collections::{BTreeMap, BTreeSet},
+    os::unix::fs::MetadataExt,
     time::SystemTime,
 };
 
-const SOURCE_EXTENSIONS: [&str; 17] =
-    ["c", "cc", "cpp", "cxx", "c++", "cu", "hip", "h", "hh", "hpp", "hxx", "cuh", "f", "f90", "s", "cmake", "in"];
-
 pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attempt {
     let request = job.unit.recipe.cmake.as_ref().ok_or_else(|| Error::failed("a project isn't built by CMake"))?;
-    let (run, folders, state, hashes) =
-        (job.shared.run, &project.tree.folders, &mut project.state, &mut project.hashes);
+    let (root, folders, state, hashes) =
+        (job.shared.run.root, &project.tree.folders, &mut project.state, &mut project.hashes);
+    let builds_other_targets =
+        ["targets", "build-args"].iter().any(|name| state.inputs.get(name) != project.inputs.get(name));
     state.inputs = project.inputs.clone();
-    state.install_stamp = None;
-    state.cmake_inputs.refresh(run.root, hashes);
-    state.found.refresh(run.root, hashes);
+    (state.install_stamp, state.ninja_log) = (None, None);
+    state.cmake_inputs.refresh(root, hashes);
+    state.found.refresh(root, hashes);
     verify::check_source(job)?;
 
     // A header that only the old options generate must go. One that comes back the same gets its mtime back.
@@ -32,43 +40,146 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
     for file in state.generated.drain(..) {
         former.extend(hashes.digest(&file).ok().zip(files::modified(&file)).map(|known| (file.clone(), known)));
         files::remove(&file)?;
+        // A project may take a folder's presence to mean that it is filled.
+        file.ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != folders.build)
+            .all(|folder| std::fs::remove_dir(folder).is_ok());
     }
     cmake::forget_configuration(&folders.build)?;
     let before: BTreeMap<_, _> = own_files(&folders.build).map(|file| (file.clone(), Stamp::of_path(&file))).collect();
-    let started = SystemTime::now();
-    let result = verify::configure(job, action, request);
-    state.generated =
-        own_files(&folders.build).filter(|file| before.get(file) != Some(&Stamp::of_path(file))).collect();
+    let (started, trace_file) = (SystemTime::now(), project.tree.state.join("trace.json"));
+    let result = verify::configure(job, action, request, &trace::arguments(&trace_file));
+    let trace = trace::read(&trace_file, &folders.source, &folders.build);
+    files::remove(&trace_file)?;
+    let is_new = |file: &Utf8PathBuf| before.get(file) != Some(&Stamp::of_path(file));
+    let downloads = downloads(&folders.build, &trace);
+    state.generated = own_files(&folders.build)
+        .filter(|file| is_new(file) && !downloads.iter().any(|folder| file.starts_with(folder)))
+        .collect();
+    if builds_other_targets {
+        state.remove_artifacts()?;
+    }
     let configured = result?;
-    for (file, (digest, modified)) in former.iter().filter(|(file, _)| !is_build_tools(file)) {
+    for (file, (digest, modified)) in former.iter().filter(|(file, _)| can_keep_mtime(file)) {
         if hashes.digest(file).is_ok_and(|now| now == *digest) {
             let _ = files::set_modified(file, *modified);
         }
     }
+    // A copied or unpacked file has its original's mtime, which the build tool takes for old.
+    let changed: Vec<_> = state.own_sources.changed_files(root, hashes).map(|(path, _)| path).collect();
+    state.remove_what_was_made_from(&changed, &folders.build)?;
 
-    let model = &configured.model;
-    let artifacts: BTreeSet<Utf8PathBuf> = model.targets.iter().flat_map(|target| target.artifacts.clone()).collect();
-    // A test could go on running the program of a target that no longer exists.
-    state.artifacts.difference(&artifacts).try_for_each(|dead| files::remove(dead))?;
-    state.artifacts = artifacts;
-    let is_foreign = |path: &Utf8PathBuf| outside::is_foreign(job, path);
-    let inputs: Vec<_> =
-        model.inputs.iter().map(|path| crate::driver::depfiles::tidy(path)).filter(is_foreign).collect();
-    state.listing = listing(&folders.source, &inputs);
-    state.cmake_inputs.replace_files(inputs, run.root, started, hashes);
-    let found = outside::found_by_cmake(&configured)
-        .into_iter()
-        .filter(|path| is_foreign(path) && !state.artifacts.contains(path));
-    state.found.replace_files(found, run.root, started, hashes);
-    state.found.env = outside::package_variables(job, &configured);
-    state.found.cpu = outside::is_tuned_for_this_cpu(&configured).then(|| dependency::native_cpu(run, job.unit));
-    state.install_sources.clone_from(&model.install_sources);
+    remove_dead_outputs(state, &configured, &trace, &folders.build)?;
+    watch(state, job, &configured, trace, started, hashes);
+    state.install_sources.clone_from(&configured.model.install_sources);
+    state.installs_in_place = configured.model.install_sources.is_none()
+        && configured
+            .model
+            .destinations
+            .iter()
+            .all(|folder| folder.is_relative() || folder.starts_with(&folders.prefix));
     (state.unused_options, state.overruled) = (configured.unused_options, configured.overruled);
     state.is_configured = true;
     Ok(())
 }
 
-/// Not CMake's own bookkeeping, nor what FetchContent downloads, which it wouldn't fetch again.
+/// A test could go on using a program or a file that is no longer built.
+fn remove_dead_outputs(state: &mut State, configured: &Configured, trace: &Trace, build: &Utf8Path) -> Attempt {
+    if std::mem::replace(&mut state.exclusions, trace.exclusions.clone()) != trace.exclusions {
+        state.remove_artifacts()?;
+    }
+    let artifacts: BTreeSet<Utf8PathBuf> =
+        configured.model.targets.iter().flat_map(|target| target.artifacts.clone()).collect();
+    let custom: BTreeSet<Utf8PathBuf> =
+        trace.custom_outputs.iter().filter(|file| file.starts_with(build) && *file != build).cloned().collect();
+    let is_remade =
+        |file: &&Utf8PathBuf| state.generated.contains(file) || artifacts.contains(*file) || custom.contains(*file);
+    state
+        .artifacts
+        .iter()
+        .chain(&state.custom_outputs)
+        .filter(|file| !is_remade(file) && file.is_file())
+        .try_for_each(|dead| files::remove(dead))?;
+    (state.artifacts, state.custom_outputs) = (artifacts, custom);
+    Ok(())
+}
+
+/// Writes down all that this configure hung on.
+fn watch(
+    state: &mut State,
+    job: &Job,
+    configured: &Configured,
+    trace: Trace,
+    started: SystemTime,
+    hashes: &mut FileHashes,
+) {
+    let (run, source) = (job.shared.run, &job.places.own.source);
+    let is_foreign = |path: &Utf8PathBuf| outside::is_foreign(job, path);
+    let lists: Vec<_> = configured.model.inputs.iter().map(|path| depfiles::tidy(path)).filter(is_foreign).collect();
+    state.cmake_inputs.env =
+        variables_named_in(job, lists.iter().filter(|file| file.starts_with(source) || file.starts_with(run.root)));
+    let written: BTreeSet<_> = trace.written.into_iter().filter(is_foreign).collect();
+    let read = trace.read.into_iter().filter(is_foreign).chain(lists).filter(|file| !written.contains(file));
+    state.cmake_inputs.replace_files(read, run.root, started, hashes);
+    state.written.replace_files(written, run.root, in_tree::after_all_writes(), hashes);
+
+    state.globs = trace
+        .globs
+        .into_iter()
+        .filter(|glob| {
+            is_foreign(&glob.pattern) && (glob.pattern.starts_with(source) || glob.pattern.starts_with(run.root))
+        })
+        .collect();
+    state.globbed = state.globs.iter().flat_map(trace::Glob::matches).collect();
+    state.custom_readers = trace.custom_readers;
+    state.custom_readers.retain(|read, _| is_foreign(read));
+    state
+        .custom_readers
+        .values_mut()
+        .for_each(|outputs| outputs.retain(|output| state.custom_outputs.contains(output)));
+
+    let found = outside::found_by_cmake(configured)
+        .into_iter()
+        .filter(|path| is_foreign(path) && !state.artifacts.contains(path));
+    state.found.replace_files(found, run.root, started, hashes);
+    state.found.env = outside::package_variables(job, configured);
+    state.found.cpu = outside::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
+}
+
+/// The trace has only the value of a `$ENV{NAME}`.
+fn variables_named_in<'a>(job: &Job, lists: impl Iterator<Item = &'a Utf8PathBuf>) -> BTreeMap<String, Option<String>> {
+    let mut named = BTreeMap::new();
+    for text in lists.filter_map(|file| files::read_lossy(file).ok()) {
+        let names = text.split("ENV{").skip(1).filter_map(|rest| rest.split('}').next());
+        for name in names
+            .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !["PWD", "_"].contains(name))
+        {
+            named.insert(
+                name.into(),
+                job.unit.environment.variables.get(name).map(|value| Inputs::variable(name, value)),
+            );
+        }
+    }
+    named
+}
+
+/// What FetchContent unpacked, which it wouldn't fetch again.
+fn downloads(build: &Utf8Path, trace: &Trace) -> Vec<Utf8PathBuf> {
+    let base = cmake::read_cache(build)
+        .ok()
+        .and_then(|mut cache| cache.remove("FETCHCONTENT_BASE_DIR"))
+        .map(|entry| entry.value.into());
+    trace
+        .fetched
+        .iter()
+        .cloned()
+        .chain(base)
+        .filter(|folder: &Utf8PathBuf| folder.starts_with(build) && folder != build)
+        .collect()
+}
+
+/// Not CMake's own bookkeeping, nor FetchContent's.
 fn own_files(build: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
     let is_fetched = |name: &str| name == "_deps" || name.ends_with("-subbuild");
     let enter = move |folder: &Utf8Path| {
@@ -77,32 +188,12 @@ fn own_files(build: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
     files::walk(build, enter).filter(|file| file.file_name().is_some_and(|name| !name.starts_with(".ninja_")))
 }
 
-/// With an old mtime, these would make the build tool run CMake once more.
-fn is_build_tools(file: &Utf8Path) -> bool {
-    file.extension() == Some("ninja")
+/// A link shares its mtime with a source. With an old one, the build tool's own files would make it run CMake again.
+fn can_keep_mtime(file: &Utf8Path) -> bool {
+    let is_build_tools = file.extension() == Some("ninja")
         || matches!(
             file.file_name(),
             Some("Makefile" | "CMakeCache.txt" | "cmake_install.cmake" | "CTestTestfile.cmake")
-        )
-}
-
-/// CMake doesn't notice a file that comes to match a glob.
-fn listing(source: &Utf8Path, inputs: &[Utf8PathBuf]) -> Option<Listing> {
-    let globs = regex_lite::Regex::new(r"(?i)\b(file\s*\(\s*GLOB|aux_source_directory)[^)]*").ok()?;
-    let endings = regex_lite::Regex::new(r"\*\w*\.(\w+)").ok()?;
-    let texts: Vec<String> =
-        inputs.iter().filter(|file| file.starts_with(source)).filter_map(|file| files::read_lossy(file).ok()).collect();
-    let calls: Vec<&str> = texts.iter().flat_map(|text| globs.find_iter(text)).map(|call| call.as_str()).collect();
-    let named = calls.iter().flat_map(|call| endings.captures_iter(call)).map(|found| found[1].to_lowercase());
-    let extensions = named.chain(SOURCE_EXTENSIONS.map(String::from)).collect();
-    (!calls.is_empty()).then(|| Listing { files: list_sources(source, &extensions), extensions })
-}
-
-pub fn list_sources(source: &Utf8Path, extensions: &BTreeSet<String>) -> BTreeSet<Utf8PathBuf> {
-    let is_listed = |file: &Utf8PathBuf| {
-        file.ends_with("CMakeLists.txt")
-            || file.extension().is_some_and(|ending| extensions.contains(&ending.to_lowercase()))
-    };
-    let found = files::walk(source, files::is_source_folder).filter(is_listed);
-    found.filter_map(|file| file.strip_prefix(source).ok().map(Utf8Path::to_owned)).collect()
+        );
+    !is_build_tools && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1)
 }

@@ -1,6 +1,7 @@
 //! What is remembered about a project's tree between runs. If it is lost or of another format, the tree is rebuilt.
 
 use crate::{
+    driver::trace::Glob,
     files::{self, Inventory, Stamp},
     model::{Digest, Inputs},
     plan::{Folders, ProjectTree},
@@ -32,8 +33,16 @@ pub struct State {
     pub found: Outside,
     /// What the compilers read.
     pub sources: Outside,
-    /// For a project that uses `file(GLOB)`.
-    pub listing: Option<Listing>,
+    /// The same, of files in the build folder. They are compared only after a configure, which may have replaced them.
+    pub own_sources: Outside,
+    pub globs: Vec<Glob>,
+    pub globbed: BTreeSet<Utf8PathBuf>,
+    /// What configuring and building wrote outside the build folder.
+    pub written: Outside,
+    pub outside_artifacts: Outside,
+    pub custom_readers: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
+    pub custom_outputs: BTreeSet<Utf8PathBuf>,
+    pub exclusions: Option<Digest>,
     /// What configuring wrote into the build folder.
     pub generated: Vec<Utf8PathBuf>,
     pub artifacts: BTreeSet<Utf8PathBuf>,
@@ -43,15 +52,10 @@ pub struct State {
     pub install_sources: Option<Vec<Utf8PathBuf>>,
     /// Stands for the state of `install_sources` at the last install.
     pub install_stamp: Option<Digest>,
+    pub installs_in_place: bool,
     pub installed: Inventory,
     /// Also holds what the build and the steps put into the prefix.
     pub prefix_files: BTreeSet<Utf8PathBuf>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Listing {
-    pub extensions: BTreeSet<String>,
-    pub files: BTreeSet<Utf8PathBuf>,
 }
 
 impl State {

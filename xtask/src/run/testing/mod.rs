@@ -149,11 +149,12 @@ fn merge_round(cases: &mut Vec<TestCase>, round: Vec<TestCase>) {
 fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally, Error>> {
     let (choice, label) = (&job.shared.run.options.tests, job.label());
     let allow = "if that is right, set `test.allow-none = true`";
-    if choice.shard.is_some() && suite.has_tests(true)? {
-        return Ok(Ok(Tally::Satisfied));
-    }
     if skipped > 0 {
         return Ok(Err(Error::failed(format!("every test of {label} was skipped")).help(allow)));
+    }
+    if choice.shard.is_some() && suite.has_tests(true)? {
+        job.tell(Event::Note(format!("this shard holds none of the tests of {label}")));
+        return Ok(Ok(Tally::Satisfied));
     }
     if choice.is_selective() {
         return Ok(Ok(Tally::NoneChosen));
