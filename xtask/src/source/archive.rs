@@ -8,7 +8,8 @@ use crate::{
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
-use std::io::{self, BufReader, Read, Seek};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 
 const DEFAULT_SIZE_LIMIT: u64 = 32 << 30;
 const LIMIT_VARIABLE: &str = "XTASK_MAX_UNPACKED_SIZE";
@@ -29,10 +30,36 @@ pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
         [0x1f, 0x8b, ..] => output.add_tar(flate2::bufread::MultiGzDecoder::new(file)),
         [0xfd, b'7', b'z', b'X'] => output.add_tar(lzma_rust2::XzReader::new(file, true)),
         [b'B', b'Z', b'h', _] => output.add_tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0x28, 0xb5, 0x2f, 0xfd] => output.add_tar(zstd::Decoder::with_buffer(file)?),
+        [0x28, 0xb5, 0x2f, 0xfd] => {
+            output.add_tar(ZstdFrames { input: file, decoder: FrameDecoder::new(), is_in_frame: false })
+        }
         _ => output.add_tar(file),
     }?;
     output.finish(tree)
+}
+
+/// ruzstd's own reader stops after one frame, and an archive may have several.
+struct ZstdFrames<R> {
+    input: R,
+    decoder: FrameDecoder,
+    is_in_frame: bool,
+}
+
+impl<R: BufRead> Read for ZstdFrames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.decoder.can_collect() == 0 {
+            if self.is_in_frame {
+                let step = BlockDecodingStrategy::UptoBlocks(1);
+                self.is_in_frame = !self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
+            } else if self.input.fill_buf()?.is_empty() {
+                return Ok(0);
+            } else {
+                self.decoder.reset(&mut self.input).map_err(io::Error::other)?;
+                self.is_in_frame = true;
+            }
+        }
+        self.decoder.read(buffer)
+    }
 }
 
 struct Output {
@@ -91,7 +118,7 @@ impl Output {
         let mut archive = zip::ZipArchive::new(reader).map_err(unreadable)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(unreadable)?;
-            let name = Utf8PathBuf::from(entry.name().map_err(unreadable)?.as_ref());
+            let name = Utf8PathBuf::from(entry.name());
             if entry.is_dir() {
                 fs::create_dir_all(self.place(&name)?)?;
             } else if entry.is_symlink() {
