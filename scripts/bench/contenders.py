@@ -70,7 +70,7 @@ class Contender:
         if self.name == "xtask":
             self.run("xtask fetch")
         if self.name == "Conan":
-            exports = "".join(f"\nconan export conan/dependency.py --name {name} --version 1" for name in PACKAGES)
+            exports = "".join(f"\nconan export conan_dependency.py --name {name} --version 1" for name in PACKAGES)
             self.run(f"conan profile detect\nconan remote remove '*'{exports}")
 
     def build(self, variants: Sequence[Variant] = ONE, with_ccache: bool = False) -> Sample:
@@ -84,7 +84,11 @@ class Contender:
 def prepare(top: Path, archives: Path) -> dict[str, Contender]:
     (top / "archives").symlink_to(archives)
     for name in PACKAGES:
-        strip = "--strip-components=2 --wildcards --no-wildcards-match-slash '*/kokkos'" if name == "kokkos" else "--strip-components=1"
+        strip = (
+            "--strip-components=2 --wildcards --no-wildcards-match-slash '*/kokkos'"
+            if name == "kokkos"
+            else "--strip-components=1"
+        )
         run(f"mkdir -p sources/{name} && tar -xf archives/{name} -C sources/{name} {strip}", top)
     shutil.copy(Path(__file__).parent / "work/xtask.toml", top)
     shutil.copytree(Path(__file__).parent / "work/app", top / "app")

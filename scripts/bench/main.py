@@ -19,7 +19,9 @@ CORES = len(os.sched_getaffinity(0))
 
 def against_xtask(found: dict[str, Sample]) -> str:
     ours = found["xtask"].wall
-    peers = (f"{name} {sample.wall:.3g} s ({sample.wall / ours:.2f} x)" for name, sample in found.items() if name != "xtask")
+    peers = (
+        f"{name} {sample.wall:.3g} s ({sample.wall / ours:.2f} x)" for name, sample in found.items() if name != "xtask"
+    )
     return f"xtask {ours:.3g} s; " + ", ".join(peers)
 
 
@@ -41,7 +43,9 @@ def warm(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
         contender.check_out()
         return build()
 
-    builds: dict[Contender, Callable[[], Sample]] = {contenders[name]: contenders[name].build for name in ("xtask", "Conan")}
+    builds: dict[Contender, Callable[[], Sample]] = {
+        contenders[name]: contenders[name].build for name in ("xtask", "Conan")
+    }
     builds[alone] = partial(alone.run, f"bash ci.sh Release 1 {installed}")
     attempts = {contender.name: partial(from_fresh_checkout, contender, build) for contender, build in builds.items()}
     yield "fresh checkout, warm store", against_xtask(medians(attempts, repeats))
@@ -54,7 +58,9 @@ def warm(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
 
 def matrix(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
     # colcon would do the superbuild's work once more: it shares nothing between variants either.
-    attempts = {name: partial(contender.build_cold, EIGHT) for name, contender in contenders.items() if name != "colcon"}
+    attempts = {
+        name: partial(contender.build_cold, EIGHT) for name, contender in contenders.items() if name != "colcon"
+    }
     yield "8 variants, cold", against_xtask(medians(attempts, repeats))
 
 

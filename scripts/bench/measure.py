@@ -22,7 +22,9 @@ def run(line: str, folder: Path, env: Mapping[str, str] | None = None) -> Sample
     """A failure ends the benchmark: a contender that does less work must not win."""
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
-        child = subprocess.Popen(["sh", "-ec", line], cwd=folder, env={**os.environ, **(env or {})}, stdout=log, stderr=log)
+        child = subprocess.Popen(
+            ["sh", "-ec", line], cwd=folder, env={**os.environ, **(env or {})}, stdout=log, stderr=log
+        )
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -38,7 +40,9 @@ def medians(attempts: Mapping[str, Callable[[], Sample]], repeats: int) -> dict[
         for name, attempt in attempts.items():
             samples[name].append(attempt())
     for name, runs in samples.items():
-        print(f"  {name}: {min(run.wall for run in runs):.3f} to {max(run.wall for run in runs):.3f} s", file=sys.stderr)
+        print(
+            f"  {name}: {min(run.wall for run in runs):.3f} to {max(run.wall for run in runs):.3f} s", file=sys.stderr
+        )
     return {
         name: Sample(
             statistics.median(run.wall for run in runs),

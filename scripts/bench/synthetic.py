@@ -27,7 +27,9 @@ def sleepers(top: Path, new_tools: Path, repeats: int) -> Iterator[Row]:
     (folder / "job").write_text(f"echo + >>{folder}/jobs; sleep 1; echo - >>{folder}/jobs")
     counts = {"a": 3, "b": 3, "c": 3, "d": 3, "e": 60}
     for name, count in counts.items():
-        project(folder / name, f"foreach(n RANGE 1 {count})\nadd_custom_target(j${{n}} ALL sh {folder}/job)\nendforeach()")
+        project(
+            folder / name, f"foreach(n RANGE 1 {count})\nadd_custom_target(j${{n}} ALL sh {folder}/job)\nendforeach()"
+        )
     (folder / "xtask.toml").write_text("".join(f"dependency.{name}.path = '{name}'\n" for name in counts))
     for label, path in (("the system's tools", os.environ["PATH"]), ("new tools", f"{new_tools}:{os.environ['PATH']}")):
 
@@ -39,7 +41,10 @@ def sleepers(top: Path, new_tools: Path, repeats: int) -> Iterator[Row]:
         (folder / "jobs").write_text("")
         wall = medians({label: attempt}, repeats)[label].wall
         most = max(itertools.accumulate(1 if sign == "+" else -1 for sign in (folder / "jobs").read_text().split()))
-        yield f"72 sleeping jobs at `-j 6`, {label}", f"{wall:.1f} s, {wall / 12:.2f} x the ideal; at most {most} at once"
+        yield (
+            f"72 sleeping jobs at `-j 6`, {label}",
+            f"{wall:.1f} s, {wall / 12:.2f} x the ideal; at most {most} at once",
+        )
 
 
 def planning(top: Path, repeats: int) -> Iterator[Row]:
@@ -50,22 +55,34 @@ def planning(top: Path, repeats: int) -> Iterator[Row]:
         # A tree: each package needs the one at half its number.
         needs = [f"['d{number // 2}']" if number else "[]" for number in range(packages)]
         lines = [f"dependency.d{n} = {{ path = 'dep', needs = {needs[n]}, options.N = {n} }}" for n in range(packages)]
-        lines += ["vars.v = '0'", "preset.p.env.V = '${vars.v}'", f"matrix.m.include = {[f'p+v={v}' for v in range(variants)]}"]
+        lines += [
+            "vars.v = '0'",
+            "preset.p.env.V = '${vars.v}'",
+            f"matrix.m.include = {[f'p+v={v}' for v in range(variants)]}",
+        ]
         (folder / "xtask.toml").write_text("\n".join(lines))
         return folder
 
     env = {"XTASK_CACHE_DIR": str(top / "plan.cache")}
-    for label, small, large in (("1,000 variants against 100", (100, 5), (1000, 5)), ("500 packages against 50", (1, 50), (1, 500))):
-        attempts = {name: partial(run, "xtask plan -m m >/dev/null", manifest(*size), env) for name, size in (("small", small), ("large", large))}
+    for label, small, large in (
+        ("1,000 variants against 100", (100, 5), (1000, 5)),
+        ("500 packages against 50", (1, 50), (1, 500)),
+    ):
+        attempts = {
+            name: partial(run, "xtask plan -m m >/dev/null", manifest(*size), env)
+            for name, size in (("small", small), ("large", large))
+        }
         found = medians(attempts, repeats * 3)
         less, more = found["small"], found["large"]
         times = f"{more.wall / less.wall:.1f} x the time ({more.wall:.2f} s)"
-        yield f"planning {label}", f"{times}, {more.peak_kilobytes / less.peak_kilobytes:.1f} x the memory ({more.peak_kilobytes / 1000:.0f} MB)"
+        growth, megabytes = more.peak_kilobytes / less.peak_kilobytes, more.peak_kilobytes / 1000
+        yield f"planning {label}", f"{times}, {growth:.1f} x the memory ({megabytes:.0f} MB)"
 
 
 def own_memory(top: Path) -> Iterator[Row]:
     folder = top / "noisy"
-    project(folder, 'add_custom_target(noise ALL sh -c "yes a line of what a build prints | head -c 1000000000" USES_TERMINAL VERBATIM)')
+    noise = "yes a line of what a build prints | head -c 1000000000"
+    project(folder, f'add_custom_target(noise ALL sh -c "{noise}" USES_TERMINAL VERBATIM)')
     env = {**os.environ, "XTASK_CACHE_DIR": str(top / "noisy.cache")}
     child = subprocess.Popen(["xtask", "build"], cwd=folder, env=env, stderr=subprocess.DEVNULL)
     peak = 0

@@ -29,6 +29,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("options.A = '${vars.typo}'", ""),
     ("options.A = '${HOME}'", ""),
     ("timeout.build = 10", ""),
+    ("jobs\u{a0}= 1", ""),
     ("commands = [['make']]", ""),
     ("build-type = 'Relase'", ""),
     ("git = 'https://example.org/dep.git'", ""),

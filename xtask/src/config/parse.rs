@@ -18,9 +18,16 @@ pub fn parse(name: &str, text: &str) -> Result<Node> {
     let file = Arc::new(TextFile { name: name.into(), text: text.into() });
     let parser = Parser { file: &file };
     let document = DeTable::parse(&file.text).map_err(|cause| {
-        Error::input(format!("invalid TOML: {}", cause.message()))
-            .at(&parser.origin(cause.span().unwrap_or(0..0)))
-            .help("strings go in straight quotes, and a key or [table] appears once")
+        let origin = parser.origin(cause.span().unwrap_or(0..0));
+        let line = text.lines().nth(origin.line().unwrap_or(1) - 1).unwrap_or_default();
+        let help = match line.chars().find(|c| c.is_whitespace() && !matches!(c, ' ' | '\t')) {
+            Some(unseen) => format!(
+                "this line holds the invisible character U+{:04X}; type a plain space or line end",
+                unseen as u32
+            ),
+            None => "strings go in straight quotes, and a key or [table] appears once".into(),
+        };
+        Error::input(format!("invalid TOML: {}", cause.message())).at(&origin).help(help)
     })?;
     let table = parser.table(document.get_ref(), vocabulary::MANIFEST, "")?;
     Ok(Node::new(Value::Table(table), &parser.origin(0..0)))
