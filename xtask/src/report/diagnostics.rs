@@ -1,6 +1,6 @@
 //! Errors and warnings as text, with the line of the file that they point at.
 
-use crate::model::{Error, Failure};
+use crate::model::{Error, Failure, Origin};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use console::style;
 
@@ -15,7 +15,12 @@ pub fn render_warning(error: &Error) -> String {
 fn render(level: Level, error: &Error) -> String {
     let (title, details) = error.message.split_once('\n').unwrap_or((&error.message, ""));
     let mut group = annotate_snippets::Group::with_title(level.primary_title(title));
-    if let Some(origin) = &error.origin {
+    // A built-in family's `${*}` says less than the name that the user typed.
+    let is_telling = |origin: &&Origin| {
+        !origin.file.name.starts_with('<')
+            || !origin.file.text.get(origin.span.clone()).is_some_and(|text| text.contains("${*}"))
+    };
+    if let Some(origin) = error.origin.as_ref().filter(is_telling) {
         let file = &origin.file;
         group = match file.text.get(origin.span.clone()).filter(|_| !file.text.is_empty()) {
             Some(marked) => {

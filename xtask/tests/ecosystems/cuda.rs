@@ -40,7 +40,7 @@ fn architectures_are_checked_against_the_toolkit_and_the_gpu() {
     sandbox
         .refuses("build --preset cuda-80-real")
         .says("80-real can't run on this machine's GPU, which is 90")
-        .never_says("Testing");
+        .never_says("Tested");
     sandbox.ok("build --preset cuda-80");
 }
 

@@ -33,6 +33,7 @@ pub fn test(shared: &Shared, id: UnitId) -> Attempt {
     if shared.run.options.tests.no_build {
         job.places.needed = State::read(tree).needed;
     }
+    job.begin(Phase::Test)?;
     plan.additions.obstacle.clone().map_or(Ok(()), Err)?;
     plan.additions.caution.iter().for_each(|caution| job.tell(Event::Warning(caution.clone())));
     job.walk(Phase::Test..=Phase::Test, &mut |job, _| run_tests(job, tree))
@@ -42,7 +43,6 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
     let (choice, settings) = (&job.shared.run.options.tests, &job.unit.package.settings.test);
     let failed_file = tree.state.join("failed-tests.json");
     let failed_before: BTreeSet<String> = files::read_json(&failed_file).unwrap_or_default();
-    job.begin(Phase::Test)?;
     let is_chosen = |name: &str| {
         choice.shard.is_none_or(|shard| shard.holds(name)) && (!choice.rerun_failed || failed_before.contains(name))
     };
