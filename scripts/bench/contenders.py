@@ -70,7 +70,7 @@ class Contender:
         if self.name == "xtask":
             self.run("xtask fetch")
         if self.name == "Conan":
-            exports = "".join(f"\nconan export conan_dependency.py --name {name} --version 1" for name in PACKAGES)
+            exports = "".join(f"\nconan export conan_dependency.py --name {name} --version 1.0" for name in PACKAGES)
             self.run(f"conan profile detect\nconan remote remove '*'{exports}")
 
     def build(self, variants: Sequence[Variant] = ONE, with_ccache: bool = False) -> Sample:

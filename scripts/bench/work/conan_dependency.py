@@ -18,7 +18,7 @@ class Dependency(ConanFile):
 
     def requirements(self) -> None:
         if self.name == "spdlog":
-            self.requires("fmt/1", transitive_headers=True)
+            self.requires("fmt/1.0", transitive_headers=True)
 
     def layout(self) -> None:
         cmake_layout(self)

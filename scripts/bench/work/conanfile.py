@@ -9,7 +9,7 @@ from conan.tools.cmake import CMake
 class App(ConanFile):
     settings = "os", "compiler", "build_type", "arch"
     options: Any = {"power": ["ANY"]}
-    requires = "kokkos/1", "spdlog/1", "googletest/1"
+    requires = "kokkos/1.0", "spdlog/1.0", "googletest/1.0"
     generators = "CMakeToolchain"
 
     def build(self) -> None:

@@ -15,9 +15,9 @@ use super::{Attempt, Installed, Shared, fetch, job::Job, outside, verify};
 use crate::{
     driver::{cmake, depfiles},
     files::{self, FileHashes, Item, Stamp},
-    model::{Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
+    model::{Command, Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
     plan::{Action, ActionKind, ProjectTree},
-    process,
+    process::{self, Exit},
     store::EntryRef,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -156,7 +156,21 @@ impl Project<'_> {
         result
     }
 
+    /// Ninja can say so in a fraction of the time that `cmake --build` takes to start.
+    fn has_nothing_to_compile(&self, job: &Job, action: &Action) -> bool {
+        let (settings, build) = (&job.unit.package.settings, &self.tree.folders.build);
+        let is_plain = self.state.is_built && settings.build_args.is_empty() && job.unit.environment.wrapper.is_none();
+        let is_as_left = Stamp::of_path(&build.join(".ninja_log")) == self.state.ninja_log;
+        let Some(ninja) = self.state.ninja.as_ref().filter(|_| is_plain && is_as_left) else { return false };
+        let dry_run = Command { argv: vec![ninja.into(), "-n".into()], ..job.places.command(job.unit, action, 1) };
+        process::capture(&dry_run.args(&settings.targets))
+            .is_ok_and(|answer| answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do.")
+    }
+
     fn compile(&mut self, job: &mut Job, action: &Action) -> Attempt {
+        if self.has_nothing_to_compile(job, action) {
+            return Ok(());
+        }
         let started = SystemTime::now();
         let result = job.perform(action);
         // Also after a failure, since the objects that did compile will be kept.

@@ -72,6 +72,11 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
 
     remove_dead_outputs(state, &configured, &trace, &folders.build)?;
     watch(state, job, &configured, trace, started, hashes);
+    state.ninja = configured
+        .cache
+        .get("CMAKE_MAKE_PROGRAM")
+        .filter(|_| request.generator == cmake::NINJA)
+        .map(|entry| entry.value.clone());
     state.install_sources.clone_from(&configured.model.install_sources);
     state.installs_in_place = configured.model.install_sources.is_none()
         && configured

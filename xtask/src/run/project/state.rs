@@ -48,6 +48,8 @@ pub struct State {
     pub artifacts: BTreeSet<Utf8PathBuf>,
     pub unused_options: Vec<String>,
     pub overruled: Vec<(String, String)>,
+    /// The program, under the single-config Ninja generator.
+    pub ninja: Option<String>,
     pub ninja_log: Option<Stamp>,
     pub install_sources: Option<Vec<Utf8PathBuf>>,
     /// Stands for the state of `install_sources` at the last install.
