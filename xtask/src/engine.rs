@@ -171,8 +171,9 @@ fn check_selection(variants: &[Variant], only: &[String]) -> Result<()> {
     let takes_part =
         |name: &String| variants.iter().any(|variant| variant.packages.iter().any(|package| package.name == *name));
     match only.iter().find(|name| !takes_part(name)) {
-        Some(name) => Err(Error::input(format!("`{name}` takes no part in the chosen variants"))
-            .help("choose a preset in which a project needs it")),
+        Some(name) => Err(Error::input(format!("`{name}` takes no part in the chosen variants")).help(
+            "a dependency must be needed, and a project not be left out by `projects` or a condition; see `xtask show`",
+        )),
         None => Ok(()),
     }
 }

@@ -29,6 +29,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("options.A = '${vars.typo}'", ""),
     ("options.A = '${HOME}'", ""),
     ("timeout.build = 10", ""),
+    ("[preset.p]\nreset = ['for.projects.flags.cxx']", ""),
     ("jobs\u{a0}= 1", ""),
     ("commands = [['make']]", ""),
     ("build-type = 'Relase'", ""),

@@ -171,3 +171,25 @@ fn settings_apply_by_layer_and_then_by_order() {
     assert_eq!(configure("app")["env"]["CFLAGS"], "-own -base -late");
     assert_eq!(configure("dep")["env"]["CFLAGS"], "-base -late -dependencies -own -named");
 }
+
+#[test]
+fn a_typed_preset_a_nested_default_a_moved_step_and_a_local_source_mean_what_they_say() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().write("xtask.local.toml", "dependency.dep.path = 'dep'").manifest(
+        "[project.app]\npath = 'app'\nneeds = ['dep']\noptions = { DATA = '${env.DATA:-${root}/data}/x', 'GONE:BOOL' = true }\n\
+         steps = [{ name = 's', after = 'build', run = ['true'] }]\n[dependency.dep]\ngit = 'https://example.org/dep.git'\n\
+         [preset.base]\ninherits = ['debug']\n[preset.ci]\ninherits = ['base', 'release']\nreset = ['options.GONE:BOOL']\nfor.dep.ref = 'v2'\n\
+         steps = [{ name = 's', before = 'install', target = 'docs' }]\n[[preset.ci.case]]\nwhen.preset = 'asan'",
+    );
+    let app = sandbox.planned("--preset ci+debug", "app");
+    assert_eq!(
+        app.options_of(&["CMAKE_BUILD_TYPE", "DATA", "GONE"]),
+        ["CMAKE_BUILD_TYPE=Debug".into(), format!("DATA={}/data/x", sandbox.root)]
+    );
+    assert!(app.commands("install").next().unwrap()["shell"].as_str().unwrap().contains("--target docs"));
+    assert_eq!(
+        sandbox.env("DATA", "/set").planned("--preset ci", "app").options_of(&["CMAKE_BUILD_TYPE", "DATA"]),
+        ["CMAKE_BUILD_TYPE=Release", "DATA=/set/x"]
+    );
+    sandbox.ok("show --preset ci").says("the case at xtask.toml:15 is skipped");
+}

@@ -42,6 +42,7 @@ fn a_run_in_which_no_test_ran_fails() {
     sandbox.fails("test --shard 1/1").says("every test of app was skipped");
     sandbox.bare("app", "").ok("build").says("warning: app defines no tests");
     sandbox.fails("test").says("app defines no tests");
+    sandbox.manifest(&format!("{APP}when.preset = 'debug'")).fails("test").says("no project takes part");
 }
 
 #[test]

@@ -2,6 +2,7 @@ use super::{Ending, Global, arguments::Selecting, print, print_json};
 use crate::{
     config::{Leaf, Package, Variant},
     model::Result,
+    plan::Planner,
     report,
 };
 use serde_json::json;
@@ -20,10 +21,11 @@ impl Show {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let selection = self.selecting.selection()?;
         let (variants, only) = (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
+        variants.iter().try_for_each(Planner::check)?;
         if self.json {
             let package =
                 |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });
-            let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
+            let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "skipped": skipped(variant), "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
             return print_json(json!({ "variants": variants.iter().map(variant).collect::<Vec<_>>() }));
         }
         let mut sections = Vec::new();
@@ -34,8 +36,7 @@ impl Show {
                     .selected(only)
                     .map(|package| section(&format!("{} {}", package.role, package.name), &package.leaves())),
             );
-            sections
-                .extend(variant.skipped.iter().map(|(name, reason)| format!("project {name} is skipped: {reason}")));
+            sections.extend(Some(skipped(variant).join("\n")).filter(|text| !text.is_empty()));
         }
         print(sections.join("\n\n"))
     }
@@ -47,4 +48,14 @@ fn section(title: &str, leaves: &[Leaf]) -> String {
         vec![origin, format!("{} = {}", leaf.key, leaf.value)]
     };
     format!("{title}\n{}", report::table(&leaves.iter().map(row).collect::<Vec<_>>(), 0..0)).trim_end().into()
+}
+
+fn skipped(variant: &Variant) -> Vec<String> {
+    let projects = variant.skipped.iter().map(|(name, reason)| format!("project {name} is skipped: {reason}"));
+    let cases = variant.skipped_cases.iter().map(|origin| format!("the case at {origin} is skipped"));
+    let commands = variant.packages.iter().flat_map(|package| {
+        let rows = package.skipped_steps.iter().chain(&package.skipped_tests);
+        rows.map(|(name, reason)| format!("`{name}` of {} is skipped: {reason}", package.name))
+    });
+    projects.chain(cases).chain(commands).collect()
 }

@@ -27,7 +27,10 @@ impl Why {
             plan.units.iter().zip(&forecasts).filter(|(unit, _)| unit.package.name == self.package).collect();
         if found.is_empty() {
             let names: std::collections::BTreeSet<_> = plan.units.iter().map(|unit| &unit.package.name).collect();
-            return Err(Error::unknown("package in the chosen variants", &self.package, names));
+            let unneeded = Error::input(format!("`{}` takes no part in the chosen variants", self.package))
+                .help("choose a preset in which a project needs it");
+            let is_declared = workspace.manifest.package_names().contains(&self.package);
+            return Err(if is_declared { unneeded } else { Error::unknown("package", &self.package, names) });
         }
         if self.json {
             let row = |(unit, forecast): &(&Unit, &Forecast)| {

@@ -16,7 +16,7 @@ use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const FILE_NAME: &str = "xtask.toml";
-const LOCAL_FILE_NAME: &str = "xtask.local.toml";
+pub const LOCAL_FILE_NAME: &str = "xtask.local.toml";
 const MAX_FILE_SIZE: u64 = 4 << 20;
 const RESERVED: [&str; 3] = ["projects", "dependencies", "install"];
 const BUILT_INS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));

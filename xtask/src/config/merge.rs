@@ -18,7 +18,10 @@ pub fn merge(base: &mut Node, upper: &Node, shape: Shape) {
                     .iter_mut()
                     .find(|known| known.get("name").map(Node::text) == item.get("name").map(Node::text))
                 {
-                    Some(known) => merge(known, item, *item_shape),
+                    Some(known) => {
+                        drop_rivals(known, item);
+                        merge(known, item, *item_shape);
+                    }
                     None => base.push(item.clone()),
                 }
             }
@@ -28,6 +31,17 @@ pub fn merge(base: &mut Node, upper: &Node, shape: Shape) {
             base.origin = upper.origin.clone();
         }
         _ => *base = upper.clone(),
+    }
+}
+
+/// A step has one place and one action, so a new one replaces the old.
+fn drop_rivals(step: &mut Node, upper: &Node) {
+    let Value::Table(table) = &mut step.value else { return };
+    for rivals in [["before", "after"], ["run", "target"]]
+        .iter()
+        .filter(|rivals| rivals.iter().any(|key| upper.get(key).is_some()))
+    {
+        table.retain(|key, _| !rivals.contains(&key.as_str()));
     }
 }
 
@@ -65,7 +79,8 @@ fn drop_other_sources(table: &mut Table, new_kind: &str) {
 
 fn remove(table: &mut Table, path: &str, shape: Shape) {
     let Some((key, rest)) = path.split_once('.').filter(|_| !matches!(shape, Shape::Map(_))) else {
-        table.remove(path);
+        // An option is the same with or without its type.
+        table.remove(path.split(':').next().unwrap_or(path));
         return;
     };
     match (table.get_mut(key).map(|node| &mut node.value), shape.child(key)) {
@@ -78,6 +93,10 @@ fn remove(table: &mut Table, path: &str, shape: Shape) {
 /// A misspelt `reset` would silently keep what it was meant to drop.
 pub fn check_resets(layer: &Node, shape: Shape) -> Result<()> {
     for path in layer.list("reset") {
+        if path.text().split('.').next() == Some("for") {
+            let error = Error::input("a `reset` can't reach into a `for` table").at(&path.origin);
+            return Err(error.help("put it in that table, as in `for.projects.reset = [\"flags.cxx\"]`"));
+        }
         let mut shape = shape;
         for key in path.text().split('.') {
             if matches!(shape, Shape::Map(_) | Shape::Named(_)) {

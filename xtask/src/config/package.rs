@@ -1,6 +1,8 @@
 //! A package in one variant: its source, how it is built, and its settings.
 
-use super::{Invocation, Leaf, Settings, reader::Reader, tree::Node, vocabulary::SOURCE_KINDS};
+use super::{
+    Invocation, Leaf, Settings, manifest::LOCAL_FILE_NAME, reader::Reader, tree::Node, vocabulary::SOURCE_KINDS,
+};
 use crate::{
     files,
     model::{Digest, Error, Location, Origin, Phase, Place, Result, Role, Slot, Source, Template, Word, words},
@@ -107,8 +109,10 @@ impl Package {
         if !folder.is_dir() {
             let beside = files::children(folder.parent().unwrap_or(&folder)).into_iter().filter(|path| path.is_dir());
             let names = beside.filter_map(|path| path.file_name().map(String::from));
+            let start =
+                if self.source.origin.line().is_some() { "the manifest's folder" } else { "the current folder" };
             let nearest = crate::model::suggest(folder.file_name().unwrap_or_default(), names);
-            return refuse("is not a folder", format!("paths start at the manifest's folder; {nearest}"));
+            return refuse("is not a folder", format!("paths start at {start}; {nearest}"));
         }
         if self.build_system == BuildSystem::CMake
             && self.source.patches.is_empty()
@@ -165,8 +169,10 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
     let node = reader.node;
     let written = SOURCE_KINDS.iter().find(|(kind, _)| node.get(kind).is_some());
     let companions = written.map_or(&[][..], |(_, companions)| companions);
-    let replaced = written.and_then(|(kind, _)| node.get(kind)).is_some_and(|path| path.origin.file.name == "--source");
-    for (kind, keys) in SOURCE_KINDS {
+    let replaced = written
+        .and_then(|(kind, _)| node.get(kind))
+        .is_some_and(|path| ["--source", LOCAL_FILE_NAME].contains(&path.origin.file.name.as_str()));
+    for (kind, keys) in SOURCE_KINDS.into_iter().filter(|_| !replaced) {
         if let Some((key, stray)) =
             keys.iter().filter(|key| !companions.contains(key)).find_map(|key| Some((key, node.get(key)?)))
         {

@@ -35,6 +35,8 @@ pub struct Variant {
     pub packages: Vec<Package>,
     /// Projects that a condition left out, each with the reason.
     pub skipped: Vec<(String, String)>,
+    /// The `case` blocks that don't apply.
+    pub skipped_cases: Vec<Origin>,
     pub allow_failure: bool,
     pub time_limit: Option<Duration>,
     /// Those of the presets' top level, which dependencies are expected to share.
@@ -76,6 +78,11 @@ impl Manifest {
         }
         let Walk { done, order, .. } = walk;
         let skipped = done.into_iter().filter_map(|(name, reason)| Some((name, reason?))).collect();
+        let cases = composition.presets.iter().flat_map(|(_, preset)| preset.list("case"));
+        let skipped_cases = cases
+            .filter(|case| !layers.blocks.iter().any(|block| std::ptr::eq(*block, *case)))
+            .map(|case| case.origin.clone())
+            .collect();
         let mut leaves = Vec::new();
         composition.vars.iter().for_each(|(name, node)| node.leaves(&format!("vars.{name}"), &mut leaves));
         for key in ["projects", "allow-failure", "timeout.total"] {
@@ -86,6 +93,7 @@ impl Manifest {
             folder: variant::folder_name(name),
             packages: order,
             skipped,
+            skipped_cases,
             allow_failure: whole.flag("allow-failure").unwrap_or(false),
             time_limit: reader.one("timeout.total", Reader::duration)?,
             sanitizers: reader.many("sanitizers", Reader::word)?,
@@ -177,7 +185,7 @@ impl<'a> Resolver<'a> {
     fn layers(&self, overrides: &'a Overrides) -> Result<Layers<'a>> {
         let layers = |applies: &dyn Fn(&Node) -> Result<bool>| {
             let mut blocks = Vec::new();
-            for preset in &self.composition.presets {
+            for (_, preset) in &self.composition.presets {
                 blocks.push(&**preset);
                 for case in preset.list("case") {
                     blocks.extend(applies(case)?.then_some(case));

@@ -231,6 +231,12 @@ fn program_text(value: Reader) -> Result<String> {
 }
 
 fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
+    if name == "CMAKE_INSTALL_PREFIX" {
+        let error = Error::input("xtask chooses each package's install prefix").at(&reader.node.origin);
+        return Err(error.help(
+            "to install a project elsewhere too, run `cmake --install ${build} --prefix DIR`, by hand or in a step",
+        ));
+    }
     if let Some(setting) = owner_of(name) {
         let error =
             Error::input(format!("the option `{name}` belongs to the setting `{setting}`")).at(&reader.node.origin);
@@ -267,7 +273,7 @@ fn owner_of(option: &str) -> Option<String> {
         "EXE_LINKER_FLAGS" | "SHARED_LINKER_FLAGS" | "MODULE_LINKER_FLAGS" => Some("flags.link".into()),
         "TOOLCHAIN_FILE" => Some("toolchain".into()),
         "GENERATOR" => Some("generator".into()),
-        "INSTALL_PREFIX" => Some("install".into()),
+
         _ => None,
     })
 }

@@ -1,6 +1,6 @@
 //! `${...}` in strings. What the manifest knows is filled in here; folders and the job count stay as slots.
 
-use super::tree::{Node, Table};
+use super::tree::{Node, Table, Value};
 use crate::model::{Error, Place, Result, Slot, Template, Word};
 use camino::Utf8Path;
 use std::collections::BTreeSet;
@@ -35,14 +35,14 @@ impl Scope<'_> {
             let unclosed = || {
                 Error::input("`${` is never closed").at(&node.origin).help("add `}`, or write `$${` for a literal `${`")
             };
-            let (name, after) = after.split_once('}').ok_or_else(unclosed)?;
-            let value = self.value(name, depth, expansions).map_err(|error| error.at(&node.origin))?;
+            let (name, after) = split_at_closing_brace(after).ok_or_else(unclosed)?;
+            let value = self.value(name, node, depth, expansions).map_err(|error| error.at(&node.origin))?;
             (template, rest) = (template.then(before).then(value), after);
         }
         Ok(template.then(rest))
     }
 
-    fn value(&self, name: &str, depth: usize, expansions: &mut usize) -> Result<Template> {
+    fn value(&self, name: &str, node: &Node, depth: usize, expansions: &mut usize) -> Result<Template> {
         let (head, tail) = name.split_once('.').map_or((name, None), |(head, tail)| (head, Some(tail)));
         match (head, tail) {
             ("root", None) => Ok(self.root.as_str().into()),
@@ -52,7 +52,21 @@ impl Scope<'_> {
             ("build-type", None) => self.build_type.map(Template::from).ok_or_else(|| {
                 Error::input("`${build-type}` is not known here").help("it can be used in a package's other settings")
             }),
-            ("env", Some(variable)) => environment_value(variable).map(Template::from),
+            ("env", Some(variable)) => match variable.split_once(":-") {
+                Some(_) if depth >= MAX_DEPTH => {
+                    Err(Error::input(format!("defaults nest more than {MAX_DEPTH} deep")).help("flatten them"))
+                }
+                Some((variable, default)) => match std::env::var(variable) {
+                    Ok(value) if !value.is_empty() => Ok(value.into()),
+                    _ => {
+                        self.expand_within(&Node::new(Value::Text(default.into()), &node.origin), depth + 1, expansions)
+                    }
+                },
+                None => std::env::var(variable).map(Template::from).map_err(|_| {
+                    Error::input(format!("the environment variable `{variable}` is not set"))
+                        .help(format!("set it, or give a default: `${{env.{variable}:-default}}`"))
+                }),
+            },
             ("vars", Some(variable)) => {
                 *expansions += 1;
                 if depth >= MAX_DEPTH || *expansions > MAX_EXPANSIONS {
@@ -79,14 +93,12 @@ impl Scope<'_> {
     }
 }
 
-fn environment_value(text: &str) -> Result<String> {
-    match text.split_once(":-") {
-        Some((name, default)) => {
-            Ok(std::env::var(name).ok().filter(|value| !value.is_empty()).unwrap_or_else(|| default.into()))
-        }
-        None => std::env::var(text).map_err(|_| {
-            Error::input(format!("the environment variable `{text}` is not set"))
-                .help(format!("set it, or give a default: `${{env.{text}:-default}}`"))
-        }),
-    }
+/// A default may hold `${...}` of its own.
+fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
+    let mut open = 1;
+    let end = text.char_indices().find(|(index, character)| {
+        open += i32::from(text[*index..].starts_with("${")) - i32::from(*character == '}');
+        open == 0
+    })?;
+    Some((&text[..end.0], &text[end.0 + 1..]))
 }

@@ -14,7 +14,7 @@ const MATCHED: &str = "${*}";
 #[derive(Default)]
 pub struct Composition<'a> {
     /// Parents first.
-    pub presets: Vec<Cow<'a, Node>>,
+    pub presets: Vec<(String, Cow<'a, Node>)>,
     pub names: BTreeSet<String>,
     pub vars: Table,
 }
@@ -63,9 +63,11 @@ impl Manifest {
                     Error::input(format!("presets inherit more than {MAX_INHERITANCE} deep")).help("flatten the chain"),
                 ));
             }
-            if !into.names.insert(name.into()) {
+            // One that is typed applies where it is typed, so that `ci+debug` is Debug whatever `ci` inherits.
+            if !into.names.insert(name.into()) && !heirs.is_empty() {
                 continue;
             }
+            into.presets.retain(|(applied, _)| applied != name);
             let definitions = self.preset(name).map_err(located)?;
             heirs.push(name.into());
             for parent in inherited(&definitions) {
@@ -73,7 +75,7 @@ impl Manifest {
             }
             heirs.pop();
             into.vars.extend(definitions.iter().flat_map(|definition| definition.map("vars").clone()));
-            into.presets.extend(definitions);
+            into.presets.extend(definitions.into_iter().map(|definition| (name.into(), definition)));
         }
         // What is spelt out beats what a preset beside it brings, whichever comes first.
         for (name, value) in parts(variant).filter_map(|part| part.split_once('=')) {
@@ -107,6 +109,10 @@ impl Manifest {
         });
         if let Some((layers, matched)) = family {
             definitions.splice(0..0, layers.iter().map(|layer| Cow::Owned(with_match(layer.clone(), matched))));
+        }
+        if name.ends_with('*') {
+            return Err(Error::input(format!("`{name}` is a family of presets"))
+                .help("name one of them, with something in place of the `*`"));
         }
         if definitions.is_empty() && name != "default" {
             return Err(Error::unknown("preset", name, self.presets.keys().chain(self.top.map("toolchain").keys())));

@@ -111,7 +111,7 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
         return format!("did you mean `{}`?", candidate.as_ref());
     }
     if known.is_empty() {
-        return "none is defined".into();
+        return "there is none to choose from".into();
     }
     let listed: Vec<&str> = known.iter().take(LISTED).map(AsRef::as_ref).collect();
     format!("expected one of: {}{}", listed.join(", "), if known.len() > LISTED { ", ..." } else { "" })

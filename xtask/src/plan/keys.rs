@@ -4,7 +4,7 @@
 
 use super::{Recipe, flags, recipe::Ingredients};
 use crate::{
-    config::{BuildSystem, FlagKind, Invocation, Settings},
+    config::{BuildSystem, FlagKind, Invocation, Settings, Step, StepAction, When},
     ecosystem::Additions,
     model::{Digest, Inputs, PinnedSource, Result, Role, Template},
 };
@@ -91,13 +91,10 @@ pub fn inputs(
     for unit in ingredients.needed {
         inputs.set(format!("needs.{}", unit.package.name), unit.shown_key().unwrap_or_else(|| "a project".into()));
     }
-    let is_build_step = |step: &&crate::config::Step| !step.when.is_around(crate::model::Phase::Test);
+    let is_build_step = |step: &&Step| !step.when.is_around(crate::model::Phase::Test);
     let steps: Vec<_> = settings.steps.iter().filter(is_build_step).collect();
     for (index, step) in steps.iter().enumerate() {
-        inputs.set(
-            format!("steps.{}", index + 1),
-            format!("{:?} {:?} {}", step.when, step.action, describe(&step.invocation)),
-        );
+        inputs.set(format!("steps.{}", index + 1), describe_step(step));
     }
     if package.build_system == BuildSystem::Prebuilt && steps.is_empty() {
         return Ok(inputs);
@@ -156,6 +153,15 @@ fn set_unless_empty(inputs: &mut Inputs, name: &str, value: impl ToString) {
     if !value.to_string().is_empty() {
         inputs.set(name, value);
     }
+}
+
+fn describe_step(step: &Step) -> String {
+    let place = match step.when {
+        When::Before(phase) => format!("before {phase}"),
+        When::After(phase) => format!("after {phase}"),
+    };
+    let target = if let StepAction::Target(name) = &step.action { format!("target {name}") } else { String::new() };
+    format!("{place}: {}{target}", describe(&step.invocation))
 }
 
 fn describe(invocation: &Invocation) -> String {

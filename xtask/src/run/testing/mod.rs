@@ -160,7 +160,7 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
         return Ok(Ok(Tally::NoneChosen));
     }
     if suite.has_tests(false)? {
-        return Ok(Err(Error::failed(format!("no test of {label} matches its `test` settings"))
+        return Ok(Err(Error::failed(format!("no test of {label} matches its `test` settings and ctest's arguments"))
             .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
     }
     let none = Error::failed(format!("{label} defines no tests"))
@@ -180,14 +180,12 @@ pub fn require_some_test(shared: &Shared) {
     if !choice.is_test_command || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
         return;
     }
-    // A variant whose projects are all left out by conditions is skipped as a whole.
-    for (variant, planned) in plan
-        .variants
-        .iter()
-        .enumerate()
-        .filter(|(_, planned)| !planned.units.is_empty() && planned.units.iter().copied().all(is_idle))
-    {
+    // A variant whose projects are all left out by conditions is skipped, so long as another ran.
+    for (variant, planned) in plan.variants.iter().enumerate().filter(|(_, planned)| {
+        (plan.units.is_empty() || !planned.units.is_empty()) && planned.units.iter().copied().all(is_idle)
+    }) {
         let help = match () {
+            () if planned.units.iter().all(|unit| plan.units[*unit].tree.is_none()) => "no project takes part in it",
             () if choice.rerun_failed => "none failed last time; drop `--rerun-failed`",
             () if choice.is_selective() => "none matches the command line's filters, which are regular expressions",
             () => "its projects have `test.enabled = false`",
