@@ -12,6 +12,7 @@ mod configuring;
 mod crashes;
 mod ecosystems;
 mod example;
+mod formats;
 mod habits;
 mod incremental;
 mod keys;

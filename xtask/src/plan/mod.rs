@@ -1,5 +1,6 @@
 //! Variants and facts, to units of work with their keys and commands. Nothing here touches the machine.
 
+mod cmake_request;
 mod compilers;
 mod flags;
 mod keys;
@@ -8,9 +9,11 @@ mod requirements;
 mod site;
 mod tests_plan;
 mod unit;
+mod variables;
 
+pub use cmake_request::CMakeRequest;
 pub use compilers::Compilers;
-pub use recipe::{Action, ActionKind, CMakeRequest, Parallelism, Recipe};
+pub use recipe::{Action, ActionKind, Parallelism, Recipe};
 pub use requirements::install_command;
 pub use tests_plan::TestPlan;
 pub use unit::{Folders, ProjectTree, Unit};

@@ -1,11 +1,11 @@
 //! The commands that configure, build and install a package.
 
-use super::{Compilers, Unit, flags, requirements::Tools};
+use super::{CMakeRequest, Compilers, Unit, requirements::Tools};
 use crate::{
-    config::{BuildSystem, CacheValue, FlagKind, Invocation, Settings, Step, StepAction, When},
-    driver::{autotools, cmake, depfiles},
+    config::{BuildSystem, Invocation, Settings, Step, StepAction, When},
+    driver::{autotools, cmake},
     ecosystem::{Additions, Context, Hint, SourceCheck},
-    model::{Language, Phase, Place, Role, Slot, Template, Word, shell_quote},
+    model::{Phase, Place, Role, Slot, Template, shell_quote},
 };
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
@@ -51,15 +51,6 @@ pub enum Parallelism {
     Pipe {
         shim: Option<Utf8PathBuf>,
     },
-}
-
-/// What CMake is asked for, to be checked against what it did.
-pub struct CMakeRequest {
-    pub generator: &'static str,
-    pub options: BTreeMap<String, CacheValue>,
-    pub compilers: BTreeMap<Language, Template>,
-    pub required_flags: BTreeMap<Language, Vec<String>>,
-    pub toolchain_file: Option<Utf8PathBuf>,
 }
 
 pub struct Ingredients<'a> {
@@ -169,7 +160,7 @@ impl Ingredients<'_> {
         }
     }
 
-    fn config(&self) -> Option<&str> {
+    pub fn config(&self) -> Option<&str> {
         cmake::is_multi_config(self.tools.generator).then_some(&self.settings().build_type)
     }
 
@@ -211,174 +202,6 @@ impl Ingredients<'_> {
             additions.support(self.context.support_folder, &[("make", script.clone()), ("gmake", script)])
         });
         Parallelism::Pipe { shim }
-    }
-
-    fn prefixes(&self) -> impl Iterator<Item = Template> {
-        self.needed.iter().map(|unit| Template::folder(Place::Prefix, Some(&unit.package.name)))
-    }
-
-    /// The manifest's variables that name folders, and the paths on which needed packages are found.
-    pub fn search_paths(&self, additions: &Additions) -> BTreeMap<String, Template> {
-        let late = self.settings().env.iter().filter(|(_, value)| value.literal().is_none());
-        let mut env: BTreeMap<String, Template> = late.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let mut extend = |name: &str, first: Vec<Template>, last: Vec<Template>| {
-            if !first.is_empty() || !last.is_empty() {
-                let given = env.get(name).cloned().or_else(|| self.context.environment.get(name).map(Template::from));
-                env.insert(name.into(), Template::join(first.into_iter().chain(given).chain(last), ":"));
-            }
-        };
-        let tools = self
-            .prefixes()
-            .zip(self.needed)
-            .filter(|(_, unit)| unit.package.tool)
-            .map(|(prefix, _)| prefix.then("/bin"));
-        extend("PATH", additions.path.iter().map(Template::from).collect(), tools.collect());
-        // CMake's FindPkgConfig looks under CMAKE_PREFIX_PATH by itself.
-        if self.context.package.build_system != BuildSystem::CMake {
-            let folders = self.prefixes().flat_map(|prefix| {
-                ["/lib", "/lib64", "/share"].map(|folder| prefix.clone().then(folder).then("/pkgconfig"))
-            });
-            extend("PKG_CONFIG_PATH", folders.collect(), Vec::new());
-            extend("CMAKE_PREFIX_PATH", self.prefixes().collect(), Vec::new());
-        }
-        env
-    }
-
-    fn cmake_request(&self, additions: &mut Additions, env: &mut BTreeMap<String, Template>) -> CMakeRequest {
-        let settings = self.settings();
-        let mut ours = additions.options.clone();
-        let mut set = |name: &str, value: Template| drop(ours.insert(name.into(), value));
-        set(
-            if self.config().is_some() { "CMAKE_CONFIGURATION_TYPES" } else { "CMAKE_BUILD_TYPE" },
-            settings.build_type.as_str().into(),
-        );
-        set("CMAKE_INSTALL_PREFIX", Template::folder(Place::Prefix, None));
-        let origin = if cfg!(target_os = "macos") { "@loader_path" } else { "$ORIGIN" };
-        set("CMAKE_INSTALL_RPATH", format!("{origin}/../lib;{origin}/../lib64").into());
-        set("CMAKE_INSTALL_RPATH_USE_LINK_PATH", "ON".into());
-        if self.context.package.role == Role::Project {
-            set("CMAKE_EXPORT_COMPILE_COMMANDS", "ON".into());
-        } else {
-            // It may be linked into a shared library, is never tested, and must leave no trace outside its entry.
-            set("CMAKE_POSITION_INDEPENDENT_CODE", "ON".into());
-            set("BUILD_TESTING", "OFF".into());
-            set("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON".into());
-            set("CMAKE_FIND_USE_PACKAGE_REGISTRY", "OFF".into());
-        }
-        for language in Language::ALL.iter().copied() {
-            let name = language.cmake_name();
-            let is_used = matches!(language, Language::C | Language::Cxx)
-                || additions.options.contains_key(&format!("CMAKE_{name}_ARCHITECTURES"))
-                || env.contains_key(language.compiler_variable());
-            let standard = match language {
-                Language::C => settings.c_standard,
-                Language::Fortran => None,
-                _ => settings.cxx_standard,
-            };
-            if let Some(standard) = standard.filter(|_| is_used) {
-                set(&format!("CMAKE_{name}_STANDARD"), standard.to_string().into());
-            }
-            if let Some(launcher) =
-                additions.compiler_launcher.as_ref().filter(|_| is_used && language != Language::Fortran)
-            {
-                set(&format!("CMAKE_{name}_COMPILER_LAUNCHER"), launcher.into());
-            }
-        }
-        for kind in FlagKind::all() {
-            let (early, last) = flags::split_for_cmake(kind, &flags::combined(settings, additions, kind));
-            let suffix = if let FlagKind::Compile(language) = kind { language.cmake_name() } else { "LINK" };
-            if !early.is_empty() {
-                let name = flags::variable(kind);
-                env.insert(name.into(), flags::with_inherited(self.context.environment, settings, name, &[], &early));
-                set(&format!("XTASK_FLAGS_{suffix}"), Template::shell_line(&early));
-            }
-            if !last.is_empty() {
-                set(&format!("XTASK_LAST_{suffix}"), Template::shell_line(&last));
-            }
-        }
-        if let Some(file) = &self.compilers.toolchain_file {
-            set("CMAKE_TOOLCHAIN_FILE", file.into());
-        }
-
-        let own = |value| CacheValue { value, cache_type: None, origin: None };
-        let mut options: BTreeMap<String, CacheValue> =
-            ours.into_iter().map(|(name, value)| (name, own(value))).collect();
-        options.extend(settings.options.clone());
-        if !self.needed.is_empty() {
-            let theirs = options.remove("CMAKE_PREFIX_PATH").map(|option| option.value);
-            options.insert("CMAKE_PREFIX_PATH".into(), own(Template::join(self.prefixes().chain(theirs), ";")));
-        }
-        let hook =
-            additions.support(self.context.support_folder, &[("hook.cmake", cmake::HOOK.into())]).join("hook.cmake");
-        if let Some(theirs) = options.insert("CMAKE_PROJECT_INCLUDE".into(), own((&hook).into())) {
-            options.insert("XTASK_PROJECT_INCLUDE".into(), CacheValue { cache_type: None, ..theirs });
-        }
-        let requested =
-            self.compilers.commands.iter().filter(|(language, _)| self.compilers.requested.contains(language));
-        CMakeRequest {
-            generator: self.tools.generator,
-            options,
-            compilers: requested
-                .chain(&additions.compilers)
-                .map(|(language, command)| (*language, command.clone()))
-                .collect(),
-            required_flags: additions.required_flags.clone(),
-            toolchain_file: self.compilers.toolchain_file.clone(),
-        }
-    }
-
-    /// What `configure` scripts and Makefiles read.
-    fn add_plain_variables(&self, additions: &Additions, env: &mut BTreeMap<String, Template>) {
-        let (settings, environment) = (self.settings(), self.context.environment);
-        let flag =
-            |start: &str, prefix: &Template, folder: &str| Template::from(start).then(prefix.clone()).then(folder);
-        let linked: Vec<Template> =
-            self.prefixes().zip(self.needed).filter(|(_, unit)| !unit.package.tool).map(|(prefix, _)| prefix).collect();
-        let includes: Vec<Template> = linked.iter().map(|prefix| flag("-I", prefix, "/include")).collect();
-        env.insert("CPPFLAGS".into(), flags::with_inherited(environment, settings, "CPPFLAGS", &includes, &[]));
-        for kind in FlagKind::all() {
-            let mut first: Vec<Template> = Vec::new();
-            match kind {
-                FlagKind::Link => {
-                    let folders = linked.iter().flat_map(|prefix| ["/lib", "/lib64"].map(|folder| (prefix, folder)));
-                    first.extend(folders.flat_map(|(prefix, folder)| {
-                        [flag("-L", prefix, folder), flag("-Wl,-rpath,", prefix, folder)]
-                    }));
-                }
-                FlagKind::Compile(language @ (Language::C | Language::Cxx | Language::Fortran)) => {
-                    first.extend(
-                        autotools::build_type_flags(&settings.build_type)
-                            .iter()
-                            .chain(&["-fPIC"])
-                            .map(|flag| (*flag).into()),
-                    );
-                    first.extend(
-                        settings
-                            .c_standard
-                            .filter(|_| language == Language::C)
-                            .map(|year| format!("-std=gnu{year}").into()),
-                    );
-                    first.extend(
-                        settings
-                            .cxx_standard
-                            .filter(|_| language == Language::Cxx)
-                            .map(|year| format!("-std=gnu++{year}").into()),
-                    );
-                }
-                FlagKind::Compile(_) => {}
-            }
-            let name = flags::variable(kind);
-            env.insert(
-                name.into(),
-                flags::with_inherited(environment, settings, name, &first, &flags::combined(settings, additions, kind)),
-            );
-        }
-        env.extend(env.get("FFLAGS").cloned().map(|flags| ("FCFLAGS".into(), flags)));
-        env.retain(|_, value| !value.is_empty());
-        env.insert("CC_PRINT_HEADERS".into(), "1".into());
-        for (name, file) in depfiles::TRACE_VARIABLES {
-            env.insert(name.into(), Template::folder(Place::Build, None).then("/").then(file));
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     plan::Parallelism,
 };
 use camino::Utf8PathBuf;
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::{Mode, OFlags};
 use std::{
     fs::File,
     io::{Read, Write},
@@ -141,13 +141,12 @@ impl Budget {
 
 #[cfg(not(target_vendor = "apple"))]
 fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
-    Ok(rustix::fs::mknodat(rustix::fs::CWD, path.as_str(), FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)
+    Ok(rustix::fs::mknodat(rustix::fs::CWD, path.as_str(), rustix::fs::FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)
         .map_err(std::io::Error::from)?)
 }
 
 #[cfg(target_vendor = "apple")]
 fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
-    let _ = FileType::Fifo;
     crate::process::capture(&Command::new(["mkfifo", path.as_str()]))?.or_fail("mkfifo").map(drop)
 }
 

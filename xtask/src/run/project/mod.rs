@@ -5,6 +5,7 @@ mod freshness;
 mod in_tree;
 mod install;
 mod reconfigure;
+mod spoilt;
 mod state;
 
 pub use folders::{claim_variant_folders, clean};
@@ -20,7 +21,7 @@ use crate::{
     process::{self, Exit},
     store::EntryRef,
 };
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use std::time::SystemTime;
 
 struct Project<'a> {
@@ -212,40 +213,5 @@ impl State {
             _ => name.to_string(),
         };
         EntryRef { entry: "installed".into(), contents: Digest::of_parts(self.prefix_files.iter().map(describe)) }
-    }
-
-    fn remove_artifacts(&self) -> Attempt {
-        Ok(self
-            .artifacts
-            .iter()
-            .filter(|artifact| !artifact.is_dir())
-            .try_for_each(|artifact| files::remove(artifact))?)
-    }
-
-    /// The build tool goes by mtime, which a restored or unpacked file may have kept.
-    fn remove_what_was_made_from(&self, changed: &[Utf8PathBuf], build: &Utf8Path) -> Attempt {
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let readers = depfiles::in_build_folder(build);
-        let made: Vec<_> = changed
-            .iter()
-            .flat_map(|file| readers.get(file).into_iter().chain(self.custom_readers.get(file)))
-            .flatten()
-            .collect();
-        made.iter().filter(|file| file.starts_with(build)).try_for_each(|file| files::remove(file))?;
-        // An ExternalProject builds only while it has no stamp that says it did.
-        let is_nested = |file: &&Utf8PathBuf| {
-            file.ancestors().take_while(|folder| *folder != build).any(|folder| folder.join("CMakeCache.txt").exists())
-        };
-        if made.iter().any(is_nested) {
-            let is_stamp = |file: &Utf8PathBuf| {
-                file.as_str().ends_with("-build")
-                    && file.as_str().contains("-stamp/")
-                    && !file.as_str().contains("-subbuild/")
-            };
-            files::walk(build, |_| true).filter(is_stamp).try_for_each(|stamp| files::remove(&stamp))?;
-        }
-        Ok(())
     }
 }
