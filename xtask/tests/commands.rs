@@ -64,10 +64,15 @@ fn the_report_has_its_documented_shape() {
 #[cfg(target_os = "linux")]
 fn a_terminal_gets_a_live_line_and_a_pipe_gets_plain_ones() {
     let sandbox = Sandbox::new().env("TERM", "xterm");
-    sandbox
-        .manifest(APP)
-        .bare("app", "add_custom_target(one ALL true)\nadd_custom_target(two ALL sleep 2)\nadd_dependencies(two one)");
-    let screen = sandbox.sh(&format!("script -qec 'stty cols 100 rows 30; {XTASK} build' /dev/null </dev/null"));
+    // The second job lasts until the count is on screen.
+    let linger =
+        format!("n=0; until grep -q 1/2 {}/screen || [ $n = 1200 ]; do sleep 0.05; n=$((n+1)); done", sandbox.root);
+    let linger = sandbox.script("linger", &linger);
+    sandbox.manifest(APP).bare(
+        "app",
+        &format!("add_custom_target(one ALL true)\nadd_custom_target(two ALL {linger})\nadd_dependencies(two one)"),
+    );
+    let screen = sandbox.sh(&format!("script -qfec 'stty cols 100 rows 30; {XTASK} build' screen </dev/null"));
     assert!(screen.contains("\x1b[2K") && console::strip_ansi_codes(&screen).contains("app build 1/2"), "{screen}");
     sandbox.ok("build").says("    Building app\n").never_says("\x1b").never_says("\r");
 }
