@@ -55,4 +55,4 @@ fi
 cargo test --locked -- --include-ignored
 PATH=$tools/new-tools/bin:$PATH
 say Testing "again with $(cmake --version | head -n 1)"
-cargo test --locked --test end-to-end -- configuring:: incremental:: keys:: processes:: sanitizers:: test_phase::
+cargo test --locked --test end-to-end -- configuring:: habits:: incremental:: keys:: processes:: sanitizers:: test_phase::

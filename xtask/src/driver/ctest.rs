@@ -27,7 +27,7 @@ impl Filters {
             ("-L", any(&self.labels)),
             ("-LE", any(&self.exclude_labels)),
         ];
-        given.into_iter().filter_map(|(flag, pattern)| Some([flag.into(), pattern?])).flatten().collect()
+        given.into_iter().filter_map(|(flag, pattern)| Some([flag.into(), unlike_a_flag(pattern?)])).flatten().collect()
     }
 
     /// The same choice, for a test that CTest doesn't run.
@@ -39,6 +39,11 @@ impl Filters {
             && (self.labels.is_empty() || any_label(&self.labels))
             && !any_label(&self.exclude_labels)
     }
+}
+
+/// CTest 4 takes a value that starts with `-` for the next option.
+fn unlike_a_flag(pattern: String) -> String {
+    pattern.strip_prefix('-').map(|rest| format!("[-]{rest}")).unwrap_or(pattern)
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {

@@ -173,7 +173,11 @@ impl Project<'_> {
             return Ok(());
         }
         let started = SystemTime::now();
-        let result = job.perform(action);
+        // An ExternalProject's install would call a file that changed within the second up to date.
+        let must_copy = self.state.has_stale_nested_build;
+        let result = job
+            .perform_with(action, &|command| if must_copy { command.env("CMAKE_INSTALL_ALWAYS", 1) } else { command });
+        self.state.has_stale_nested_build &= result.is_err();
         // Also after a failure, since the objects that did compile will be kept.
         let build = &self.tree.folders.build;
         let ninja_log = Stamp::of_path(&build.join(".ninja_log"));

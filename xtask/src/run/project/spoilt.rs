@@ -14,7 +14,7 @@ impl State {
     }
 
     /// The build tool goes by mtime, which a restored or unpacked file may have kept.
-    pub(super) fn remove_what_was_made_from(&self, changed: &[Utf8PathBuf], build: &Utf8Path) -> Attempt {
+    pub(super) fn remove_what_was_made_from(&mut self, changed: &[Utf8PathBuf], build: &Utf8Path) -> Attempt {
         if changed.is_empty() {
             return Ok(());
         }
@@ -30,6 +30,7 @@ impl State {
             file.ancestors().take_while(|folder| *folder != build).any(|folder| folder.join("CMakeCache.txt").exists())
         };
         if made.iter().any(is_nested) {
+            self.has_stale_nested_build = true;
             let is_stamp = |file: &Utf8PathBuf| {
                 file.as_str().ends_with("-build")
                     && file.as_str().contains("-stamp/")

@@ -42,6 +42,7 @@ pub struct State {
     pub outside_artifacts: Outside,
     pub custom_readers: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
     pub custom_outputs: BTreeSet<Utf8PathBuf>,
+    pub has_stale_nested_build: bool,
     pub exclusions: Option<Digest>,
     /// What configuring wrote into the build folder.
     pub generated: Vec<Utf8PathBuf>,
