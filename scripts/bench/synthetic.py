@@ -83,6 +83,7 @@ def own_memory(top: Path) -> Iterator[Row]:
     folder = top / "noisy"
     noise = "yes a line of what a build prints | head -c 1000000000"
     project(folder, f'add_custom_target(noise ALL sh -c "{noise}" USES_TERMINAL VERBATIM)')
+    (folder / "xtask.toml").write_text("")
     env = {**os.environ, "XTASK_CACHE_DIR": str(top / "noisy.cache")}
     child = subprocess.Popen(["xtask", "build"], cwd=folder, env=env, stderr=subprocess.DEVNULL)
     peak = 0
