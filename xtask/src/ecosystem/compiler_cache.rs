@@ -1,8 +1,8 @@
 //! ccache and sccache.
 
-use super::{Additions, Context};
+use super::{Additions, Context, kokkos::kokkos_of};
 use crate::{
-    config::{FlagKind, Kind},
+    config::FlagKind,
     model::{Digest, Error, Language, Result, Role},
 };
 
@@ -57,10 +57,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 
 /// With any other compiler, Kokkos puts a launcher of its own in front, and refuses a second.
 fn suits_kokkos(context: &Context, additions: &Additions, is_sccache: bool) -> bool {
-    let kokkos =
-        Some(context.package).filter(|package| package.kind == Kind::Kokkos).or_else(|| context.needed(Kind::Kokkos));
     let is_wrapped = additions.compilers.contains_key(&Language::Cxx) || context.cxx_is_named("nvcc_wrapper");
-    !kokkos.is_some_and(|kokkos| kokkos.settings.kokkos_backends.contains("cuda"))
+    !kokkos_of(context).is_some_and(|kokkos| kokkos.settings.kokkos_backends.contains("cuda"))
         || context.cxx().is_some_and(|compiler| compiler.family == "clang")
         || (is_wrapped && !is_sccache)
 }

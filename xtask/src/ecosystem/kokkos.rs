@@ -38,7 +38,7 @@ pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'sta
     has("hip").then_some("hipcc").or(has("sycl").then_some("icpx"))
 }
 
-fn kokkos_of<'a>(context: &Context<'a>) -> Option<&'a Package> {
+pub fn kokkos_of<'a>(context: &Context<'a>) -> Option<&'a Package> {
     Some(context.package).filter(|package| package.kind == Kind::Kokkos).or_else(|| context.needed(Kind::Kokkos))
 }
 

@@ -62,7 +62,7 @@ pub fn script(run: Run) -> String {
             .as_ref()
             .zip(forecast.folders().source.ancestors().nth(unit.package.source.subdir.components().count()))
         {
-            let tree = run.store.source_folder(&source.id()).join("tree/.");
+            let tree = run.sources().tree_folder(source).join(".");
             lines.push(format!(
                 "{} && {}  # after `xtask fetch`",
                 shell_join(["mkdir", "-p", copy.as_str()]),

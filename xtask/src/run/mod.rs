@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn sources(self) -> Sources<'a> {
+    pub fn sources(self) -> Sources<'a> {
         Sources { store: self.store, root: self.root, offline: self.options.offline, events: self.events }
     }
 }
