@@ -40,6 +40,10 @@ impl Ingredients<'_> {
             set("BUILD_TESTING", "OFF".into());
             set("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON".into());
             set("CMAKE_FIND_USE_PACKAGE_REGISTRY", "OFF".into());
+            if self.tools.generator == cmake::MAKE {
+                // Or Make would compile one static library only after those that it links, which Ninja doesn't wait for.
+                set("CMAKE_OPTIMIZE_DEPENDENCIES", "ON".into());
+            }
         }
         for language in Language::ALL.iter().copied() {
             let name = language.cmake_name();

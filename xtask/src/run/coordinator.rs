@@ -10,6 +10,7 @@ use super::{
 use crate::{
     files, host,
     model::{Error, ErrorKind, Event, Phase, Result, Role, UnitId},
+    plan::Unit,
     process,
 };
 use std::{
@@ -103,7 +104,8 @@ fn lay_out(shared: &Shared, durations: &BTreeMap<String, u64>) -> (Vec<(Work, Ve
         let fetch = needs.first().copied();
         if options.until != Phase::Fetch {
             needs.extend(unit.package.needs.iter().map(|(name, _)| builds[&unit.needs[name]]));
-            let build = add(Work::Build, needs, durations.get(&unit.package.name).copied().unwrap_or(10_000));
+            let cost = durations.get(&unit.package.name).copied().unwrap_or_else(|| guess_cost(shared, unit));
+            let build = add(Work::Build, needs, cost);
             builds.insert(id, build);
             if unit.tests.is_some() {
                 add(Work::Test, vec![build], 1);
@@ -114,6 +116,13 @@ fn lay_out(shared: &Shared, durations: &BTreeMap<String, u64>) -> (Vec<(Work, Ve
         }
     }
     (tasks, graph)
+}
+
+/// Packages that were never built count alike, but the one with more files goes later: as the last build left, it is
+/// the likelier to keep every core busy.
+fn guess_cost(shared: &Shared, unit: &Unit) -> u64 {
+    let breadth = unit.source.as_ref().map_or(0, |source| shared.run.sources().listing_size(source));
+    10_000 - u64::from(breadth.checked_ilog2().unwrap_or(0))
 }
 
 impl<'a> Coordinator<'a> {

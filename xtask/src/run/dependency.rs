@@ -10,7 +10,7 @@ use crate::{
     store::{Claim, Entry, EntryRef, Lookup, Outside, Record, Wanted},
 };
 use camino::Utf8PathBuf;
-use std::{collections::BTreeMap, sync::atomic::Ordering, time::SystemTime};
+use std::{collections::BTreeMap, os::unix::fs::symlink, sync::atomic::Ordering, time::SystemTime};
 
 pub fn look_up(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>) -> Lookup {
     run.store.find(&Wanted {
@@ -143,9 +143,11 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     let work = claim.work.clone();
     let entry = run.store.publish(claim, record)?;
     shared.has_stored.store(true, Ordering::Relaxed);
-    // Debug information names the copy, so the link lets debuggers and sanitizers show the source.
-    let _ =
-        files::make_empty_folder(&work).and_then(|()| std::os::unix::fs::symlink(&tree.folder, work.join("source")));
+    // Removing thousands of files would hold up the packages above.
+    shared.chores.start(move || {
+        // Debug information names the copy, so the link lets debuggers and sanitizers show the source.
+        let _ = files::make_empty_folder(&work).and_then(|()| symlink(&tree.folder, work.join("source")));
+    });
     Ok(entry)
 }
 

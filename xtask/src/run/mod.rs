@@ -1,6 +1,7 @@
 //! Carrying out a plan.
 
 mod budget;
+mod chores;
 mod clocks;
 mod coordinator;
 mod dependency;
@@ -82,6 +83,7 @@ struct Shared<'a> {
     in_tree: Mutex<BTreeMap<Utf8PathBuf, (UnitId, Option<Digest>)>>,
     /// Whether anything was added to the store.
     has_stored: AtomicBool,
+    chores: chores::Chores,
 }
 
 #[derive(Default)]
@@ -106,8 +108,10 @@ impl<'a> Run<'a> {
             units: self.plan.units.iter().map(|_| UnitStatus::default()).collect(),
             in_tree: Mutex::default(),
             has_stored: AtomicBool::new(false),
+            chores: chores::Chores::default(),
         };
         coordinator::coordinate(&shared)?;
+        shared.chores.finish();
         crate::process::check_interrupt()?;
         verify::warn_of_unused_options(&shared);
         testing::require_some_test(&shared);

@@ -71,6 +71,11 @@ impl Sources<'_> {
         self.store.source_folder(&source.id()).join(RECORD_FILE).exists()
     }
 
+    /// Grows with the number of files, and costs one `stat`. Zero for a source that isn't stored.
+    pub fn listing_size(&self, source: &PinnedSource) -> u64 {
+        self.store.source_folder(&source.id()).join(RECORD_FILE).metadata().map_or(0, |metadata| metadata.len())
+    }
+
     pub fn obtain(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
         let tree = self.obtain_tree(source, errand).map_err(|error| error.at(&source.source.origin))?;
         let subdir = &source.source.subdir;
