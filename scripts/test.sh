@@ -1,7 +1,7 @@
 #!/bin/bash
 # Usage: scripts/test.sh [--full]
 # Installs what the checks need, then runs rustfmt, clippy, shellcheck, ruff, mypy and the tests. --full adds the tests
-# that need large toolchains, about 7 GB of them, and takes Debian 12 on x86-64.
+# that need large toolchains and servers, about 9 GB of them, and takes root on Debian 12 for x86-64.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -18,12 +18,36 @@ unpack_lmod() {
     touch "$prefix/.complete"
 }
 
+# No registry is needed: the image is a Debian root, made from this machine's own mirror.
+make_container_image() {
+    local root=$tools/debian-root/root store=$tools/podman mirror
+    [ ! -e "$store/.complete" ] || return 0
+    say Installing "a Debian root into $root"
+    rm -rf "$root" "$store" && mkdir -p "$root" "$store"
+    # shellcheck disable=SC2016 # apt fills it in.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
+    debootstrap --variant=minbase --include=gcc,libc6-dev,cmake,make bookworm "$root" "$mirror" >/dev/null
+    rm -rf "$root"/var/cache/apt "$root"/var/lib/apt/lists "$root"/usr/share/{doc,locale,man}
+    touch "$root/is-the-image"
+    printf '[storage]\ndriver = "overlay"\nrunroot = "%s/run"\ngraphroot = "%s/graph"\n' "$store" "$store" >"$store/storage.conf"
+    # These work where the tests are themselves confined.
+    printf '[containers]\nnetns = "none"\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n[engine]\nruntime = "runc"\n' \
+        >"$store/containers.conf"
+    tar -C "$root" -c . | CONTAINERS_CONF=$store/containers.conf CONTAINERS_STORAGE_CONF=$store/storage.conf \
+        podman import --quiet - localhost/xtask-test >/dev/null
+    touch "$store/.complete"
+}
+
 install_large_toolchains() {
+    [ "$(id -u)" = 0 ] || fail "--full starts Slurm and containers, which takes root: use a machine that you can throw away"
     [ "$(package_manager)" = apt ] || fail "--full takes its toolchains from Debian's packages"
     install_packages clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev hipcc ccache sccache autoconf automake bzip2 \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
-        lua5.3 lua-filesystem lua-json lua-posix lua-term tcl
+        lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
+        nginx-light podman runc catatonit debootstrap slurmctld slurmd slurm-client munge iproute2
     unpack_lmod
+    make_container_image
+    conda_environment servers seaweedfs actionlint apptainer
     install_new_tools
     conda_environment cuda-13 cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cuobjdump
     conda_environment cuda-12 cuda-version=12.6 cuda-nvcc cuda-cudart-dev cuda-driver-dev

@@ -4,8 +4,9 @@ use crate::{
     config::{CompilerName, Machine, Manifest, Overrides, Settings, Variant},
     files,
     host::Host,
-    model::{Error, Event, Events, Phase, Result, count},
-    plan::{self, Compilers, Plan, Planner},
+    model::{Engine, Error, Event, Events, Facts, Phase, Result, count, words},
+    plan::{Plan, Planner, Way},
+    remote::Remote,
     run::{Options, Run},
     source::{PinMode, Pins, Sources},
     store::{DEFAULT_SIZE_LIMIT, Limits, Store},
@@ -16,9 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Workspace {
     pub manifest: Manifest,
     pub store: Store,
+    pub remote: Option<Remote>,
     pub host: Host,
     pub build_root: Utf8PathBuf,
 }
+
+words!(Venue { Local = "local", Slurm = "slurm" });
 
 /// Which variants, and what the command line changes in them.
 #[derive(Clone, Default)]
@@ -34,7 +38,10 @@ impl Workspace {
         let named = std::env::var("XTASK_BUILD_DIR").ok().filter(|folder| !folder.is_empty());
         let build_root =
             files::real_path(&named.map_or_else(|| manifest.root.join("build"), |typed| files::user_path(cwd, &typed)));
-        Ok(Self { host: Host::new(&store, &manifest.root), manifest, store, build_root })
+        let remote = manifest
+            .remote(cwd)?
+            .map(|settings| Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin)));
+        Ok(Self { remote: remote.transpose()?, host: Host::new(&store, &manifest.root), manifest, store, build_root })
     }
 
     pub fn variant_names(&self, selection: &Selection) -> Result<Vec<String>> {
@@ -63,21 +70,18 @@ impl Workspace {
         mode: &dyn Fn(&str) -> PinMode,
         events: Events,
     ) -> Result<Plan> {
-        let (variants, only, root) = (self.resolve(selection)?, &selection.overrides.only, &self.manifest.root);
-        let planner = Planner {
-            facts: &self.host,
-            root,
-            build_root: &self.build_root,
-            store_root: self.store.root(),
-            is_store_writable: self.store.is_writable(),
-            until: options.until,
-            only,
-        };
-        variants.iter().try_for_each(Planner::check)?;
+        let (only, root) = (&selection.overrides.only, &self.manifest.root);
+        let (planner, mut variants) = (self.planner(options.until, only), self.resolve(selection)?);
+        let may_pull = |package: &str| !options.offline && mode(package) != PinMode::Look;
+        if pull_images(&self.host, planner, &variants, &may_pull, events)? {
+            // A condition may ask for the compiler inside.
+            variants = self.resolve(selection)?;
+        }
+        let warnings = variants.iter().map(Planner::check).collect::<Result<Vec<_>>>()?;
 
         let mut pins = Pins::open(Sources { store: &self.store, root, offline: options.offline, events })?;
         let mut plan = Plan::default();
-        let planned = variants.into_iter().try_for_each(|variant| {
+        let planned = variants.into_iter().zip(warnings).try_for_each(|(variant, warnings)| {
             let mut sources = BTreeMap::new();
             for package in variant.selected(only).filter(|package| package.local_folder().is_none()) {
                 let limit = package.settings.timeouts.get(&Phase::Fetch).copied();
@@ -86,38 +90,64 @@ impl Workspace {
                         .map(|pinned| (package.name.clone(), pinned)),
                 );
             }
-            planner.add(&mut plan, &variant, &sources)
+            planner.add(&mut plan, &variant, &sources, warnings)
         });
         pins.save()?;
         planned?;
         crate::process::check_interrupt()?;
-        for variant in &mut plan.variants {
-            let Some(command) =
-                variant.problems.first().and_then(|_| plan::install_command(&self.host, &variant.system_packages))
-            else {
-                continue;
-            };
-            let missing = variant
-                .problems
-                .iter_mut()
-                .filter(|problem| problem.help.as_ref().is_some_and(|help| help.starts_with("install")));
-            missing.for_each(|problem| {
-                problem.help =
-                    problem.help.take().map(|help| format!("{help}\nthe packages for this variant: {command}"))
-            });
-        }
         Ok(plan)
     }
 
+    fn planner<'a>(&'a self, until: Phase, only: &'a [String]) -> Planner<'a> {
+        Planner {
+            facts: &self.host,
+            root: &self.manifest.root,
+            build_root: &self.build_root,
+            store_root: self.store.root(),
+            is_store_writable: self.store.is_writable(),
+            until,
+            only,
+        }
+    }
+
     pub fn run<'a>(&'a self, plan: &'a Plan, options: &'a Options, events: Events<'a>) -> Run<'a> {
-        Run { plan, store: &self.store, facts: &self.host, root: &self.manifest.root, options, events }
+        let is_usable = |remote: &&Remote| !(options.offline && remote.needs_network());
+        let remote = self.remote.as_ref().filter(is_usable);
+        Run { plan, store: &self.store, remote, facts: &self.host, root: &self.manifest.root, options, events }
+    }
+
+    /// The remote, for a command that is to write to it.
+    pub fn required_remote(&self, offline: bool) -> Result<&Remote> {
+        match &self.remote {
+            None => Err(Error::input("there is no remote to push to").help("set XTASK_REMOTE, or `cache.remote`")),
+            Some(remote) if offline && remote.needs_network() => {
+                Err(Error::input("`--push` needs the network")
+                    .help("drop `--offline`, or run `xtask cache push` later"))
+            }
+            Some(remote) => Ok(remote),
+        }
     }
 
     /// The whole pipeline. What fails in it is told as events; an error means that it couldn't start or was interrupted.
-    pub fn build(&self, selection: &Selection, options: &Options, mode: PinMode, events: Events) -> Result<()> {
+    pub fn build(
+        &self,
+        selection: &Selection,
+        options: &Options,
+        mode: PinMode,
+        venue: Venue,
+        events: Events,
+    ) -> Result<()> {
         let size_limit = self.size_limit()?;
+        if options.push {
+            self.required_remote(options.offline)?;
+        }
         let plan = self.plan(selection, options, &|_| mode, events)?;
         events(Event::Planned(plan.outline()));
+        if venue == Venue::Slurm && options.until != Phase::Fetch {
+            // What this machine lacks, the nodes may have.
+            let manifest = self.manifest.file.as_deref();
+            return self.run(&plan, options, events).execute_on_slurm(manifest, &selection.overrides, &self.build_root);
+        }
         plan.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
         let goes_on =
             options.until == Phase::Fetch || options.tests.no_build || (options.keep_going && plan.variants.len() > 1);
@@ -155,8 +185,39 @@ pub fn size_limit_from_environment() -> Result<Option<u64>> {
 
 impl Machine for Workspace {
     fn cxx_compiler(&self, settings: &Settings) -> Option<CompilerName> {
-        Compilers::cxx_name(&self.host, &self.manifest.root, settings)
+        self.planner(Phase::Install, &[]).cxx_name(settings)
     }
+}
+
+/// Returns whether any was missing. An engine that doesn't work is left for planning to report.
+fn pull_images(
+    host: &Host,
+    planner: Planner,
+    variants: &[Variant],
+    may_pull: &dyn Fn(&str) -> bool,
+    events: Events,
+) -> Result<bool> {
+    let mut has_pulled = false;
+    for package in
+        variants.iter().flat_map(|variant| variant.selected(planner.only)).filter(|package| may_pull(&package.name))
+    {
+        let settings = &package.settings;
+        let is_for_tests = matches!(planner.until, Phase::Fetch | Phase::Test);
+        for way in std::iter::once(Way::to_build(settings)).chain(is_for_tests.then(|| Way::to_test(settings))) {
+            let Some((container, Ok(outside))) =
+                way.container.map(|container| (container, planner.outside(settings, way)))
+            else {
+                continue;
+            };
+            let Ok(engine @ (Engine::Docker | Engine::Podman)) = planner.engine(&outside, container) else { continue };
+            if let Ok(None) = host.image(&outside, engine, &container.image) {
+                events(Event::status("Pulling", &container.image));
+                host.pull(&outside, engine, &container.image).map_err(|error| error.at(&container.origin))?;
+                has_pulled = true;
+            }
+        }
+    }
+    Ok(has_pulled)
 }
 
 fn check_selection(variants: &[Variant], only: &[String]) -> Result<()> {

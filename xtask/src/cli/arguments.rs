@@ -3,7 +3,7 @@
 use super::{Ending, Global, current_folder};
 use crate::{
     config::Overrides,
-    engine::{Selection, Workspace},
+    engine::{Selection, Venue, Workspace},
     files,
     model::{Error, Phase, Result, Word},
     plan::Plan,
@@ -43,8 +43,8 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("write a name, `=` and a value")
 }
 
-pub fn phase() -> impl TypedValueParser<Value = Phase> {
-    PossibleValuesParser::new(Phase::WORDS).map(|word| Phase::from_word(&word).unwrap_or(Phase::Test))
+pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
+    PossibleValuesParser::new(W::WORDS).try_map(|word| W::from_word(&word).ok_or("it is not one of the choices"))
 }
 
 impl Selecting {
@@ -54,6 +54,14 @@ impl Selecting {
             self.sources.iter().map(|(name, folder)| (name.clone(), files::user_path(&cwd, folder))).collect();
         let overrides = Overrides { defines: self.defines.clone(), sources, only: self.only.clone() };
         Ok(Selection { presets: self.presets.clone(), matrices: self.matrices.clone(), overrides })
+    }
+
+    /// For commands that need the real keys, and so refuse a variant that this machine can't build.
+    pub fn with_keys(&self, global: &Global, options: &Options, mode: PinMode) -> Result<(Workspace, Plan)> {
+        let workspace = global.workspace()?;
+        let plan = workspace.plan(&self.selection()?, options, &|_| mode, &global.events())?;
+        plan.variants.iter().find_map(|variant| variant.problems.first().cloned()).map_or(Ok(()), Err)?;
+        Ok((workspace, plan))
     }
 
     /// Plans without the network, for commands that only look.
@@ -82,12 +90,21 @@ pub struct Running {
     /// Build projects from empty folders
     #[arg(long)]
     fresh: bool,
+    /// Write the dependencies to the remote cache
+    #[arg(long)]
+    push: bool,
+    /// Where to build and test
+    #[arg(long = "on", value_name = "WHERE", default_value = "local", value_parser = word::<Venue>())]
+    venue: Venue,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     report: Option<Utf8PathBuf>,
     /// Write a JUnit report of all variants
     #[arg(long, value_name = "FILE")]
     junit: Option<Utf8PathBuf>,
+    /// Write a page with the results and a timeline
+    #[arg(long, value_name = "FILE")]
+    html: Option<Utf8PathBuf>,
 }
 
 type Render = fn(&Ledger) -> String;
@@ -106,24 +123,30 @@ impl Running {
             keep_going: self.keep_going,
             offline: self.offline,
             fresh: self.fresh,
+            push: self.push,
             verbose: global.verbose,
             live: reporter.is_live(),
             until,
             tests,
         };
-        let build =
-            || global.workspace()?.build(&selecting.selection()?, &options, mode, &|event| reporter.handle(event));
+        let build = || {
+            global
+                .workspace()?
+                .build(&selecting.selection()?, &options, mode, self.venue, &|event| reporter.handle(event))
+        };
         let ending = build().err();
         let ledger = reporter.finish(ending);
         for (mut file, render) in documents {
             file.write_all(render(&ledger).as_bytes())?;
         }
+        report::add_to_job_summary(&ledger);
         Ok(ledger.failure_kind())
     }
 
     /// Opened first, so that an old report can't outlive a failed run, and a bad path doesn't waste one.
     fn open_documents(&self) -> Result<Vec<(fs_err::File, Render)>> {
-        let wanted: [(_, Render); 2] = [(&self.report, report::json), (&self.junit, report::junit)];
+        let wanted: [(_, Render); 3] =
+            [(&self.report, report::json), (&self.junit, report::junit), (&self.html, report::html)];
         let open = |typed: &Utf8PathBuf| {
             let file = files::user_path(&current_folder()?, typed.as_str());
             let created =

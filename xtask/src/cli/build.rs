@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Running, Selecting, phase},
+    arguments::{Running, Selecting, word},
 };
 use crate::{
     model::{Phase, Result},
@@ -11,7 +11,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Build {
     /// Stop after this phase
-    #[arg(long, value_name = "PHASE", default_value = "test", value_parser = phase())]
+    #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]
     until: Phase,
     #[command(flatten)]
     selecting: Selecting,

@@ -2,15 +2,17 @@ use super::{Ending, Global, arguments::Selecting, current_folder, print, print_j
 use crate::{
     config,
     engine::size_limit_from_environment,
+    files,
     model::{Digest, Error, Event, Phase, Result, count},
+    remote::{self, Imported},
     report,
     run::Options,
-    source,
+    source::{self, PinMode},
     store::{DEFAULT_SIZE_LIMIT, Limits, Store, Stored, StoredKind},
 };
 use bytesize::ByteSize;
 use serde_json::json;
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 /// Look after the store of built dependencies and their sources
 #[derive(clap::Subcommand)]
@@ -36,12 +38,29 @@ pub enum Cache {
         dry_run: bool,
     },
     /// Print one key for all the chosen variants' dependencies, for a CI system's own cache
-    Key(Selecting),
+    Key {
+        /// Fail if xtask.lock lacks a pin
+        #[arg(long)]
+        locked: bool,
+        #[command(flatten)]
+        selecting: Selecting,
+    },
+    /// Write the chosen variants' built dependencies to the remote cache
+    Push(Selecting),
+    /// Write the chosen variants' built dependencies and their sources to one file
+    Export {
+        file: String,
+        #[command(flatten)]
+        selecting: Selecting,
+    },
+    /// Add what an exported file holds to the store
+    Import { file: String },
 }
 
 impl Cache {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let store = Store::locate(&current_folder()?)?;
+        let (cwd, options, events) = (current_folder()?, Options::until(Phase::Install), global.events());
+        let store = Store::locate(&cwd)?;
         match self {
             Self::List { json } => list(&store, json),
             Self::Verify => verify(&store, global),
@@ -57,24 +76,33 @@ impl Cache {
                 if !removed.is_empty() {
                     print(table(&removed))?;
                 }
-                global.events()(Event::Status {
-                    verb: if dry_run { "Would remove" } else { "Removed" },
-                    text: total(&removed),
-                });
+                global.events()(Event::status(if dry_run { "Would remove" } else { "Removed" }, total(&removed)));
                 Ok(None)
             }
-            Self::Key(selecting) => {
-                let options = Options::until(Phase::Install);
-                let plan = global.workspace()?.plan(
-                    &selecting.selection()?,
-                    &options,
-                    &|_| source::PinMode::Add,
-                    &global.events(),
-                )?;
-                plan.variants.iter().find_map(|variant| variant.problems.first().cloned()).map_or(Ok(()), Err)?;
-                let keys: std::collections::BTreeSet<String> =
-                    plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
+            Self::Key { locked, selecting } => {
+                let (_, plan) =
+                    selecting.with_keys(global, &options, if locked { PinMode::Locked } else { PinMode::Add })?;
+                let keys: BTreeSet<String> = plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
                 print(Digest::of_parts(keys).short())
+            }
+            Self::Push(selecting) => {
+                let (workspace, plan) = selecting.with_keys(global, &options, PinMode::Look)?;
+                workspace.run(&plan, &options, &events).push(workspace.required_remote(false)?).map(|()| None)
+            }
+            Self::Export { file, selecting } => {
+                // Sources can be carried even where nothing can be built.
+                let workspace = global.workspace()?;
+                let plan = workspace.plan(&selecting.selection()?, &options, &|_| PinMode::Add, &events)?;
+                workspace.run(&plan, &options, &events).export(&files::user_path(&cwd, &file)).map(|()| None)
+            }
+            Self::Import { file } => {
+                let sources = source::Sources { store: &store, root: &cwd, offline: true, events: &events };
+                let Imported { entries, sources } = remote::import(sources, &files::user_path(&cwd, &file))?;
+                events(Event::status(
+                    "Imported",
+                    format!("{} and {}", count(entries, "entry"), count(sources, "source")),
+                ));
+                Ok(None)
             }
         }
     }
@@ -102,7 +130,7 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
     let damaged: Vec<String> =
         entries.chain(sources).filter_map(|(damage, name)| Some(format!("{name}: {}", damage?))).collect();
     if damaged.is_empty() {
-        global.events()(Event::Status { verb: "Verified", text: total(&contents) });
+        global.events()(Event::status("Verified", total(&contents)));
         return Ok(None);
     }
     print(damaged.join("\n"))?;

@@ -25,10 +25,10 @@ impl Clean {
         let folders: Vec<String> = variants.into_iter().map(|variant| variant.folder).collect();
         let removed = run::clean(&workspace.build_root, &folders, &events)?;
         let size = bytesize::ByteSize(removed.iter().map(|(_, size)| size).sum());
-        events(Event::Status {
-            verb: "Removed",
-            text: format!("{} from {}, {size}", count(removed.len(), "variant"), workspace.build_root),
-        });
+        events(Event::status(
+            "Removed",
+            format!("{} from {}, {size}", count(removed.len(), "variant"), workspace.build_root),
+        ));
         Ok(None)
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod build;
 mod cache;
+mod ci;
 mod clean;
 mod doctor;
 mod fetch;
@@ -10,6 +11,7 @@ mod list;
 mod plan;
 mod run;
 mod show;
+mod slurm_job;
 mod test;
 mod why;
 
@@ -71,7 +73,11 @@ enum Command {
     #[command(subcommand)]
     Cache(cache::Cache),
     Doctor(doctor::Doctor),
+    #[command(subcommand)]
+    Ci(ci::Ci),
     Clean(clean::Clean),
+    #[command(hide = true)]
+    SlurmJob(slurm_job::SlurmJob),
 }
 
 /// How a command failed, if it did. It has told the user already.
@@ -83,7 +89,7 @@ pub fn main() -> ExitCode {
     }
     host::remove_cargo_additions();
     let ending = dispatch(Cli::parse()).unwrap_or_else(|error| {
-        let _ = writeln!(std::io::stderr(), "{}", report::render_error(&error));
+        report::print_error(&error);
         Some(error.kind)
     });
     ExitCode::from(match (process::interrupting_signal(), ending) {
@@ -108,7 +114,9 @@ fn dispatch(Cli { global, command }: Cli) -> Result<Ending> {
         Command::Run(command) => command.run(&global),
         Command::Cache(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
+        Command::Ci(command) => command.run(&global),
         Command::Clean(command) => command.run(&global),
+        Command::SlurmJob(command) => command.run(&global),
     }
 }
 

@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Selecting, phase},
+    arguments::{Selecting, word},
     print, print_json,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Plan {
     /// Stop after this phase
-    #[arg(long, value_name = "PHASE", default_value = "test", value_parser = phase())]
+    #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]
     until: Phase,
     /// The job count to show
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]

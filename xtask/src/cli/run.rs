@@ -4,6 +4,7 @@ use crate::{
     process,
     run::{Options, Prospect},
 };
+use std::io::IsTerminal;
 
 /// Run a command, such as a debugger or a shell, in the environment of a variant's tests
 #[derive(clap::Args)]
@@ -30,6 +31,7 @@ impl Run {
                     .help("run `xtask build` with the same presets"),
             ));
         }
-        Err(process::replace_with(&run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?)))
+        let command = run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?);
+        Err(process::replace_with(&command.interactive(std::io::stdin().is_terminal())))
     }
 }

@@ -21,7 +21,7 @@ impl Show {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let selection = self.selecting.selection()?;
         let (variants, only) = (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
-        variants.iter().try_for_each(Planner::check)?;
+        variants.iter().try_for_each(|variant| Planner::check(variant).map(drop))?;
         if self.json {
             let package =
                 |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });

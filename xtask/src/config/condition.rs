@@ -13,8 +13,12 @@ pub struct CompilerName {
     pub version: Version,
 }
 
-/// The one thing that resolving must ask of the machine, and only for a `compiler` condition.
+/// What conditions ask of the machine.
 pub trait Machine {
+    fn os(&self) -> &str {
+        std::env::consts::OS
+    }
+
     /// `None` if it is missing, or not built yet.
     fn cxx_compiler(&self, settings: &Settings) -> Option<CompilerName>;
 }
@@ -29,6 +33,7 @@ pub struct Situation<'a> {
     pub manifest: &'a Manifest,
     pub presets: &'a BTreeSet<String>,
     pub scope: Scope<'a>,
+    pub os: &'a str,
     pub compiler: &'a dyn Fn() -> Result<Option<CompilerName>>,
 }
 
@@ -83,7 +88,7 @@ impl Situation<'_> {
         let mut holds = true;
         if let Some(systems) = condition.get("os") {
             holds &= any(systems, &|os| match SYSTEMS.iter().find(|known| known.eq_ignore_ascii_case(os)) {
-                Some(known) => Ok(*known == std::env::consts::OS),
+                Some(known) => Ok(*known == self.os),
                 None => Err(Error::unknown("operating system", os, SYSTEMS)),
             })?;
         }

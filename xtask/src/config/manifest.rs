@@ -3,7 +3,8 @@
 use super::{
     merge::{apply_layer, check_resets, merge},
     parse::parse,
-    reader,
+    reader::Reader,
+    substitute::Scope,
     tree::{Node, Table, Value},
     vocabulary::{self, PACKAGE, SOURCE_KINDS},
 };
@@ -23,6 +24,8 @@ const BUILT_INS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_ins
 
 pub struct Manifest {
     pub root: Utf8PathBuf,
+    /// `None` for a plain CMake project.
+    pub file: Option<Utf8PathBuf>,
     /// Everything but packages and presets, merged over all files.
     pub(super) top: Node,
     pub(super) packages: BTreeMap<String, (Role, Node)>,
@@ -63,7 +66,8 @@ impl Manifest {
         let shared = file.iter().cloned().chain(beside).map(|path| read(&path)).collect::<Result<Vec<_>>>()?;
         let local =
             Some(root.join(LOCAL_FILE_NAME)).filter(|path| path.exists()).map(|path| read(&path)).transpose()?;
-        Self::assemble(root, shared, local)
+        let file = file.as_deref().and_then(Utf8Path::file_name).map(|name| root.join(name));
+        Ok(Self { file, ..Self::assemble(root, shared, local)? })
     }
 
     #[cfg(test)]
@@ -81,6 +85,7 @@ impl Manifest {
             .collect::<Result<Vec<_>>>()?;
         let mut manifest = Self {
             root,
+            file: None,
             top: Node::new(Value::Table(Table::new()), &Origin::named(FILE_NAME)),
             packages: BTreeMap::new(),
             package_names: BTreeSet::new(),
@@ -179,11 +184,17 @@ impl Manifest {
         Ok(())
     }
 
+    /// For what lies outside any variant.
+    pub(super) fn top_reader(&self) -> Reader<'_> {
+        let (vars, packages) = (self.top.map("vars"), &self.package_names);
+        Reader {
+            node: &self.top,
+            scope: Scope { root: &self.root, variant: self.default_variant(), build_type: None, vars, packages },
+        }
+    }
+
     pub fn cache_size_limit(&self) -> Result<Option<u64>> {
-        self.top
-            .find("cache.max-size")
-            .map(|node| reader::size(node.text()).map_err(|error| error.at(&node.origin)))
-            .transpose()
+        self.top_reader().one("cache.max-size", Reader::size)
     }
 
     pub fn default_variant(&self) -> &str {

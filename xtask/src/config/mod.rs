@@ -3,7 +3,9 @@
 //! `vocabulary` describes every key once. Parsing, merging and `show` all walk that description, over a tree whose
 //! every value knows where it was written. `settings` then reads the merged tree into types.
 
+mod ci;
 mod condition;
+mod container;
 mod layers;
 mod manifest;
 mod matrix;
@@ -11,22 +13,28 @@ mod merge;
 mod package;
 mod parse;
 mod reader;
+mod remote;
 mod resolve;
 mod settings;
+mod slurm;
 mod substitute;
 mod test_settings;
 mod tree;
 mod variant;
 mod vocabulary;
 
+pub use ci::{CiJob, CiSettings, Superseded, Trigger};
 pub use condition::{CompilerName, Machine};
+pub use container::{Container, Mount};
 pub use manifest::{Definition, Manifest};
 pub use package::{BuildSystem, Kind, Package};
 pub use reader::size;
+pub use remote::RemoteSettings;
 pub use resolve::{Overrides, Variant};
 pub use settings::{
     CacheValue, FlagKind, GpuVendor, Invocation, Sanitizer, Settings, Step, StepAction, SyclImplementation, When,
 };
+pub use slurm::Allocation;
 pub use test_settings::{TestCommand, TestJobs, TestSettings};
 pub use tree::Leaf;
 

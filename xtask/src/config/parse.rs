@@ -90,7 +90,7 @@ impl Parser<'_> {
             }
             (_, DeValue::String(text)) => Value::Text(text.to_string()),
             (Shape::Number | Shape::Option, DeValue::Float(_)) | (_, DeValue::Integer(_)) => as_typed(),
-            (Shape::Text, DeValue::Boolean(_)) => as_typed(),
+            (Shape::Text | Shape::Choice(_), DeValue::Boolean(_)) => as_typed(),
             (Shape::Text, DeValue::Float(_) | DeValue::Datetime(_)) => {
                 let typed = &self.file.text[raw.span()];
                 return Err(Error::input(format!(

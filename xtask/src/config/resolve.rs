@@ -1,7 +1,7 @@
 //! A variant's name to its packages, each after those that it needs.
 
 use super::{
-    Machine, Manifest, Package, Sanitizer, Settings,
+    Allocation, CiJob, Machine, Manifest, Package, Sanitizer, Settings,
     condition::{Guard, Ruling, Situation},
     layers::Layers,
     reader::Reader,
@@ -20,7 +20,7 @@ use std::{
 const MAX_NEEDS_DEPTH: usize = 1_000;
 
 /// What the command line says.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Overrides {
     pub defines: Vec<(String, String)>,
     pub sources: BTreeMap<String, Utf8PathBuf>,
@@ -39,6 +39,8 @@ pub struct Variant {
     pub skipped_cases: Vec<Origin>,
     pub allow_failure: bool,
     pub time_limit: Option<Duration>,
+    pub ci: CiJob,
+    pub allocation: Allocation,
     /// Those of the presets' top level, which dependencies are expected to share.
     pub sanitizers: BTreeSet<Sanitizer>,
     /// Conditions that were taken to hold, for want of a compiler to ask.
@@ -85,7 +87,7 @@ impl Manifest {
             .collect();
         let mut leaves = Vec::new();
         composition.vars.iter().for_each(|(name, node)| node.leaves(&format!("vars.{name}"), &mut leaves));
-        for key in ["projects", "allow-failure", "timeout.total"] {
+        for key in ["projects", "allow-failure", "timeout.total", "ci", "slurm"] {
             whole.find(key).into_iter().for_each(|node| node.leaves(key, &mut leaves));
         }
         let variant = Variant {
@@ -96,6 +98,8 @@ impl Manifest {
             skipped_cases,
             allow_failure: whole.flag("allow-failure").unwrap_or(false),
             time_limit: reader.one("timeout.total", Reader::duration)?,
+            ci: CiJob::read(&self.top, reader)?,
+            allocation: Allocation::read(reader)?,
             sanitizers: reader.many("sanitizers", Reader::word)?,
             undecided: resolver.undecided.take(),
             leaves,
@@ -139,6 +143,15 @@ impl Variant {
             }
         }
         self.packages.iter().filter(move |package| kept.contains(&package.name))
+    }
+
+    /// The system packages that it names, by package manager.
+    pub fn system_packages(&self, names: &[String]) -> BTreeMap<String, BTreeSet<String>> {
+        let mut all: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for (manager, packages) in self.selected(names).flat_map(|package| &package.settings.requires.packages) {
+            all.entry(manager.clone()).or_default().extend(packages.iter().cloned());
+        }
+        all
     }
 
     /// For each package, all that it needs, directly or not.
@@ -214,6 +227,7 @@ impl<'a> Resolver<'a> {
             manifest: self.manifest,
             presets: &self.composition.names,
             scope: self.scope,
+            os: self.machine.os(),
             compiler: &compiler,
         };
         Ok(match guard.rule(&situation)? {

@@ -1,7 +1,7 @@
 //! One package's settings, as types.
 
 use super::{
-    TestSettings,
+    Container, TestSettings,
     condition::Guard,
     reader::{self, Reader},
     tree::{Node, Value},
@@ -60,6 +60,7 @@ pub struct Settings {
     pub unkeyed_env: Vec<String>,
     pub compiler_cache: Option<CompilerCache>,
     pub wrapper: Vec<String>,
+    pub container: Option<Container>,
     pub timeouts: BTreeMap<Phase, Duration>,
     pub jobs: Option<usize>,
     pub memory_per_job: Option<u64>,
@@ -198,6 +199,7 @@ impl Settings {
             test: TestSettings::read(reader)?,
             ..Self::default()
         };
+        (settings.container, settings.test.container) = Container::read_both(reader)?;
         for sanitizer in Sanitizer::ALL {
             settings
                 .suppressions

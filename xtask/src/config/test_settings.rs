@@ -1,6 +1,6 @@
 //! The `test` table, as types.
 
-use super::{Invocation, condition::Guard, reader::Reader};
+use super::{Container, Invocation, condition::Guard, reader::Reader};
 use crate::model::{Result, Template};
 use std::{collections::BTreeMap, time::Duration};
 
@@ -19,6 +19,8 @@ pub struct TestSettings {
     pub retries: usize,
     pub args: Vec<Template>,
     pub wrapper: Option<Vec<String>>,
+    /// The package's, with `test.container` merged over it.
+    pub container: Option<Container>,
     pub allow_none: bool,
     pub expect_findings: Vec<String>,
 }
@@ -53,6 +55,7 @@ impl TestSettings {
             retries: reader.one("test.retries", Reader::count)?.unwrap_or(0),
             args: reader.many("test.args", Reader::template)?,
             wrapper: reader.one("test.wrapper", Reader::command)?,
+            container: None,
             allow_none: reader.node.flag("test.allow-none").unwrap_or(false),
             expect_findings: reader.distinct("test.expect-findings", Reader::regex)?,
         })

@@ -17,7 +17,9 @@ fn paths(prefix: &str, shape: Shape) -> Vec<(String, &'static Key)> {
     let below = |key: &'static Key| {
         let path = format!("{prefix}{}", key.name);
         match key.shape {
-            Shape::Table(_) if !matches!(key.name, "when" | "unless") => paths(&format!("{path}."), key.shape),
+            Shape::Table(_) if !matches!(path.as_str(), "when" | "unless" | "test.container") => {
+                paths(&format!("{path}."), key.shape)
+            }
             _ => vec![(path, key)],
         }
     };
@@ -26,7 +28,12 @@ fn paths(prefix: &str, shape: Shape) -> Vec<(String, &'static Key)> {
 
 #[test]
 fn the_manual_names_every_key() {
-    let manual = include_str!("../../../docs/manifest.md");
+    let pages = [
+        include_str!("../../../docs/manifest.md"),
+        include_str!("../../../docs/ci.md"),
+        include_str!("../../../docs/clusters.md"),
+    ];
+    let manual = pages.concat();
     let matrix = vocabulary::MANIFEST.child("matrix").and_then(|matrices| matrices.child("")).unwrap();
     let keys = [vocabulary::MANIFEST, vocabulary::PACKAGE, vocabulary::PRESET, vocabulary::TOOLCHAIN, matrix]
         .into_iter()

@@ -1,7 +1,7 @@
 //! Every key of the manifest: its name, its shape, and one line on what it does.
 
-use super::{BuildSystem, GpuVendor, Kind, Sanitizer, SyclImplementation};
-use crate::model::{Phase, Word};
+use super::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger};
+use crate::model::{Engine, Phase, Word};
 
 /// What a value looks like, and so how it merges: tables by key, `List` by appending, `Named` by name, and all else by
 /// replacing.
@@ -99,6 +99,18 @@ const STEP: Shape = Table(&[
 
 const TEST_COMMAND: Shape = Table(&[NAME, INVOCATION, GUARDS, &[key("labels", TEXTS, "Labels to select it by.")]]);
 
+pub const CONTAINER: Shape = Table(&[&[
+    key("engine", Choice(Engine::WORDS), "What runs the image."),
+    key("image", Text, "An image's name, or for Apptainer its file or folder. An empty one means no container."),
+    key("args", Arguments, "More arguments for the engine."),
+    key("mounts", TEXTS, "More folders to share: `FOLDER`, `FOLDER:INSIDE` or `FOLDER:INSIDE:ro`."),
+    key(
+        "gpus",
+        Choice(&["nvidia", "amd", "intel", "all", "true", "false"]),
+        "Whose GPUs it gets. `true` and `all` mean NVIDIA's.",
+    ),
+]]);
+
 const TEST: Shape = Table(&[&[
     key("enabled", Bool, "False skips the test phase."),
     key("ctest", Bool, "False skips CTest, and runs only `commands`."),
@@ -113,6 +125,7 @@ const TEST: Shape = Table(&[&[
     key("retries", Count, "How often a failed test is run again. One that then passes is reported as flaky."),
     key("args", Arguments, "More arguments for ctest."),
     key("wrapper", Arguments, "Replaces `wrapper` for tests."),
+    key("container", CONTAINER, "Merges over `container` for tests."),
     key("allow-none", Bool, "Passes even if no test runs."),
     key("expect-findings", List(&Regex), "Tests, such as death tests, in which a sanitizer's report is no failure."),
 ]]);
@@ -204,6 +217,7 @@ const FOR_EVERY_PACKAGE: &[Key] = &[
     key("env", ENV, "Environment variables for every command."),
     key("compiler-cache", COMPILER_CACHE, "A compiler cache."),
     key("wrapper", Arguments, "A command that goes in front of every command."),
+    key("container", CONTAINER, "A container that every command runs in."),
     key("timeout", TIMEOUTS, "Hard time limits."),
     key("jobs", Count, "The most jobs that one package's build runs at once."),
     key("memory-per-job", Size, "The memory to allow for each job."),
@@ -223,10 +237,51 @@ pub const FOR_PROJECTS: &[Key] = &[
     key("test", TEST, "The test phase."),
 ];
 
+const SLURM: Shape = Table(&[&[
+    key("partition", Text, "The partition to submit to."),
+    key("account", Text, "The account to charge."),
+    key("time", Text, "The job's time limit, such as `30m` or `01:00:00`."),
+    key("cpus", Count, "The cores for the job."),
+    key("gpus", Text, "The GPUs for the job, such as `1` or `a100:2`."),
+    key("args", Arguments, "More arguments for sbatch."),
+]]);
+
+/// A preset's `ci` merges over the same keys of `[ci]`.
+pub const CI_JOB: &[Key] = &[
+    key("runs-on", AnyOf, "The runner's label, or all of its labels."),
+    key("fork-runs-on", AnyOf, "The runner outside `repository`, where the job is otherwise skipped."),
+    key("timeout", Duration, "The time limit of the whole job."),
+    key("repeat", Count, "Runs the job this many times, side by side."),
+    key("artifacts", TEXTS, "More files to upload, as patterns."),
+    key("cache", Bool, "False leaves the store on the runner, and doesn't use the CI system's cache."),
+];
+
+const CI: Shape = Table(&[
+    CI_JOB,
+    &[
+        key("name", Text, "The workflow's name."),
+        key("on", List(&Choice(Trigger::WORDS)), "What starts it. The default is `push` and `pull-request`."),
+        key("schedule", TEXTS, "Cron lines that start it too."),
+        key("branches", TEXTS, "Only pushes to these branches, and pull requests into them."),
+        key("paths", TEXTS, "Only if one of these files changed."),
+        key("paths-ignore", TEXTS, "Not if only these files changed."),
+        key("cancel-superseded", Choice(Superseded::WORDS), "Whose older runs a new one cancels."),
+        key("permissions", Map(&Choice(&["read", "write", "none"])), "What the job's token may do."),
+        key("blocking-labels", TEXTS, "Labels that fail a pull request before anything is built."),
+        key("repository", Text, "Runs only in this repository: `OWNER/NAME`, or its id."),
+        key("submodules", Bool, "Also checks out submodules."),
+        key("install", Arguments, "The command that installs xtask."),
+        key("secrets", TEXTS, "Secrets that the build gets as variables, such as XTASK_REMOTE."),
+        key("push", Bool, "Writes to the remote cache, unless a pull request started the run."),
+    ],
+]);
+
 /// What describes a variant as a whole.
 pub const FOR_THE_VARIANT: &[Key] = &[
     key("projects", Arguments, "The projects to build. The default is all."),
     key("allow-failure", Bool, "The run passes even if this variant fails."),
+    key("ci", Table(&[CI_JOB]), "Its job in a generated workflow."),
+    key("slurm", SLURM, "What its job asks of Slurm."),
 ];
 
 /// Each names a kind of source, and brings the keys after it.
@@ -304,7 +359,11 @@ const MATRIX: Shape = Table(&[
     ],
 ]);
 
-const CACHE: Shape = Table(&[&[key("max-size", Size, "The size that the store is kept under.")]]);
+const CACHE: Shape = Table(&[&[
+    key("max-size", Size, "The size that the store is kept under."),
+    key("remote", Text, "A shared cache: a folder, or an http, https or s3 URL."),
+    key("remote-timeout", Duration, "How long the remote may be silent."),
+]]);
 
 pub const MANIFEST: Shape = Table(&[
     &[
@@ -315,6 +374,7 @@ pub const MANIFEST: Shape = Table(&[
         key("toolchain", Map(&TOOLCHAIN), "Named compilers."),
         key("matrix", Map(&MATRIX), "Named lists of variants."),
         key("cache", CACHE, "The store."),
+        key("ci", CI, "Generated CI workflows."),
     ],
     VARS,
     ENV_KEYING,

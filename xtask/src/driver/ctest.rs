@@ -9,7 +9,7 @@ use serde::Deserialize;
 use std::{fmt::Write, io, time::Duration};
 
 /// Which tests to run, by regular expression.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, Deserialize)]
 pub struct Filters {
     pub name: Option<String>,
     pub exclude: Option<String>,

@@ -6,4 +6,5 @@ pub mod ctest;
 pub mod depfiles;
 pub mod file_api;
 pub mod logs;
+pub mod slurm;
 pub mod trace;

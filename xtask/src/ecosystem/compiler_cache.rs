@@ -46,11 +46,13 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let found = context.facts.program(context.environment, &cache.program);
     additions.compiler_launcher = Some(found.clone().unwrap_or_else(|| cache.program.clone().into()));
     let missing = || {
-        context.problem(
-            "compiler-cache",
-            format!("the compiler cache `{}` isn't installed", cache.program),
-            "install it, or drop `compiler-cache`",
-        )
+        context
+            .problem(
+                "compiler-cache",
+                format!("the compiler cache `{}` isn't installed", cache.program),
+                "install it, or drop `compiler-cache`",
+            )
+            .for_lack_of_a_package()
     };
     found.map(drop).ok_or_else(missing)
 }

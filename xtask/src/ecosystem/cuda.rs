@@ -155,7 +155,7 @@ fn find_compiler(context: &Context) -> Result<Utf8PathBuf> {
     let mut candidates = named.chain(["nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"].map(String::from));
     candidates.find_map(|name| context.facts.program(context.environment, &name)).ok_or_else(|| {
         let help = "install one (https://developer.nvidia.com/cuda-downloads), then put its nvcc on PATH or set CUDAToolkit_ROOT";
-        Error::input("there is no CUDA toolkit here: nvcc wasn't found").help(help)
+        Error::input("there is no CUDA toolkit here: nvcc wasn't found").help(help).for_lack_of_a_package()
     })
 }
 

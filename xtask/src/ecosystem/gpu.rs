@@ -15,6 +15,8 @@ pub struct Gpu {
 pub const NVIDIA_VISIBLE: &str = "CUDA_VISIBLE_DEVICES";
 pub const AMD_VISIBLE: &str = "HIP_VISIBLE_DEVICES";
 
+pub const VISIBLE_DEVICES: [&str; 2] = [NVIDIA_VISIBLE, AMD_VISIBLE];
+
 /// Those that the user has left visible.
 pub fn nvidia(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let query = ["nvidia-smi", "--query-gpu=index,compute_cap,uuid", "--format=csv,noheader"];

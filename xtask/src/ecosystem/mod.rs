@@ -11,7 +11,7 @@ mod mpi;
 mod sanitizers;
 mod sycl;
 
-pub use gpu::has_gpu;
+pub use gpu::{VISIBLE_DEVICES, has_gpu};
 
 use crate::{
     config::{FlagKind, Kind, Package, Settings, Variant},

@@ -120,5 +120,6 @@ fn find(context: &Context, choice: &str) -> Result<Install> {
     installs.find(|install| implementation.banners.iter().any(|text| install.banner.contains(text))).ok_or_else(|| {
         Error::input(format!("{wanted} isn't installed here: none of its mpiexec and mpicc were found"))
             .help("install it or load its module, or set `mpi` to its prefix")
+            .for_lack_of_a_package()
     })
 }

@@ -160,11 +160,13 @@ fn check_libraries(context: &Context) -> Result<()> {
                     compiler.version.0[0]
                 ),
             };
-            Err(context.problem(
-                "sanitizers",
-                format!("{} can't link a program with the {sanitizer} sanitizer", compiler.argv[0]),
-                help,
-            ))
+            Err(context
+                .problem(
+                    "sanitizers",
+                    format!("{} can't link a program with the {sanitizer} sanitizer", compiler.argv[0]),
+                    help,
+                )
+                .for_lack_of_a_package())
         }
         None => Ok(()),
     }

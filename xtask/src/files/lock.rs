@@ -36,10 +36,7 @@ impl Lock {
                 return Ok(lock);
             }
             if !std::mem::replace(&mut announced, true) {
-                events(Event::Status {
-                    verb: "Blocking",
-                    text: format!("waiting for another xtask that is {purpose}"),
-                });
+                events(Event::status("Blocking", format!("waiting for another xtask that is {purpose}")));
             }
             process::check_interrupt()?;
             thread::sleep(POLL);

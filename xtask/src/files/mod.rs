@@ -3,10 +3,12 @@
 mod hashes;
 mod inventory;
 mod lock;
+mod zstd;
 
 pub use hashes::{FileHashes, Stamp};
 pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
+pub use zstd::{ZstdReader, ZstdWriter};
 
 use crate::model::{Error, Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};

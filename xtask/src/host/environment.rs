@@ -40,6 +40,10 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
     let changes = removed.chain(site.env.clone()).collect();
     let mut environment = Environment { id, wrapper: site.wrapper.clone(), changes, ..Environment::default() };
 
+    for folder in environment.container().iter().flat_map(|container| &container.to_make) {
+        // Docker would make a missing one as root.
+        fs_err::create_dir_all(folder)?;
+    }
     if !site.modules.is_empty() || site.setup.is_some() {
         let setup = site.setup.as_ref().map_or("", |file| file.as_str());
         let command =
@@ -57,8 +61,13 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
         activate(&mut environment, &parse(before));
     } else if site.wrapper.is_some() {
         let command = environment.command(["sh", "-c", r"printf '\0@@before\0'; env -0"]);
-        environment.variables =
-            parse(&ask(&command, "the wrapper", "a `wrapper` must run the command in its last arguments")?);
+        let (doing, help) = match environment.container() {
+            Some(_) => {
+                ("starting the container", "check its `args`, `mounts` and `gpus`; the image must have `sh` and `env`")
+            }
+            None => ("the wrapper", "a `wrapper` must run the command in its last arguments"),
+        };
+        environment.variables = parse(&ask(&command, doing, help)?);
     } else {
         for (name, value) in &environment.changes {
             match value {

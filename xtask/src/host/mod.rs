@@ -2,6 +2,7 @@
 
 mod compiler;
 mod environment;
+mod images;
 mod probes;
 mod resources;
 
@@ -10,7 +11,7 @@ pub use resources::{available_memory, default_jobs};
 
 use crate::{
     files,
-    model::{Compiler, Environment, Facts, Freshness, Language, Result, Site, Word},
+    model::{Compiler, Engine, Environment, Facts, Freshness, Image, Language, Result, Site, Word},
     process::{self, Exit},
     store::Store,
 };
@@ -30,6 +31,7 @@ pub struct Host {
     programs: Memo<(usize, String), Option<Utf8PathBuf>>,
     outputs: Memo<(usize, Vec<String>), Option<String>>,
     compilers: Memo<(usize, Language, Vec<String>), Result<Arc<Compiler>>>,
+    images: Memo<(usize, Engine, String), Result<Option<Image>>>,
     toolchain_files: Memo<(usize, Utf8PathBuf), BTreeMap<Language, String>>,
 }
 
@@ -58,8 +60,14 @@ impl Host {
             programs: Memo::new(),
             outputs: Memo::new(),
             compilers: Memo::new(),
+            images: Memo::new(),
             toolchain_files: Memo::new(),
         }
+    }
+
+    pub fn pull(&self, environment: &Environment, engine: Engine, name: &str) -> Result<()> {
+        self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        images::pull(environment, engine, name)
     }
 }
 
@@ -136,8 +144,13 @@ impl Facts for Host {
         files::read_lossy(file).map_err(|cause| crate::model::Error::input(cause.to_string()).help(help))
     }
 
-    fn is_root(&self) -> bool {
-        rustix::process::geteuid().is_root()
+    fn user_and_group(&self) -> (u32, u32) {
+        (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw())
+    }
+
+    fn image(&self, environment: &Environment, engine: Engine, name: &str) -> Result<Option<Image>> {
+        self.images
+            .get((environment.id, engine, name.into()), |_| images::inspect(&self.store, environment, engine, name))
     }
 
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String {

@@ -13,6 +13,7 @@ pub struct Wrapper {
     pub cwd: Utf8PathBuf,
     /// What the wrapper itself is started with.
     pub env: EnvChanges,
+    pub container: Option<super::Enclosure>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +41,16 @@ impl Command {
 
     pub fn env(mut self, name: &str, value: impl ToString) -> Self {
         self.env.insert(name.into(), Some(value.to_string()));
+        self
+    }
+
+    /// Lets a container read our standard input.
+    pub fn interactive(mut self, has_terminal: bool) -> Self {
+        if let Some(wrapper) = &mut self.wrapper
+            && let Some(place) = wrapper.container.as_ref().and_then(|container| container.terminal_flags_at)
+        {
+            wrapper.argv.insert(place, if has_terminal { "-it" } else { "-i" }.into());
+        }
         self
     }
 

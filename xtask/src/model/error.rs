@@ -1,10 +1,11 @@
 //! The one error type: a cause, the place in a file that it points to, and a cure.
 
+use serde::{Deserialize, Serialize};
 use std::{fmt, io, ops::Range, sync::Arc};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// Bad usage, a bad manifest or a missing prerequisite.
     Input,
@@ -13,17 +14,19 @@ pub enum ErrorKind {
     Interrupted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
     pub origin: Option<Origin>,
     pub help: Option<String>,
+    /// Whether installing a system package may cure it.
+    pub lacks_a_package: bool,
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), origin: None, help: None }
+        Self { kind, message: message.into(), origin: None, help: None, lacks_a_package: false }
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -52,6 +55,10 @@ impl Error {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    pub fn for_lack_of_a_package(self) -> Self {
+        Self { lacks_a_package: true, ..self }
     }
 
     pub fn context(mut self, doing: impl fmt::Display) -> Self {
@@ -117,14 +124,14 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
     format!("expected one of: {}{}", listed.join(", "), if known.len() > LISTED { ", ..." } else { "" })
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct TextFile {
     pub name: String,
     pub text: String,
 }
 
 /// Where a value was written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub file: Arc<TextFile>,
     pub span: Range<usize>,

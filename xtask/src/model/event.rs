@@ -3,6 +3,7 @@
 use super::{Error, Phase, Role, words};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// A package as built with particular settings: one per project and variant, and one per key of a dependency.
 pub type UnitId = usize;
@@ -10,12 +11,14 @@ pub type UnitId = usize;
 /// Where events are sent, from any thread.
 pub type Events<'a> = &'a (dyn Fn(Event) + Sync);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Planned(Outline),
+    /// Another machine has planned its part otherwise. Units keep their numbers, and new ones come last.
+    Replanned(Outline),
     /// A line in Cargo's style about something other than a phase.
     Status {
-        verb: &'static str,
+        verb: Cow<'static, str>,
         text: String,
     },
     Note(String),
@@ -23,7 +26,7 @@ pub enum Event {
     /// Why earlier work can't be used.
     Stale {
         unit: UnitId,
-        verb: &'static str,
+        verb: Cow<'static, str>,
         reason: String,
     },
     PhaseStarted {
@@ -52,6 +55,7 @@ pub enum Event {
     PhaseFinished {
         unit: UnitId,
         phase: Phase,
+        seconds: f64,
     },
     Tested {
         unit: UnitId,
@@ -79,13 +83,36 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+impl Event {
+    pub fn status(verb: &'static str, text: impl Into<String>) -> Self {
+        Self::Status { verb: verb.into(), text: text.into() }
+    }
+
+    pub fn unit_mut(&mut self) -> Option<&mut UnitId> {
+        match self {
+            Self::Stale { unit, .. }
+            | Self::PhaseStarted { unit, .. }
+            | Self::Output { unit, .. }
+            | Self::CompilerWarnings { unit, .. }
+            | Self::PhaseFinished { unit, .. }
+            | Self::Tested { unit, .. }
+            | Self::Failed { unit, .. }
+            | Self::Finished { unit, .. }
+            | Self::Abandoned { unit, .. } => Some(unit),
+            Self::Progress { unit, .. } => unit.as_mut(),
+            Self::Planned(_) | Self::Replanned(_) | Self::Status { .. } | Self::Note(_) | Self::Warning(_) => None,
+            Self::CommandStarted { .. } | Self::VariantFailed { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
     pub variants: Vec<VariantOutline>,
     pub units: Vec<UnitOutline>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VariantOutline {
     pub name: String,
     pub allow_failure: bool,
@@ -94,13 +121,16 @@ pub struct VariantOutline {
     pub skipped: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UnitOutline {
     pub name: String,
     /// The name, and the variant where a run has several.
     pub label: String,
     pub role: Role,
     pub key: Option<String>,
+    pub needs: Vec<UnitId>,
+    /// Of a project.
+    pub source: Option<Utf8PathBuf>,
 }
 
 words!(Outcome { Built = "built", Cached = "cached", Restored = "restored", Failed = "failed", Skipped = "skipped" });
@@ -118,7 +148,7 @@ pub struct TestCase {
 }
 
 /// A failed command is a value with everything that the user needs next.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub error: Error,
     /// The compiler's or the tool's own words.

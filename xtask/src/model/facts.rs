@@ -1,6 +1,6 @@
 //! What planning may ask about the machine. `host` answers; tests answer from a table.
 
-use super::{Command, Digest, EnvChanges, Language, Result, Version, Wrapper};
+use super::{Command, Digest, Enclosure, Engine, EnvChanges, Image, Language, Result, Version, Wrapper};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, sync::Arc};
@@ -32,6 +32,15 @@ impl Environment {
     /// Empty counts as unset, as it does for CMake.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn container(&self) -> Option<&Enclosure> {
+        self.wrapper.as_ref()?.container.as_ref()
+    }
+
+    /// Whether commands here mean by a path the same file as we do.
+    pub fn shares(&self, path: &Utf8Path) -> bool {
+        self.container().is_none_or(|container| container.shared.iter().any(|folder| path.starts_with(folder)))
     }
 
     pub fn command<S: ToString>(&self, argv: impl IntoIterator<Item = S>) -> Command {
@@ -83,7 +92,14 @@ pub trait Facts: Sync {
 
     fn read(&self, file: &Utf8Path) -> Result<String>;
 
-    fn is_root(&self) -> bool;
+    fn user_and_group(&self) -> (u32, u32);
+
+    fn is_root(&self) -> bool {
+        self.user_and_group().0 == 0
+    }
+
+    /// `None` if the engine doesn't have it.
+    fn image(&self, environment: &Environment, engine: Engine, name: &str) -> Result<Option<Image>>;
 
     /// Stands for the instruction set that `-march=native` means here.
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String;

@@ -1,6 +1,7 @@
 //! The types that every layer shares.
 
 mod command;
+mod container;
 mod digest;
 mod error;
 mod event;
@@ -12,6 +13,7 @@ mod version;
 mod words;
 
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
+pub use container::{Enclosure, Engine, Image};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Result, TextFile, suggest};
 pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};

@@ -5,7 +5,7 @@ use crate::{
     ecosystem,
     model::{Compiler, Environment, Error, Facts, Language, Origin, Result, Template, Word, shell_join},
 };
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, sync::Arc};
 
 #[derive(Default)]
@@ -54,16 +54,18 @@ impl Compilers {
             compilers.identified.extend(found.map(|compiler| (language, Arc::new(compiler))));
         }
         if compilers.identified.is_empty() && compilers.commands.is_empty() && compilers.toolchain_file.is_none() {
-            problems.push(Error::input("there is no C or C++ compiler on PATH").help("install gcc and g++, or clang"));
+            problems.push(
+                Error::input("there is no C or C++ compiler on PATH")
+                    .help("install gcc and g++, or clang")
+                    .for_lack_of_a_package(),
+            );
         }
         compilers
     }
 
-    /// For conditions, which are decided before planning.
-    pub fn cxx_name(facts: &dyn Facts, root: &Utf8Path, settings: &Settings) -> Option<CompilerName> {
-        let environment = facts.enter(&super::site::site(root, settings, &settings.wrapper)).ok()?;
+    pub fn cxx_name(facts: &dyn Facts, environment: &Environment, settings: &Settings) -> Option<CompilerName> {
         let compiler =
-            identify(facts, &environment, Language::Cxx, &choice(facts, &environment, settings, Language::Cxx))
+            identify(facts, environment, Language::Cxx, &choice(facts, environment, settings, Language::Cxx))
                 .ok()??;
         Some(CompilerName { family: compiler.family, version: compiler.version })
     }
@@ -120,6 +122,7 @@ fn identify(
                 Error::input(format!("the {} compiler `{}` wasn't found", language.cmake_name(), argv[0]))
                     .at(origin)
                     .help("install it, put it on PATH or load its module, or choose another toolchain")
+                    .for_lack_of_a_package()
             })?;
             std::iter::once(program.into()).chain(argv[1..].iter().cloned()).collect()
         }

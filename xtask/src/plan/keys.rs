@@ -189,12 +189,9 @@ fn add_toolchain(inputs: &mut Inputs, ingredients: &Ingredients, additions: &Add
             inputs.set(name, Digest::of(context.facts.read(file).map_err(|error| error.at(origin))?).short());
         }
     }
-    if let Some(wrapper) = &context.environment.wrapper {
-        inputs.set(
-            "wrapper",
-            crate::model::shell_join(wrapper.argv.iter().map(|word| word.replace(context.root.as_str(), "${root}"))),
-        );
-    }
+    let wrapper = context.package.settings.wrapper.iter().map(|word| word.replace(context.root.as_str(), "${root}"));
+    set_unless_empty(inputs, "wrapper", crate::model::shell_join(wrapper));
+    context.environment.container().into_iter().for_each(|container| inputs.set("container", &container.identity));
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod cmake_request;
 mod compilers;
+mod container;
 mod flags;
 mod keys;
 mod recipe;
@@ -12,20 +13,20 @@ mod unit;
 mod variables;
 
 pub use cmake_request::CMakeRequest;
-pub use compilers::Compilers;
 pub use recipe::{Action, ActionKind, Parallelism, Recipe};
-pub use requirements::install_command;
+pub use site::Way;
 pub use tests_plan::TestPlan;
 pub use unit::{Folders, ProjectTree, Unit};
 
 use crate::{
-    config::{Package, Variant},
+    config::{Allocation, Package, Variant},
     ecosystem::{self, Context},
     model::{
         Digest, Error, Facts, Outline, Phase, PinnedSource, Place, Result, Role, UnitId, UnitOutline, VariantOutline,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
+use compilers::Compilers;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -62,6 +63,7 @@ pub struct PlannedVariant {
     pub folder: Utf8PathBuf,
     pub allow_failure: bool,
     pub time_limit: Option<Duration>,
+    pub allocation: Allocation,
     pub units: Vec<UnitId>,
     pub skipped: Vec<(String, String)>,
     /// What this machine lacks for it.
@@ -71,14 +73,20 @@ pub struct PlannedVariant {
 }
 
 impl Planner<'_> {
-    /// What is wrong with a variant on any machine. It is asked first, so that no mistake waits for a download.
-    pub fn check(variant: &Variant) -> Result<()> {
-        ecosystem::check_variant(variant).map(drop)
+    /// What is wrong with a variant on any machine, and then its warnings. It is asked first, so that no mistake waits
+    /// for a download.
+    pub fn check(variant: &Variant) -> Result<Vec<Error>> {
+        ecosystem::check_variant(variant)
     }
 
     /// `sources` lacks projects in local folders, and what couldn't be pinned without the network.
-    pub fn add(&self, plan: &mut Plan, variant: &Variant, sources: &BTreeMap<String, PinnedSource>) -> Result<()> {
-        let mut warnings = ecosystem::check_variant(variant)?;
+    pub fn add(
+        &self,
+        plan: &mut Plan,
+        variant: &Variant,
+        sources: &BTreeMap<String, PinnedSource>,
+        mut warnings: Vec<Error>,
+    ) -> Result<()> {
         let mut planned = PlannedVariant {
             name: variant.name.clone(),
             folder: self.build_root.join(&variant.folder),
@@ -87,14 +95,23 @@ impl Planner<'_> {
             units: Vec::new(),
             skipped: variant.skipped.clone(),
             problems: variant.undecided.clone(),
-            system_packages: BTreeMap::new(),
+            system_packages: variant.system_packages(self.only),
+            allocation: variant.allocation.clone(),
         };
         let beneath = variant.beneath();
+        let local_folders: Vec<_> =
+            variant.packages.iter().filter_map(|package| package.local_folder().map(Utf8Path::to_owned)).collect();
         let mut ids: BTreeMap<&str, UnitId> = BTreeMap::new();
         for package in variant.selected(self.only) {
             let needs = beneath[&package.name].iter().map(|name| (name.clone(), ids[name.as_str()])).collect();
-            let draft =
-                Draft { package, variant, beneath: &beneath, needs, source: sources.get(&package.name).cloned() };
+            let draft = Draft {
+                package,
+                variant,
+                beneath: &beneath,
+                local_folders: &local_folders,
+                needs,
+                source: sources.get(&package.name).cloned(),
+            };
             let mut unit = self.unit(plan, draft, &mut planned, &mut warnings)?;
             let shared = (unit.package.role == Role::Dependency && unit.unknown.is_none())
                 .then(|| (package.name.clone(), unit.key.clone()));
@@ -110,12 +127,10 @@ impl Planner<'_> {
             let sources = package.mentions().into_iter().filter(|(place, _)| *place == Place::Source);
             plan.sources_read.extend(sources.map(|(_, name)| ids[name.as_str()]));
             planned.units.push(id);
-            for (manager, packages) in &package.settings.requires.packages {
-                planned.system_packages.entry(manager.clone()).or_default().extend(packages.iter().cloned());
-            }
         }
         let mut seen = BTreeSet::new();
         planned.problems.retain(|problem| seen.insert(problem.message.clone()));
+        requirements::name_packages(self.facts, &planned.system_packages, &mut planned.problems);
         warnings.retain(|warning| plan.warnings.iter().all(|known| known.message != warning.message));
         plan.warnings.extend(warnings);
         plan.variants.push(planned);
@@ -129,16 +144,14 @@ impl Planner<'_> {
         planned: &mut PlannedVariant,
         warnings: &mut Vec<Error>,
     ) -> Result<Unit> {
-        let Draft { package, variant, beneath, needs, source } = draft;
+        let Draft { package, variant, beneath, local_folders, needs, source } = draft;
         let problems = &mut planned.problems;
-        let environment = site::enter(self, &package.settings, &package.settings.wrapper, &needs, problems);
+        let mut enter = |way| self.enter(&package.settings, way, local_folders, &needs, problems);
+        let environment = enter(Way::to_build(&package.settings));
         let is_asked_for = self.only.is_empty() || self.only.contains(&package.name);
         let is_tested =
             package.role == Role::Project && self.until == Phase::Test && package.settings.test.enabled && is_asked_for;
-        let test_environment = is_tested.then(|| match &package.settings.test.wrapper {
-            Some(wrapper) => site::enter(self, &package.settings, wrapper, &needs, problems),
-            None => environment.clone(),
-        });
+        let test_environment = is_tested.then(|| enter(Way::to_test(&package.settings)));
         let needed: Vec<&Unit> = needs.values().map(|id| &plan.units[*id]).collect();
         let compilers = Compilers::choose(self.facts, &environment, package, problems);
         let tools =
@@ -197,6 +210,7 @@ struct Draft<'a> {
     package: &'a Package,
     variant: &'a Variant,
     beneath: &'a BTreeMap<String, BTreeSet<String>>,
+    local_folders: &'a [Utf8PathBuf],
     needs: BTreeMap<String, UnitId>,
     source: Option<PinnedSource>,
 }
@@ -223,6 +237,8 @@ impl Plan {
             label: self.label(unit),
             role: unit.package.role,
             key: unit.shown_key(),
+            needs: unit.needs.values().copied().collect(),
+            source: unit.tree.as_ref().map(|tree| tree.folders.source.clone()),
         };
         Outline { variants: self.variants.iter().map(variant).collect(), units: self.units.iter().map(unit).collect() }
     }

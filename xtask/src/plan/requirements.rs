@@ -43,7 +43,8 @@ pub fn check(
             problems.push(
                 Error::input(format!("the program `{name}` is required, and wasn't found"))
                     .at(origin)
-                    .help("install it, or put it on PATH"),
+                    .help("install it, or put it on PATH")
+                    .for_lack_of_a_package(),
             );
         }
     }
@@ -64,8 +65,11 @@ pub fn check(
     let mut tools = match package.build_system {
         BuildSystem::CMake => Tools { cmake: version("cmake"), ninja: version("ninja"), make: make(), generator: "" },
         BuildSystem::Autotools if make().is_none() => {
-            problems
-                .push(Error::input(format!("`{}` needs make, which wasn't found", package.name)).help("install make"));
+            problems.push(
+                Error::input(format!("`{}` needs make, which wasn't found", package.name))
+                    .help("install make")
+                    .for_lack_of_a_package(),
+            );
             return Ok(Tools::default());
         }
         _ => return Ok(Tools::default()),
@@ -73,7 +77,9 @@ pub fn check(
     let oldest = Version(cmake::OLDEST.into());
     match &tools.cmake {
         None => problems.push(
-            Error::input("cmake wasn't found").help(format!("install CMake {oldest} or later, and put it on PATH")),
+            Error::input("cmake wasn't found")
+                .help(format!("install CMake {oldest} or later, and put it on PATH"))
+                .for_lack_of_a_package(),
         ),
         Some(found) if !found.at_least(&oldest.0) => {
             problems.push(
@@ -91,7 +97,9 @@ pub fn check(
     };
     if lacks {
         let problem = Error::input(format!("the generator {} needs a program that wasn't found", tools.generator));
-        problems.push(problem.help("install ninja (the package may be called ninja-build) or make"));
+        problems.push(
+            problem.help("install ninja (the package may be called ninja-build) or make").for_lack_of_a_package(),
+        );
     }
     Ok(tools)
 }
@@ -108,8 +116,16 @@ fn generator(package: &Package, tools: &Tools, environment: &Environment) -> Res
     Ok(if tools.make.is_some() && (prefers_make || tools.ninja.is_none()) { cmake::MAKE } else { cmake::NINJA })
 }
 
-/// The command that installs the packages named for this machine's package manager.
-pub fn install_command(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<String>>) -> Option<String> {
+/// Adds to each problem that a system package may cure the command that installs the variant's.
+pub fn name_packages(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<String>>, problems: &mut [Error]) {
+    for problem in problems.iter_mut().filter(|problem| problem.lacks_a_package) {
+        if let (Some(help), Some(command)) = (&mut problem.help, install_command(facts, packages)) {
+            help.push_str(&format!("\nthe packages for this variant: {command}"));
+        }
+    }
+}
+
+fn install_command(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<String>>) -> Option<String> {
     let here = facts.enter(&Default::default()).ok()?;
     let managers = [("apt", "apt-get"), ("dnf", "dnf"), ("brew", "brew")];
     let (manager, program) = managers.into_iter().find(|(_, program)| facts.program(&here, program).is_some())?;

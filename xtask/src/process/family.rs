@@ -16,9 +16,13 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// Passes the signal on, waits a little, then kills what is left. `reap` collects the leader once it has exited.
 pub fn stop(leaders: &[u32], signal: Option<i32>, reap: &dyn Fn()) {
+    stop_within(GRACE, leaders, signal, reap);
+}
+
+pub fn stop_within(grace: Duration, leaders: &[u32], signal: Option<i32>, reap: &dyn Fn()) {
     let mut family = members(leaders, BTreeSet::new());
     send(&family, signal.and_then(Signal::from_named_raw).unwrap_or(Signal::TERM));
-    let deadline = Instant::now() + GRACE;
+    let deadline = Instant::now() + grace;
     while !family.is_empty() && Instant::now() < deadline {
         thread::sleep(POLL);
         reap();

@@ -46,7 +46,8 @@ pub fn serve_as_guardian() -> bool {
         }
     }
     if !sessions.is_empty() {
-        family::kill(&Vec::from_iter(sessions));
+        // A container's client must live to pass the signal on. It all ends well within `await_guardian`'s patience.
+        family::stop_within(Duration::from_millis(300), &Vec::from_iter(sessions), None, &|| ());
     }
     true
 }

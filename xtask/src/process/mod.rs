@@ -46,7 +46,16 @@ impl fmt::Display for Exit {
 /// Runs a command with all its output going straight to `log`. With no pipe, neither the output's size nor a daemon
 /// that outlives the command can hold us up. `keep_going` is asked a few times a second.
 pub fn run(command: &Command, log: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
-    supervise(command, log, log, keep_going)
+    interruptibly(keep_going, |keep_going| supervise(command, log, log, keep_going))
+}
+
+fn interruptibly<T>(
+    keep_going: &mut dyn FnMut() -> bool,
+    work: impl FnOnce(&mut dyn FnMut() -> bool) -> Result<T>,
+) -> Result<T> {
+    check_interrupt()?;
+    let result = work(&mut || interrupting_signal().is_none() && keep_going())?;
+    check_interrupt().map(|()| result)
 }
 
 pub struct Captured {
@@ -72,6 +81,16 @@ pub fn capture(command: &Command) -> Result<Captured> {
 }
 
 pub fn capture_while(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Captured> {
+    interruptibly(keep_going, |keep_going| collect(command, keep_going))
+}
+
+/// For a short command that must run to its end even after Ctrl-C, such as one that cancels jobs.
+pub fn capture_regardless(command: &Command) -> Result<Captured> {
+    let deadline = Instant::now() + PROBE_LIMIT;
+    collect(command, &mut || Instant::now() < deadline)
+}
+
+fn collect(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Captured> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let exit = supervise(command, &stdout, &stderr, keep_going)?;
     let read = |mut file: File| -> io::Result<String> {
@@ -84,7 +103,6 @@ pub fn capture_while(command: &Command, keep_going: &mut dyn FnMut() -> bool) ->
 }
 
 fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
-    check_interrupt()?;
     let command = command.flattened();
     let handle = expression(&command)?
         .stdin_null()
@@ -99,7 +117,7 @@ fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut d
         if let Some(output) = handle.wait_timeout(TICK)? {
             break output.status.code().map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
         }
-        if interrupting_signal().is_some() || !keep_going() {
+        if !keep_going() {
             family::stop(&leaders, interrupting_signal(), &|| drop(handle.try_wait()));
             break Exit::Stopped;
         }
@@ -109,7 +127,6 @@ fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut d
         family::kill(&leaders);
     }
     guardian::forget(&leaders);
-    check_interrupt()?;
     Ok(exit)
 }
 

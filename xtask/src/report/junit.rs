@@ -60,7 +60,7 @@ struct Detail {
 }
 
 /// XML has no way to write most control characters, not even escaped.
-fn legal(text: &str) -> String {
+pub fn legal(text: &str) -> String {
     let is_illegal =
         |c: char| (c.is_control() && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{fffe}' | '\u{ffff}');
     console::strip_ansi_codes(text).replace(is_illegal, "\u{fffd}")

@@ -99,22 +99,20 @@ impl Ledger {
     pub fn record(&mut self, event: Event) {
         let now = self.started.elapsed().as_secs_f64();
         match event {
-            Event::Planned(outline) => {
-                self.units = vec![UnitRecord::default(); outline.units.len()];
-                self.variant_errors = vec![None; outline.variants.len()];
+            Event::Planned(outline) | Event::Replanned(outline) => {
+                self.units.resize(outline.units.len(), UnitRecord::default());
+                self.variant_errors.resize(outline.variants.len(), None);
                 self.outline = outline;
             }
             Event::Stale { unit, reason, .. } => self.units[unit].stale = Some(reason),
             Event::PhaseStarted { unit, phase, log } => {
                 self.units[unit].phases.push(PhaseRecord { phase, start: now, seconds: 0.0, log, has_failed: false })
             }
-            Event::PhaseFinished { unit, phase } => {
-                self.units[unit]
-                    .phases
-                    .iter_mut()
-                    .rfind(|record| record.phase == phase)
-                    .into_iter()
-                    .for_each(|record| record.seconds = now - record.start);
+            Event::PhaseFinished { unit, phase, seconds } => {
+                if let Some(record) = self.units[unit].phases.iter_mut().rfind(|record| record.phase == phase) {
+                    // News from another machine comes late.
+                    (record.start, record.seconds) = (record.start.min(now - seconds).max(0.0), seconds);
+                }
             }
             Event::Tested { unit, cases } => self.units[unit].cases = cases,
             Event::Failed { unit, failure } => {

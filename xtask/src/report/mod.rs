@@ -1,6 +1,8 @@
 //! Readers of the event stream: the terminal while a run lasts, and documents once it is over.
 
 mod diagnostics;
+mod github;
+mod html;
 mod json;
 mod junit;
 mod ledger;
@@ -8,7 +10,8 @@ mod plan;
 mod summary;
 mod terminal;
 
-pub use diagnostics::render_error;
+pub use github::add_to_job_summary;
+pub use html::html;
 pub use json::json;
 pub use junit::junit;
 pub use ledger::Ledger;
@@ -43,6 +46,10 @@ impl Reporter {
         terminal.close(&ledger);
         ledger
     }
+}
+
+pub fn print_error(error: &crate::model::Error) {
+    Terminal::new(Verbosity::Quiet).print_error(error);
 }
 
 /// Columns two spaces apart, those in `right` aligned to the right.

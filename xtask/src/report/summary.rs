@@ -9,6 +9,14 @@ use crate::model::{Outcome, Phase, Role, Word, count};
 use console::Color;
 
 pub fn render(ledger: &Ledger) -> String {
+    let has_built = ledger.units.iter().any(|record| record.outcome() != Outcome::Skipped) || !ledger.is_ok();
+    let table = if has_built { format!("\n{}\n\n", super::table(&rows(ledger), 1..6)) } else { String::new() };
+    let (verb, color) = if ledger.is_ok() { ("Finished", Color::Green) } else { ("Failed", Color::Red) };
+    format!("{table}{}", status_line(verb, color, &totals(ledger)))
+}
+
+/// The first is the header.
+pub fn rows(ledger: &Ledger) -> Vec<Vec<String>> {
     let variants = &ledger.outline.variants;
     let rows: Vec<Vec<String>> = if variants.len() == 1 {
         let row = |name: &str, record: &UnitRecord| cells(name, &[record], &record.outcome().to_string());
@@ -20,10 +28,7 @@ pub fn render(ledger: &Ledger) -> String {
     let title = if variants.len() == 1 { "package" } else { "variant" };
     let header =
         std::iter::once(title).chain(Phase::WORDS.iter().copied()).chain(["result"]).map(String::from).collect();
-    let has_built = ledger.units.iter().any(|record| record.outcome() != Outcome::Skipped) || !ledger.is_ok();
-    let table =
-        if has_built { format!("\n{}\n\n", super::table(&[vec![header], rows].concat(), 1..6)) } else { String::new() };
-    format!("{table}{}", closing_line(ledger))
+    [vec![header], rows].concat()
 }
 
 pub fn verdict(ledger: &Ledger, variant: usize) -> &'static str {
@@ -51,7 +56,7 @@ fn cells(name: &str, records: &[&UnitRecord], result: &str) -> Vec<String> {
     std::iter::once(name.into()).chain(Phase::ALL.iter().map(cell)).chain([result]).collect()
 }
 
-fn closing_line(ledger: &Ledger) -> String {
+pub fn totals(ledger: &Ledger) -> String {
     let variants = &ledger.outline.variants;
     let failed = (0..variants.len()).filter(|variant| !ledger.has_passed(*variant)).count();
     let subject = match (&variants[..], failed) {
@@ -69,8 +74,7 @@ fn closing_line(ledger: &Ledger) -> String {
     );
     let cases: Vec<_> = ledger.units.iter().flat_map(|record| &record.cases).collect();
     parts.extend((!cases.is_empty()).then(|| format!("tests: {}", Counts::of(cases))));
-    let (verb, color) = if ledger.is_ok() { ("Finished", Color::Green) } else { ("Failed", Color::Red) };
-    status_line(verb, color, &parts.join("; "))
+    parts.join("; ")
 }
 
 pub fn duration(seconds: f64) -> String {

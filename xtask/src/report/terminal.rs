@@ -3,10 +3,11 @@
 use super::{
     Ledger,
     diagnostics::{render_error, render_failure, render_warning},
+    github::{self, Actions},
     ledger::Counts,
     summary,
 };
-use crate::model::{Event, Outcome, Phase, TestCase, UnitId, Verdict};
+use crate::model::{Error, Event, Outcome, Phase, TestCase, UnitId, Verdict};
 use console::{Color, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use std::{
@@ -31,6 +32,7 @@ pub struct Terminal {
     live: Option<MultiProgress>,
     bars: BTreeMap<Option<UnitId>, ProgressBar>,
     warned: BTreeSet<String>,
+    actions: Option<Actions>,
 }
 
 pub fn status_line(verb: &str, color: Color, text: &str) -> String {
@@ -52,15 +54,32 @@ impl Terminal {
         let is_watched = verbosity == Verbosity::Normal
             && console::Term::stderr().is_term()
             && !std::env::var("TERM").is_ok_and(|name| name == "dumb");
-        Self { verbosity, live: is_watched.then(MultiProgress::new), bars: BTreeMap::new(), warned: BTreeSet::new() }
+        Self {
+            verbosity,
+            live: is_watched.then(MultiProgress::new),
+            bars: BTreeMap::new(),
+            warned: BTreeSet::new(),
+            actions: Actions::detect(),
+        }
     }
 
     pub fn is_live(&self) -> bool {
         self.live.is_some()
     }
 
-    /// A closed pipe is no reason to stop a build.
     fn print(&self, text: &str) {
+        if self.actions.is_some() { self.write(&github::as_text(text)) } else { self.write(text) }
+    }
+
+    pub fn print_error(&mut self, error: &Error) {
+        self.print(&render_error(error));
+        if let Some(line) = self.actions.as_mut().and_then(|actions| actions.annotate_error(error)) {
+            self.write(&line);
+        }
+    }
+
+    /// A closed pipe is no reason to stop a build.
+    fn write(&self, text: &str) {
         let write = || drop(std::io::stderr().write_all(format!("{text}\n").as_bytes()));
         self.live.as_ref().map_or_else(write, |live| live.suspend(write));
     }
@@ -72,6 +91,13 @@ impl Terminal {
     }
 
     pub fn show(&mut self, event: &Event, ledger: &Ledger) {
+        self.narrate(event, ledger);
+        let Some(actions) = &mut self.actions else { return };
+        let group = (self.verbosity == Verbosity::Normal).then(|| Actions::group(event, ledger)).flatten();
+        group.into_iter().chain(actions.annotate(event, ledger)).for_each(|command| self.write(&command));
+    }
+
+    fn narrate(&mut self, event: &Event, ledger: &Ledger) {
         let label = |unit: &UnitId| &ledger.outline.units[*unit].label;
         let is_verbose = self.verbosity == Verbosity::Verbose;
         match event {
@@ -82,9 +108,11 @@ impl Terminal {
                     self.status("Skipping", Color::Yellow, &format!("{project} ({}): {reason}", variant.name));
                 }
             }
-            Event::Status { verb, text } => {
-                self.status(verb, if *verb == "Blocking" { Color::Cyan } else { Color::Green }, text)
-            }
+            Event::Status { verb, text } => self.status(
+                verb,
+                if matches!(&**verb, "Blocking" | "Waiting") { Color::Cyan } else { Color::Green },
+                text,
+            ),
             Event::Note(text) => self.status("Note", Color::Cyan, text),
             Event::Warning(warning) if self.warned.insert(warning.message.clone()) => {
                 self.print(&render_warning(warning))
@@ -124,6 +152,7 @@ impl Terminal {
                 }));
             }
             Event::Warning(_)
+            | Event::Replanned(_)
             | Event::CommandStarted { .. }
             | Event::CompilerWarnings { .. }
             | Event::Finished { .. }
@@ -174,7 +203,7 @@ impl Terminal {
     pub fn close(&mut self, ledger: &Ledger) {
         self.bars.keys().copied().collect::<Vec<_>>().into_iter().for_each(|unit| self.remove_bar(unit));
         match &ledger.ending {
-            Some(error) => self.print(&render_error(error)),
+            Some(error) => self.print_error(error),
             None if ledger.outline.variants.is_empty() || (self.verbosity == Verbosity::Quiet && ledger.is_ok()) => {}
             None => self.print(&summary::render(ledger)),
         }
@@ -182,7 +211,7 @@ impl Terminal {
 }
 
 /// The start and the end of a long output, which is where causes and verdicts are.
-fn abridge(output: &str) -> String {
+pub fn abridge(output: &str) -> String {
     let mut lines: Vec<String> =
         output.trim_matches('\n').lines().map(|line| console::truncate_str(line, 1_000, " ...").into()).collect();
     if let Some(surplus) = lines.len().checked_sub(SHOWN_LINES).filter(|surplus| *surplus > 1) {

@@ -134,10 +134,9 @@ impl<'a> Coordinator<'a> {
             }
             self.shared.competing.store(self.running.len() + self.scheduler.ready().len(), Ordering::Relaxed);
             while let Some(id) = self.next() {
-                let (shared, sender, (work, unit)) =
-                    (self.shared, sender.clone(), (self.tasks[id].0, self.tasks[id].1[0]));
+                let (shared, sender, (work, units)) = (self.shared, sender.clone(), self.tasks[id].clone());
                 scope.spawn(move |_| {
-                    let result = catch_unwind(AssertUnwindSafe(|| perform(shared, work, unit)));
+                    let result = catch_unwind(AssertUnwindSafe(|| perform(shared, work, &units)));
                     let _ = sender.send((
                         id,
                         result
@@ -285,9 +284,10 @@ impl<'a> Coordinator<'a> {
     }
 }
 
-fn perform(shared: &Shared, work: Work, unit: UnitId) -> Attempt {
+fn perform(shared: &Shared, work: Work, units: &[UnitId]) -> Attempt {
+    let unit = units[0];
     match (work, shared.run.plan.units[unit].package.role) {
-        (Work::Fetch, _) => fetch::obtain(shared, unit).map(drop),
+        (Work::Fetch, _) => fetch::fetch_ahead(shared, units),
         (Work::Build, Role::Dependency) => dependency::provide(shared, unit),
         (Work::Build, Role::Project) => project::build(shared, unit),
         (Work::Test, _) => testing::test(shared, unit),

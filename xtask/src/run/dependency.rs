@@ -7,13 +7,18 @@ use crate::{
     files::{self, Inventory, Lock},
     model::{Change, Error, Event, Outcome, Phase, UnitId},
     plan::{Folders, Unit},
+    remote::Remote,
     store::{Claim, Entry, EntryRef, Lookup, Outside, Record, Wanted},
 };
 use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, os::unix::fs::symlink, sync::atomic::Ordering, time::SystemTime};
 
 pub fn look_up(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>) -> Lookup {
-    run.store.find(&Wanted {
+    with_wanted(run, unit, beneath, |wanted| run.store.find(wanted))
+}
+
+fn with_wanted<T>(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>, ask: impl FnOnce(&Wanted) -> T) -> T {
+    ask(&Wanted {
         package: &unit.package.name,
         key: &unit.key,
         beneath,
@@ -63,12 +68,7 @@ pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
             let _building = Lock::wait(&lock, &format!("building {}", unit.package.name), run.events)?;
             match look_up(run, unit, beneath.clone()) {
                 Lookup::Hit(entry) => (*entry, Outcome::Cached),
-                Lookup::Miss(fault) => {
-                    if let Some(reason) = fault.or_else(|| explain_miss(run, unit)) {
-                        (run.events)(Event::Stale { unit: id, verb: "Rebuilding", reason });
-                    }
-                    (build(shared, id, beneath)?, Outcome::Built)
-                }
+                Lookup::Miss(fault) => restore_or_build(shared, id, beneath, fault)?,
             }
         }
     };
@@ -82,9 +82,37 @@ pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
         folders: finished_folders(run, unit, &record.entry),
         reference: record.reference(),
         packages: record.files.files().filter_map(cmake::config_package).collect(),
-        _in_use: Some((entry, source)),
+        entry: Some((entry, outcome)),
+        _source: source,
     });
     Ok(())
+}
+
+/// `fault` is what is wrong with the store's own entries for the key.
+fn restore_or_build(
+    shared: &Shared,
+    id: UnitId,
+    beneath: BTreeMap<String, EntryRef>,
+    fault: Option<String>,
+) -> Attempt<(Entry, Outcome)> {
+    let (run, unit) = (shared.run, &shared.run.plan.units[id]);
+    let restore =
+        |remote: &Remote| with_wanted(run, unit, beneath.clone(), |wanted| remote.restore(wanted, run.events));
+    let misfit = match run.remote.map(restore).transpose()? {
+        Some(Lookup::Hit(entry)) => {
+            fault
+                .into_iter()
+                .for_each(|reason| (run.events)(Event::Stale { unit: id, verb: "Replacing".into(), reason }));
+            shared.has_stored.store(true, Ordering::Relaxed);
+            return Ok((*entry, Outcome::Restored));
+        }
+        Some(Lookup::Miss(misfit)) => misfit,
+        None => None,
+    };
+    if let Some(reason) = fault.or(misfit).or_else(|| explain_miss(run, unit)) {
+        (run.events)(Event::Stale { unit: id, verb: "Rebuilding".into(), reason });
+    }
+    Ok((build(shared, id, beneath)?, Outcome::Built))
 }
 
 fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> Attempt<Entry> {
@@ -138,6 +166,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
         files,
         beneath,
         outside,
+        origin: None,
     };
     check_links(&record, &claim)?;
     let work = claim.work.clone();

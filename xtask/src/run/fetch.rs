@@ -16,6 +16,22 @@ pub fn is_needed(run: Run, unit: &Unit) -> bool {
     run.options.until == Phase::Fetch || !(run.options.tests.no_build || run.sources().is_stored(source) || is_built())
 }
 
+/// The units share a source, which isn't fetched if the remote may spare them all their builds.
+pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> Attempt {
+    let run = shared.run;
+    for id in units {
+        let unit = &run.plan.units[*id];
+        let is_offered = match run.remote.filter(|_| unit.tree.is_none() && run.options.until != Phase::Fetch) {
+            Some(remote) => remote.may_have(&unit.package.name, &unit.key, run.events)?,
+            None => false,
+        };
+        if !is_offered {
+            return obtain(shared, units[0]).map(drop);
+        }
+    }
+    Ok(())
+}
+
 pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let source = unit.source.as_ref().ok_or_else(|| Error::failed("the source isn't pinned"))?;
@@ -29,8 +45,9 @@ pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
     let log = run.store.log_folder(source.id().short()).join("fetch.log");
     files::write_atomically(&log, format!("{}\n", source.identity()))?;
     (run.events)(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
+    let started = Instant::now();
     let tree = run.sources().obtain(source, Errand { log: Some(&log), ..errand });
-    (run.events)(Event::PhaseFinished { unit: id, phase: Phase::Fetch });
+    (run.events)(Event::PhaseFinished { unit: id, phase: Phase::Fetch, seconds: started.elapsed().as_secs_f64() });
     shared.has_stored.store(true, Ordering::Relaxed);
     tree.map_err(|error| Box::new(Failure { error, excerpt: String::new(), log: Some(log), command: None }))
 }

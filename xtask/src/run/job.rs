@@ -38,6 +38,7 @@ struct OpenPhase {
     phase: Phase,
     log: Utf8PathBuf,
     file: File,
+    started: Instant,
     deadline: Option<Instant>,
 }
 
@@ -107,13 +108,17 @@ impl<'a> Job<'a> {
         let file = fs::OpenOptions::new().create(true).append(true).open(&log)?.into_file();
         self.tell(Event::PhaseStarted { unit: self.id, phase, log: log.clone() });
         let deadline = self.unit.package.settings.timeouts.get(&phase).map(|limit| Instant::now() + *limit);
-        self.open = Some(OpenPhase { phase, log, file, deadline });
+        self.open = Some(OpenPhase { phase, log, file, started: Instant::now(), deadline });
         Ok(())
     }
 
     pub fn end_phase(&mut self) {
         if let Some(open) = self.open.take() {
-            self.tell(Event::PhaseFinished { unit: self.id, phase: open.phase });
+            self.tell(Event::PhaseFinished {
+                unit: self.id,
+                phase: open.phase,
+                seconds: open.started.elapsed().as_secs_f64(),
+            });
         }
     }
 
@@ -173,7 +178,7 @@ impl<'a> Job<'a> {
     pub fn attempt(&mut self, action: &Action, adjust: &dyn Fn(Command) -> Command) -> Attempt<Ran> {
         self.begin(action.phase)?;
         if let ActionKind::Step { name, .. } = &action.kind {
-            self.tell(Event::Status { verb: "Running", text: format!("{}: {name}", self.label()) });
+            self.tell(Event::status("Running", format!("{}: {name}", self.label())));
         }
         let (unit, budget) = (self.unit, &self.shared.budget);
         let (mut parallelism, mut limit) = (&action.parallelism, unit.package.settings.jobs.unwrap_or(budget.size));

@@ -12,17 +12,21 @@ mod outside;
 mod places;
 mod project;
 mod scheduler;
+mod sharing;
+mod slurm;
 mod testing;
 mod verify;
 
 pub use forecast::{Forecast, PlannedCommand, Prospect};
 pub use project::clean;
+pub use slurm::{Message, Order};
 pub use testing::{Shard, TestChoice};
 
 use crate::{
     files,
-    model::{Digest, Error, Events, Facts, Failure, Phase, Result, UnitId},
+    model::{Digest, Error, Events, Facts, Failure, Outcome, Phase, Result, UnitId},
     plan::{Folders, Plan},
+    remote::Remote,
     source::{Sources, Tree},
     store::{Entry, EntryRef, Store},
 };
@@ -40,13 +44,15 @@ use std::{
 /// A failure is a value to report, where an `Error` would end the run.
 type Attempt<T = ()> = std::result::Result<T, Box<Failure>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     pub jobs: Option<usize>,
     pub until: Phase,
     pub keep_going: bool,
     pub offline: bool,
     pub fresh: bool,
+    /// Writes the run's dependencies to the remote.
+    pub push: bool,
     pub verbose: bool,
     /// Whether anybody is watching progress.
     pub live: bool,
@@ -57,6 +63,7 @@ pub struct Options {
 pub struct Run<'a> {
     pub plan: &'a Plan,
     pub store: &'a Store,
+    pub remote: Option<&'a Remote>,
     pub facts: &'a dyn Facts,
     pub root: &'a Utf8Path,
     pub options: &'a Options,
@@ -69,7 +76,9 @@ struct Installed {
     reference: EntryRef,
     /// The CMake packages that it offers, in lower case.
     packages: BTreeSet<String>,
-    _in_use: Option<(Entry, Option<Tree>)>,
+    /// Of a dependency, with how it got into the store. Holding these keeps them there.
+    entry: Option<(Entry, Outcome)>,
+    _source: Option<Tree>,
 }
 
 /// What the coordinator and its workers share.
@@ -115,6 +124,7 @@ impl<'a> Run<'a> {
         crate::process::check_interrupt()?;
         verify::warn_of_unused_options(&shared);
         testing::require_some_test(&shared);
+        sharing::push_after_run(&shared)?;
         if shared.has_stored.load(std::sync::atomic::Ordering::Relaxed) {
             tidy();
         }
@@ -157,6 +167,7 @@ impl Options {
             keep_going: false,
             offline: false,
             fresh: false,
+            push: false,
             verbose: false,
             live: false,
             tests: TestChoice::default(),

@@ -80,13 +80,14 @@ pub fn is_tuned_for_this_cpu(configured: &Configured) -> bool {
     compilations.flat_map(|(_, flags)| flags).any(|flag| flag.ends_with("=native") || flag == "-xHost")
 }
 
-/// False for what this tool made or keyed already.
+/// False for what this tool made or keyed already, such as all that lies in a container's image.
 pub fn is_foreign(job: &Job, path: &Utf8Path) -> bool {
     let (run, own) = (job.shared.run, &job.places.own);
     let is_toolchain_file =
         job.unit.recipe.cmake.as_ref().is_some_and(|request| request.toolchain_file.as_deref() == Some(path));
     let ours = [run.store.root(), job.unit.tree.as_ref().and_then(|_| own.build.parent()).unwrap_or(&own.build)];
     !is_toolchain_file
+        && job.unit.environment.shares(path)
         && !ours.iter().any(|folder| path.starts_with(folder))
         && !path.starts_with("/dev")
         && !path.starts_with("/proc")

@@ -8,8 +8,7 @@ use crate::{
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 
 const DEFAULT_SIZE_LIMIT: u64 = 32 << 30;
 const LIMIT_VARIABLE: &str = "XTASK_MAX_UNPACKED_SIZE";
@@ -30,36 +29,10 @@ pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
         [0x1f, 0x8b, ..] => output.add_tar(flate2::bufread::MultiGzDecoder::new(file)),
         [0xfd, b'7', b'z', b'X'] => output.add_tar(lzma_rust2::XzReader::new(file, true)),
         [b'B', b'Z', b'h', _] => output.add_tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0x28, 0xb5, 0x2f, 0xfd] => {
-            output.add_tar(ZstdFrames { input: file, decoder: FrameDecoder::new(), is_in_frame: false })
-        }
+        [0x28, 0xb5, 0x2f, 0xfd] => output.add_tar(files::ZstdReader::new(file)),
         _ => output.add_tar(file),
     }?;
     output.finish(tree)
-}
-
-/// ruzstd's own reader stops after one frame, and an archive may have several.
-struct ZstdFrames<R> {
-    input: R,
-    decoder: FrameDecoder,
-    is_in_frame: bool,
-}
-
-impl<R: BufRead> Read for ZstdFrames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoder.can_collect() == 0 {
-            if self.is_in_frame {
-                let step = BlockDecodingStrategy::UptoBlocks(1);
-                self.is_in_frame = !self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
-            } else if self.input.fill_buf()?.is_empty() {
-                return Ok(0);
-            } else {
-                self.decoder.reset(&mut self.input).map_err(io::Error::other)?;
-                self.is_in_frame = true;
-            }
-        }
-        self.decoder.read(buffer)
-    }
 }
 
 struct Output {

@@ -12,23 +12,12 @@ pub use pin::{PinMode, Pins};
 use crate::{
     files::{self, FileHashes, Inventory, Lock, SharedLock},
     model::{Digest, Error, Events, Location, PinnedSource, Result, UnitId},
-    store::Store,
+    store::{SourceFolder, SourceRecord, Store},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
-use serde::{Deserialize, Serialize};
 use session::Session;
 use std::time::Instant;
-
-const RECORD_FILE: &str = "source.json";
-
-#[derive(Serialize, Deserialize)]
-struct SourceRecord {
-    format: u32,
-    package: String,
-    identity: String,
-    files: Inventory,
-}
 
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
@@ -51,29 +40,29 @@ pub struct Errand<'a> {
 /// A source in the store, checked, and safe from `gc` for as long as it is held.
 pub struct Tree {
     pub folder: Utf8PathBuf,
-    files: Inventory,
+    pub record: SourceRecord,
     _in_use: SharedLock,
 }
 
 impl Tree {
     pub fn copy_to(&self, folder: &Utf8Path) -> Result<()> {
         files::remove(folder)?;
-        Ok(self.files.copy(&self.folder, folder)?)
+        Ok(self.record.files.copy(&self.folder, folder)?)
     }
 }
 
 impl Sources<'_> {
     pub fn tree_folder(&self, source: &PinnedSource) -> Utf8PathBuf {
-        self.store.source_folder(&source.id()).join("tree")
+        self.store.source_folder(source.id().short()).tree()
     }
 
     pub fn is_stored(&self, source: &PinnedSource) -> bool {
-        self.store.source_folder(&source.id()).join(RECORD_FILE).exists()
+        self.store.source_folder(source.id().short()).record_file().exists()
     }
 
     /// Grows with the number of files, and costs one `stat`. Zero for a source that isn't stored.
     pub fn listing_size(&self, source: &PinnedSource) -> u64 {
-        self.store.source_folder(&source.id()).join(RECORD_FILE).metadata().map_or(0, |metadata| metadata.len())
+        self.store.source_folder(source.id().short()).record_file().metadata().map_or(0, |metadata| metadata.len())
     }
 
     pub fn obtain(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
@@ -147,37 +136,42 @@ impl Sources<'_> {
         }
     }
 
-    /// Nothing is embedded in a source, so unlike an entry it can be renamed into place.
     fn keep(&self, source: &PinnedSource, session: &Session, tree: &Utf8Path) -> Result<Tree> {
-        let (id, files) = (source.id(), Inventory::of(tree, &mut FileHashes::default())?);
+        let files = Inventory::of(tree, &mut FileHashes::default())?;
         let record =
             SourceRecord { format: 1, package: session.errand.package.into(), identity: source.identity(), files };
-        let (staged, folder) = (session.scratch.join("staged"), self.store.source_folder(&id));
-        files::write_json(&staged.join(RECORD_FILE), &record)?;
-        fs::rename(tree, staged.join("tree"))?;
+        self.adopt(&source.id(), record, tree)
+    }
+
+    /// Moves in a tree that lies in a scratch folder. Nothing is embedded in a source, so unlike an entry it can be
+    /// renamed into place.
+    pub fn adopt(&self, id: &Digest, record: SourceRecord, tree: &Utf8Path) -> Result<Tree> {
+        let (staged, folder) = (SourceFolder(tree.with_file_name("staged")), self.store.source_folder(id.short()));
+        files::write_json(&staged.record_file(), &record)?;
+        fs::rename(tree, staged.tree())?;
         let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
-        if self.stored(&id).is_err() {
-            fs::create_dir_all(folder.parent().unwrap_or(&folder))?;
-            let _ = fs::rename(&folder, session.scratch.join("damaged"));
+        if self.stored(id).is_err() {
+            fs::create_dir_all(folder.0.with_file_name(""))?;
+            let _ = fs::rename(&folder.0, tree.with_file_name("damaged"));
             // Without locks, another run may have put the same tree there just now.
-            fs::rename(&staged, &folder).or_else(|cause| self.stored(&id).map(drop).map_err(|_| cause))?;
+            fs::rename(&staged.0, &folder.0).or_else(|cause| self.stored(id).map(drop).map_err(|_| cause))?;
         }
-        Ok(Tree { folder: folder.join("tree"), files: record.files, _in_use: in_use })
+        Ok(Tree { folder: folder.tree(), record, _in_use: in_use })
     }
 
     /// The error says how the tree is damaged, if it is there at all.
-    fn stored(&self, id: &Digest) -> Result<Tree, Option<String>> {
-        let folder = self.store.source_folder(id);
-        if !folder.exists() {
+    pub fn stored(&self, id: &Digest) -> Result<Tree, Option<String>> {
+        let folder = self.store.source_folder(id.short());
+        if !folder.0.exists() {
             return Err(None);
         }
         let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
-        let record: SourceRecord = files::read_json(&folder.join(RECORD_FILE)).ok_or(None)?;
-        if let Some(damage) = record.files.damage(&folder.join("tree"), &mut self.store.hashes(id.short())) {
+        let record = folder.record().ok_or(None)?;
+        if let Some(damage) = record.files.damage(&folder.tree(), &mut self.store.hashes(id.short())) {
             return Err(Some(damage));
         }
-        let _ = files::touch(&folder.join(RECORD_FILE));
-        Ok(Tree { folder: folder.join("tree"), files: record.files, _in_use: in_use })
+        let _ = files::touch(&folder.record_file());
+        Ok(Tree { folder: folder.tree(), record, _in_use: in_use })
     }
 
     fn folder_hashes(&self, folder: &Utf8Path) -> FileHashes {
@@ -187,8 +181,7 @@ impl Sources<'_> {
 
 /// How a stored source differs from its record, by reading all its files.
 pub fn verify(store: &Store, name: &str) -> Option<String> {
-    let folder = store.root().join("sources").join(name);
+    let folder = store.source_folder(name);
     let _ = files::remove(&store.memory(&format!("hashes/{name}")));
-    let record: SourceRecord = files::read_json(&folder.join(RECORD_FILE))?;
-    record.files.damage(&folder.join("tree"), &mut store.hashes(name))
+    folder.record()?.files.damage(&folder.tree(), &mut store.hashes(name))
 }

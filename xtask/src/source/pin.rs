@@ -81,7 +81,7 @@ impl<'a> Pins<'a> {
                 (Pinned::Archive { from: words.join(" ") }, false)
             }
         };
-        let last_seen = self.sources.store.root().join("heads").join(Digest::of(pinned.to_string()).short());
+        let last_seen = self.sources.store.heads_folder().join(Digest::of(pinned.to_string()).short());
         let known = if follows {
             let may_ask = mode != PinMode::Look && !self.sources.offline;
             std::fs::read_to_string(&last_seen).ok().filter(|commit| git::is_commit(commit) && !may_ask)
@@ -107,10 +107,7 @@ impl<'a> Pins<'a> {
                 .locked
                 .get(&pinned)
                 .map_or(("Locking", String::new()), |old| ("Updating", format!("{} -> ", &old[..12])));
-            (self.sources.events)(Event::Status {
-                verb,
-                text: format!("{} {pinned}: {from}{}", errand.package, &pin[..12]),
-            });
+            (self.sources.events)(Event::status(verb, format!("{} {pinned}: {from}{}", errand.package, &pin[..12])));
         }
         Ok(Some(pin))
     }
@@ -120,7 +117,7 @@ impl<'a> Pins<'a> {
         if let Location::Git { url, reference, .. } = &source.location {
             return git::resolve(&session, url, reference);
         }
-        (self.sources.events)(Event::Status { verb: "Fetching", text: errand.package.into() });
+        (self.sources.events)(Event::status("Fetching", errand.package));
         let (file, digest) = download::archive(&session, &source.location)?;
         let pinned = PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };
         let tree = session.scratch.join("tree");

@@ -104,9 +104,18 @@ impl Store {
         }
         let mut hashes = self.hashes(&record.entry);
         let damage = record.files.damage(&record.prefix, &mut hashes).map(|how| format!("its entry is damaged: {how}"));
-        damage
-            .or_else(|| record.outside.changed_files(wanted.root, &mut hashes).next().map(|(_, how)| how))
-            .or_else(|| record.outside.changed_machine(wanted.variables, wanted.cpu))
+        damage.or_else(|| record.outside.difference(wanted, &mut hashes))
+    }
+
+    /// This store's own whole copy of a build that another store made, on the given entries.
+    pub fn copy_of(&self, theirs: &Record, beneath: &BTreeMap<String, EntryRef>) -> Option<Record> {
+        let files = self.record_files(&theirs.package, Some(&theirs.key));
+        files.iter().filter_map(|file| Self::read_record(file)).find(|ours| {
+            ours.reference().as_built() == theirs.reference().as_built()
+                && (&ours.outside, &ours.beneath) == (&theirs.outside, beneath)
+                && ours.prefix == self.prefix(&ours.entry)
+                && ours.files.damage(&ours.prefix, &mut self.hashes(&ours.entry)).is_none()
+        })
     }
 
     /// How the entry's files differ from its record, by reading them all.
@@ -141,28 +150,33 @@ impl Store {
 
     /// Takes the lowest free number, so that paths repeat and a compiler cache hits.
     pub fn claim(&self, package: &str, key: &Digest) -> Result<Claim> {
+        let mut names = (0..).map(|number| Self::entry_name(package, key, number));
+        loop {
+            if let Some(claim) = self.claim_exactly(package, names.next().unwrap_or_default())? {
+                return Ok(claim);
+            }
+        }
+    }
+
+    /// `None` if the name is taken.
+    pub fn claim_exactly(&self, package: &str, entry: String) -> Result<Option<Claim>> {
+        if self.record_file(package, &entry).exists() {
+            return Ok(None);
+        }
         self.prepare()?;
         fs::create_dir_all(self.root.join("entries"))?;
-        for number in 0.. {
-            let entry = Self::entry_name(package, key, number);
-            if self.record_file(package, &entry).exists() {
-                continue;
-            }
-            self.reclaim(package, &entry)?;
-            let in_use = Some(SharedLock::take(&self.use_lock_file(&entry)));
-            match fs::create_dir(self.prefix(&entry)) {
-                Err(taken) if taken.kind() == io::ErrorKind::AlreadyExists => continue,
-                made => made?,
-            }
-            let claim = Claim { prefix: self.prefix(&entry), work: self.work_folder(&entry), entry, in_use };
-            files::make_empty_folder(&claim.work)?;
-            let builder =
-                Builder { host: self.host.clone(), pid: std::process::id(), guardian: process::guardian_pid() };
-            files::write_json(&claim.work.join(BUILDER_FILE), &builder)?;
-            files::make_empty_folder(&self.log_folder(&claim.entry))?;
-            return Ok(claim);
+        self.reclaim(package, &entry)?;
+        let in_use = Some(SharedLock::take(&self.use_lock_file(&entry)));
+        match fs::create_dir(self.prefix(&entry)) {
+            Err(taken) if taken.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
+            made => made?,
         }
-        unreachable!("the numbers never run out")
+        let claim = Claim { prefix: self.prefix(&entry), work: self.work_folder(&entry), entry, in_use };
+        files::make_empty_folder(&claim.work)?;
+        let builder = Builder { host: self.host.clone(), pid: std::process::id(), guardian: process::guardian_pid() };
+        files::write_json(&claim.work.join(BUILDER_FILE), &builder)?;
+        files::make_empty_folder(&self.log_folder(&claim.entry))?;
+        Ok(Some(claim))
     }
 
     pub fn publish(&self, mut claim: Claim, record: Record) -> Result<Entry> {

@@ -1,15 +1,14 @@
 //! Keeping the store small: garbage goes, then the least recently used, but never what a run is using.
 
 use super::{
-    Record, Store,
+    Record, SourceFolder, Store,
     entries::{BUILDER_FILE, Builder},
 };
 use crate::{
-    files::{self, Inventory, Lock},
+    files::{self, Lock},
     model::{Result, words},
     process,
 };
-use camino::Utf8Path;
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
@@ -54,28 +53,26 @@ impl Store {
                 package: record.package,
             })
         };
-        let source = |folder: camino::Utf8PathBuf| {
-            #[derive(serde::Deserialize)]
-            struct Head {
-                package: String,
-                files: Inventory,
-            }
-            let record = folder.join("source.json");
-            let head: Head = files::read_json(&record)?;
-            let (name, last_used) = (folder.file_name()?.into(), files::modified(&record)?);
+        let source = |folder: SourceFolder| {
+            let record = folder.record()?;
             Some(Stored {
                 kind: StoredKind::Source,
-                name,
-                package: head.package,
-                size: head.files.size(),
-                last_used,
+                name: folder.0.file_name()?.into(),
+                package: record.package,
+                size: record.files.size(),
+                last_used: files::modified(&folder.record_file())?,
                 needs: Vec::new(),
             })
         };
-        let sources = files::children(&self.root.join("sources")).into_iter().filter_map(source);
+        let sources = self.source_folders().filter_map(source);
         let mut all: Vec<Stored> = self.records().into_iter().filter_map(entry).chain(sources).collect();
         all.sort_by_key(|stored| stored.last_used);
         all
+    }
+
+    fn source_folders(&self) -> impl Iterator<Item = SourceFolder> {
+        let all = files::children(&self.source_folder("").0).into_iter();
+        all.filter(|folder| folder.file_name().is_some_and(is_short_digest)).map(SourceFolder)
     }
 
     /// Returns what was removed, or with `dry_run` what would be.
@@ -128,9 +125,9 @@ impl Store {
                     self.remove_entry_folders(&stored.name)?;
                 }
                 StoredKind::Source => {
-                    let folder = self.root.join("sources").join(&stored.name);
-                    files::remove(&folder.join("source.json"))?;
-                    files::remove(&folder)?;
+                    let folder = self.source_folder(&stored.name);
+                    files::remove(&folder.record_file())?;
+                    files::remove(&folder.0)?;
                 }
             }
             files::remove(&self.log_folder(&stored.name))?;
@@ -188,14 +185,12 @@ impl Store {
                 let _ = files::remove(&folder);
             }
         }
-        let is_unrecorded =
-            |folder: &Utf8Path| folder.file_name().is_some_and(is_short_digest) && !folder.join("source.json").exists();
-        for folder in files::children(&self.root.join("sources")).iter().filter(|folder| is_unrecorded(folder)) {
-            let _ = files::remove(folder);
+        for folder in self.source_folders().filter(|folder| !folder.record_file().exists()) {
+            let _ = files::remove(&folder.0);
         }
         for folder in files::children(&self.root.join("logs")) {
             let name = folder.file_name().unwrap_or_default();
-            let has_subject = self.prefix(name).exists() || self.root.join("sources").join(name).exists();
+            let has_subject = self.prefix(name).exists() || self.source_folder(name).0.exists();
             if !has_subject && files::age(&folder) > PATIENCE {
                 let _ = files::remove(&folder);
             }
@@ -204,12 +199,12 @@ impl Store {
     }
 }
 
-fn is_short_digest(text: &str) -> bool {
+pub fn is_short_digest(text: &str) -> bool {
     text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 /// `None` for a folder that this tool didn't name.
-fn package_of(entry: &str) -> Option<&str> {
+pub(super) fn package_of(entry: &str) -> Option<&str> {
     let mut parts = entry.rsplitn(3, '-');
     parts.next()?.parse::<usize>().ok()?;
     parts.next().filter(|key| is_short_digest(key))?;

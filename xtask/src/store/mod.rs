@@ -3,14 +3,16 @@
 mod entries;
 mod gc;
 mod record;
+mod source_folder;
 
 pub use entries::{Claim, Entry, Lookup, Wanted};
-pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
+pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind, is_short_digest};
 pub use record::{EntryRef, Outside, Record};
+pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{
     files::{self, FileHashes},
-    model::{Digest, Error, Result},
+    model::{Error, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use etcetera::BaseStrategy;
@@ -71,8 +73,14 @@ impl Store {
         FileHashes::open(self.memory(&format!("hashes/{subject}")))
     }
 
-    pub fn source_folder(&self, id: &Digest) -> Utf8PathBuf {
-        self.root.join("sources").join(id.short())
+    /// `name` is the short form of the source's id.
+    pub fn source_folder(&self, name: &str) -> SourceFolder {
+        SourceFolder(self.root.join("sources").join(name))
+    }
+
+    /// Where the last seen commits of followed branches are kept.
+    pub fn heads_folder(&self) -> Utf8PathBuf {
+        self.root.join("heads")
     }
 
     /// Scratch space on the store's own file system, so that what is made there can be renamed into place.

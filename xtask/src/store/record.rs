@@ -27,13 +27,32 @@ pub struct Record {
     /// The id of its source in the store.
     pub source: Option<Digest>,
     pub unused_options: Vec<String>,
+    /// Of an entry that came from another store: its `contents` where it was built.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Digest>,
 }
 
 impl Record {
     pub const FORMAT: u32 = 1;
 
     pub fn reference(&self) -> EntryRef {
-        EntryRef { entry: self.entry.clone(), contents: self.contents.clone() }
+        EntryRef { entry: self.entry.clone(), contents: self.contents.clone(), origin: self.origin.clone() }
+    }
+
+    /// Whether a record from elsewhere names only folders of its own.
+    pub fn is_well_named(&self) -> bool {
+        let is_plain = |name: &str| !name.contains('/') && !name.starts_with('.');
+        let is_entry_of = |package: &str, entry: &str| is_plain(entry) && super::gc::package_of(entry) == Some(package);
+        is_entry_of(&self.package, &self.entry)
+            && self.entry.contains(self.key.short())
+            && self.prefix.ends_with(&self.entry)
+            && self.store_root().is_absolute()
+            && self.beneath.iter().all(|(package, beneath)| is_entry_of(package, &beneath.entry))
+    }
+
+    /// The root of the store that it was made for.
+    pub fn store_root(&self) -> &Utf8Path {
+        self.prefix.ancestors().nth(2).unwrap_or(&self.prefix)
     }
 }
 
@@ -41,6 +60,15 @@ impl Record {
 pub struct EntryRef {
     pub entry: String,
     pub contents: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Digest>,
+}
+
+impl EntryRef {
+    /// Names one build in every store that it has travelled to.
+    pub fn as_built(&self) -> &Digest {
+        self.origin.as_ref().unwrap_or(&self.contents)
+    }
 }
 
 /// What a build took from the machine that its key couldn't foresee.
@@ -95,6 +123,12 @@ impl Outside {
             };
             Some((path, format!("{name} {how}")))
         })
+    }
+
+    /// The first way in which this machine differs from the one that the build saw.
+    pub fn difference(&self, wanted: &super::Wanted, hashes: &mut FileHashes) -> Option<String> {
+        let file = self.changed_files(wanted.root, hashes).next();
+        file.map(|(_, how)| how).or_else(|| self.changed_machine(wanted.variables, wanted.cpu))
     }
 
     pub fn changed_machine(&self, variables: &BTreeMap<String, String>, cpu: &dyn Fn() -> String) -> Option<String> {

@@ -1,4 +1,4 @@
-use crate::support::{Sandbox, fixtures::*};
+use crate::support::Sandbox;
 
 const WITH_KOKKOS: &str = "[project.app]\npath = 'app'\nneeds = ['kokkos']\n[dependency.kokkos]\npath = 'kokkos'\n";
 
@@ -92,17 +92,7 @@ fn the_example_builds_for_sm_90_through_nvcc_wrapper() {
 #[ignore = "builds Kokkos and Kokkos Kernels"]
 fn kokkos_kernels_builds_on_the_cached_kokkos_and_a_consumer_runs() {
     let sandbox = Sandbox::new().with_shared_store();
-    let bundle = sandbox.kokkos_4_4();
-    sandbox.manifest(&format!(
-        "default-preset = 'debug'\n[dependency.kokkos]\npath = '{bundle}/kokkos'\n[dependency.kernels]\npath = '{bundle}/kokkos-kernels'\nneeds = ['kokkos']\n\
-         options.KokkosKernels_ADD_DEFAULT_ETI = false\n{APP}needs = ['kernels']"
-    ));
-    let lists = "project(app CXX)\nfind_package(KokkosKernels REQUIRED)\nadd_executable(app main.cpp)\ntarget_link_libraries(app Kokkos::kokkoskernels)\ninstall(TARGETS app)";
-    sandbox.write("app/CMakeLists.txt", format!("{HEAD}{lists}")).write(
-        "app/main.cpp",
-        "#include <KokkosBlas1_dot.hpp>\n#include <cstdio>\nint main() { Kokkos::ScopeGuard guard; Kokkos::View<double *> x(\"x\", 5);\n\
-         Kokkos::deep_copy(x, 3.0); std::printf(\"%g\\n\", KokkosBlas::dot(x, x)); }",
-    );
+    sandbox.kernels_consumer();
     sandbox.ok("build --only kokkos");
     sandbox.ok("build").outcome("kokkos", "cached");
     assert_eq!(sandbox.prints(""), "45");

@@ -11,7 +11,7 @@ mod unified_runtime;
 use crate::support::{REPOSITORY, Sandbox};
 
 /// A checkout with the manifest at its top, and so far an empty project.
-fn checkout(name: &str) -> Sandbox {
+pub fn checkout(name: &str) -> Sandbox {
     let sandbox = Sandbox::new().at("runner/work/repository");
     sandbox.manifest(&sandbox.read(format!("{REPOSITORY}/examples/pipelines/{name}.toml"))).bare(".", "");
     sandbox

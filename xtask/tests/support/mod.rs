@@ -1,5 +1,6 @@
 //! A scratch folder with a checkout and a cache, in which the real binary is run.
 
+pub mod daemon;
 pub mod fixtures;
 pub mod plans;
 pub mod server;
@@ -250,6 +251,12 @@ impl Run {
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
         assert!(!self.stderr.contains(text) && !self.stdout.contains(text), "`{text}` is in {self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn warns(self, times: usize) -> Self {
+        assert_eq!(self.stderr.matches("warning: ").count(), times, "{self}");
         self
     }
 

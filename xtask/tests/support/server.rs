@@ -16,6 +16,10 @@ pub enum Reply {
     /// Promises the whole body, and hangs up halfway.
     CutShort,
     Status(u16),
+    /// Never answers.
+    Silence,
+    /// Sends the body a byte at a time.
+    Trickle,
 }
 
 pub struct Server {
@@ -42,19 +46,28 @@ impl Server {
                         .take_while(|line| !line.is_empty())
                         .collect::<Vec<_>>()
                 };
-                let request = read(&stream).first().cloned().unwrap_or_default();
+                let request = read(&stream).join("\n");
                 if request.starts_with("CONNECT") {
                     stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
                     read(&stream);
                 }
                 requests.lock().unwrap().push(request);
-                let (status, sent, promised) = match replies[index.min(replies.len() - 1)] {
+                let reply = replies[index.min(replies.len() - 1)];
+                let (status, sent, promised) = match reply {
                     Reply::Whole => (200, body.len(), body.len()),
                     Reply::CutShort => (200, body.len() / 2, body.len()),
                     Reply::Status(code) => (code, 0, 0),
+                    Reply::Trickle => (200, 0, usize::MAX >> 1),
+                    Reply::Silence => {
+                        let _ = std::io::copy(&mut stream, &mut std::io::sink());
+                        continue;
+                    }
                 };
                 let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {promised}\r\nConnection: close\r\n\r\n");
                 let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
+                while matches!(reply, Reply::Trickle) && stream.write_all(b" ").is_ok() {
+                    thread::sleep(std::time::Duration::from_millis(100));
+                }
             }
         });
         server
@@ -64,6 +77,7 @@ impl Server {
         format!("http://{}/dep.tar.gz", self.address)
     }
 
+    /// Each with its headers.
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }

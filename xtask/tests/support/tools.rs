@@ -1,6 +1,9 @@
 //! The large toolchains that `scripts/test.sh --full` installs, for the tests that are otherwise ignored.
 
-use super::{REPOSITORY, Sandbox};
+use super::{
+    REPOSITORY, Sandbox,
+    fixtures::{APP, HEAD},
+};
 use camino::{Utf8Path, Utf8PathBuf};
 
 /// Fails, and never skips, if it isn't installed.
@@ -37,6 +40,21 @@ impl Sandbox {
              sha256 = '15dd1370cf4382a63cccb83ccde43c678c7026ebbecd8690d5f10240e8c48148'\nbuild-system = 'prebuilt'\n"
         ));
         fetcher.ok("build --only bundle").prefix("bundle")
+    }
+
+    /// An app that prints 45, by the real Kokkos Kernels on the real Kokkos.
+    pub fn kernels_consumer(&self) -> &Self {
+        let bundle = self.kokkos_4_4();
+        self.manifest(&format!(
+        "default-preset = 'debug'\n[dependency.kokkos]\npath = '{bundle}/kokkos'\n[dependency.kernels]\npath = '{bundle}/kokkos-kernels'\nneeds = ['kokkos']\n\
+         options.KokkosKernels_ADD_DEFAULT_ETI = false\n{APP}needs = ['kernels']"
+    ));
+        let lists = "project(app CXX)\nfind_package(KokkosKernels REQUIRED)\nadd_executable(app main.cpp)\ntarget_link_libraries(app Kokkos::kokkoskernels)\ninstall(TARGETS app)\nenable_testing()\nadd_test(NAME app COMMAND app)";
+        self.write("app/CMakeLists.txt", format!("{HEAD}{lists}")).write(
+        "app/main.cpp",
+        "#include <KokkosBlas1_dot.hpp>\n#include <cstdio>\nint main() { Kokkos::ScopeGuard guard; Kokkos::View<double *> x(\"x\", 5);\n\
+         Kokkos::deep_copy(x, 3.0); std::printf(\"%g\\n\", KokkosBlas::dot(x, x)); }",
+    )
     }
 
     /// Makes `function` of the C library fail or misbehave, in every process of a run.

@@ -70,6 +70,7 @@ fn is_unseen(change: &Change) -> bool {
             "generator",
             "toolchain",
             "wrapper",
+            "container",
             "cpu",
             "mpi",
         ]

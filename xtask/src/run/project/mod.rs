@@ -61,7 +61,8 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
         folders: tree.folders.clone(),
         reference: project.state.reference(),
         packages: project.state.prefix_files.iter().filter_map(|name| cmake::config_package(name)).collect(),
-        _in_use: None,
+        entry: None,
+        _source: None,
     });
     Ok(())
 }
@@ -116,7 +117,7 @@ impl Project<'_> {
             Remedy::Recompile => "",
         };
         if !verb.is_empty() && folders.build.exists() {
-            job.tell(Event::Stale { unit: job.id, verb, reason: findings.reason });
+            job.tell(Event::Stale { unit: job.id, verb: verb.into(), reason: findings.reason });
         }
         if findings.remedy == Remedy::Wipe {
             [&folders.build, &folders.prefix, &self.tree.state.join("source")]
@@ -216,6 +217,10 @@ impl State {
             }
             _ => name.to_string(),
         };
-        EntryRef { entry: "installed".into(), contents: Digest::of_parts(self.prefix_files.iter().map(describe)) }
+        EntryRef {
+            entry: "installed".into(),
+            contents: Digest::of_parts(self.prefix_files.iter().map(describe)),
+            origin: None,
+        }
     }
 }

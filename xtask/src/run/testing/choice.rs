@@ -1,9 +1,10 @@
 //! What the command line says about tests.
 
 use crate::{config::TestSettings, driver::ctest::Filters, model::Digest};
+use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestChoice {
     pub is_test_command: bool,
     pub no_build: bool,
@@ -32,7 +33,7 @@ impl TestChoice {
 }
 
 /// A test's shard follows from its name alone, so machines agree on it even if they list tests differently.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Shard {
     /// From 1.
     index: u64,

@@ -1,0 +1,42 @@
+//! Which remote cache to use, and who chose it.
+
+use super::{Manifest, manifest::LOCAL_FILE_NAME, reader::Reader};
+use crate::model::{Origin, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::time::Duration;
+
+const VARIABLE: &str = "XTASK_REMOTE";
+
+pub struct RemoteSettings {
+    pub url: String,
+    /// Where a relative folder starts.
+    pub base: Utf8PathBuf,
+    /// False for one that came with the checkout, which therefore gets no credentials.
+    pub is_users_own: bool,
+    pub timeout: Duration,
+    /// It has no text, since the URL may hold a password.
+    pub origin: Origin,
+}
+
+impl Manifest {
+    pub fn remote(&self, cwd: &Utf8Path) -> Result<Option<RemoteSettings>> {
+        let reader = self.top_reader();
+        let timeout = reader.one("cache.remote-timeout", Reader::duration)?.unwrap_or(Duration::from_secs(15));
+        let written = |value: Reader| {
+            let is_users_own = value.node.origin.file.name == LOCAL_FILE_NAME;
+            Ok((value.text()?, self.root.clone(), is_users_own, value.node.origin.to_string()))
+        };
+        let chosen = match std::env::var(VARIABLE).ok().filter(|url| !url.trim().is_empty()) {
+            Some(url) => Some((url, cwd.into(), true, VARIABLE.into())),
+            None => reader.one("cache.remote", written)?,
+        };
+        let settings = chosen.map(|(url, base, is_users_own, place)| RemoteSettings {
+            url: url.trim().into(),
+            base,
+            is_users_own,
+            timeout,
+            origin: Origin::named(&place),
+        });
+        Ok(settings.filter(|settings| !matches!(settings.url.as_str(), "" | "off")))
+    }
+}

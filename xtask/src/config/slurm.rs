@@ -1,0 +1,38 @@
+//! The `slurm` table, as types.
+
+use super::reader::Reader;
+use crate::model::{Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Allocation {
+    pub partition: Option<String>,
+    pub account: Option<String>,
+    /// As sbatch reads it.
+    pub time: Option<String>,
+    pub cpus: Option<usize>,
+    pub gpus: Option<String>,
+    pub args: Vec<String>,
+}
+
+impl Allocation {
+    pub(super) fn read(reader: Reader) -> Result<Self> {
+        Ok(Self {
+            partition: reader.one("slurm.partition", Reader::text)?,
+            account: reader.one("slurm.account", Reader::text)?,
+            time: reader.one("slurm.time", time)?,
+            cpus: reader.one("slurm.cpus", Reader::count)?,
+            gpus: reader.one("slurm.gpus", Reader::text)?.filter(|gpus| gpus != "0"),
+            args: reader.many("slurm.args", Reader::text)?,
+        })
+    }
+}
+
+/// A duration, or Slurm's own spelling.
+fn time(value: Reader) -> Result<String> {
+    let text = value.text()?;
+    if text.split([':', '-']).all(|part| part.parse::<u32>().is_ok()) {
+        return Ok(text);
+    }
+    let wrong = |error: Error| error.help("write it as \"30m\", or as Slurm does: \"00:30:00\"");
+    Ok(value.duration().map_err(wrong)?.as_secs().div_ceil(60).max(1).to_string())
+}

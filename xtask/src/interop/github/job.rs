@@ -1,0 +1,175 @@
+//! One variant's job. Its scripts hold no expression, so they run in any shell that has GitHub's variables.
+
+use super::{
+    Common, GATE, expression,
+    yaml::{Yaml, inert, literal, map, raw, text},
+};
+use crate::{
+    config::Variant,
+    model::{Digest, Place, Slot, Template, shell_join},
+};
+use std::time::Duration;
+
+/// For a job's own set-up, beyond the variant's `timeout.total`.
+const SET_UP: Duration = Duration::from_secs(15 * 60);
+
+pub fn job(common: &Common, variant: &Variant, id: &str, is_mac: bool) -> Yaml {
+    let (ci, own) = (common.ci, &variant.ci);
+    let at_home = ci.repository.as_ref().map(|repository| {
+        let field = if repository.contains('/') { "repository" } else { "repository_id" };
+        format!("github.{field} == {}", literal(repository))
+    });
+    let labels = |labels: &[String]| format!("fromJSON({})", literal(&serde_json::json!(labels).to_string()));
+    let (guard, runner) = match at_home {
+        Some(at_home) if !own.fork_runs_on.is_empty() && own.fork_runs_on != own.runs_on => {
+            (None, expression(&format!("{at_home} && {} || {}", labels(&own.runs_on), labels(&own.fork_runs_on))))
+        }
+        at_home => (
+            at_home.filter(|_| own.fork_runs_on.is_empty()),
+            Yaml::List(own.runs_on.iter().map(|label| text(label)).collect()),
+        ),
+    };
+    let limit = own.timeout.or(variant.time_limit.map(|limit| limit + SET_UP));
+    let rounds = (own.repeat > 1).then(|| format!("{:?}", Vec::from_iter(1..=own.repeat)));
+    let round = |before: &str| rounds.as_ref().map_or(String::new(), |_| format!("{before}${{{{ matrix.round }}}}"));
+
+    let checkout =
+        map([("persist-credentials", raw(false))]).with("submodules", ci.submodules.then(|| raw("recursive")));
+    let mut steps = vec![map([("uses", raw("actions/checkout@v6")), ("with", checkout)])];
+    steps.extend(install_packages(variant, is_mac));
+    steps.extend(install_tool(common));
+    let choice = common
+        .manifest
+        .map(|name| format!("--manifest={name}"))
+        .into_iter()
+        .chain([format!("--preset={}", variant.name)]);
+    let choice = shell_join(choice.chain(["--locked".into()]));
+    steps.extend(own.cache.then(|| restore_store(&choice)).into_iter().flatten());
+    steps.push(build(common, &choice));
+    steps.extend(own.cache.then(save_store).into_iter().flatten());
+    steps.push(upload(&format!("reports-{id}{}", round("-")), raw("${{ runner.temp }}/xtask-reports")));
+    if !own.artifacts.is_empty() {
+        let paths: Vec<String> =
+            own.artifacts.iter().map(|pattern| inert(&artifact(common, variant, pattern))).collect();
+        steps.push(upload(&format!("files-{id}{}", round("-")), Yaml::Quoted(paths.join("\n"))));
+    }
+
+    map([("name", Yaml::Quoted(inert(&variant.name) + &round(" #")))])
+        .with("needs", (!ci.blocking_labels.is_empty()).then(|| raw(GATE)))
+        .with("if", guard.as_deref().map(expression))
+        .with("runs-on", runner)
+        .with("timeout-minutes", limit.map(|limit| raw(limit.as_secs().div_ceil(60).max(1))))
+        .with(
+            "strategy",
+            rounds.map(|rounds| map([("fail-fast", raw(false)), ("matrix", map([("round", raw(rounds))]))])),
+        )
+        .with("steps", Yaml::List(steps))
+}
+
+fn script(name: &str, lines: &str) -> Yaml {
+    map([("name", raw(name)), ("run", Yaml::Script(inert(lines)))])
+}
+
+/// A runner that has them all needs no sudo.
+fn install_packages(variant: &Variant, is_mac: bool) -> Option<Yaml> {
+    let packages = shell_join(
+        variant.system_packages(&[]).get(if is_mac { "brew" } else { "apt" }).filter(|names| !names.is_empty())?,
+    );
+    let lines = if is_mac {
+        format!("brew list --versions {packages} || brew install {packages}")
+    } else {
+        let head =
+            format!("packages=({packages})\nif ! dpkg-query --status \"${{packages[@]}}\" >/dev/null 2>&1; then");
+        format!("{head}\n  sudo apt-get update\n  sudo apt-get install --yes \"${{packages[@]}}\"\nfi")
+    };
+    Some(script("Install packages", &lines))
+}
+
+fn install_tool(common: &Common) -> [Yaml; 2] {
+    let usual = ["cargo", "install", "--locked", concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"))]
+        .map(String::from);
+    let words = if common.ci.install.is_empty() { &usual[..] } else { &common.ci.install };
+    let command = shell_join(words.iter().map(|word| word.replace(common.root.as_str(), ".")));
+    let key = format!("xtask-tool-${{{{ runner.os }}}}-${{{{ runner.arch }}}}-{}", Digest::of(&command).short());
+    let cache = map([("path", raw("${{ runner.temp }}/xtask-tool")), ("key", raw(key))]);
+    let lines = format!(
+        "export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool\n{command}\necho \"$CARGO_INSTALL_ROOT/bin\" >>\"$GITHUB_PATH\""
+    );
+    [map([("uses", raw("actions/cache@v5")), ("with", cache)]), script("Install xtask", &lines)]
+}
+
+fn restore_store(choice: &str) -> [Yaml; 2] {
+    let lines = format!(
+        "export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store\nmkdir -p \"$XTASK_CACHE_DIR\"\n\
+         echo \"XTASK_CACHE_DIR=$XTASK_CACHE_DIR\" >>\"$GITHUB_ENV\"\nkey=$(xtask cache key {choice})\n\
+         echo \"key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key\" >>\"$GITHUB_OUTPUT\""
+    );
+    // Failing this variant's own, the newest of any may hold some of its dependencies.
+    let fallbacks =
+        Yaml::Script("${{ steps.wanted.outputs.key }}\nxtask-store-${{ runner.os }}-${{ runner.arch }}-".into());
+    let inputs = store("${{ steps.wanted.outputs.key }}").with("restore-keys", fallbacks);
+    [
+        script("Name the store", &lines).with("id", raw("wanted")),
+        map([("uses", raw("actions/cache/restore@v5")), ("id", raw("restored")), ("with", inputs)]),
+    ]
+}
+
+fn store(key: &str) -> Yaml {
+    map([("path", raw("${{ runner.temp }}/xtask-store")), ("key", raw(key))])
+}
+
+/// A saved cache can't change, yet a new runner image can make an entry stale under the same key. So the name ends in a
+/// sum of what the store holds.
+fn save_store() -> [Yaml; 2] {
+    let lines = "xtask cache gc --max-age 1d\n\
+                 sum=$(find \"$XTASK_CACHE_DIR\" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)\n\
+                 echo \"key=$WANTED-${sum%% *}\" >>\"$GITHUB_OUTPUT\"";
+    let trim = script("Trim the store", lines)
+        .with("id", raw("held"))
+        .with("if", expression("!cancelled() && steps.wanted.outcome == 'success'"))
+        .with("env", map([("WANTED", raw("${{ steps.wanted.outputs.key }}"))]));
+    let is_new = "!cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key";
+    [
+        trim,
+        map([
+            ("uses", raw("actions/cache/save@v5")),
+            ("if", expression(is_new)),
+            ("with", store("${{ steps.held.outputs.key }}")),
+        ]),
+    ]
+}
+
+fn build(common: &Common, choice: &str) -> Yaml {
+    let ci = common.ci;
+    let (decide, push) = match ci.push {
+        true => ("[ \"$GITHUB_EVENT_NAME\" = pull_request ] || push=yes\n", " ${push:+--push}"),
+        false => ("", ""),
+    };
+    let lines = format!(
+        "reports=$RUNNER_TEMP/xtask-reports\n{decide}xtask build {choice} --keep-going{push} \\\n  \
+         --report \"$reports/report.json\" --junit \"$reports/junit.xml\" --html \"$reports/report.html\""
+    );
+    let secrets = ci.secrets.iter().fold(map([]), |env, name| env.with(name, expression(&format!("secrets.{name}"))));
+    script("Build and test", &lines).with("env", secrets.unless_empty())
+}
+
+fn upload(name: &str, path: Yaml) -> Yaml {
+    let inputs =
+        map([("name", raw(name)), ("path", path), ("if-no-files-found", raw("ignore")), ("overwrite", raw(true))]);
+    map([("uses", raw("actions/upload-artifact@v6")), ("if", raw("always()")), ("with", inputs)])
+}
+
+/// From the top of the repository.
+fn artifact(common: &Common, variant: &Variant, pattern: &Template) -> String {
+    let folder = format!("build/{}", variant.folder);
+    let bound = pattern.bind(&|slot| match slot {
+        Slot::Folder(Place::Build, name) => name.iter().fold(folder.clone(), |folder, name| format!("{folder}/{name}")),
+        Slot::Folder(Place::Prefix, name) => {
+            name.iter().fold(format!("{folder}/install"), |folder, name| format!("{folder}/{name}"))
+        }
+        _ => ".".into(),
+    });
+    let (sign, path) = bound.strip_prefix('!').map_or(("", bound.as_str()), |path| ("!", path));
+    let path = camino::Utf8Path::new(path);
+    format!("{sign}{}", crate::files::normalize(&common.folder.join(path.strip_prefix(common.root).unwrap_or(path))))
+}

@@ -1,0 +1,179 @@
+//! One file that carries entries and sources to a machine with no network: a tar of an index, and of a parcel for each.
+
+use super::{
+    offer::{FORMAT, Offer, Refusal},
+    parcel::{self, Parcel},
+};
+use crate::{
+    files,
+    model::{Digest, Error, Event, Result},
+    process::Interruptible,
+    source::{Sources, Tree},
+    store::{self, EntryRef, Record, SourceRecord},
+};
+use camino::Utf8Path;
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, io};
+
+const INDEX: &str = "index.json";
+
+#[derive(Serialize, Deserialize)]
+struct Index {
+    format: u32,
+    /// Each comes after those beneath it.
+    entries: Vec<Offer>,
+    sources: Vec<PackedSource>,
+    /// The last seen commits of followed branches, which no lock file holds.
+    heads: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PackedSource {
+    id: Digest,
+    archive: Parcel,
+    record: SourceRecord,
+}
+
+/// What goes into an archive.
+pub struct Cargo<'a> {
+    /// Each comes after those beneath it.
+    pub entries: Vec<&'a Record>,
+    pub sources: &'a BTreeMap<Digest, Tree>,
+}
+
+#[derive(Default)]
+pub struct Imported {
+    pub entries: usize,
+    pub sources: usize,
+}
+
+impl Cargo<'_> {
+    /// Returns the archive's size.
+    pub fn export(&self, store: &store::Store, file: &Utf8Path) -> Result<u64> {
+        let mut draft = files::draft_beside(file)?;
+        let (_cleanup, scratch) = store.scratch()?;
+        let (packed, mut index) = (
+            scratch.join("packed"),
+            Index { format: FORMAT, entries: Vec::new(), sources: Vec::new(), heads: BTreeMap::new() },
+        );
+        let keep = |parcel: &Parcel| fs::rename(&packed, scratch.join(parcel.file_name()));
+        for record in &self.entries {
+            let offer = Offer::pack(record, &packed)?;
+            keep(&offer.archive)?;
+            index.entries.push(offer);
+        }
+        for (id, tree) in self.sources {
+            let archive = Parcel::pack(&tree.folder, &tree.record.files, &packed)?;
+            keep(&archive)?;
+            index.sources.push(PackedSource { id: id.clone(), archive, record: tree.record.clone() });
+        }
+        for head in files::children(&store.heads_folder()) {
+            let is_carried = |commit: &String| self.sources.values().any(|tree| tree.record.identity.contains(commit));
+            index
+                .heads
+                .extend(head.file_name().map(String::from).zip(fs::read_to_string(&head).ok().filter(is_carried)));
+        }
+        let parcels = files::children(&scratch);
+        files::write_json(&scratch.join(INDEX), &index)?;
+        let mut builder = tar::Builder::new(&mut draft);
+        for part in std::iter::once(scratch.join(INDEX)).chain(parcels) {
+            let mut header = parcel::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
+            builder.append_data(
+                &mut header,
+                part.file_name().unwrap_or_default(),
+                Interruptible(fs::File::open(&part)?),
+            )?;
+        }
+        builder.into_inner()?;
+        Ok(draft.persist(file).map_err(io::Error::from)?.metadata()?.len())
+    }
+}
+
+/// An entry that can't work at this store's path is left out with a warning; its source is there to build it from.
+pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
+    let (store, (_cleanup, scratch)) = (sources.store, sources.store.scratch()?);
+    let index = spread(file, &scratch)?;
+    let damaged = |package: &str, how: String| {
+        Error::input(format!("`{package}` in {file} is damaged: {how}")).help("copy the file again, or export it again")
+    };
+    let mut imported = Imported::default();
+    for PackedSource { id, archive, record } in index.sources {
+        if sources.stored(&id).is_err() {
+            let tree = scratch.join(id.short()).join("tree");
+            let unpacked = archive.unpack(&scratch.join(archive.file_name()), &record.files, &tree)?;
+            unpacked.map_err(|how| damaged(&record.package, how))?;
+            sources.adopt(&id, record, &tree)?;
+        }
+        imported.sources += 1;
+    }
+    for (name, commit) in index.heads.iter().filter(|(name, _)| store::is_short_digest(name)) {
+        files::write_atomically(&store.heads_folder().join(name), commit)?;
+    }
+    let mut ours: BTreeMap<&str, EntryRef> = BTreeMap::new();
+    for offer in &index.entries {
+        let theirs = &offer.record;
+        let beneath = theirs.beneath.iter().map(|(name, theirs)| match ours.get(theirs.entry.as_str()) {
+            Some(entry) => Ok((name.clone(), entry.clone())),
+            None => Err(Refusal::Unfit(format!("`{name}` beneath it was left out"))),
+        });
+        let adopted = match beneath.collect::<Result<BTreeMap<_, _>, _>>() {
+            Err(refusal) => Err(refusal),
+            Ok(beneath) => match store.copy_of(theirs, &beneath) {
+                Some(record) => Ok(record),
+                None => {
+                    offer.adopt(store, &scratch.join(offer.archive.file_name()), &beneath)?.map(|entry| entry.record)
+                }
+            },
+        };
+        match adopted {
+            Ok(record) => {
+                ours.insert(&theirs.entry, record.reference());
+                imported.entries += 1;
+            }
+            Err(Refusal::Damaged(how)) => return Err(damaged(&theirs.package, how)),
+            Err(Refusal::Unfit(why)) => {
+                let warning = Error::failed(format!("the build of `{}` is left out: {why}", theirs.package));
+                let top = theirs.store_root().parent().unwrap_or(theirs.store_root());
+                (sources.events)(Event::Warning(
+                    warning.help(format!("it will be built from its source; with XTASK_CACHE_DIR={top} it would fit")),
+                ));
+            }
+        }
+    }
+    Ok(imported)
+}
+
+/// Writes the parcels into a folder, and returns the index.
+fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
+    let wrong = |cause: &dyn std::fmt::Display| {
+        Error::input(format!("{file} is cut short, or is no exported cache: {}", cause.to_string().escape_debug()))
+            .help("give the whole file that `xtask cache export` wrote")
+    };
+    let opened = fs::File::open(file).map_err(|cause| Error::input(cause.to_string()).help("check the file's name"))?;
+    let mut archive = tar::Archive::new(Interruptible(io::BufReader::new(opened)));
+    let mut parts = archive.entries().map_err(|cause| wrong(&cause))?;
+    let first = parts.next().ok_or_else(|| wrong(&"it is empty"))?.map_err(|cause| wrong(&cause))?;
+    let document: serde_json::Value = serde_json::from_reader(first).map_err(|cause| wrong(&cause))?;
+    if document["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
+        return Err(Error::input(format!("{file} was exported by a later xtask")).help("upgrade this one"));
+    }
+    let index: Index = serde_json::from_value(document).map_err(|cause| wrong(&cause))?;
+    if !index.entries.iter().all(Offer::is_well_formed) {
+        return Err(wrong(&"an entry is misnamed"));
+    }
+    let parcels =
+        index.entries.iter().map(|offer| &offer.archive).chain(index.sources.iter().map(|source| &source.archive));
+    let mut awaited: BTreeMap<String, u64> = parcels.map(|parcel| (parcel.file_name(), parcel.size)).collect();
+    for part in parts {
+        crate::process::check_interrupt()?;
+        let mut part = part.map_err(|cause| wrong(&cause))?;
+        let name = String::from_utf8_lossy(&part.path_bytes()).into_owned();
+        if let Some(size) = awaited.remove(&name)
+            && io::copy(&mut part, &mut fs::File::create(folder.join(&name))?)? != size
+        {
+            return Err(wrong(&format!("{name} has the wrong length")));
+        }
+    }
+    awaited.keys().next().map_or(Ok(index), |name| Err(wrong(&format!("{name} is missing"))))
+}

@@ -1,0 +1,111 @@
+//! A folder as a tar.zst. Its inventory travels beside it, and alone decides what unpacking makes.
+
+use crate::{
+    files::{self, Inventory, Item, ZstdReader, ZstdWriter},
+    model::{Digest, Result},
+    process::{self, Interruptible},
+};
+use camino::Utf8Path;
+use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
+use serde::{Deserialize, Serialize};
+use std::io::{self, BufReader, Read, Write};
+use tar::{EntryType, Header};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Parcel {
+    pub sha256: Digest,
+    pub size: u64,
+}
+
+/// How an archive is wrong.
+pub type Damage = String;
+
+impl Parcel {
+    pub fn file_name(&self) -> String {
+        format!("{}.tar.zst", self.sha256)
+    }
+
+    /// The same files give the same bytes.
+    pub fn pack(folder: &Utf8Path, inventory: &Inventory, archive: &Utf8Path) -> Result<Self> {
+        let mut builder = tar::Builder::new(ZstdWriter::new(fs::File::create(archive)?));
+        for (name, item) in &inventory.0 {
+            match item {
+                Item::Folder => builder.append_data(&mut header(EntryType::Directory, 0o755, 0), name, io::empty()),
+                Item::Link(target) => builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target),
+                Item::File { size, executable, .. } => {
+                    let mut header = header(EntryType::Regular, if *executable { 0o755 } else { 0o644 }, *size);
+                    builder.append_data(
+                        &mut header,
+                        name,
+                        Interruptible(fs::File::open(folder.join(name))?.take(*size)),
+                    )
+                }
+            }?;
+        }
+        builder.into_inner()?.flush()?;
+        Self::of(archive)
+    }
+
+    fn of(archive: &Utf8Path) -> Result<Self> {
+        Ok(Self { sha256: Digest::of_reader(fs::File::open(archive)?)?, size: fs::metadata(archive)?.len() })
+    }
+
+    /// `folder` must be empty.
+    pub fn unpack(&self, archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> Result<Result<(), Damage>> {
+        if Self::of(archive)?.sha256 != self.sha256 {
+            return Ok(Err("its archive has the wrong checksum".into()));
+        }
+        if let Some(name) = inventory.0.keys().find(|name| !lies_in_a_folder_of(inventory, name)) {
+            return Ok(Err(format!("its item `{name}` leads outside its folder")));
+        }
+        fs::create_dir_all(folder)?;
+        for (name, item) in &inventory.0 {
+            match item {
+                Item::Folder => fs::create_dir(folder.join(name))?,
+                Item::Link(target) => fs::os::unix::fs::symlink(target, folder.join(name))?,
+                Item::File { .. } => {}
+            }
+        }
+        let unpacked = write_files(archive, inventory, folder);
+        process::check_interrupt()?;
+        Ok(match unpacked {
+            Ok(()) => inventory.damage(folder, &mut files::FileHashes::default()).map_or(Ok(()), Err),
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+                return Err(cause.into());
+            }
+            Err(cause) => Err(format!("its archive can't be unpacked: {cause}")),
+        })
+    }
+}
+
+pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_size(size);
+    header.set_uid(0);
+    header.set_gid(0);
+    header
+}
+
+/// Then nothing is written through a link, or above the top.
+fn lies_in_a_folder_of(inventory: &Inventory, name: &str) -> bool {
+    let is_plain = name.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    is_plain && name.rsplit_once('/').is_none_or(|(parent, _)| inventory.0.get(parent) == Some(&Item::Folder))
+}
+
+fn write_files(archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> io::Result<()> {
+    // Room for every header, with the longest names. An archive that unpacks to more is cut off.
+    let limit = inventory.size().saturating_add((inventory.0.len() as u64 + 1) * (16 << 10));
+    let reader = ZstdReader::new(BufReader::new(fs::File::open(archive)?));
+    for entry in tar::Archive::new(Interruptible(reader.take(limit))).entries()? {
+        let mut entry = entry?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        if let Some(Item::File { executable, size, .. }) = inventory.0.get(&name) {
+            let mode = if *executable { 0o777 } else { 0o666 };
+            let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(folder.join(name))?;
+            io::copy(&mut entry.by_ref().take(*size), &mut file)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! What a job is told, and what it tells back. Both ends are the same program file, so these have no format version.
+
+use crate::{
+    config::Overrides,
+    model::{Error, Event},
+    run::Options,
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub manifest: Option<Utf8PathBuf>,
+    pub variant: String,
+    pub overrides: Overrides,
+    pub options: Options,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    Event(Event),
+    /// The job's last word, with the error that cut it short.
+    Ended(Option<Error>),
+}
+
+impl Message {
+    pub fn file_for(order: &Utf8Path) -> Utf8PathBuf {
+        order.with_extension("events")
+    }
+
+    /// The file is opened each time, here and in `read_new`, as only that makes NFS pass changes on.
+    pub fn send(&self, file: &Utf8Path) -> io::Result<()> {
+        let line = serde_json::to_string(self)? + "\n";
+        fs_err::OpenOptions::new().append(true).open(file)?.write_all(line.as_bytes())
+    }
+
+    /// The whole lines from `offset` on, which it moves past them.
+    pub fn read_new(file: &Utf8Path, offset: &mut u64) -> io::Result<Vec<Self>> {
+        let (mut reader, mut line, mut messages) = (BufReader::new(fs_err::File::open(file)?), Vec::new(), Vec::new());
+        reader.seek(SeekFrom::Start(*offset))?;
+        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            let Ok(message) = serde_json::from_slice(&line) else { break };
+            messages.push(message);
+            *offset += std::mem::take(&mut line).len() as u64;
+        }
+        Ok(messages)
+    }
+}

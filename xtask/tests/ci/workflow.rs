@@ -1,0 +1,158 @@
+use super::step;
+use crate::support::{REPOSITORY, Sandbox, XTASK, fixtures::*, items, tools};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// Copies the binary under test to where `cargo install` would put it.
+fn install() -> String {
+    format!(
+        "install = ['sh', '-c', 'mkdir -p \"$CARGO_INSTALL_ROOT/bin\" && ln -sf \"$0\" \"$CARGO_INSTALL_ROOT/bin\"', '{XTASK}']"
+    )
+}
+
+/// Runs a job's scripts as the runner does. Returns their outputs by step, and whether all passed.
+fn run_steps(sandbox: &Sandbox, workflow: &Value, job: &Value) -> (BTreeMap<String, String>, bool) {
+    let temporary = sandbox.top.join("runner temp");
+    let file = |name: &str| temporary.join(name);
+    let folder = workflow["defaults"]["run"]["working-directory"].as_str().unwrap_or(".");
+    let mut runner =
+        sandbox.at(folder).env("RUNNER_TEMP", &temporary).env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64");
+    runner =
+        ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"].iter().fold(runner, |runner, name| runner.env(name, file(name)));
+    let (mut outputs, mut has_passed) = (BTreeMap::<String, String>::new(), true);
+    for step in items(&job["steps"]).filter(|step| step["run"].is_string()) {
+        let script = step["run"].as_str().unwrap();
+        assert!(!script.replace("${{ '${{' }}", "").contains("${{"), "{script}");
+        for name in ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"] {
+            runner.write(file(name).as_str(), "");
+        }
+        runner.write(file("step").as_str(), script.replace("${{ '${{' }}", "${{"));
+        let mut command = runner.command("bash");
+        command
+            .args(["--noprofile", "--norc", "-eo", "pipefail", file("step").as_str()])
+            .envs(outputs.get("wanted").map(|key| ("WANTED", key)));
+        let output = command.output().unwrap();
+        println!("{script}\n{}", String::from_utf8_lossy(&output.stderr));
+        has_passed &= output.status.success();
+        runner =
+            runner.read(file("GITHUB_PATH")).lines().fold(runner.clone(), |runner, folder| runner.path_first(folder));
+        runner = runner
+            .read(file("GITHUB_ENV"))
+            .lines()
+            .filter_map(|row| row.split_once('='))
+            .fold(runner.clone(), |runner, (name, value)| runner.env(name, value));
+        outputs.extend(
+            step["id"]
+                .as_str()
+                .map(String::from)
+                .zip(runner.read(file("GITHUB_OUTPUT")).trim().strip_prefix("key=").map(String::from)),
+        );
+    }
+    (outputs, has_passed)
+}
+
+fn report(sandbox: &Sandbox) -> Value {
+    serde_json::from_str(&sandbox.read("../runner temp/xtask-reports/report.json")).unwrap()
+}
+
+#[test]
+fn a_generated_jobs_own_steps_build_report_and_name_the_store() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.at("sub folder");
+    project
+        .app_and_dep()
+        .append("xtask.toml", &format!("requires.packages.apt = ['make']\n[ci]\n{}\npush = true", install()));
+    sandbox.sh("git init -q");
+    let workflow = project.workflow("--preset asan");
+    assert!(sandbox.exists(".github/workflows/xtask-asan.yml"));
+    let job = &workflow["jobs"]["asan"];
+    let pull_request = sandbox.env("GITHUB_EVENT_NAME", "pull_request").env("XTASK_REMOTE", sandbox.top.join("remote"));
+    let (first, has_passed) = run_steps(&pull_request, &workflow, job);
+    assert!(has_passed && first["held"].starts_with(&first["wanted"]) && !sandbox.exists("../remote"));
+    assert_eq!(report(&sandbox)["variants"][0]["tests"]["passed"], 1);
+
+    let push = pull_request.env("GITHUB_EVENT_NAME", "push");
+    assert_eq!(run_steps(&push, &workflow, job), (first.clone(), true));
+    assert!(
+        report(&sandbox)["variants"][0]["packages"][0]["outcome"] == "cached" && sandbox.exists("../remote/v1/dep")
+    );
+
+    project.write("dep/dep.c", "broken");
+    let (changed, has_passed) = run_steps(&push, &workflow, job);
+    assert!(!has_passed && changed["wanted"] != first["wanted"] && report(&sandbox)["ok"] == false);
+}
+
+const AWKWARD: &str = r#"it's "$HOME" `id`: #x \ $${{ secrets.KEY }}"#;
+
+fn awkward() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let text = format!("'''{AWKWARD}'''");
+    sandbox.bare("app", "add_test(NAME fine COMMAND true)").manifest(&format!(
+        "vars.v = ''\n{APP}[matrix.m]\ninclude = ['''v={}''', 'null', '1', 'a.b', 'a-b', 'check-labels']\n[preset]\nnull = {{}}\n1 = {{}}\n'a.b' = {{}}\na-b = {{}}\ncheck-labels = {{}}\n\
+         [ci]\n{}\nname = \"a: b\\n\\u2028#\"\nblocking-labels = [{text}]\nartifacts = [{text}, '${{build.app}}/*.log']\npaths = ['*.c', '!x: y']\nschedule = ['0 2 * * *']\nsecrets = ['XTASK_REMOTE']",
+        AWKWARD.replace("$$", "$").replace("secrets.KEY", "x"),
+        install()
+    ));
+    sandbox
+}
+
+#[test]
+fn users_text_stays_text_in_yaml_shell_and_expressions() {
+    let sandbox = awkward();
+    let workflow = sandbox.workflow("--matrix m");
+    let (jobs, plain) = (workflow["jobs"].as_object().unwrap(), AWKWARD.replace("$$", "$"));
+    assert_eq!((jobs.len(), &workflow["name"]), (7, &json!("a: b\n\u{2028}#")));
+    assert_eq!(workflow["on"]["push"]["paths"], json!(["*.c", "!x: y"]));
+    let gate = &jobs["check-labels"]["steps"][0];
+    assert_eq!(
+        gate["if"],
+        format!("${{{{ contains(github.event.pull_request.labels.*.name, '{}') }}}}", plain.replace('\'', "''"))
+    );
+    assert!(!run_steps(&sandbox, &workflow, &jobs["check-labels"]).1);
+
+    let (id, job) = jobs.iter().find(|(id, _)| id.starts_with("v-it")).unwrap();
+    assert!(run_steps(&sandbox, &workflow, job).1);
+    assert_eq!(report(&sandbox)["variants"][0]["name"], format!("v={}", plain.replace("secrets.KEY", "x")));
+    let uploaded = items(&job["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
+    assert_eq!(uploaded, format!("{}\nbuild/{id}/app/*.log", plain.replace("${{", "${{ '${{' }}")));
+    assert_eq!(step(job, "Build and test")["env"], json!({ "XTASK_REMOTE": "${{ secrets.XTASK_REMOTE }}" }));
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn awkward_text_and_this_repositorys_workflows_pass_actionlint() {
+    let sandbox = awkward().path_first(tools::prefix("servers").join("bin"));
+    sandbox.ok("ci github --matrix m");
+    // shellcheck remarks on a `$` in single quotes, which is the point here.
+    sandbox.sh("actionlint -ignore SC2016 .github/workflows/*.yml");
+    sandbox.at(REPOSITORY).sh("actionlint .github/workflows/*.yml");
+}
+
+#[test]
+fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().fails("ci github --check").says("is missing");
+    sandbox.write(".github/workflows/xtask.yml", "name: mine\n").refuses("ci github").says("wasn't written by xtask");
+    sandbox.sh("rm -r .github");
+    sandbox.ok("ci github");
+    sandbox.sh("sed -i 's/$/\\r/' .github/workflows/xtask.yml");
+    sandbox.second_checkout("other").env("CC", "missing").ok("ci github --check");
+    let before = sandbox.read(".github/workflows/xtask.yml");
+    sandbox.append("xtask.toml", "[ci]\nsubmodules = true").fails("ci github --check").says("run `xtask ci github`");
+    assert_eq!(sandbox.read(".github/workflows/xtask.yml"), before);
+    sandbox.append("xtask.toml", "paths = ['a']\npaths-ignore = ['b']").refuses("ci github").says("can't have both");
+    Sandbox::new().at(REPOSITORY).ok("ci github --matrix backends --check");
+}
+
+#[test]
+fn a_runners_system_decides_the_conditions_and_so_the_packages() {
+    let sandbox = Sandbox::new();
+    sandbox.bare("app", "").manifest(&format!(
+        "{APP}[preset.mac]\nci.runs-on = 'macos-15'\n[[preset.p.case]]\nwhen.os = 'macos'\nrequires.packages = {{ brew = ['libomp'], apt = ['wrong'] }}"
+    ));
+    let workflow = sandbox.workflow("-p p -p p+mac");
+    assert!(
+        step(&workflow["jobs"]["p_mac"], "Install packages")["run"].as_str().unwrap().contains("brew install libomp")
+    );
+    assert!(!workflow.to_string().contains("wrong"));
+}

@@ -1,0 +1,111 @@
+//! Podman and Apptainer are real. Docker's engine can't run beside them here, so its command line goes to Podman.
+
+use crate::support::{Sandbox, fixtures::*, is_running, tools, wait_until};
+use rustix::process::Signal;
+
+/// It passes only inside the image, which has a file that this machine lacks and no Ninja.
+fn project(container: &str) -> Sandbox {
+    let sandbox = Sandbox::new().at("a, b").with_cache("the cache");
+    let inside = "add_test(NAME inside COMMAND sh -c \"test -e /is-the-image && test -z \\\"$OUTER\\\" && test \\\"$GIVEN\\\" = 'a b'\")";
+    sandbox.app_and_dep().append("app/CMakeLists.txt", inside);
+    sandbox.append("xtask.toml", &format!("[preset.default]\nenv.GIVEN = 'a b'\ncontainer = {{ {container} }}"));
+    sandbox.env("OUTER", 1).env("CFLAGS", "-DVALUE=9")
+}
+
+fn podman(container: &str) -> Sandbox {
+    let configuration = tools::prefix("podman");
+    project(container)
+        .env("CONTAINERS_CONF", configuration.join("containers.conf"))
+        .env("CONTAINERS_STORAGE_CONF", configuration.join("storage.conf"))
+}
+
+fn apptainer(image: &str) -> Sandbox {
+    project(&format!("image = '{image}', args = ['--no-privs']")).path_first(tools::prefix("servers").join("bin"))
+}
+
+fn builds_tests_and_caches(sandbox: &Sandbox) {
+    let run = sandbox.ok("build").outcome("dep", "built");
+    assert_eq!(run.tests("passed"), ["app", "inside"]);
+    assert!(sandbox.exists("build/default/app/Makefile"));
+    assert_eq!(sandbox.ok("run -- app").stdout, "1\n");
+    assert_eq!(sandbox.sh("find build ../the\\ cache ! -user $(id -u)"), "");
+    assert!(!sandbox.sh("cat ../the\\ cache/v1/records/dep/*").contains("/usr/"));
+    sandbox.second_checkout("other").ok("build --only dep").outcome("dep", "cached");
+    assert_eq!(sandbox.write("dep/dep.c", library_source("dep", "5")).prints(""), "5");
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
+    let tag = format!("localhost/moving-{}", std::process::id());
+    let sandbox = podman(&format!("image = '{tag}'"));
+    sandbox.refuses("build --offline").says("isn't on this machine");
+    sandbox.sh(&format!("podman tag localhost/xtask-test {tag}"));
+    builds_tests_and_caches(&sandbox);
+    sandbox.sh(&format!(
+        "id=$(podman create {tag} true) && podman commit -q -c 'ENTRYPOINT [\"false\"]' $id {tag} && podman rm $id"
+    ));
+    let run = sandbox.run("build");
+    sandbox.sh(&format!("podman rmi {tag}"));
+    run.exits(0).outcome("dep", "built").says("container changed");
+}
+
+#[test]
+#[ignore = "needs Apptainer"]
+fn apptainer_builds_and_tests() {
+    builds_tests_and_caches(&apptainer(tools::prefix("debian-root").join("root").as_str()));
+    apptainer("missing.sif").refuses("build").says("missing.sif isn't on this machine");
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn tests_get_their_own_mounts_and_a_missing_image_is_pulled() {
+    let sandbox = podman("engine = 'docker', image = 'localhost/xtask-test'");
+    let docker = "case $1 in info) echo '[name=seccomp]' ;; pull) touch pulled ;; image) test -e pulled && exec podman \"$@\" ;; *) exec podman \"$@\" ;; esac";
+    let sandbox = sandbox.path_first(sandbox.script("../bin/docker", docker).parent().unwrap());
+    sandbox.write("../data/file", "").append("xtask.toml", "test.container.mounts = ['../data:/data:ro']");
+    sandbox.append("app/CMakeLists.txt", "add_test(NAME data COMMAND sh -c \"test -e /data/file && ! touch /data/new\")\nif(EXISTS /data)\nmessage(FATAL_ERROR seen)\nendif()");
+    assert_eq!(sandbox.ok("build").says("Pulling localhost/xtask-test").tests("passed").len(), 3);
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn a_container_ends_with_the_run_however_that_ends() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let marker = format!("{}.{}", 7_000 + signal.as_raw(), std::process::id());
+        let sandbox = podman("image = 'localhost/xtask-test'");
+        sandbox.append(
+            "xtask.toml",
+            &format!("for.dep.steps = [{{ name = 'hang', before = 'configure', run = ['sleep', '{marker}'] }}]"),
+        );
+        let (run, sleeper) = (sandbox.start("build"), || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")));
+        wait_until("the step runs", || !sleeper().is_empty());
+        let pid = sleeper();
+        run.signal(signal);
+        run.wait();
+        wait_until("the container is gone", || !is_running(&pid));
+    }
+}
+
+#[test]
+fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
+    let flags = [
+        ("docker", "true", "--gpus=all"),
+        ("podman", "'nvidia'", "--device=nvidia.com/gpu=all"),
+        ("podman", "'amd'", "--device=/dev/kfd"),
+        ("apptainer", "'all'", "--nv"),
+        ("apptainer", "'amd'", "--rocm"),
+    ];
+    for (engine, gpus, flag) in flags {
+        let sandbox =
+            project(&format!("engine = '{engine}', image = 'none.invalid/image'")).env("CUDA_VISIBLE_DEVICES", 3);
+        let sandbox = sandbox.path_first(sandbox.script(&format!("../bin/{engine}"), "exit 1").parent().unwrap());
+        let script = sandbox.append("xtask.toml", &format!("test.container.gpus = {gpus}")).ok("plan").stdout;
+        let with_gpus: Vec<&str> = script.lines().filter(|line| line.contains(flag)).collect();
+        assert!(
+            matches!(with_gpus[..], [line] if line.contains("ctest") && line.contains("CUDA_VISIBLE_DEVICES=3")),
+            "{script}"
+        );
+        sandbox.refuses("build");
+    }
+}

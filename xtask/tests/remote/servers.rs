@@ -1,0 +1,80 @@
+//! Against the real nginx, and SeaweedFS as a real S3 server.
+
+use crate::support::{
+    Sandbox,
+    daemon::{Daemon, free_ports},
+    tools, wait_until,
+};
+
+fn nginx(sandbox: &Sandbox) -> (Daemon, Sandbox) {
+    let ([port], top) = (free_ports(), &sandbox.top);
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {top}/nginx-{kind};"))
+        .concat();
+    let configuration = format!(
+        "daemon off; master_process off; pid {top}/nginx.pid; events {{}}\nhttp {{ access_log off; {temporary}\n\
+         server {{ listen 127.0.0.1:{port}; root {top}/remote; dav_methods PUT; create_full_put_path on; client_max_body_size 0;\n\
+         location / {{ limit_except GET {{ auth_basic cache; auth_basic_user_file {top}/users; }} }} }} }}"
+    );
+    sandbox.write("../nginx.conf", configuration).write("../users", "ci:{PLAIN}p@ss\n");
+    let daemon = Daemon::start(sandbox, "nginx", "TERM", &format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf"))
+        .listening_on(port);
+    (daemon, sandbox.env("XTASK_REMOTE", format!("http://ci:p%40ss@127.0.0.1:{port}/team")))
+}
+
+fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
+    let identity = r#"{"name": "ci", "credentials": [{"accessKey": "id", "secretKey": "se/cr+et"}], "actions": ["Admin", "Read", "Write", "List"]}"#;
+    sandbox.write("../s3.json", format!(r#"{{"identities": [{identity}]}}"#)).sh("mkdir ../weed");
+    let (parts, ports) = (["s3", "master", "volume", "filer"], free_ports::<8>());
+    let flags: String = parts
+        .iter()
+        .zip(ports.chunks(2))
+        .map(|(part, ports)| format!(" -{part}.port={} -{part}.port.grpc={}", ports[0], ports[1]))
+        .collect();
+    let line = format!(
+        "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20 \
+         -s3 -s3.config=s3.json -s3.port.iceberg=0{flags}",
+        tools::prefix("servers")
+    );
+    let (daemon, endpoint) = (
+        Daemon::start(sandbox, "weed", "KILL", &line).listening_on(ports[0]),
+        format!("http://127.0.0.1:{}", ports[0]),
+    );
+    let put = |name: &str| {
+        format!(
+            "curl -s -o /dev/null -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 -u id:se/cr+et -X PUT {endpoint}/{name} || true"
+        )
+    };
+    wait_until("the bucket is made", || ["200", "409"].contains(&sandbox.sh(&put("team")).as_str()));
+    let keys = sandbox.env("AWS_ACCESS_KEY_ID", "id").env("AWS_SECRET_ACCESS_KEY", "se/cr+et");
+    (daemon, keys.env("AWS_ENDPOINT_URL", endpoint).env("XTASK_REMOTE", "s3://team/é cache+1"))
+}
+
+#[test]
+#[ignore = "needs nginx and SeaweedFS, and builds Kokkos and Kokkos Kernels"]
+fn kokkos_and_kernels_go_through_each_server_to_a_store_at_another_path() {
+    let sandbox = Sandbox::new().with_shared_store();
+    sandbox.kernels_consumer().ok("build --only kernels");
+    for (name, start) in [("http", nginx as fn(&Sandbox) -> (Daemon, Sandbox)), ("s3", s3)] {
+        let (_daemon, pusher) = start(&sandbox);
+        let stranger = match name {
+            "http" => pusher.env("XTASK_REMOTE", pusher.sh("echo \"$XTASK_REMOTE\"").replace("p%40ss", "wrong")),
+            _ => pusher.env("AWS_SECRET_ACCESS_KEY", "wrong"),
+        };
+        stranger.fails("cache push").says("the server answered 40");
+        [(); 2].map(|()| pusher.start("cache push")).into_iter().for_each(|push| drop(push.wait().exits(0)));
+        pusher.ok("cache push").says("2 already");
+
+        let consumer = pusher.elsewhere(name);
+        let run = consumer
+            .ok("build")
+            .outcome("kokkos", "restored")
+            .outcome("kernels", "restored")
+            .warns(0)
+            .never_says("Building k");
+        assert_eq!(run.tests("passed"), ["app"]);
+        assert_eq!(consumer.prints(""), "45");
+        let (old, new) = (&sandbox.cache, &consumer.cache);
+        assert_eq!(consumer.sh(&format!("grep -rlI '{old}' '{new}/v1/entries' build/*/app/build.ninja || true")), "");
+    }
+}
