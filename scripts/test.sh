@@ -44,7 +44,7 @@ install_large_toolchains() {
     install_packages clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev hipcc ccache sccache autoconf automake bzip2 \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
-        nginx-light podman runc catatonit debootstrap slurmctld slurmd slurm-client munge iproute2
+        nginx-light podman runc catatonit debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
     unpack_lmod
     make_container_image
     conda_environment servers seaweedfs actionlint apptainer
@@ -60,7 +60,7 @@ install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-uti
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi
-python_environment linters ruff mypy
+python_environment linters ruff mypy check-jsonschema
 [ -z "${1:-}" ] || install_large_toolchains
 
 say Checking "formatting and lints"

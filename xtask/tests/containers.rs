@@ -5,7 +5,7 @@ use rustix::process::Signal;
 
 /// It passes only inside the image, which has a file that this machine lacks and no Ninja.
 fn project(container: &str) -> Sandbox {
-    let sandbox = Sandbox::new().at("a, b").with_cache("the cache");
+    let sandbox = Sandbox::named("a, b").with_cache("the cache");
     let inside = "add_test(NAME inside COMMAND sh -c \"test -e /is-the-image && test -z \\\"$OUTER\\\" && test \\\"$GIVEN\\\" = 'a b'\")";
     sandbox.app_and_dep().append("app/CMakeLists.txt", inside);
     sandbox.append("xtask.toml", &format!("[preset.default]\nenv.GIVEN = 'a b'\ncontainer = {{ {container} }}"));

@@ -5,6 +5,7 @@
 
 mod support;
 
+mod adoption;
 mod budget;
 mod build_systems;
 mod ci;

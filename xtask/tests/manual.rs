@@ -76,7 +76,7 @@ fn every_link_in_the_manual_leads_somewhere() {
             let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if path.is_empty() { page.clone().into() } else { Utf8Path::new(&page).with_file_name(path) };
             let slug = |heading: &str| {
-                heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace('\'', "")
+                heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['\'', '`'], "")
             };
             let has_anchor =
                 || repository().read(&target).lines().any(|line| line.starts_with('#') && slug(line) == anchor);

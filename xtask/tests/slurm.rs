@@ -12,7 +12,7 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Self {
-        let sandbox = Sandbox::new().at("100% a checkout");
+        let sandbox = Sandbox::named("100% a checkout");
         let daemon = Daemon::start(
             &sandbox,
             "slurm",

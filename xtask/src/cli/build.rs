@@ -9,6 +9,11 @@ use crate::{
 
 /// Build the dependencies, then configure, build, install and test the projects
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask build --preset asan+ubsan
+  xtask build --preset cmake:dev --until build
+  xtask build --matrix ci --keep-going --html report.html
+  xtask build --matrix gpus --on slurm")]
 pub struct Build {
     /// Stop after this phase
     #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]

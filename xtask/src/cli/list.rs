@@ -1,5 +1,9 @@
 use super::{Ending, Global, print, print_json};
-use crate::{config::Definition, model::Result, report};
+use crate::{
+    config::Definition,
+    model::{Event, Result},
+    report,
+};
 use serde_json::json;
 
 /// List presets, toolchains and matrices
@@ -22,6 +26,10 @@ impl List {
         }
         let [presets, toolchains, matrices] =
             ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
+        let cmake = manifest.cmake_definitions().unwrap_or_else(|error| {
+            global.events()(Event::Warning(error));
+            Vec::new()
+        });
         if self.json {
             let with_variants = |matrix: &Definition| {
                 let mut row = json!(matrix);
@@ -30,12 +38,17 @@ impl List {
             };
             let matrices = matrices.iter().map(with_variants).collect::<Result<Vec<_>>>()?;
             return print_json(
-                json!({ "default-preset": manifest.default_variant(), "presets": presets, "toolchains": toolchains, "matrices": matrices }),
+                json!({ "default-preset": manifest.default_variant(), "presets": presets, "cmake-presets": cmake, "toolchains": toolchains, "matrices": matrices }),
             );
         }
         let (built_in, own): (Vec<_>, Vec<_>) = presets.into_iter().partition(|preset| preset.built_in);
-        let sections =
-            [("Presets", own), ("Built-in presets", built_in), ("Toolchains", toolchains), ("Matrices", matrices)];
+        let sections = [
+            ("Presets", own),
+            ("CMake's presets", cmake),
+            ("Built-in presets", built_in),
+            ("Toolchains", toolchains),
+            ("Matrices", matrices),
+        ];
         let render = |(title, rows): &(&str, Vec<Definition>)| {
             let rows: Vec<_> = rows.iter().map(|row| vec![row.name.clone(), row.description.clone()]).collect();
             format!("{title}:\n{}\n\n", report::table(&rows, 0..0))

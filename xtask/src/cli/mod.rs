@@ -5,8 +5,11 @@ mod build;
 mod cache;
 mod ci;
 mod clean;
+mod describe;
 mod doctor;
+mod export_presets;
 mod fetch;
+mod init;
 mod list;
 mod plan;
 mod run;
@@ -28,6 +31,7 @@ use std::{io::Write, process::ExitCode};
 
 const EXAMPLES: &str = "\
 Examples:
+  xtask init                                   Write an xtask.toml for this project
   xtask build --preset asan                    Build, install and test with AddressSanitizer
   xtask build --preset clang+tsan+kokkos-threads
   xtask build --matrix nightly --keep-going    Every variant of a matrix, as one graph
@@ -73,9 +77,13 @@ enum Command {
     #[command(subcommand)]
     Cache(cache::Cache),
     Doctor(doctor::Doctor),
+    Init(init::Init),
+    ExportPresets(export_presets::ExportPresets),
     #[command(subcommand)]
     Ci(ci::Ci),
     Clean(clean::Clean),
+    Schema(describe::Schema),
+    Completions(describe::Completions),
     #[command(hide = true)]
     SlurmJob(slurm_job::SlurmJob),
 }
@@ -114,6 +122,10 @@ fn dispatch(Cli { global, command }: Cli) -> Result<Ending> {
         Command::Run(command) => command.run(&global),
         Command::Cache(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
+        Command::Init(command) => command.run(&global),
+        Command::ExportPresets(command) => command.run(&global),
+        Command::Schema(command) => command.run(),
+        Command::Completions(command) => command.run(),
         Command::Ci(command) => command.run(&global),
         Command::Clean(command) => command.run(&global),
         Command::SlurmJob(command) => command.run(&global),

@@ -11,6 +11,9 @@ use crate::{
 
 /// Show what would run, as commands to paste; builds nothing and uses no network
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask plan --preset kokkos-cuda+cuda-90
+  xtask plan --matrix ci --graph")]
 pub struct Plan {
     /// Stop after this phase
     #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]

@@ -8,6 +8,9 @@ use std::io::IsTerminal;
 
 /// Run a command, such as a debugger or a shell, in the environment of a variant's tests
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask run --preset asan -- gdb build/asan/solver/solver
+  xtask run --preset mpich -- bash")]
 pub struct Run {
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,

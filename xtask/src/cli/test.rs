@@ -10,6 +10,10 @@ use crate::{
 
 /// Run some or all tests, after bringing the build up to date
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask test --preset asan -R solver
+  xtask test --shard 2/4 --no-build
+  xtask test --rerun-failed -- --verbose")]
 pub struct Test {
     /// Only tests whose name matches
     #[arg(short = 'R', long, value_name = "REGEX", value_parser = regex)]

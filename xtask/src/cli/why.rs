@@ -9,6 +9,8 @@ use serde_json::json;
 
 /// Explain whether a package would be built: its inputs, and how they differ from the nearest earlier build
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask why kokkos --preset debug")]
 pub struct Why {
     package: String,
     /// Print JSON

@@ -2,6 +2,7 @@
 
 use super::{
     Manifest, Overrides,
+    cmake_presets::ONLY_FOR,
     merge::apply_layer,
     parse::typed_option,
     tree::{Node, Table, Value},
@@ -25,11 +26,16 @@ fn reaches_dependencies(key: &str) -> bool {
 }
 
 impl Layers<'_> {
+    /// `project` is `None` for a dependency, or for the variant as a whole.
+    fn reaching(&self, project: Option<&str>) -> impl Iterator<Item = &&Node> {
+        self.blocks.iter().filter(move |block| block.get(ONLY_FOR).is_none_or(|only| Some(only.text()) == project))
+    }
+
     /// The presets' top levels alone: the variant's own keys, and the settings that it hands to packages.
     pub fn variant(&self) -> Node {
         let mut merged = Node::new(Value::Table(Table::new()), &self.manifest.top.origin);
         let is_kept = |key: &str| reaches_dependencies(key) || FOR_THE_VARIANT.iter().any(|own| own.name == key);
-        self.blocks.iter().for_each(|block| apply_layer(&mut merged, block, PRESET, is_kept));
+        self.reaching(None).for_each(|block| apply_layer(&mut merged, block, PRESET, is_kept));
         merged
     }
 
@@ -45,11 +51,11 @@ impl Layers<'_> {
         apply(&self.manifest.top, &|key| key.ends_with("keyed-env"));
         if role == Role::Project {
             apply(own, all);
-            self.blocks.iter().for_each(|block| apply(block, &reaches_projects));
+            self.reaching(Some(name)).for_each(|block| apply(block, &reaches_projects));
             targeted("projects").into_iter().chain(targeted(name)).for_each(|layer| apply(layer, all));
             self.defines()?.iter().for_each(|layer| apply(layer, all));
         } else {
-            self.blocks.iter().for_each(|block| apply(block, &reaches_dependencies));
+            self.reaching(None).for_each(|block| apply(block, &reaches_dependencies));
             targeted("dependencies").into_iter().for_each(|layer| apply(layer, all));
             let named = targeted(name);
             if named.iter().rev().chain([&own]).find_map(|layer| layer.flag("tool")) == Some(true) {

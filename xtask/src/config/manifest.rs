@@ -1,6 +1,7 @@
 //! Finding the manifest's files, and gathering their definitions over the built-in ones.
 
 use super::{
+    cmake_presets::{self, ProjectPresets},
     merge::{apply_layer, check_resets, merge},
     parse::parse,
     reader::Reader,
@@ -14,7 +15,10 @@ use crate::{
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 pub const FILE_NAME: &str = "xtask.toml";
 pub const LOCAL_FILE_NAME: &str = "xtask.local.toml";
@@ -34,6 +38,8 @@ pub struct Manifest {
     pub(super) presets: BTreeMap<String, Vec<Node>>,
     /// Every variable that the manifest or any preset declares.
     pub(super) variables: BTreeSet<String>,
+    /// Read only if a variant names one.
+    pub(super) cmake_presets: OnceLock<Result<ProjectPresets>>,
 }
 
 /// A row of `xtask list`.
@@ -91,6 +97,7 @@ impl Manifest {
             package_names: BTreeSet::new(),
             presets: BTreeMap::new(),
             variables: BTreeSet::new(),
+            cmake_presets: OnceLock::new(),
         };
         for file in built_ins.iter().chain(&shared).chain(&local) {
             manifest.add(file)?;
@@ -177,7 +184,11 @@ impl Manifest {
             if let Some(name) = layer.list("needs").iter().chain(layer.list("projects")).find(unknown) {
                 return Err(Error::unknown("package", name.text(), self.packages.keys()).at(&name.origin));
             }
-            for parent in layer.list("inherits").iter().filter(|parent| !parent.text().contains(['+', '='])) {
+            // Which of CMake's presets there are depends on the machine.
+            let is_plain = |parent: &&Node| {
+                !parent.text().contains(['+', '=']) && !parent.text().starts_with(cmake_presets::PREFIX)
+            };
+            for parent in layer.list("inherits").iter().filter(is_plain) {
                 self.preset(parent.text()).map_err(|error| error.at(&parent.origin))?;
             }
         }

@@ -4,6 +4,7 @@
 //! every value knows where it was written. `settings` then reads the merged tree into types.
 
 mod ci;
+mod cmake_presets;
 mod condition;
 mod container;
 mod layers;
@@ -15,6 +16,7 @@ mod parse;
 mod reader;
 mod remote;
 mod resolve;
+mod schema;
 mod settings;
 mod slurm;
 mod substitute;
@@ -24,13 +26,15 @@ mod variant;
 mod vocabulary;
 
 pub use ci::{CiJob, CiSettings, Superseded, Trigger};
+pub use cmake_presets::{CMakePresets, USER_PRESETS_FILE, VENDOR, read_document};
 pub use condition::{CompilerName, Machine};
 pub use container::{Container, Mount};
-pub use manifest::{Definition, Manifest};
+pub use manifest::{Definition, FILE_NAME, Manifest, project_name};
 pub use package::{BuildSystem, Kind, Package};
 pub use reader::size;
 pub use remote::RemoteSettings;
 pub use resolve::{Overrides, Variant};
+pub use schema::schema;
 pub use settings::{
     CacheValue, FlagKind, GpuVendor, Invocation, Sanitizer, Settings, Step, StepAction, SyclImplementation, When,
 };

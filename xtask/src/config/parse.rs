@@ -15,11 +15,11 @@ use toml::{
 const CACHE_TYPES: [&str; 5] = ["BOOL", "STRING", "PATH", "FILEPATH", "INTERNAL"];
 
 pub fn parse(name: &str, text: &str) -> Result<Node> {
-    let file = Arc::new(TextFile { name: name.into(), text: text.into() });
+    let file = Arc::new(TextFile { name: name.into(), text: text.replace("\r\n", "\n") });
     let parser = Parser { file: &file };
     let document = DeTable::parse(&file.text).map_err(|cause| {
         let origin = parser.origin(cause.span().unwrap_or(0..0));
-        let line = text.lines().nth(origin.line().unwrap_or(1) - 1).unwrap_or_default();
+        let line = file.text.lines().nth(origin.line().unwrap_or(1) - 1).unwrap_or_default();
         let help = match line.chars().find(|c| c.is_whitespace() && !matches!(c, ' ' | '\t')) {
             Some(unseen) => format!(
                 "this line holds the invisible character U+{:04X}; type a plain space or line end",

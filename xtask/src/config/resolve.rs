@@ -248,7 +248,9 @@ impl<'a> Resolver<'a> {
             let name = value.text()?;
             toolchains.get(&name).ok_or_else(|| Error::unknown("toolchain", &name, toolchains.keys()))
         };
-        let mut toolchain = reader.one("toolchain", find)?;
+        // One of CMake's presets brings a toolchain with no name.
+        let nameless = merged.get("toolchain").filter(|node| !node.table().is_empty());
+        let mut toolchain = if nameless.is_some() { nameless } else { reader.one("toolchain", find)? };
         if merged.flag("tool") == Some(true) {
             // A tool that provides the toolchain can't be built with it.
             let is_provided = |node: &Node| {

@@ -239,7 +239,7 @@ fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
             "to install a project elsewhere too, run `cmake --install ${build} --prefix DIR`, by hand or in a step",
         ));
     }
-    if let Some(setting) = owner_of(name) {
+    if let Some(setting) = owner_of(name).filter(|_| !super::cmake_presets::wrote(&reader.node.origin)) {
         let error =
             Error::input(format!("the option `{name}` belongs to the setting `{setting}`")).at(&reader.node.origin);
         return Err(
@@ -261,7 +261,7 @@ fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
 }
 
 /// The setting that decides a CMake variable.
-fn owner_of(option: &str) -> Option<String> {
+pub(super) fn owner_of(option: &str) -> Option<String> {
     let name = option.strip_prefix("CMAKE_")?;
     let by_language = Language::ALL.iter().find_map(|language| match name.strip_prefix(language.cmake_name())? {
         "_FLAGS" => Some(format!("flags.{language}")),

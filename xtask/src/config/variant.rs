@@ -93,6 +93,9 @@ impl Manifest {
 
     /// The definitions that a name stands for: a toolchain's, a preset's, or those of a family such as `cuda-*`.
     pub(super) fn preset(&self, name: &str) -> Result<Vec<Cow<'_, Node>>> {
+        if let Some(name) = name.strip_prefix(super::cmake_presets::PREFIX) {
+            return Ok(self.cmake_preset(name)?.into_iter().map(Cow::Owned).collect());
+        }
         let toolchain = self.top.map("toolchain").get(name);
         let toolchain =
             toolchain.map(|node| Cow::Owned(Node::nested(&["toolchain"], Value::Text(name.into()), &node.origin)));
@@ -115,7 +118,12 @@ impl Manifest {
                 .help("name one of them, with something in place of the `*`"));
         }
         if definitions.is_empty() && name != "default" {
-            return Err(Error::unknown("preset", name, self.presets.keys().chain(self.top.map("toolchain").keys())));
+            let error = Error::unknown("preset", name, self.presets.keys().chain(self.top.map("toolchain").keys()));
+            return Err(if self.cmake_preset(name).is_ok() {
+                error.help(format!("for CMake's preset, write `cmake:{name}`"))
+            } else {
+                error
+            });
         }
         Ok(definitions)
     }

@@ -47,6 +47,10 @@ impl Inventory {
             let name = folder.join(utf8(entry?.file_name().into())?);
             let path = root.join(&name);
             let mut metadata = fs::symlink_metadata(&path)?;
+            if metadata.is_symlink() && is_source && name.ends_with(super::COMPILE_COMMANDS) {
+                // It leads into a build, for an editor.
+                continue;
+            }
             if metadata.is_symlink() {
                 let target = utf8(fs::read_link(&path)?)?;
                 match path.metadata() {

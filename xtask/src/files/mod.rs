@@ -23,6 +23,8 @@ use std::{
 };
 use walkdir::WalkDir;
 
+pub const COMPILE_COMMANDS: &str = "compile_commands.json";
+
 pub fn utf8(path: PathBuf) -> Result<Utf8PathBuf> {
     Utf8PathBuf::from_path_buf(path)
         .map_err(|path| Error::input(format!("the path {} is not valid UTF-8", path.display())).help("rename it"))

@@ -84,6 +84,7 @@ impl Ingredients<'_> {
         let mut options: BTreeMap<String, CacheValue> =
             ours.into_iter().map(|(name, value)| (name, own(value))).collect();
         options.extend(settings.options.clone());
+        add_to_given_flags(&mut options);
         if !self.needed.is_empty() {
             let theirs = options.remove("CMAKE_PREFIX_PATH").map(|option| option.value);
             options.insert("CMAKE_PREFIX_PATH".into(), own(Template::join(self.prefixes().chain(theirs), ";")));
@@ -104,6 +105,19 @@ impl Ingredients<'_> {
                 .collect(),
             required_flags: additions.required_flags.clone(),
             toolchain_file: self.compilers.toolchain_file.clone(),
+        }
+    }
+}
+
+/// One of CMake's presets may give a flags variable, and CMake then ignores the environment's. Ours go after it, so that
+/// configure checks get them too.
+fn add_to_given_flags(options: &mut BTreeMap<String, CacheValue>) {
+    let compiling = Language::ALL.iter().map(|language| (language.cmake_name().to_owned(), language.cmake_name()));
+    let linking = ["EXE", "SHARED", "MODULE"].map(|kind| (format!("{kind}_LINKER"), "LINK"));
+    for (theirs, ours) in compiling.chain(linking) {
+        let ours = options.get(&format!("XTASK_FLAGS_{ours}")).map(|option| option.value.clone());
+        if let (Some(given), Some(ours)) = (options.get_mut(&format!("CMAKE_{theirs}_FLAGS")), ours) {
+            given.value = given.value.clone().then(" ").then(ours);
         }
     }
 }

@@ -24,7 +24,7 @@ pub struct Forecast {
     pub inputs: Inputs,
     /// The nearest entry in the store, or a project's last build, and how the inputs differ from its.
     pub nearest: Option<(String, Vec<Change>)>,
-    places: Places,
+    pub(super) places: Places,
     /// As the units above see it.
     folders: Folders,
     reference: Option<EntryRef>,

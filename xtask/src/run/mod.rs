@@ -7,6 +7,7 @@ mod coordinator;
 mod dependency;
 mod fetch;
 mod forecast;
+mod handover;
 mod job;
 mod outside;
 mod places;
@@ -18,6 +19,7 @@ mod testing;
 mod verify;
 
 pub use forecast::{Forecast, PlannedCommand, Prospect};
+pub use handover::Handover;
 pub use project::clean;
 pub use slurm::{Message, Order};
 pub use testing::{Shard, TestChoice};
@@ -121,6 +123,8 @@ impl<'a> Run<'a> {
         };
         coordinator::coordinate(&shared)?;
         shared.chores.finish();
+        // An editor that lacks it is no reason to fail a build.
+        let _ = project::link_compile_commands(self);
         crate::process::check_interrupt()?;
         verify::warn_of_unused_options(&shared);
         testing::require_some_test(&shared);

@@ -104,10 +104,8 @@ fn users_text_stays_text_in_yaml_shell_and_expressions() {
     assert_eq!((jobs.len(), &workflow["name"]), (7, &json!("a: b\n\u{2028}#")));
     assert_eq!(workflow["on"]["push"]["paths"], json!(["*.c", "!x: y"]));
     let gate = &jobs["check-labels"]["steps"][0];
-    assert_eq!(
-        gate["if"],
-        format!("${{{{ contains(github.event.pull_request.labels.*.name, '{}') }}}}", plain.replace('\'', "''"))
-    );
+    let label = gate["if"].as_str().unwrap().split_once("fromJSON('").unwrap().1.strip_suffix("')) }}").unwrap();
+    assert!(!label.contains('{') && serde_json::from_str::<String>(&label.replace("''", "'")).unwrap() == plain);
     assert!(!run_steps(&sandbox, &workflow, &jobs["check-labels"]).1);
 
     let (id, job) = jobs.iter().find(|(id, _)| id.starts_with("v-it")).unwrap();

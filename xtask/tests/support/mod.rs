@@ -44,6 +44,14 @@ impl Sandbox {
         Self { _cleanup: Arc::new(folder), top, root, cache, env: BTreeMap::new(), launcher: Vec::new() }
     }
 
+    /// With a checkout of this name.
+    pub fn named(name: &str) -> Self {
+        let sandbox = Self::new();
+        let sandbox = sandbox.at(sandbox.top.join(name));
+        fs::create_dir(&sandbox.root).unwrap();
+        sandbox
+    }
+
     pub fn env(&self, name: &str, value: impl ToString) -> Self {
         let mut other = self.clone();
         other.env.insert(name.into(), value.to_string());

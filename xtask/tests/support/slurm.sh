@@ -28,7 +28,7 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 State=UNKNOWN
 PartitionName=main Nodes=localhost Default=YES
 PartitionName=other Nodes=localhost
 END
-trap 'scancel --user=root || true; kill $(jobs -p); wait' EXIT
+trap 'scancel --user=root || true; kill -KILL $(jobs -p); wait' EXIT
 PATH=$PATH:/usr/sbin
 mungekey --keyfile="$PWD/munge.key"
 munged --foreground --force --key-file="$PWD/munge.key" --socket="$PWD/munge.socket" --pid-file="$PWD/munge.pid" \

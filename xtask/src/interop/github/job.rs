@@ -2,7 +2,7 @@
 
 use super::{
     Common, GATE, expression,
-    yaml::{Yaml, inert, literal, map, raw, text},
+    yaml::{Yaml, from_json, inert, literal, map, raw, text},
 };
 use crate::{
     config::Variant,
@@ -19,7 +19,7 @@ pub fn job(common: &Common, variant: &Variant, id: &str, is_mac: bool) -> Yaml {
         let field = if repository.contains('/') { "repository" } else { "repository_id" };
         format!("github.{field} == {}", literal(repository))
     });
-    let labels = |labels: &[String]| format!("fromJSON({})", literal(&serde_json::json!(labels).to_string()));
+    let labels = |labels: &[String]| from_json(&labels.into());
     let (guard, runner) = match at_home {
         Some(at_home) if !own.fork_runs_on.is_empty() && own.fork_runs_on != own.runs_on => {
             (None, expression(&format!("{at_home} && {} || {}", labels(&own.runs_on), labels(&own.fork_runs_on))))

@@ -30,9 +30,14 @@ pub fn inert(text: &str) -> String {
     text.replace("${{", "${{ '${{' }}")
 }
 
-/// A string inside an expression.
+/// A string inside an expression. Braces, which would seem to end that, go as JSON's escapes.
 pub fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
+    if text.contains(['{', '}']) { from_json(&text.into()) } else { format!("'{}'", text.replace('\'', "''")) }
+}
+
+/// A string or a list of them, inside an expression.
+pub fn from_json(value: &serde_json::Value) -> String {
+    format!("fromJSON({})", literal(&value.to_string().replace('{', r"\u007b").replace('}', r"\u007d")))
 }
 
 pub fn map<const N: usize>(rows: [(&str, Yaml); N]) -> Yaml {

@@ -81,7 +81,9 @@ impl Annotation {
     pub fn of(level: Level, error: &Error, workspace: &Utf8Path) -> Self {
         let place = error.origin.as_ref().and_then(|origin| {
             let cwd = files::utf8(std::env::current_dir().ok()?).ok()?;
-            let is_it = |file: &Utf8PathBuf| files::read_lossy(file).is_ok_and(|text| text == origin.file.text);
+            let is_it = |file: &Utf8PathBuf| {
+                files::read_lossy(file).is_ok_and(|text| text.lines().eq(origin.file.text.lines()))
+            };
             let file = cwd.ancestors().map(|folder| folder.join(&origin.file.name)).find(is_it)?;
             Some((file.strip_prefix(workspace).ok()?.into(), origin.line()?, None))
         });

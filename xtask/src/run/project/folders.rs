@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 const MARK: &str = "made-by-xtask";
 
-fn is_ours(folder: &Utf8Path) -> bool {
+pub fn is_ours(folder: &Utf8Path) -> bool {
     !folder.is_symlink() && folder.join(ProjectTree::STATE_FOLDER).join(MARK).is_file()
 }
 
@@ -57,6 +57,10 @@ pub fn clean(build_root: &Utf8Path, names: &[String], events: Events) -> Result<
         files::children(&folder).iter().filter(|child| **child != state).try_for_each(|child| files::remove(child))?;
         files::remove(&folder)?;
         removed.push((folder, size));
+    }
+    let link = build_root.join(files::COMPILE_COMMANDS);
+    if link.is_symlink() && !link.exists() {
+        files::remove(&link)?;
     }
     Ok(removed)
 }

@@ -1,5 +1,6 @@
 //! Bringing a project's tree up to date, with the result that a fresh tree would give.
 
+mod compile_commands;
 mod folders;
 mod freshness;
 mod in_tree;
@@ -8,6 +9,7 @@ mod reconfigure;
 mod spoilt;
 mod state;
 
+pub use compile_commands::link_compile_commands;
 pub use folders::{claim_variant_folders, clean};
 pub use freshness::{Remedy, assess, inputs_with};
 pub use state::State;

@@ -1,0 +1,35 @@
+//! The commands that describe xtask to an editor or a shell.
+
+use super::{Cli, Ending, print};
+use crate::{config, model::Result};
+use clap::CommandFactory;
+
+/// Print the manifest's JSON Schema, for editors
+#[derive(clap::Args)]
+pub struct Schema;
+
+impl Schema {
+    pub fn run(self) -> Result<Ending> {
+        print(format_args!("{:#}", config::schema()))
+    }
+}
+
+/// Print a shell's completion script
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  xtask completions bash > ~/.local/share/bash-completion/completions/xtask
+  xtask completions zsh > ~/.zfunc/_xtask
+  xtask completions fish > ~/.config/fish/completions/xtask.fish")]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<Ending> {
+        let (whole, mut script) = (Cli::command(), Vec::new());
+        let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+        let mut public = clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
+        clap_complete::generate(self.shell, &mut public, "xtask", &mut script);
+        print(String::from_utf8_lossy(&script).trim_end())
+    }
+}

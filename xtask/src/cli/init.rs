@@ -1,0 +1,17 @@
+use super::{Ending, Global};
+use crate::{interop, model::Result};
+
+/// Read this CMake project, and write an xtask.toml for it; overwrites nothing
+#[derive(clap::Args)]
+pub struct Init {
+    /// Also add the files that make `cargo xtask` work here, and an onboarding script
+    #[arg(long)]
+    cargo: bool,
+}
+
+impl Init {
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        let workspace = global.workspace()?;
+        interop::init(&workspace.manifest, &workspace.host, self.cargo, &global.events()).map(|()| None)
+    }
+}

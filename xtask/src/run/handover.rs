@@ -1,0 +1,72 @@
+//! A project's configuration with every folder filled in, for another tool to build it by.
+
+use super::{Run, places::Places, project};
+use crate::{
+    config::Invocation,
+    driver::ctest::Filters,
+    model::{Command, Result, UnitId},
+    plan::Folders,
+};
+use camino::Utf8PathBuf;
+use std::{collections::BTreeMap, time::Duration};
+
+pub struct Handover {
+    /// Beside our own build folder, whose every change we must see.
+    pub build: Utf8PathBuf,
+    pub generator: &'static str,
+    pub build_type: String,
+    /// Each with its type, if it has one.
+    pub options: BTreeMap<String, (Option<String>, String)>,
+    pub env: BTreeMap<String, String>,
+    pub targets: Vec<String>,
+    pub tests: Option<TestHandover>,
+}
+
+pub struct TestHandover {
+    pub env: BTreeMap<String, String>,
+    pub filters: Filters,
+    pub timeout_each: Option<Duration>,
+    pub allow_none: bool,
+}
+
+impl Run<'_> {
+    /// One for each project. What they need must be built already.
+    pub fn hand_over(self) -> Result<BTreeMap<UnitId, Handover>> {
+        // This marks the variants' folders as ours, so that `clean` takes the other tool's builds too.
+        let _turns = project::claim_variant_folders(self)?;
+        self.write_support_files()?;
+        let mut handovers = BTreeMap::new();
+        for (id, (unit, forecast)) in self.plan.units.iter().zip(self.forecast()).enumerate() {
+            let (Some(tree), Some(request)) = (&unit.tree, &unit.recipe.cmake) else { continue };
+            let build = Utf8PathBuf::from(format!("{}.ide", tree.folders.build));
+            let own =
+                Folders { source: tree.folders.source.clone(), prefix: build.join("installed"), build: build.clone() };
+            let (places, settings) = (Places { own, ..forecast.places }, &unit.package.settings);
+            let variables = |environment, env| {
+                let Command { env, .. } = places.invoke(unit, environment, env, &Invocation::default(), 1);
+                env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+            };
+            let options = request
+                .options
+                .iter()
+                .map(|(name, option)| (name.clone(), (option.cache_type.clone(), places.bind(&option.value, 1))));
+            let tests = unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| TestHandover {
+                env: variables(&tests.environment, &tests.env),
+                filters: self.options.tests.filters(&settings.test),
+                timeout_each: settings.test.timeout_each,
+                allow_none: settings.test.allow_none,
+            });
+            let handover = Handover {
+                generator: request.generator,
+                build_type: settings.build_type.clone(),
+                options: options.collect(),
+                env: variables(&unit.environment, &unit.recipe.env),
+                targets: settings.targets.clone(),
+                build,
+                tests,
+            };
+            handovers.insert(id, handover);
+        }
+        Ok(handovers)
+    }
+}

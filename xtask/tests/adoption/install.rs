@@ -1,0 +1,66 @@
+//! The real `cargo install`, by both routes.
+
+use crate::support::{REPOSITORY, Sandbox};
+
+/// One target folder serves all, so that the dependencies compile once.
+fn with_cargo() -> Sandbox {
+    let own = std::env::vars().filter(|(name, _)| {
+        ["CARGO_HOME", "CARGO_REGISTR", "CARGO_HTTP", "CARGO_NET", "RUSTUP_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    });
+    own.fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(&name, value))
+        .env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/install"))
+}
+
+#[test]
+#[ignore = "compiles xtask three times"]
+fn xtask_installs_from_git_and_from_its_crate_and_works_outside_the_checkout() {
+    let sandbox = with_cargo();
+    let top = &sandbox.top;
+    sandbox.sh(&format!("(cd {REPOSITORY} && git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T -) | tar -x"));
+    let commit = sandbox.commit(".");
+    sandbox.sh(&format!(
+        "cargo install --quiet --locked --debug --git file://{} --root ../from-git cmake-xtask",
+        sandbox.root
+    ));
+    sandbox.sh("cargo package --quiet --locked --no-verify && tar -xf \"$CARGO_TARGET_DIR\"/package/*.crate -C ..");
+    sandbox.sh(
+        "cargo install --quiet --locked --debug --path ../cmake-xtask-* --root ../from-crate && rm -r ../cmake-xtask-*",
+    );
+    for route in ["from-crate", "from-git"] {
+        assert_eq!(sandbox.sh(&format!("ls ../{route}/bin")), "xtask");
+        let user = sandbox.at(top.join(format!("user-{route}"))).path_first(top.join(route).join("bin"));
+        user.app_and_dep();
+        assert_eq!(user.sh("xtask --version"), concat!("xtask ", env!("CARGO_PKG_VERSION")));
+        assert!(user.sh("xtask build --preset gcc+asan 2>&1").contains("tests: 1 passed"));
+    }
+
+    let user = sandbox.at(top.join("user-from-git"));
+    user.sh("../from-git/bin/xtask init --cargo");
+    assert!(user.read("xtask/Cargo.toml").contains(&commit));
+    assert!(user.sh("scripts/onboard.sh gcc+asan 2>&1").contains("Cached dep"));
+    assert!(user.sh("cd app && cargo xtask list").contains("asan"));
+}
+
+#[test]
+#[ignore = "builds Kokkos"]
+fn the_getting_started_page_works_word_for_word() {
+    let sandbox = Sandbox::new().in_repository("");
+    let page = sandbox.read("docs/getting-started.md");
+    let blocks: Vec<&str> = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    // The test above installs. Here the binary under test stands for the installed one.
+    assert!(blocks[0].starts_with("cargo install --locked --path .") && blocks.len() > 4);
+    let user = sandbox.path_first(camino::Utf8Path::new(crate::support::XTASK).parent().unwrap());
+    // Pyenv and pip keep their files in the real home.
+    let script = blocks[1..].concat().replace("~/", &format!("{}/", sandbox.top));
+    let output = user.sh(&format!("exec 2>&1\n{script}"));
+    for line in page.split("```text\n").skip(1).filter_map(|rest| rest.split("```").next()).flat_map(str::lines) {
+        let start = line.split(['…']).next().unwrap().trim();
+        assert!(output.contains(start), "`{start}` is missing from:\n{output}");
+    }
+    assert!(
+        sandbox.exists(sandbox.top.join("hello/report.html"))
+            && sandbox.exists(sandbox.top.join("hello/.github/workflows/xtask-ci.yml"))
+    );
+}
