@@ -28,17 +28,19 @@ pub fn encode(name: &str) -> String {
 
 impl Transport {
     pub fn get(&self, name: &str, into: &Utf8Path, limit: u64) -> Reply {
-        files::remove(into)?;
-        self.carry("GET", name, Transfer::Get { into: fs::File::create(into)?.into_file(), limit }, &Digest::of(""))
+        with_retries(|| {
+            files::remove(into)?;
+            self.carry("GET", name, Transfer::Get { into: fs::File::create(into)?.into_file(), limit }, &Digest::of(""))
+        })
     }
 
     pub fn head(&self, name: &str) -> Reply {
-        self.carry("HEAD", name, Transfer::Head, &Digest::of(""))
+        with_retries(|| self.carry("HEAD", name, Transfer::Head, &Digest::of("")))
     }
 
     pub fn put(&self, name: &str, file: &Utf8Path) -> Reply {
         let body = Digest::of_reader(fs::File::open(file)?)?;
-        self.carry("PUT", name, Transfer::Put(fs::File::open(file)?.into_file()), &body)
+        with_retries(|| self.carry("PUT", name, Transfer::Put(fs::File::open(file)?.into_file()), &body))
     }
 
     fn carry(&self, method: &str, name: &str, transfer: Transfer, body: &Digest) -> Reply {
@@ -65,6 +67,17 @@ impl Transport {
         };
         net::supervise(move |meter| request.send(transfer, meter), watch)
     }
+}
+
+/// S3 answers so now and then, and asks its clients to try again.
+fn with_retries(attempt: impl Fn() -> Reply) -> Reply {
+    for pause in [200, 800].map(Duration::from_millis) {
+        match attempt()? {
+            Err(Fault::Status(500 | 503)) => std::thread::sleep(pause),
+            reply => return Ok(reply),
+        }
+    }
+    attempt()
 }
 
 fn in_folder(top: &Utf8Path, name: &str, transfer: Transfer, meter: Arc<Meter>) -> Reply {

@@ -32,7 +32,7 @@ fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
         .map(|(part, ports)| format!(" -{part}.port={} -{part}.port.grpc={}", ports[0], ports[1]))
         .collect();
     let line = format!(
-        "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20 \
+        "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20 \
          -s3 -s3.config=s3.json -s3.port.iceberg=0{flags}",
         tools::prefix("servers")
     );
@@ -42,10 +42,11 @@ fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
     );
     let put = |name: &str| {
         format!(
-            "curl -s -o /dev/null -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 -u id:se/cr+et -X PUT {endpoint}/{name} || true"
+            "curl -s -o /dev/null -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 -u id:se/cr+et -H x-amz-content-sha256:UNSIGNED-PAYLOAD -X PUT {endpoint}/{name} || true"
         )
     };
     wait_until("the bucket is made", || ["200", "409"].contains(&sandbox.sh(&put("team")).as_str()));
+    wait_until("it takes writes", || sandbox.sh(&put("team/probe -d some")) == "200");
     let keys = sandbox.env("AWS_ACCESS_KEY_ID", "id").env("AWS_SECRET_ACCESS_KEY", "se/cr+et");
     (daemon, keys.env("AWS_ENDPOINT_URL", endpoint).env("XTASK_REMOTE", "s3://team/é cache+1"))
 }

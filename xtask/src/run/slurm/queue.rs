@@ -10,7 +10,7 @@ use crate::{
         slurm::{self, JobId, Status, Submission},
     },
     files,
-    model::{Command, Error, ErrorKind, Event, Result, UnitId},
+    model::{Command, Error, ErrorKind, Event, Result, UnitId, count},
     process::{self, Exit},
     run::Run,
 };
@@ -72,7 +72,7 @@ impl<'a> Queue<'a> {
         let submitted = errands.into_iter().try_for_each(|errand| self.add(errand, order, unfetched));
         let result = submitted.and_then(|()| self.watch());
         if result.is_err() {
-            self.cancel(false);
+            self.cancel_all();
         }
         result
     }
@@ -151,22 +151,31 @@ impl<'a> Queue<'a> {
         self.jobs.iter().filter_map(|job| job.id).collect()
     }
 
-    fn cancel(&self, only_pending: bool) {
+    fn cancel_all(&self) {
         let ids = self.ids();
         if ids.is_empty() {
             return;
         }
-        let scancel = slurm::scancel(&ids, only_pending);
+        let scancel = slurm::scancel(&ids, false);
         match process::capture_regardless(&scancel).and_then(|answer| answer.or_fail("cancelling the jobs")) {
-            // It may complain of a job that runs already.
-            _ if only_pending => {}
-            Ok(_) => (self.run.events)(Event::status("Cancelled", crate::model::count(ids.len(), "job"))),
+            Ok(_) => (self.run.events)(Event::status("Cancelled", count(ids.len(), "job"))),
             Err(error) => (self.run.events)(Event::Warning(error.help(format!("run `{scancel}`")))),
+        }
+    }
+
+    /// Slurm drops a job whose dependency failed by itself, but up to a minute later.
+    fn cancel_the_pointless(&self) {
+        let ids: Vec<JobId> =
+            (0..self.jobs.len()).filter_map(|index| self.obstacle(index).and(self.jobs[index].id)).collect();
+        if !ids.is_empty() {
+            // It may complain of a job that runs already.
+            let _ = process::capture(&slurm::scancel(&ids, true));
         }
     }
 
     fn watch(&mut self) -> Result<()> {
         let (mut pause, mut asked, mut answered) = (QUICKEST, Instant::now(), Instant::now());
+        let mut known_troubles = 0;
         while !self.ids().is_empty() {
             thread::sleep(TICK);
             process::check_interrupt()?;
@@ -174,6 +183,11 @@ impl<'a> Queue<'a> {
                 if self.listen(index)? {
                     pause = QUICKEST;
                 }
+            }
+            let troubled = self.jobs.iter().filter(|job| job.is_lost || job.voice.has_failed).count();
+            if std::mem::replace(&mut known_troubles, troubled) != troubled {
+                self.cancel_the_pointless();
+                pause = QUICKEST;
             }
             if asked.elapsed() < pause {
                 continue;
@@ -266,7 +280,6 @@ impl<'a> Queue<'a> {
         let matters = job.voice.has_failed && !self.run.plan.variants[job.errand.variant].allow_failure;
         if matters && !self.run.options.keep_going && self.stopped.is_none() {
             self.stopped = Some(format!("`{}` failed, and the run has no --keep-going", job.name));
-            self.cancel(true);
         }
     }
 }
