@@ -26,15 +26,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(g++ gcc)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes g++ gcc
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -59,7 +58,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-serial --locked --keep-going \
+          xtask build --preset=gcc+kokkos-serial --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
@@ -92,15 +91,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(g++ gcc)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes g++ gcc
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -125,7 +123,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-threads --locked --keep-going \
+          xtask build --preset=gcc+kokkos-threads --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
@@ -158,15 +156,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(g++ gcc)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes g++ gcc
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -191,7 +188,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-openmp --locked --keep-going \
+          xtask build --preset=gcc+kokkos-openmp --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
@@ -224,15 +221,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(clang libclang-rt-dev libomp-dev llvm)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -257,7 +253,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-serial --locked --keep-going \
+          xtask build --preset=clang+kokkos-serial --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
@@ -290,15 +286,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(clang libclang-rt-dev libomp-dev llvm)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -323,7 +318,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-threads --locked --keep-going \
+          xtask build --preset=clang+kokkos-threads --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
@@ -356,15 +351,14 @@ jobs:
           persist-credentials: false
       - name: Install packages
         run: |
-          packages=(clang libclang-rt-dev libomp-dev llvm)
-          if ! dpkg-query --status "${packages[@]}" >/dev/null 2>&1; then
+          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
             sudo apt-get update
-            sudo apt-get install --yes "${packages[@]}"
+            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
           fi
       - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-e8dde171949b79dc
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
       - name: Install xtask
         run: |
           export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
@@ -389,7 +383,7 @@ jobs:
       - name: Build and test
         run: |
           reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-openmp --locked --keep-going \
+          xtask build --preset=clang+kokkos-openmp --locked --keep-going --require-tests \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |

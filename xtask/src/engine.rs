@@ -32,6 +32,19 @@ pub struct Selection {
     pub overrides: Overrides,
 }
 
+impl Selection {
+    pub fn variant_names(&self, manifest: &Manifest) -> Result<Vec<String>> {
+        let mut names = self.presets.clone();
+        for matrix in &self.matrices {
+            names.extend(manifest.matrix(matrix)?);
+        }
+        names.extend(names.is_empty().then(|| manifest.default_variant().to_owned()));
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(name.trim().to_owned()));
+        Ok(names)
+    }
+}
+
 impl Workspace {
     pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
         let (manifest, store) = (Manifest::find(manifest, cwd)?, Store::locate(cwd)?);
@@ -44,20 +57,10 @@ impl Workspace {
         Ok(Self { remote: remote.transpose()?, host: Host::new(&store, &manifest.root), manifest, store, build_root })
     }
 
-    pub fn variant_names(&self, selection: &Selection) -> Result<Vec<String>> {
-        let mut names = selection.presets.clone();
-        for matrix in &selection.matrices {
-            names.extend(self.manifest.matrix(matrix)?);
-        }
-        names.extend(names.is_empty().then(|| self.manifest.default_variant().to_owned()));
-        let mut seen = BTreeSet::new();
-        names.retain(|name| seen.insert(name.trim().to_owned()));
-        Ok(names)
-    }
-
     pub fn resolve(&self, selection: &Selection) -> Result<Vec<Variant>> {
         let resolve = |name: &String| self.manifest.resolve(name, &selection.overrides, self);
-        let variants: Vec<Variant> = self.variant_names(selection)?.iter().map(resolve).collect::<Result<_>>()?;
+        let variants: Vec<Variant> =
+            selection.variant_names(&self.manifest)?.iter().map(resolve).collect::<Result<_>>()?;
         check_selection(&variants, &selection.overrides.only)?;
         Ok(variants)
     }
@@ -145,8 +148,11 @@ impl Workspace {
         events(Event::Planned(plan.outline()));
         if venue == Venue::Slurm && options.until != Phase::Fetch {
             // What this machine lacks, the nodes may have.
-            let manifest = self.manifest.file.as_deref();
-            return self.run(&plan, options, events).execute_on_slurm(manifest, &selection.overrides, &self.build_root);
+            return self.run(&plan, options, events).execute_on_slurm(
+                &self.manifest,
+                &selection.overrides,
+                &self.build_root,
+            );
         }
         plan.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
         let goes_on =

@@ -18,7 +18,8 @@ use std::{
 /// What went wrong at the other end, or on the way.
 #[derive(Debug)]
 pub enum Fault {
-    Status(u16),
+    /// With S3's name for the error, if it gave one.
+    Status(u16, Option<String>),
     /// It sent more than it may.
     TooLarge,
     Other(String),
@@ -27,7 +28,8 @@ pub enum Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Status(code) => write!(f, "the server answered {code}"),
+            Self::Status(code, None) => write!(f, "the server answered {code}"),
+            Self::Status(code, Some(name)) => write!(f, "the server answered {code} ({name})"),
             Self::TooLarge => f.write_str("the file is larger than it should be"),
             Self::Other(cause) => f.write_str(cause),
         }
@@ -141,7 +143,9 @@ impl Request {
         };
         let body = match answer {
             Ok(response) if response.status().is_success() => response.into_body(),
-            Ok(response) => return Ok(Err(Fault::Status(response.status().as_u16()))),
+            Ok(response) => {
+                return Ok(Err(Fault::Status(response.status().as_u16(), error_name(response.into_body()))));
+            }
             Err(cause) => return Ok(Err(Fault::Other(cause.to_string()))),
         };
         let Transfer::Get { into, limit } = transfer else { return Ok(Ok(())) };
@@ -152,6 +156,13 @@ impl Request {
     fn with_headers<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
         self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
     }
+}
+
+/// The rest of the body may echo the request's credentials.
+fn error_name(body: ureq::Body) -> Option<String> {
+    let text = io::read_to_string(body.into_reader().take(1 << 10)).ok()?;
+    let (name, _) = text.split_once("<Code>")?.1.split_once("</Code>")?;
+    name.chars().all(|c| c.is_ascii_alphanumeric()).then(|| name.into())
 }
 
 // rustls would rather have aws-lc, for its post-quantum key exchange, but that is minutes of C to compile on first use.

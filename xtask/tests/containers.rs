@@ -88,6 +88,28 @@ fn a_container_ends_with_the_run_however_that_ends() {
 }
 
 #[test]
+#[ignore = "needs Podman"]
+fn a_container_that_ignores_signals_ends_at_its_time_limit() {
+    let (sandbox, marker) = (podman("image = 'localhost/xtask-test'"), format!("6000.{}", std::process::id()));
+    let step = format!(
+        "{{ name = 'hang', before = 'configure', timeout = '3s', run = ['sh', '-c', \"trap '' TERM; sleep {marker}\"] }}"
+    );
+    sandbox.append("xtask.toml", &format!("for.dep.steps = [{step}]")).fails("build").says("ran out of time");
+    wait_until("the container is gone", || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")).is_empty());
+}
+
+#[test]
+#[ignore = "needs Apptainer"]
+fn a_folder_that_the_engine_shares_by_itself_is_watched_and_its_variables_are_keyed() {
+    let sandbox = apptainer(tools::prefix("debian-root").join("root").as_str());
+    let sandbox = sandbox.env("APPTAINER_BIND", sandbox.top.join("headers"));
+    sandbox.append("xtask.toml", &format!("for.dep.flags.c = ['-include', '{}/headers/value.h']", sandbox.top));
+    sandbox.write("../headers/value.h", "#define VALUE 2\n").ok("build --only dep");
+    sandbox.write("../headers/value.h", "#define VALUE 3\n").ok("build --only dep").says("value.h changed");
+    sandbox.env("APPTAINERENV_FOO", 1).ok("why dep").says("container changed");
+}
+
+#[test]
 fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
     let flags = [
         ("docker", "true", "--gpus=all"),

@@ -56,9 +56,10 @@ fn the_manual_names_every_command_flag_and_built_in() {
             .map_while(|line| line.split_whitespace().next());
         open.extend(below.filter(|name| *name != "help").map(|name| format!("{command} {name}").trim().to_owned()));
         assert!(commands.contains(&format!("`{command}")), "{command}");
-        let flags = help
-            .split_whitespace()
-            .filter(|word| word.starts_with("--") && !["--help", "--version", "--verbose", "--quiet"].contains(word));
+        let flags =
+            help.split("Examples:").next().unwrap().split_whitespace().filter(|word| {
+                word.starts_with("--") && !["--help", "--version", "--verbose", "--quiet"].contains(word)
+            });
         flags.for_each(|flag| assert!(commands.contains(flag.trim_end_matches(',')), "{command} {flag}"));
     }
     let listed = sandbox.bare(".", "").json("list");

@@ -119,9 +119,10 @@ fn ctrl_c_cancels_and_a_job_that_is_refused_killed_or_out_of_time_fails() {
     run.wait().exits(130).says("Cancelled 2 jobs");
     wait_until("the queue is empty", || cluster.ask("squeue --noheader").is_empty());
 
-    let run = cluster.hang("slurm.cpus = 4", "-p hang -p hang+debug");
+    let run = cluster.hang("slurm.cpus = 4", "-p hang -p hang+debug --keep-going");
+    cluster.login.append("xtask.toml", "test.allow-none = true");
     cluster.ask("scancel --batch --signal=KILL $(cat ../started)");
-    let run = run.wait().exits(1).says("ended early");
+    let run = run.wait().exits(1).says("ended early").says("the manifest changed while the job waited");
     assert!(items(&run.report["variants"]).all(|variant| variant["ok"] == false));
 
     // The shortest limit is a minute, which the job is told that it has used.
@@ -134,4 +135,5 @@ fn ctrl_c_cancels_and_a_job_that_is_refused_killed_or_out_of_time_fails() {
 fn without_slurm_the_cure_is_named() {
     let sandbox = Sandbox::new();
     sandbox.bare(".", "").env("PATH", "/nonexistent").refuses("build --on slurm").says("needs sbatch");
+    sandbox.manifest("[preset.default]\nslurm.args = ['--array=1-2']").refuses("show").says("couldn't follow");
 }

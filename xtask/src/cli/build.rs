@@ -18,6 +18,9 @@ pub struct Build {
     /// Stop after this phase
     #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]
     until: Phase,
+    /// Fail, and not only warn, if a project defines no tests
+    #[arg(long)]
+    require_tests: bool,
     #[command(flatten)]
     selecting: Selecting,
     #[command(flatten)]
@@ -26,6 +29,11 @@ pub struct Build {
 
 impl Build {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        self.running.run(global, &self.selecting, self.until, TestChoice::default())
+        self.running.run(
+            global,
+            &self.selecting,
+            self.until,
+            TestChoice { requires_tests: self.require_tests, ..TestChoice::default() },
+        )
     }
 }

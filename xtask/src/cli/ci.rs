@@ -1,5 +1,6 @@
-use super::{Ending, Global};
+use super::{Ending, Global, current_folder};
 use crate::{
+    config::Manifest,
     engine::Selection,
     files,
     interop::Workflow,
@@ -26,11 +27,12 @@ pub enum Ci {
 
 impl Ci {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (Self::Github { presets, matrices, check }, workspace) = (self, global.workspace()?);
+        let (Self::Github { presets, matrices, check }, manifest) =
+            (self, Manifest::find_shared(global.manifest.as_deref(), &current_folder()?)?);
         let selection = Selection { presets, matrices, ..Selection::default() };
-        let variants = workspace.variant_names(&selection)?;
+        let variants = selection.variant_names(&manifest)?;
         let Workflow { file, text, command } =
-            Workflow::new(&workspace.manifest, &variants, &selection.presets, &selection.matrices)?;
+            Workflow::new(&manifest, &variants, &selection.presets, &selection.matrices)?;
         // A checkout on Windows may have changed its line ends.
         let present =
             files::read_lossy(&file).ok().map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
@@ -49,6 +51,13 @@ impl Ci {
             }
             _ => files::write_atomically(&file, text).map(|()| "Wrote")?,
         };
+        if !check && manifest.ci()?.install.is_empty() {
+            let warning =
+                Error::input("the workflow installs xtask from Cargo's registry, where this version isn't published");
+            global.events()(Event::Warning(
+                warning.help("set `ci.install` to a command that installs it, and run this again"),
+            ));
+        }
         global.events()(Event::status(verb, file));
         Ok(None)
     }

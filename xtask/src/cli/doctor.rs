@@ -59,7 +59,7 @@ impl Doctor {
             Workspace::open(None, &files::utf8(empty.path().into())?)?
         };
         let is_survey = selection.presets.is_empty() && selection.matrices.is_empty();
-        let names = if is_survey { surveyed(&workspace) } else { workspace.variant_names(&selection)? };
+        let names = if is_survey { surveyed(&workspace) } else { selection.variant_names(&workspace.manifest)? };
         let verdicts: Vec<_> = names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
         crate::process::check_interrupt()?;
 

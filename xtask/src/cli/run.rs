@@ -35,6 +35,6 @@ impl Run {
             ));
         }
         let command = run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?);
-        Err(process::replace_with(&command.interactive(std::io::stdin().is_terminal())))
+        Err(process::replace_with(&command.with_run_option(if std::io::stdin().is_terminal() { "-it" } else { "-i" })))
     }
 }

@@ -17,7 +17,7 @@ pub struct SlurmJob {
 
 impl SlurmJob {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let Order { manifest, variant, overrides, options } =
+        let Order { manifest, manifest_digest, variant, overrides, options } =
             files::read_json(&self.order).ok_or_else(|| Error::input(format!("{} can't be read", self.order)))?;
         let (reporter, file) = (global.reporter(), Message::file_for(&self.order));
         // The lock keeps lines whole. A lost one could be a failure, so after it the job has no last word.
@@ -32,15 +32,13 @@ impl SlurmJob {
             }
         };
         let selection = Selection { presets: vec![variant], matrices: Vec::new(), overrides };
-        // The submitting process has pinned every source.
         let build = || {
-            Workspace::open(manifest.as_deref(), &current_folder()?)?.build(
-                &selection,
-                &options,
-                PinMode::Look,
-                Venue::Local,
-                &events,
-            )
+            let workspace = Workspace::open(manifest.as_deref(), &current_folder()?)?;
+            if workspace.manifest.digest != manifest_digest {
+                return Err(Error::failed("the manifest changed while the job waited").help("submit it again"));
+            }
+            // The submitting process has pinned every source.
+            workspace.build(&selection, &options, PinMode::Look, Venue::Local, &events)
         };
         let ending = build().err();
         sent.into_inner().unwrap_or_else(PoisonError::into_inner)?;

@@ -58,6 +58,7 @@ impl Test {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let choice = TestChoice {
             is_test_command: true,
+            requires_tests: true,
             no_build: self.no_build,
             filters: Filters {
                 name: self.filter,

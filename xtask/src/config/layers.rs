@@ -50,6 +50,10 @@ impl Layers<'_> {
 
         apply(&self.manifest.top, &|key| key.ends_with("keyed-env"));
         if role == Role::Project {
+            if let Some(block) = self.reaching(Some(name)).find(|block| block.get(ONLY_FOR).is_some()) {
+                // One of CMake's presets that names no build type means none, and so keeps `assert`.
+                apply(&Node::nested(&["build-type"], Value::Text(String::new()), &block.origin), all);
+            }
             apply(own, all);
             self.reaching(Some(name)).for_each(|block| apply(block, &reaches_projects));
             targeted("projects").into_iter().chain(targeted(name)).for_each(|layer| apply(layer, all));

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     files,
-    model::{Error, Origin, Result, Role},
+    model::{Digest, Error, Origin, Result, Role},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
@@ -30,6 +30,8 @@ pub struct Manifest {
     pub root: Utf8PathBuf,
     /// `None` for a plain CMake project.
     pub file: Option<Utf8PathBuf>,
+    /// Of all its files.
+    pub digest: Digest,
     /// Everything but packages and presets, merged over all files.
     pub(super) top: Node,
     pub(super) packages: BTreeMap<String, (Role, Node)>,
@@ -56,6 +58,15 @@ pub struct Definition {
 impl Manifest {
     /// The manifest named, or the nearest at or above `cwd`, or failing that a plain CMake project.
     pub fn find(named: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
+        Self::find_with(named, cwd, true)
+    }
+
+    /// The same as everybody else sees it, with no local file.
+    pub fn find_shared(named: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
+        Self::find_with(named, cwd, false)
+    }
+
+    fn find_with(named: Option<&Utf8Path>, cwd: &Utf8Path, reads_local: bool) -> Result<Self> {
         let file = match named.map(|typed| files::user_path(cwd, typed.as_str())) {
             Some(folder) if folder.is_dir() => Some(folder.join(FILE_NAME)),
             Some(file) => Some(file),
@@ -69,9 +80,22 @@ impl Manifest {
         let beside = ["presets", "toolchains"].iter().flat_map(|folder| files::children(&root.join(folder)));
         // Without a manifest, a folder named presets/ is the project's own affair.
         let beside = beside.filter(|path| file.is_some() && path.extension() == Some("toml") && !is_hidden(path));
-        let shared = file.iter().cloned().chain(beside).map(|path| read(&path)).collect::<Result<Vec<_>>>()?;
-        let local =
-            Some(root.join(LOCAL_FILE_NAME)).filter(|path| path.exists()).map(|path| read(&path)).transpose()?;
+        let why = |error: Error| {
+            let help = format!(
+                "{}\nevery .toml file in presets/ and toolchains/ is part of the manifest",
+                error.help.as_deref().unwrap_or_default()
+            );
+            error.help(help)
+        };
+        let shared = file
+            .iter()
+            .map(|path| read(path))
+            .chain(beside.map(|path| read(&path).map_err(why)))
+            .collect::<Result<Vec<_>>>()?;
+        let local = Some(root.join(LOCAL_FILE_NAME))
+            .filter(|path| reads_local && path.exists())
+            .map(|path| read(&path))
+            .transpose()?;
         let file = file.as_deref().and_then(Utf8Path::file_name).map(|name| root.join(name));
         Ok(Self { file, ..Self::assemble(root, shared, local)? })
     }
@@ -92,6 +116,7 @@ impl Manifest {
         let mut manifest = Self {
             root,
             file: None,
+            digest: Digest::of_parts(shared.iter().chain(&local).map(|file| &file.origin.file.text)),
             top: Node::new(Value::Table(Table::new()), &Origin::named(FILE_NAME)),
             packages: BTreeMap::new(),
             package_names: BTreeSet::new(),

@@ -15,9 +15,10 @@ use toml::{
 const CACHE_TYPES: [&str; 5] = ["BOOL", "STRING", "PATH", "FILEPATH", "INTERNAL"];
 
 pub fn parse(name: &str, text: &str) -> Result<Node> {
-    let file = Arc::new(TextFile { name: name.into(), text: text.replace("\r\n", "\n") });
+    let text = text.replace("\r\n", "\n");
+    let file = Arc::new(TextFile { name: name.into(), text: without_passwords(&text) });
     let parser = Parser { file: &file };
-    let document = DeTable::parse(&file.text).map_err(|cause| {
+    let document = DeTable::parse(&text).map_err(|cause| {
         let origin = parser.origin(cause.span().unwrap_or(0..0));
         let line = file.text.lines().nth(origin.line().unwrap_or(1) - 1).unwrap_or_default();
         let help = match line.chars().find(|c| c.is_whitespace() && !matches!(c, ' ' | '\t')) {
@@ -31,6 +32,21 @@ pub fn parse(name: &str, text: &str) -> Result<Node> {
     })?;
     let table = parser.table(document.get_ref(), vocabulary::MANIFEST, "")?;
     Ok(Node::new(Value::Table(table), &parser.origin(0..0)))
+}
+
+/// Messages quote this text. Its length stays, so that spans do.
+fn without_passwords(text: &str) -> String {
+    let mask = |after_scheme: &str| {
+        let authority =
+            after_scheme.split(|c: char| c.is_whitespace() || "/\"'".contains(c)).next().unwrap_or_default();
+        match authority.rfind('@') {
+            Some(end) if authority[..end].contains(':') && !authority.contains('$') => {
+                "*".repeat(end) + &after_scheme[end..]
+            }
+            _ => after_scheme.into(),
+        }
+    };
+    text.split("://").map(mask).collect::<Vec<_>>().join("://")
 }
 
 struct Parser<'a> {

@@ -22,7 +22,7 @@ impl Allocation {
             time: reader.one("slurm.time", time)?,
             cpus: reader.one("slurm.cpus", Reader::count)?,
             gpus: reader.one("slurm.gpus", Reader::text)?.filter(|gpus| gpus != "0"),
-            args: reader.many("slurm.args", Reader::text)?,
+            args: reader.many("slurm.args", argument)?,
         })
     }
 }
@@ -30,9 +30,24 @@ impl Allocation {
 /// A duration, or Slurm's own spelling.
 fn time(value: Reader) -> Result<String> {
     let text = value.text()?;
-    if text.split([':', '-']).all(|part| part.parse::<u32>().is_ok()) {
+    if text.split([':', '-']).all(|part| part.parse::<u32>().is_ok())
+        || ["UNLIMITED", "INFINITE"].contains(&text.to_uppercase().as_str())
+    {
         return Ok(text);
     }
     let wrong = |error: Error| error.help("write it as \"30m\", or as Slurm does: \"00:30:00\"");
     Ok(value.duration().map_err(wrong)?.as_secs().div_ceil(60).max(1).to_string())
+}
+
+fn argument(value: Reader) -> Result<String> {
+    let text = value.text()?;
+    let flag = text.split('=').next().unwrap_or_default();
+    if ["--wait", "--array", "--cluster", "--clusters"].contains(&flag)
+        || ["-W", "-a", "-M"].iter().any(|short| text.starts_with(short))
+    {
+        return Err(
+            Error::input(format!("xtask couldn't follow a job that is submitted with `{flag}`")).help("remove it")
+        );
+    }
+    Ok(text)
 }

@@ -270,6 +270,7 @@ const CI: Shape = Table(&[
         key("blocking-labels", TEXTS, "Labels that fail a pull request before anything is built."),
         key("repository", Text, "Runs only in this repository: `OWNER/NAME`, or its id."),
         key("submodules", Bool, "Also checks out submodules."),
+        key("history", Bool, "Checks out every commit and tag, as `git describe` needs."),
         key("install", Arguments, "The command that installs xtask."),
         key("secrets", TEXTS, "Secrets that the build gets as variables, such as XTASK_REMOTE."),
         key("push", Bool, "Writes to the remote cache, unless a pull request started the run."),

@@ -21,6 +21,11 @@ pub fn is_multi_config(generator: &str) -> bool {
     matches!(generator, "Ninja Multi-Config" | "Xcode")
 }
 
+/// What a multi-config generator builds, also where no build type is given.
+pub fn config(build_type: &str) -> &str {
+    if build_type.is_empty() { "Debug" } else { build_type }
+}
+
 pub fn define(name: &str, cache_type: Option<&str>, value: &Template) -> Template {
     let head = Template::from(format!("-D{name}{}=", cache_type.map(|kind| format!(":{kind}")).unwrap_or_default()));
     // CMake strips trailing blanks and one pair of single quotes. Another pair protects both.

@@ -51,7 +51,7 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 }
 
 pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
-    ["ctest", "--test-dir", folder.as_str(), "-C", config].map(String::from).into()
+    ["ctest", "--test-dir", folder.as_str(), "-C", super::cmake::config(config)].map(String::from).into()
 }
 
 /// Without fixtures, a test's place in the listing is the number that `-I` knows it by.

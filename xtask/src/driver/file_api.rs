@@ -17,6 +17,8 @@ pub struct Model {
     /// By language, as CMake spells it.
     pub compilers: BTreeMap<String, Utf8PathBuf>,
     pub library_folders: Vec<Utf8PathBuf>,
+    /// The one that is really used, whatever the cache says.
+    pub build_type: Option<String>,
     pub targets: Vec<Target>,
     /// The files and folders that installing copies. `None` if it also runs code, and so might read anything.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
@@ -109,6 +111,7 @@ pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
             model.compilers.insert(language, compiler.path);
         }
         for configuration in &object.configurations {
+            model.build_type = Some(configuration.name.clone());
             for target in &configuration.targets {
                 model.targets.push(read_target(open(target)?, build));
             }

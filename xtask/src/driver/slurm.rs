@@ -68,8 +68,12 @@ impl Submission<'_> {
             ("gpus", gpus),
             ("dependency", &after),
         ];
+        let unfollowable = ["SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SLURM_CLUSTERS"]
+            .into_iter()
+            .filter(|name| std::env::var_os(name).is_some());
         // A job that is run again would tell its story twice.
-        Command::new(["sbatch", "--parsable", "--no-requeue", "--kill-on-invalid-dep=yes", "--export=ALL"])
+        Command { env: unfollowable.map(|name| (name.into(), None)).collect(), ..Command::default() }
+            .args(["sbatch", "--parsable", "--no-requeue", "--kill-on-invalid-dep=yes", "--export=ALL"])
             .args([
                 format!("--job-name={}", self.name),
                 format!("--output={}", self.output.as_str().replace('%', "%%")),

@@ -5,12 +5,12 @@ use crate::{
     config::{
         FlagKind,
         Sanitizer::{self, Address, Leak, Memory, Thread, Undefined},
-        Variant,
+        Settings, Variant,
     },
-    model::{Compiler, Error, Freshness, Language, Result, Role, Template},
+    model::{Compiler, Error, Freshness, Language, Result, Role, Template, Word},
 };
 use camino::Utf8Path;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const RIVALS: [(Sanitizer, Sanitizer); 5] =
     [(Address, Thread), (Address, Memory), (Thread, Memory), (Thread, Leak), (Memory, Leak)];
@@ -60,7 +60,7 @@ fn variable(sanitizer: Sanitizer) -> &'static str {
 pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
     let mut warnings = Vec::new();
     let projects = variant.packages.iter().filter(|package| package.role == Role::Project);
-    let expected: std::collections::BTreeSet<_> =
+    let expected: BTreeSet<_> =
         projects.flat_map(|project| &project.settings.sanitizers).chain(&variant.sanitizers).collect();
     for package in &variant.packages {
         let sanitizers = &package.settings.sanitizers;
@@ -90,12 +90,15 @@ pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let sanitizers = &context.settings().sanitizers;
-    if sanitizers.is_empty() {
+    let active = sanitizers | &in_plain_flags(context.settings());
+    if active.is_empty() {
         return Ok(());
     }
     additions.hints.extend(HINTS);
-    add_flags(context, additions);
-    let options = run_time_options(context, additions)?;
+    if !sanitizers.is_empty() {
+        add_flags(context, additions);
+    }
+    let options = run_time_options(context, active, additions)?;
     for (name, ours) in &options {
         // Tools that a build compiles and runs often leak, and aren't what is being tested.
         let building = if matches!(*name, "ASAN_OPTIONS" | "LSAN_OPTIONS") { ":detect_leaks=0" } else { "" };
@@ -128,6 +131,22 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         additions.command_prefix = ["setarch", std::env::consts::ARCH, "-R"].map(String::from).into();
     }
     Ok(())
+}
+
+/// Those that a flag or one of CMake's presets turns on. Their findings must fail tests too.
+fn in_plain_flags(settings: &Settings) -> BTreeSet<Sanitizer> {
+    let options = settings.options.values().map(|option| &option.value);
+    let texts: Vec<String> = settings
+        .flags
+        .values()
+        .flatten()
+        .chain(options)
+        .chain(settings.env.values())
+        .map(Template::to_string)
+        .collect();
+    let lists =
+        texts.iter().flat_map(|text| text.split([' ', ';'])).filter_map(|flag| flag.strip_prefix("-fsanitize="));
+    lists.flat_map(|list| list.split(',')).filter_map(Sanitizer::from_word).collect()
 }
 
 /// Distributions package them apart from the compiler.
@@ -212,9 +231,12 @@ fn add_flags(context: &Context, additions: &mut Additions) {
     }
 }
 
-fn run_time_options(context: &Context, additions: &mut Additions) -> Result<BTreeMap<&'static str, String>> {
+fn run_time_options(
+    context: &Context,
+    mut active: BTreeSet<Sanitizer>,
+    additions: &mut Additions,
+) -> Result<BTreeMap<&'static str, String>> {
     let settings = context.settings();
-    let mut active = settings.sanitizers.clone();
     let finds_leaks = context.cxx().is_none_or(|compiler| compiler.family != "apple-clang");
     active.extend((active.contains(&Address) && finds_leaks).then_some(Leak));
     let mut all = BTreeMap::new();

@@ -4,6 +4,7 @@ use crate::{
     model::{Command, Environment, Error, Result, Site},
     process,
 };
+use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, env, path::PathBuf};
 
 type Variables = BTreeMap<String, String>;
@@ -77,7 +78,28 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
         }
         environment.variables = variables;
     }
+    if environment.container().is_some() {
+        environment.mounts = mount_points(
+            &process::capture(&environment.command(["cat", "/proc/self/mountinfo"]))?
+                .or_fail("listing the container's mounts")?,
+        );
+    }
     Ok(environment)
+}
+
+/// The engine, the site and the user's arguments may all add to those that we ask for.
+fn mount_points(table: &str) -> Vec<Utf8PathBuf> {
+    let unescaped = |field: &str| {
+        [(r"\040", " "), (r"\011", "\t"), (r"\134", r"\")]
+            .iter()
+            .fold(field.to_owned(), |path, (code, plain)| path.replace(code, plain))
+    };
+    table
+        .lines()
+        .filter_map(|row| row.split(' ').nth(4))
+        .filter(|point| *point != "/")
+        .map(|point| unescaped(point).into())
+        .collect()
 }
 
 fn ask(command: &Command, doing: &str, help: &str) -> Result<String> {

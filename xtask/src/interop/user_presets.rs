@@ -2,6 +2,7 @@
 
 use crate::{
     config::{self, CMakePresets, USER_PRESETS_FILE, VENDOR, Variant},
+    driver::cmake,
     files,
     model::{Error, Event, Result, UnitId},
     run::{Handover, Run},
@@ -52,6 +53,10 @@ pub fn export_presets(run: Run) -> Result<()> {
         document
             .insert("version".into(), document.get("version").and_then(Value::as_u64).unwrap_or(0).max(VERSION).into());
         let projects: BTreeSet<&String> = units.iter().map(|id| &run.plan.units[*id].package.name).collect();
+        for items in document.values_mut().filter_map(Value::as_array_mut) {
+            // The user has come to use its name, and CMake refuses a file in which two share one.
+            items.retain(|old| old["vendor"].get(VENDOR).is_none() || !taken.iter().any(|name| old["name"] == *name));
+        }
         let mut names = Vec::new();
         for id in units {
             let unit = &run.plan.units[id];
@@ -67,6 +72,10 @@ pub fn export_presets(run: Run) -> Result<()> {
                         old["vendor"].get(VENDOR).is_some() && (old["vendor"] == mark || old["name"] == *name)
                     };
                     let place = items.iter().position(is_replaced).unwrap_or(items.len());
+                    if list == LISTS[0] && items.get(place) != preset.as_ref() {
+                        // Its cache would keep the old dependencies, flags and options.
+                        cmake::forget_configuration(&handovers[&id].build)?;
+                    }
                     items.retain(|old| !is_replaced(old));
                     items.splice(place..place, preset);
                 }

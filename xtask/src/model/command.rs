@@ -44,14 +44,22 @@ impl Command {
         self
     }
 
-    /// Lets a container read our standard input.
-    pub fn interactive(mut self, has_terminal: bool) -> Self {
-        if let Some(wrapper) = &mut self.wrapper
-            && let Some(place) = wrapper.container.as_ref().and_then(|container| container.terminal_flags_at)
-        {
-            wrapper.argv.insert(place, if has_terminal { "-it" } else { "-i" }.into());
+    /// Gives Docker's or Podman's `run` one more option. Any other command stays as it is.
+    pub fn with_run_option(mut self, option: &str) -> Self {
+        if let Some((place, wrapper)) = self.run_verb_at().zip(self.wrapper.as_mut()) {
+            wrapper.argv.insert(place + 1, option.into());
         }
         self
+    }
+
+    /// Another command for the same Docker or Podman.
+    pub fn to_engine(&self, arguments: &[&str]) -> Option<Self> {
+        let (wrapper, place) = self.wrapper.as_ref().zip(self.run_verb_at())?;
+        Some(Self { env: wrapper.env.clone(), ..Self::new(&wrapper.argv[..place]).args(arguments).cwd(&wrapper.cwd) })
+    }
+
+    fn run_verb_at(&self) -> Option<usize> {
+        self.wrapper.as_ref()?.container.as_ref()?.run_verb_at
     }
 
     /// The same command with no wrapper field. A wrapper may drop the environment and the folder, so they cross it as

@@ -18,10 +18,8 @@ pub struct Image {
 pub struct Enclosure {
     /// For keys: all that decides what is inside, and no path of this machine.
     pub identity: String,
-    /// Folders that are the same inside and out.
-    pub shared: Vec<Utf8PathBuf>,
-    /// Those of them that may not exist yet.
+    /// Folders to be mounted that may not exist yet.
     pub to_make: Vec<Utf8PathBuf>,
-    /// Where in the wrapper's arguments to ask for a terminal, if the engine must be asked.
-    pub terminal_flags_at: Option<usize>,
+    /// For Docker and Podman: the place of `run` in the wrapper's arguments.
+    pub run_verb_at: Option<usize>,
 }

@@ -26,6 +26,8 @@ pub struct Environment {
     pub changes: EnvChanges,
     /// The part of the changes that modules and the setup script made. Of a search path, only what they added.
     pub activated: BTreeMap<String, String>,
+    /// In a container, the folders that don't come from its image.
+    pub mounts: Vec<Utf8PathBuf>,
 }
 
 impl Environment {
@@ -38,9 +40,9 @@ impl Environment {
         self.wrapper.as_ref()?.container.as_ref()
     }
 
-    /// Whether commands here mean by a path the same file as we do.
+    /// Whether commands here may mean by a path the same file as we do.
     pub fn shares(&self, path: &Utf8Path) -> bool {
-        self.container().is_none_or(|container| container.shared.iter().any(|folder| path.starts_with(folder)))
+        self.container().is_none() || self.mounts.iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn command<S: ToString>(&self, argv: impl IntoIterator<Item = S>) -> Command {

@@ -24,10 +24,11 @@ impl Ingredients<'_> {
         let settings = self.settings();
         let mut ours = additions.options.clone();
         let mut set = |name: &str, value: Template| drop(ours.insert(name.into(), value));
-        set(
-            if self.config().is_some() { "CMAKE_CONFIGURATION_TYPES" } else { "CMAKE_BUILD_TYPE" },
-            settings.build_type.as_str().into(),
-        );
+        match self.config() {
+            Some(config) => set("CMAKE_CONFIGURATION_TYPES", config.into()),
+            None if settings.build_type.is_empty() => {}
+            None => set("CMAKE_BUILD_TYPE", settings.build_type.as_str().into()),
+        }
         set("CMAKE_INSTALL_PREFIX", Template::folder(Place::Prefix, None));
         let origin = if cfg!(target_os = "macos") { "@loader_path" } else { "$ORIGIN" };
         set("CMAKE_INSTALL_RPATH", format!("{origin}/../lib;{origin}/../lib64").into());
@@ -83,7 +84,11 @@ impl Ingredients<'_> {
         let own = |value| CacheValue { value, cache_type: None, origin: None };
         let mut options: BTreeMap<String, CacheValue> =
             ours.into_iter().map(|(name, value)| (name, own(value))).collect();
-        options.extend(settings.options.clone());
+        // One of CMake's presets may name architectures, which the variant's own beat.
+        let is_beaten = |name: &String| {
+            name.starts_with("CMAKE_") && name.ends_with("_ARCHITECTURES") && additions.options.contains_key(name)
+        };
+        options.extend(settings.options.clone().into_iter().filter(|(name, _)| !is_beaten(name)));
         add_to_given_flags(&mut options);
         if !self.needed.is_empty() {
             let theirs = options.remove("CMAKE_PREFIX_PATH").map(|option| option.value);

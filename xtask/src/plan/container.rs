@@ -4,7 +4,7 @@ use super::{Planner, ProjectTree};
 use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
-    model::{Enclosure, Engine, Environment, Error, Image, Result, Site, Wrapper, shell_join},
+    model::{Enclosure, Engine, Environment, Error, Image, Inputs, Result, Site, Wrapper, shell_join},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -46,9 +46,20 @@ impl Planner<'_> {
             env: Default::default(),
             container: None,
         });
-        let terminal_flags_at = (engine != Engine::Apptainer).then_some(wrapper.argv.len() + 2);
+        let run_verb_at = (engine != Engine::Apptainer).then_some(wrapper.argv.len() + 1);
+        let is_steering = |name: &str| {
+            let rest =
+                ["APPTAINER", "SINGULARITY"].iter().find_map(|start| name.strip_prefix(start)).unwrap_or_default();
+            ["ENV_", "_BIND", "_MOUNT", "_OVERLAY"]
+                .iter()
+                .any(|start| engine == Engine::Apptainer && rest.starts_with(start))
+        };
+        let steering = outside.variables.iter().filter(|(name, _)| is_steering(name));
+        let identity = steering.fold(enclosure.identity, |words, (name, value)| {
+            format!("{words} {name}={}", Inputs::variable(name, value))
+        });
         wrapper.argv.extend(argv);
-        site.wrapper = Some(Wrapper { container: Some(Enclosure { terminal_flags_at, ..enclosure }), ..wrapper });
+        site.wrapper = Some(Wrapper { container: Some(Enclosure { identity, run_verb_at, ..enclosure }), ..wrapper });
         for name in ecosystem::VISIBLE_DEVICES.into_iter().filter(|_| container.gpus.is_some()) {
             if let Some(devices) = outside.variables.get(name) {
                 site.env.entry(name.into()).or_insert_with(|| Some(devices.clone()));
@@ -101,13 +112,8 @@ impl Planner<'_> {
         let words = image.map(|image| image.digest.clone()).into_iter().chain(chosen);
         let enclosure = Enclosure {
             identity: shell_join(words.map(|word| word.replace(self.root.as_str(), "${root}"))),
-            shared: mounts
-                .into_iter()
-                .filter(|mount| mount.outside == mount.inside)
-                .map(|mount| mount.outside)
-                .collect(),
             to_make: [home, self.store_root.into()].into_iter().chain(folders.iter().cloned()).collect(),
-            terminal_flags_at: None,
+            run_verb_at: None,
         };
         (argv, enclosure)
     }

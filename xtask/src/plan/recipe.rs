@@ -161,7 +161,7 @@ impl Ingredients<'_> {
     }
 
     pub fn config(&self) -> Option<&str> {
-        cmake::is_multi_config(self.tools.generator).then_some(&self.settings().build_type)
+        cmake::is_multi_config(self.tools.generator).then_some(cmake::config(&self.settings().build_type))
     }
 
     fn step(&self, step: &Step, builds: &Parallelism) -> Action {

@@ -94,5 +94,5 @@ impl Planner<'_> {
 fn unreachable_site(facts: &dyn Facts, site: Site) -> Arc<Environment> {
     let here = facts.enter(&Site { env: site.env, ..Site::default() }).unwrap_or_default();
     let (variables, changes) = (here.variables.clone(), here.changes.clone());
-    Arc::new(Environment { id: here.id, wrapper: site.wrapper, variables, changes, activated: BTreeMap::new() })
+    Arc::new(Environment { id: here.id, wrapper: site.wrapper, variables, changes, ..Environment::default() })
 }

@@ -14,7 +14,8 @@ use std::{
     fs::File,
     io::{self, Read, Seek},
     os::unix::process::{CommandExt, ExitStatusExt},
-    time::{Duration, Instant},
+    sync::atomic::{AtomicUsize, Ordering},
+    time::{Duration, Instant, SystemTime},
 };
 
 const TICK: Duration = Duration::from_millis(50);
@@ -103,7 +104,13 @@ fn collect(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Ca
 }
 
 fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
-    let command = command.flattened();
+    // A container is no descendant of its client, so it is stopped by name.
+    static CONTAINERS: AtomicUsize = AtomicUsize::new(0);
+    let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+    let name = format!("xtask-{}-{started}-{}", std::process::id(), CONTAINERS.fetch_add(1, Ordering::Relaxed));
+    let (kill, named) =
+        (command.to_engine(&["kill", &name]), command.clone().with_run_option(&format!("--name={name}")));
+    let command = named.flattened();
     let handle = expression(&command)?
         .stdin_null()
         .stdout_file(stdout.try_clone()?)
@@ -125,6 +132,9 @@ fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut d
     if let Exit::Signal(_) = exit {
         // A build tool that was killed leaves its compilers running.
         family::kill(&leaders);
+    }
+    if let (Some(kill), Exit::Signal(_) | Exit::Stopped) = (kill, exit) {
+        let _ = capture_regardless(&kill);
     }
     guardian::forget(&leaders);
     Ok(exit)

@@ -24,6 +24,10 @@ pub fn variable(name: &str) -> Option<String> {
 impl Address {
     pub fn parse(settings: &RemoteSettings) -> Result<Self> {
         let Some((scheme, rest)) = settings.url.split_once("://") else {
+            if settings.url.split('/').next().is_some_and(|start| start.contains(':')) {
+                return Err(Error::input("the remote looks like a URL, but has no `://`")
+                    .help("correct it, or start a folder with `./`"));
+            }
             return Ok(Self::Folder(files::user_path(&settings.base, &settings.url)));
         };
         match scheme.to_lowercase().as_str() {
@@ -39,6 +43,10 @@ impl Address {
 
     fn http(scheme: &str, rest: &str, is_users_own: bool) -> Result<Self> {
         let (login, place) = rest.rsplit_once('@').map_or((None, rest), |(login, place)| (Some(login), place));
+        if login.is_some_and(|login| login.contains('/')) {
+            return Err(Error::input("the remote has an `@` after a `/`, which leaves its host in doubt")
+                .help("write %2F for a `/` in a password, and %40 for an `@` in a path"));
+        }
         let base = format!("{scheme}://{}", place.trim_end_matches('/'));
         if place.contains(['?', '#']) || !base.parse::<ureq::http::Uri>().is_ok_and(|uri| uri.host().is_some()) {
             return Err(Error::input("the remote is not the URL of a folder on a server")

@@ -83,7 +83,7 @@ impl Remote {
                 |offer: &Offer| offer.is_well_formed() && offer.record.package == package && offer.record.key == *key;
             match self.transport.get(&format!("{}/{number}.json", folder_of(package, key)), &file, MAX_OFFER_SIZE)? {
                 Ok(()) => offers.push(files::read_json(&file).filter(is_right)),
-                Err(Fault::Status(MISSING)) => break,
+                Err(Fault::Status(MISSING, _)) => break,
                 Err(fault) => return Ok(Err(fault)),
             }
         }
@@ -163,7 +163,7 @@ impl Remote {
         let archive = scratch.join("archive");
         Ok(match self.transport.get(&archive_name(offer), &archive, offer.archive.size)? {
             Ok(()) => Some(offer.adopt(&self.store, &archive, &wanted.beneath)?),
-            Err(Fault::Status(MISSING)) => Some(Err(Refusal::Damaged("its archive is missing".into()))),
+            Err(Fault::Status(MISSING, _)) => Some(Err(Refusal::Damaged("its archive is missing".into()))),
             Err(fault @ Fault::TooLarge) => Some(Err(Refusal::Damaged(fault.to_string()))),
             Err(fault) => {
                 self.give_up(&fault, events);
@@ -180,17 +180,19 @@ impl Remote {
 
     fn explain(&self, doing: &str, fault: &Fault) -> Error {
         let help = match (fault, &self.transport.address) {
-            (Fault::Status(401 | 403), _) if !self.is_users_own => {
+            (Fault::Status(401 | 403, _), _) if !self.is_users_own => {
                 "credentials go only to a remote that XTASK_REMOTE or xtask.local.toml names, and this one is the manifest's"
             }
-            (Fault::Status(401 | 403), Address::S3(_)) => {
+            (Fault::Status(401 | 403, _), Address::S3(_)) => {
                 "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list the bucket too"
             }
-            (Fault::Status(401 | 403), _) => "check XTASK_REMOTE_TOKEN, or the user and password in XTASK_REMOTE",
-            (Fault::Status(301 | 307 | 400 | 404), Address::S3(_)) => {
+            (Fault::Status(401 | 403, _), _) => "check XTASK_REMOTE_TOKEN, or the user and password in XTASK_REMOTE",
+            (Fault::Status(301 | 307 | 400 | 404, _), Address::S3(_)) => {
                 "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL"
             }
-            (Fault::Status(404 | 405 | 409 | 413), _) => "the server must take PUT, of any size and into new folders",
+            (Fault::Status(404 | 405 | 409 | 413, _), _) => {
+                "the server must take PUT, of any size and into new folders"
+            }
             _ => {
                 "check its address and the network; `cache.remote-timeout` sets the patience, and XTASK_REMOTE=off turns it off"
             }

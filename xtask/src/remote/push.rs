@@ -18,6 +18,21 @@ pub enum Pushed {
 impl Remote {
     /// With `distrust`, an archive that is there already is read and compared, and replaced if it is damaged.
     pub fn push(&self, record: &Record, distrust: bool) -> Result<Pushed> {
+        // Reading back shows a server that keeps nothing, and another host's push that took the same number.
+        const ATTEMPTS: usize = 4;
+        let first = self.push_once(record, distrust)?;
+        for _ in 1..ATTEMPTS {
+            if first == Pushed::Needless || self.push_once(record, false)? == Pushed::Needless {
+                return Ok(first);
+            }
+        }
+        Err(self.explain(
+            &format!("can't push `{}` to", record.package),
+            &Fault::Other("it doesn't give back what it was sent".into()),
+        ))
+    }
+
+    fn push_once(&self, record: &Record, distrust: bool) -> Result<Pushed> {
         let failed = |fault: Fault| self.explain(&format!("can't push `{}` to", record.package), &fault);
         let offers = self.fetch_offers(&record.package, &record.key)?.map_err(failed)?;
         let (_cleanup, scratch) = self.store.scratch()?;
@@ -38,11 +53,11 @@ impl Remote {
                 }
                 let reply = self.transport.get(&archive_name(offer), &archive, offer.archive.size)?;
                 let unpack = || offer.archive.unpack(&archive, &offer.record.files, &scratch.join("theirs"));
-                Ok(if reply.is_ok() && unpack()?.is_err() { Err(Fault::Status(MISSING)) } else { reply })
+                Ok(if reply.is_ok() && unpack()?.is_err() { Err(Fault::Status(MISSING, None)) } else { reply })
             };
             match check()? {
                 Ok(()) => return Ok(Pushed::Needless),
-                Err(Fault::Status(MISSING) | Fault::TooLarge) => number = place,
+                Err(Fault::Status(MISSING, _) | Fault::TooLarge) => number = place,
                 Err(fault) => return Err(failed(fault)),
             }
         }

@@ -40,7 +40,8 @@ pub fn is_plain(root: &Utf8Path) -> bool {
 impl Embedding {
     pub fn of(record: &Record) -> Result<Self> {
         let root = format!("{}/", record.store_root());
-        let names = || [&root, &record.entry].into_iter().chain(record.beneath.values().map(|beneath| &beneath.entry));
+        let entries: Vec<&String> =
+            record.beneath.values().map(|beneath| &beneath.entry).chain([&record.entry]).collect();
         let mut embedding = Self::default();
         for (name, item) in &record.files.0 {
             process::check_interrupt()?;
@@ -50,9 +51,9 @@ impl Embedding {
                 Item::File { .. } => fs::read(record.prefix.join(name))?,
             };
             if memchr::memchr(0, &bytes).is_some() {
-                let needs = |path| format!("{name} needs the path {path}");
-                embedding.obstacle = embedding.obstacle.or_else(|| needed_path(&bytes, &root).map(needs));
-            } else if names().any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some()) {
+                let needs = |path| format!("{name} needs {path}");
+                embedding.obstacle = embedding.obstacle.or_else(|| needed_path(&bytes, &root, &entries).map(needs));
+            } else if entries.iter().chain([&&root]).any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some()) {
                 embedding.texts.push(name.clone());
             }
         }
@@ -96,28 +97,47 @@ fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
 
 /// The first path in the store that a program could use. Debug information can't be used, nor the name of a source file,
 /// as `assert` and the sanitizers keep for their messages.
-fn needed_path(binary: &[u8], root: &str) -> Option<String> {
-    memmem::find(binary, root.as_bytes())?;
-    let (unloaded, mut searched) = (unloaded_ranges(binary), 0);
-    for gap_end in unloaded.into_iter().chain(std::iter::once(binary.len()..binary.len())) {
-        let loaded = binary.get(searched..gap_end.start).unwrap_or_default();
-        for start in memmem::find_iter(loaded, root) {
-            let rest = &loaded[start + root.len()..];
-            let length = rest.iter().position(|byte| *byte <= b' ' || b":;,()\"'".contains(byte)).unwrap_or(rest.len());
-            let path = format!("{root}{}", String::from_utf8_lossy(&rest[..length]));
-            if !is_source_file(Utf8Path::new(&path)) {
-                return Some(path);
+fn needed_path(binary: &[u8], root: &str, entries: &[&String]) -> Option<String> {
+    let mut searched = 0;
+    for unloaded in unloaded_ranges(binary).into_iter().chain(std::iter::once(binary.len()..binary.len())) {
+        let mut rest = binary.get(searched..unloaded.start).unwrap_or_default();
+        while let Some(start) = memmem::find(rest, root.as_bytes()) {
+            let tail = &rest[start + root.len()..];
+            let length = tail.iter().position(|byte| *byte <= b' ' || b":;,()\"'".contains(byte)).unwrap_or(tail.len());
+            let inside = String::from_utf8_lossy(&tail[..length]);
+            if !is_source_file(root, &inside) {
+                return Some(format!("the path {root}{inside}"));
             }
+            if let Some(found) = hidden_entry(&rest[..start], entries) {
+                return Some(found);
+            }
+            rest = &tail[length..];
         }
-        searched = searched.max(gap_end.end);
+        if let Some(found) = hidden_entry(rest, entries) {
+            return Some(found);
+        }
+        searched = searched.max(unloaded.end);
     }
     None
 }
 
-fn is_source_file(path: &Utf8Path) -> bool {
-    match path.extension() {
-        Some(ending) => SOURCE_ENDINGS.contains(&ending.to_lowercase().as_str()),
-        None => path.as_str().contains("/include/") && path.is_file(),
+/// A path may be relative, or cut into the eight-byte operands of instructions. Eight digits of the key show either way.
+fn hidden_entry(bytes: &[u8], entries: &[&String]) -> Option<String> {
+    let shows = |entry: &&&String| {
+        let key = entry.rsplit('-').nth(1).unwrap_or_default();
+        key.as_bytes().windows(8).any(|digits| memmem::find(bytes, digits).is_some())
+    };
+    entries.iter().find(shows).map(|entry| format!("a path in {entry}"))
+}
+
+/// Of those that were compiled: an installed file outside include/ may be one that the program reads.
+fn is_source_file(root: &str, inside: &str) -> bool {
+    let is_header = inside.contains("/include/");
+    match Utf8Path::new(inside).extension() {
+        Some(ending) => {
+            (is_header || !inside.starts_with("entries/")) && SOURCE_ENDINGS.contains(&ending.to_lowercase().as_str())
+        }
+        None => is_header && Utf8Path::new(root).join(inside).is_file(),
     }
 }
 

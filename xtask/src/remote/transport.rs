@@ -73,7 +73,7 @@ impl Transport {
 fn with_retries(attempt: impl Fn() -> Reply) -> Reply {
     for pause in [200, 800].map(Duration::from_millis) {
         match attempt()? {
-            Err(Fault::Status(500 | 503)) => std::thread::sleep(pause),
+            Err(Fault::Status(500 | 503, _)) => std::thread::sleep(pause),
             reply => return Ok(reply),
         }
     }
@@ -86,7 +86,7 @@ fn in_folder(top: &Utf8Path, name: &str, transfer: Transfer, meter: Arc<Meter>) 
     let open = || {
         fs::File::open(&file).map_err(|cause| match cause.kind() {
             // A folder that no push has made yet is empty. One with no parent is more likely a mount that is down.
-            io::ErrorKind::NotFound if top.parent().unwrap_or(top).is_dir() => Fault::Status(MISSING),
+            io::ErrorKind::NotFound if top.parent().unwrap_or(top).is_dir() => Fault::Status(MISSING, None),
             _ => fault(cause),
         })
     };

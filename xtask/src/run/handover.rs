@@ -58,7 +58,7 @@ impl Run<'_> {
             });
             let handover = Handover {
                 generator: request.generator,
-                build_type: settings.build_type.clone(),
+                build_type: crate::driver::cmake::config(&settings.build_type).into(),
                 options: options.collect(),
                 env: variables(&unit.environment, &unit.recipe.env),
                 targets: settings.targets.clone(),

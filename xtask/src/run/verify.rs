@@ -69,8 +69,11 @@ pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest, more: &
     let is_watched = |name: &String| request.options.get(name).is_some_and(|option| option.origin.is_some());
     let forced = |(name, option): (&String, &crate::config::CacheValue)| {
         let entry = cache.get(name).filter(|entry| !entry.cache_type.ends_with("PATH"))?;
-        (!cmake::same_value(&entry.value, &job.places.bind(&option.value, 1)))
-            .then(|| (name.clone(), entry.value.clone()))
+        let value = model.build_type.as_ref().filter(|_| name == "CMAKE_BUILD_TYPE").unwrap_or(&entry.value);
+        let asked = job.places.bind(&option.value, 1);
+        let is_same =
+            cmake::same_value(value, &asked) || (name == "CMAKE_BUILD_TYPE" && value.eq_ignore_ascii_case(&asked));
+        (!is_same).then(|| (name.clone(), value.clone()))
     };
     let watched = request.options.iter().filter(|(name, _)| is_watched(name) || *name == "CMAKE_BUILD_TYPE");
     let overruled = watched.filter_map(forced).collect();
@@ -160,7 +163,7 @@ pub fn report_options(job: &Job, unused: &[String], overruled: &[(String, String
     for (name, value) in overruled {
         let origin = job.unit.package.settings.options.get(name).and_then(|option| option.origin.as_ref());
         let warning = Error::input(format!("{} overrules {name}, and sets it to `{value}`", job.label())).at(origin);
-        job.tell(Event::Warning(warning.help("look for a `set(... FORCE)` of it in the project")));
+        job.tell(Event::Warning(warning.help("look for a `set` of it in the project")));
     }
 }
 

@@ -64,7 +64,7 @@ fn download(session: &Session, url: &str, file: &Utf8Path) -> Result<()> {
         session.progress(String::new());
         match reply? {
             Ok(()) => break,
-            Err(fault @ (Fault::Other(_) | Fault::Status(408 | 429 | 500..))) if attempt < ATTEMPTS => {
+            Err(fault @ (Fault::Other(_) | Fault::Status(408 | 429 | 500.., _))) if attempt < ATTEMPTS => {
                 (session.sources.events)(Event::Note(format!("downloading {url} failed ({fault}); trying again")));
                 thread::sleep(Duration::from_millis(400) * attempt * attempt);
             }

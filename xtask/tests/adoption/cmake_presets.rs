@@ -32,6 +32,7 @@ fn project() -> Sandbox {
         { "name": "flags", "inherits": ["second", "first"], "toolchainFile": "cmake/tools.cmake", "cacheVariables": {
             "CMAKE_BUILD_TYPE": "Release", "CMAKE_C_COMPILER": "gcc", "CMAKE_CXX_COMPILER": "g++", "CMAKE_CXX_STANDARD": "20",
             "CMAKE_C_FLAGS": "-O1  -DVALUE=3", "CMAKE_EXE_LINKER_FLAGS": "-Wl,--as-needed" } },
+        { "name": "untyped", "inherits": "first", "cacheVariables": { "CMAKE_BUILD_TYPE": null, "CMAKE_CUDA_ARCHITECTURES": "all-major" } },
         { "name": "off", "inherits": "first", "condition": is("notEquals", "${hostSystemName}") },
         { "name": "heir-of-off", "inherits": "off" },
         { "name": "on-again", "inherits": "off", "condition": null },
@@ -104,6 +105,29 @@ fn a_cmake_preset_joins_with_others_and_its_compiler_reaches_dependencies() {
         .says("app/CMakePresets.json:1");
     sandbox.refuses("build -p dev").says("write `cmake:dev`");
     sandbox.refuses("build -p cmake:dve").says("did you mean `cmake:dev`?");
+}
+
+#[test]
+fn what_fails_under_cmakes_own_presets_fails_here_too() {
+    let sandbox = Sandbox::new();
+    let configurations = json!({ "CMAKE_CONFIGURATION_TYPES": "Release;Debug", "CMAKE_DEFAULT_BUILD_TYPE": "Debug" });
+    let presets = json!({ "version": 3, "testPresets": [
+        { "name": "base", "hidden": true, "environment": { "FAIL": "$env{WORD}" } }, { "name": "other", "inherits": "base", "configurePreset": "env" },
+    ], "configurePresets": [
+        { "name": "untyped" }, { "name": "multi", "generator": "Ninja Multi-Config", "cacheVariables": configurations },
+        { "name": "san", "cacheVariables": { "CMAKE_BUILD_TYPE": "Release", "CMAKE_C_COMPILER": "gcc;-DTWO=2", "CMAKE_C_FLAGS": "-fsanitize=undefined" } },
+        { "name": "env", "environment": { "WORD": "yes" }, "cacheVariables": { "CMAKE_BUILD_TYPE": "Release" } },
+    ]});
+    let main = "#include <assert.h>\n#include <stdlib.h>\nint main(int n, char **a) {\nassert(0);\n#ifdef TWO\nvolatile int x = 2147483647 + n;\n#endif\n\
+                return getenv(\"FAIL\") && *getenv(\"FAIL\") == 'y';\n}";
+    sandbox.manifest(APP).app("", main).write("app/CMakePresets.json", presets.to_string());
+    for (name, cause) in
+        [("untyped", "Assertion"), ("multi", "Assertion"), ("san", "signed integer overflow"), ("env", "1 failed")]
+    {
+        sandbox.fails(&format!("build -p cmake:{name}")).says(cause);
+    }
+    sandbox.ok("build -p release+cmake:untyped");
+    sandbox.app("set(CMAKE_BUILD_TYPE Release)", main).ok("build -p debug").says("overrules CMAKE_BUILD_TYPE");
 }
 
 #[test]

@@ -20,6 +20,12 @@ fn an_exported_preset_configures_builds_and_tests_with_plain_cmake_on_the_cached
     assert_eq!(sandbox.sh("build/p_asan/app.ide/app"), "4");
     assert_eq!(sandbox.sh("grep ^TEXT build/p_asan/app.ide/CMakeCache.txt"), "TEXT:UNINITIALIZED=${x} $env{y}");
     sandbox.ok("build -p p+asan").outcome("dep", "cached");
+
+    sandbox
+        .manifest(&sandbox.read("xtask.toml").replace("VALUE=4", "VALUE=5").replace("options.TEXT", "options.OTHER"));
+    sandbox.ok("export-presets -p p+asan");
+    sandbox.sh("cd app && cmake --preset p+asan && cmake --build --preset p+asan && ! grep ^TEXT ../build/p_asan/app.ide/CMakeCache.txt");
+    assert_eq!(sandbox.sh("build/p_asan/app.ide/app"), "5");
     sandbox.ok("clean");
     assert!(!sandbox.exists("build/p_asan"));
 }
@@ -46,6 +52,12 @@ fn the_users_own_entries_and_names_are_kept() {
         (own.to_string(), &user["vendor"], &json!(4))
     );
     sandbox.sh("cd app && cmake --preset mine && cmake --preset xtask-debug");
+    sandbox.write(
+        "app/CMakePresets.json",
+        json!({ "version": 3, "configurePresets": [{ "name": "debug" }, { "name": "release" }] }).to_string(),
+    );
+    sandbox.ok("export-presets -p release");
+    assert_eq!(names(&sandbox, "configurePresets"), ["mine", "xtask-debug", "xtask-release"]);
 
     sandbox.write("app/CMakeUserPresets.json", "{ broken").refuses("export-presets").says("CMakeUserPresets.json:1");
     assert_eq!(sandbox.read("app/CMakeUserPresets.json"), "{ broken");

@@ -29,6 +29,15 @@ fn a_plain_project_gets_a_short_manifest_that_turns_its_tests_on_and_is_never_ov
 }
 
 #[test]
+fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
+    let options = "option(MY_LIB_TESTS \"\" ${DEVELOPER})\nset(B_BUILD_TESTS OFF CACHE BOOL \"\")\noption(UNIT_TESTING \"\")\n\
+                   option(VALGRIND_TESTS \"\" OFF)\noption(SKIP_TESTS \"\" OFF)\noption(X_NO_BUILD_TESTS \"\" OFF)\noption(BUILD_TESTING \"\" ON)";
+    let (_, text) = manifest_for(&format!("project(my-lib NONE)\n{options}"));
+    let set: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("options.")?.strip_suffix(" = true")).collect();
+    assert_eq!(set, ["B_BUILD_TESTS", "MY_LIB_TESTS", "UNIT_TESTING"]);
+}
+
+#[test]
 fn known_dependencies_get_a_pinned_source_in_a_version_that_the_project_accepts() {
     for (wish, tag) in [
         ("", "4.5.01"),

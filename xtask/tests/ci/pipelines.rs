@@ -45,8 +45,7 @@ fn kokkos_kernels_has_its_filters_permissions_and_label_gate() {
     );
     assert_eq!(workflow["permissions"], json!({ "contents": "none" }));
     assert_eq!(workflow["concurrency"], json!({ "group": "xtask-${{ github.ref }}", "cancel-in-progress": true }));
-    assert!(workflow["jobs"]["check-labels"]["steps"][0]["if"].as_str().unwrap().contains("'AT: WIP'"));
-    assert_eq!(workflow["jobs"]["sanitizers"]["needs"], "check-labels");
+    assert!(workflow["jobs"]["sanitizers"]["steps"][0]["if"].as_str().unwrap().contains("'AT: WIP'"));
 }
 
 #[test]
@@ -57,11 +56,7 @@ fn kokkos_comm_runs_on_macos_with_each_mpi_from_homebrew() {
     for (job, mpi) in jobs(&workflow).into_iter().zip(["open-mpi", "mpich"]) {
         assert_eq!((&job["runs-on"], &job["timeout-minutes"]), (&json!(["macos-latest"]), &json!(20)));
         assert!(
-            step(job, "Install packages")["run"]
-                .as_str()
-                .unwrap()
-                .trim()
-                .ends_with(&format!("brew install cmake {mpi}"))
+            step(job, "Install packages")["run"].as_str().unwrap().contains(&format!("brew install cmake {mpi}\n"))
         );
     }
 }
@@ -85,7 +80,7 @@ fn unified_runtime_has_its_rows_runners_and_nine_hardware_jobs() {
     let (old, new) =
         (&workflow["jobs"]["ubuntu-20-04_release_gcc-7"], &workflow["jobs"]["ubuntu-22-04_release_gcc_backtrace"]);
     assert_eq!((&old["runs-on"], &old["if"], &new["if"]), (&json!(["ubuntu-20.04"]), &Value::Null, &Value::Null));
-    assert!(step(old, "Install packages")["run"].as_str().unwrap().contains("(devscripts g++-7 gcc-7)"));
+    assert!(step(old, "Install packages")["run"].as_str().unwrap().contains("install --yes devscripts g++-7 gcc-7"));
     assert_eq!(
         new["runs-on"],
         r#"${{ github.repository == 'oneapi-src/unified-runtime' && fromJSON('["intel-ubuntu-22.04"]') || fromJSON('["ubuntu-22.04"]') }}"#

@@ -20,7 +20,7 @@ fn run_steps(sandbox: &Sandbox, workflow: &Value, job: &Value) -> (BTreeMap<Stri
     runner =
         ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"].iter().fold(runner, |runner, name| runner.env(name, file(name)));
     let (mut outputs, mut has_passed) = (BTreeMap::<String, String>::new(), true);
-    for step in items(&job["steps"]).filter(|step| step["run"].is_string()) {
+    for step in items(&job["steps"]).filter(|step| step["run"].is_string() && step["name"] != "Check the labels") {
         let script = step["run"].as_str().unwrap();
         assert!(!script.replace("${{ '${{' }}", "").contains("${{"), "{script}");
         for name in ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"] {
@@ -77,6 +77,8 @@ fn a_generated_jobs_own_steps_build_report_and_name_the_store() {
         report(&sandbox)["variants"][0]["packages"][0]["outcome"] == "cached" && sandbox.exists("../remote/v1/dep")
     );
 
+    project.write("app/CMakeLists.txt", project.read("app/CMakeLists.txt").replace("enable_testing()", ""));
+    assert!(!run_steps(&push, &workflow, job).1);
     project.write("dep/dep.c", "broken");
     let (changed, has_passed) = run_steps(&push, &workflow, job);
     assert!(!has_passed && changed["wanted"] != first["wanted"] && report(&sandbox)["ok"] == false);
@@ -88,7 +90,7 @@ fn awkward() -> Sandbox {
     let sandbox = Sandbox::new();
     let text = format!("'''{AWKWARD}'''");
     sandbox.bare("app", "add_test(NAME fine COMMAND true)").manifest(&format!(
-        "vars.v = ''\n{APP}[matrix.m]\ninclude = ['''v={}''', 'null', '1', 'a.b', 'a-b', 'check-labels']\n[preset]\nnull = {{}}\n1 = {{}}\n'a.b' = {{}}\na-b = {{}}\ncheck-labels = {{}}\n\
+        "vars.v = ''\n{APP}[matrix.m]\ninclude = ['''v={}''', 'null', '1', 'a.b', 'a-b']\n[preset]\nnull = {{}}\n1 = {{}}\n'a.b' = {{}}\na-b = {{}}\n\
          [ci]\n{}\nname = \"a: b\\n\\u2028#\"\nblocking-labels = [{text}]\nartifacts = [{text}, '${{build.app}}/*.log']\npaths = ['*.c', '!x: y']\nschedule = ['0 2 * * *']\nsecrets = ['XTASK_REMOTE']",
         AWKWARD.replace("$$", "$").replace("secrets.KEY", "x"),
         install()
@@ -101,12 +103,12 @@ fn users_text_stays_text_in_yaml_shell_and_expressions() {
     let sandbox = awkward();
     let workflow = sandbox.workflow("--matrix m");
     let (jobs, plain) = (workflow["jobs"].as_object().unwrap(), AWKWARD.replace("$$", "$"));
-    assert_eq!((jobs.len(), &workflow["name"]), (7, &json!("a: b\n\u{2028}#")));
+    assert_eq!((jobs.len(), &workflow["name"]), (5, &json!("a: b\n\u{2028}#")));
     assert_eq!(workflow["on"]["push"]["paths"], json!(["*.c", "!x: y"]));
-    let gate = &jobs["check-labels"]["steps"][0];
+    let gate = &jobs["_null"]["steps"][0];
     let label = gate["if"].as_str().unwrap().split_once("fromJSON('").unwrap().1.strip_suffix("')) }}").unwrap();
     assert!(!label.contains('{') && serde_json::from_str::<String>(&label.replace("''", "'")).unwrap() == plain);
-    assert!(!run_steps(&sandbox, &workflow, &jobs["check-labels"]).1);
+    assert!(!run_steps(&sandbox, &workflow, &json!({ "steps": [{ "run": gate["run"] }] })).1);
 
     let (id, job) = jobs.iter().find(|(id, _)| id.starts_with("v-it")).unwrap();
     assert!(run_steps(&sandbox, &workflow, job).1);
@@ -134,7 +136,11 @@ fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
     sandbox.sh("rm -r .github");
     sandbox.ok("ci github");
     sandbox.sh("sed -i 's/$/\\r/' .github/workflows/xtask.yml");
-    sandbox.second_checkout("other").env("CC", "missing").ok("ci github --check");
+    sandbox
+        .second_checkout("other")
+        .env("CC", "missing")
+        .write("xtask.local.toml", "ci.runs-on = 'mine'")
+        .ok("ci github --check");
     let before = sandbox.read(".github/workflows/xtask.yml");
     sandbox.append("xtask.toml", "[ci]\nsubmodules = true").fails("ci github --check").says("run `xtask ci github`");
     assert_eq!(sandbox.read(".github/workflows/xtask.yml"), before);

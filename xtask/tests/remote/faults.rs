@@ -40,6 +40,10 @@ fn a_remote_that_is_down_silent_slow_or_refusing_costs_one_warning_and_fails_a_p
             sandbox.fails("cache push").says(cause);
         }
     }
+    let login_page = Server::start(b"<html>".into(), &[Reply::Whole]);
+    let forgetful = pair().env("XTASK_REMOTE", format!("http://{}", login_page.address));
+    forgetful.ok("build");
+    forgetful.fails("cache push");
     let unmounted = pair();
     unmounted.env("XTASK_REMOTE", "../mount/cache").ok("build").warns(1);
     unmounted.write("../file", "").env("XTASK_REMOTE", "../file/cache").fails("cache push");

@@ -119,6 +119,25 @@ fn a_binary_that_needs_its_path_is_restored_only_there_and_is_never_patched() {
 }
 
 #[test]
+fn a_path_counts_also_if_it_is_cut_into_operands_is_relative_or_ends_like_a_source() {
+    let uses = [
+        ("\"${CMAKE_INSTALL_PREFIX}/include\"", "char path[] = DATA; return access(path, R_OK);"),
+        ("\"../${name}/include\"", "return access(DATA, R_OK);"),
+        ("\"${CMAKE_INSTALL_PREFIX}/share/kernel.cu\"", "return access(DATA, R_OK);"),
+    ];
+    for (data, body) in uses {
+        let sandbox = Sandbox::new().with_folder_remote();
+        let lists = format!("cmake_path(GET CMAKE_INSTALL_PREFIX FILENAME name)\nadd_compile_definitions(DATA={data})");
+        sandbox
+            .app_and_dep()
+            .library("dep", &lists, "")
+            .write("dep/dep.c", format!("#include <unistd.h>\nint dep(void) {{ {body} }}\n"));
+        sandbox.ok("build -p debug --only dep --push");
+        sandbox.with_cache("other").ok("build -p debug --only dep").outcome("dep", "built").says("libdep.a needs");
+    }
+}
+
+#[test]
 fn text_is_not_rewritten_to_a_path_that_needs_quotes() {
     let sandbox = stack().with_folder_remote();
     sandbox.ok("build --only base --push");
@@ -133,9 +152,13 @@ fn the_environment_beats_the_local_file_which_beats_the_manifest() {
     sandbox.write("xtask.local.toml", format!("cache.remote = 'file://{}/my%20own'", sandbox.top)).ok("cache push");
     sandbox.env("XTASK_REMOTE", "../third").ok("cache push");
     assert_eq!(sandbox.sh("cd .. && ls -d */v1/dep"), "my own/v1/dep\nremote/v1/dep\nthird/v1/dep");
+    for url in
+        ["ftp://me:hunter2@127.0.0.1/x", "http:/me:hunter2@127.0.0.1/x", "http://me:hunter2@127.0.0.1/a@127.0.0.2/x"]
+    {
+        sandbox.env("XTASK_REMOTE", url).refuses("build").says("XTASK_REMOTE").never_says("hunter2");
+    }
     sandbox
-        .env("XTASK_REMOTE", "ftp://me:hunter2@127.0.0.1/x")
+        .write("xtask.local.toml", "cache.remot = 'http://me:hunter2@127.0.0.1'")
         .refuses("build")
-        .says("XTASK_REMOTE")
         .never_says("hunter2");
 }

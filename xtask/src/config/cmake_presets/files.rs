@@ -26,7 +26,7 @@ struct Document {
     #[serde(default)]
     build_presets: Vec<Named>,
     #[serde(default)]
-    test_presets: Vec<Named>,
+    test_presets: Vec<Fields>,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +45,8 @@ pub struct Fields {
     pub display_name: String,
     pub description: String,
     pub generator: String,
+    /// Of a test preset.
+    pub configure_preset: String,
     pub toolchain_file: String,
     pub cache_variables: BTreeMap<String, Value>,
     pub environment: BTreeMap<String, Option<String>>,
@@ -70,11 +72,16 @@ pub struct Preset {
 /// The presets of one source folder.
 #[derive(Default)]
 pub struct Presets {
-    pub configure: BTreeMap<String, Preset>,
+    pub configure: Family,
+    pub test: Family,
     /// Of configure, build and test presets that this tool didn't export.
     pub own_names: Vec<String>,
     read: Vec<Utf8PathBuf>,
 }
+
+/// Presets of one kind, which can inherit from each other.
+#[derive(Default)]
+pub struct Family(pub BTreeMap<String, Preset>);
 
 /// The key under `vendor` that marks an exported preset.
 pub const VENDOR: &str = "cmake-xtask";
@@ -124,22 +131,21 @@ impl Presets {
         self.read.push(real.clone());
         let (document, text) = read_document::<Document>(file, name)?;
         let folder = file.parent().unwrap_or(source);
-        let others = document.build_presets.into_iter().chain(document.test_presets);
-        self.own_names.extend(others.filter(|preset| preset.vendor.get(VENDOR).is_none()).map(|preset| preset.name));
-        for mut fields in document.configure_presets {
-            let origin = find(&Origin { file: text.clone(), span: 0..0 }, &fields.name);
-            if document.version >= 12 {
-                fields.fix_folder(folder);
-            }
-            let is_exported = fields.vendor.get(VENDOR).is_some();
-            self.own_names.extend((!is_exported).then(|| fields.name.clone()));
-            let preset = Preset { is_exported, folder: folder.into(), origin: origin.clone(), fields };
-            if let Some(first) = self.configure.insert(preset.fields.name.clone(), preset) {
-                let error = Error::input(format!(
-                    "the CMake preset `{}` is defined twice; the first is at {}",
-                    first.fields.name, first.origin
-                ));
-                return Err(error.at(&origin).help("rename one"));
+        let builds = document.build_presets.into_iter().filter(|preset| preset.vendor.get(VENDOR).is_none());
+        self.own_names.extend(builds.map(|preset| preset.name));
+        for (family, written) in
+            [(&mut self.configure, document.configure_presets), (&mut self.test, document.test_presets)]
+        {
+            for mut fields in written {
+                if document.version >= 12 {
+                    fields.fix_folder(folder);
+                }
+                let (origin, is_exported) = (
+                    find(&Origin { file: text.clone(), span: 0..0 }, &fields.name),
+                    fields.vendor.get(VENDOR).is_some(),
+                );
+                self.own_names.extend((!is_exported).then(|| fields.name.clone()));
+                family.add(Preset { is_exported, folder: folder.into(), origin, fields })?;
             }
         }
         includers.push(real);
@@ -157,6 +163,24 @@ impl Presets {
         includers.pop();
         Ok(())
     }
+}
+
+impl Family {
+    /// One that this tool exported gives way to the user's.
+    fn add(&mut self, preset: Preset) -> Result<()> {
+        match self.0.get(&preset.fields.name).filter(|first| !first.is_exported) {
+            Some(_) if preset.is_exported => {}
+            Some(first) => {
+                let error = Error::input(format!(
+                    "the CMake preset `{}` is defined twice; the first is at {}",
+                    first.fields.name, first.origin
+                ));
+                return Err(error.at(&preset.origin).help("rename one"));
+            }
+            None => drop(self.0.insert(preset.fields.name.clone(), preset)),
+        }
+        Ok(())
+    }
 
     /// The preset with all that it inherits. Its own fields win, and then those of the earlier parent.
     pub fn flattened(&self, name: &str) -> Result<Preset> {
@@ -172,8 +196,7 @@ impl Presets {
         if let Some(preset) = done.get(name) {
             return Ok(preset.clone());
         }
-        let written =
-            self.configure.get(name).ok_or_else(|| Error::unknown("CMake preset", name, self.configure.keys()))?;
+        let written = self.0.get(name).ok_or_else(|| Error::unknown("CMake preset", name, self.0.keys()))?;
         if heirs.contains(&name) || heirs.len() >= MAX_DEPTH {
             let error =
                 Error::input(format!("the CMake preset `{name}` inherits from itself, or more than {MAX_DEPTH} deep"));
@@ -186,9 +209,11 @@ impl Presets {
         {
             let parent = self.flatten(parent, heirs, done).map_err(|error| error.at(&written.origin))?.fields;
             let own = &mut preset.fields;
-            for (field, inherited) in
-                [(&mut own.generator, parent.generator), (&mut own.toolchain_file, parent.toolchain_file)]
-            {
+            for (field, inherited) in [
+                (&mut own.generator, parent.generator),
+                (&mut own.toolchain_file, parent.toolchain_file),
+                (&mut own.configure_preset, parent.configure_preset),
+            ] {
                 if field.is_empty() {
                     *field = inherited;
                 }

@@ -1,19 +1,19 @@
 //! One variant's job. Its scripts hold no expression, so they run in any shell that has GitHub's variables.
 
 use super::{
-    Common, GATE, expression,
+    Common, expression,
     yaml::{Yaml, from_json, inert, literal, map, raw, text},
 };
 use crate::{
     config::Variant,
     model::{Digest, Place, Slot, Template, shell_join},
 };
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 /// For a job's own set-up, beyond the variant's `timeout.total`.
 const SET_UP: Duration = Duration::from_secs(15 * 60);
 
-pub fn job(common: &Common, variant: &Variant, id: &str, is_mac: bool) -> Yaml {
+pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&str, String>) -> Yaml {
     let (ci, own) = (common.ci, &variant.ci);
     let at_home = ci.repository.as_ref().map(|repository| {
         let field = if repository.contains('/') { "repository" } else { "repository_id" };
@@ -35,9 +35,11 @@ pub fn job(common: &Common, variant: &Variant, id: &str, is_mac: bool) -> Yaml {
 
     let checkout =
         map([("persist-credentials", raw(false))]).with("submodules", ci.submodules.then(|| raw("recursive")));
-    let mut steps = vec![map([("uses", raw("actions/checkout@v6")), ("with", checkout)])];
-    steps.extend(install_packages(variant, is_mac));
-    steps.extend(install_tool(common));
+    let checkout = checkout.with("fetch-depth", ci.history.then(|| raw(0)));
+    let mut steps: Vec<Yaml> = ci.blocking_labels.iter().map(|label| refuse_label(label)).collect();
+    steps.push(map([("uses", raw("actions/checkout@v6")), ("with", checkout)]));
+    steps.extend(install_packages(packages));
+    steps.extend(install_tool(common, &own.runs_on));
     let choice = common
         .manifest
         .map(|name| format!("--manifest={name}"))
@@ -55,7 +57,6 @@ pub fn job(common: &Common, variant: &Variant, id: &str, is_mac: bool) -> Yaml {
     }
 
     map([("name", Yaml::Quoted(inert(&variant.name) + &round(" #")))])
-        .with("needs", (!ci.blocking_labels.is_empty()).then(|| raw(GATE)))
         .with("if", guard.as_deref().map(expression))
         .with("runs-on", runner)
         .with("timeout-minutes", limit.map(|limit| raw(limit.as_secs().div_ceil(60).max(1))))
@@ -70,27 +71,41 @@ fn script(name: &str, lines: &str) -> Yaml {
     map([("name", raw(name)), ("run", Yaml::Script(inert(lines)))])
 }
 
-/// A runner that has them all needs no sudo.
-fn install_packages(variant: &Variant, is_mac: bool) -> Option<Yaml> {
-    let packages = shell_join(
-        variant.system_packages(&[]).get(if is_mac { "brew" } else { "apt" }).filter(|names| !names.is_empty())?,
-    );
-    let lines = if is_mac {
-        format!("brew list --versions {packages} || brew install {packages}")
-    } else {
-        let head =
-            format!("packages=({packages})\nif ! dpkg-query --status \"${{packages[@]}}\" >/dev/null 2>&1; then");
-        format!("{head}\n  sudo apt-get update\n  sudo apt-get install --yes \"${{packages[@]}}\"\nfi")
-    };
-    Some(script("Install packages", &lines))
+/// Each job fails by itself, since one that is skipped counts as passed.
+fn refuse_label(label: &str) -> Yaml {
+    let complaint = shell_join(["echo", &format!("The label {label} blocks this pull request.")]);
+    script("Check the labels", &format!("{complaint}\nexit 1"))
+        .with("if", expression(&format!("contains(github.event.pull_request.labels.*.name, {})", literal(label))))
+        .with("working-directory", raw("."))
 }
 
-fn install_tool(common: &Common) -> [Yaml; 2] {
+/// A runner that has them all needs no sudo.
+fn install_packages(packages: &BTreeMap<&str, String>) -> Option<Yaml> {
+    let lines = |(manager, names): (&&str, &String)| {
+        let (applies, query, install) = match *manager {
+            "brew" => (r#"[ "$RUNNER_OS" = macOS ]"#, "brew list --versions", "brew install"),
+            "apt" => (
+                "command -v apt-get >/dev/null",
+                "dpkg-query --status",
+                "sudo apt-get update\n  sudo apt-get install --yes",
+            ),
+            _ => ("command -v dnf >/dev/null", "rpm --query --whatprovides", "sudo dnf install --assumeyes"),
+        };
+        format!("if {applies} && ! {query} {names} >/dev/null 2>&1; then\n  {install} {names}\nfi\n")
+    };
+    (!packages.is_empty()).then(|| script("Install packages", &packages.iter().map(lines).collect::<String>()))
+}
+
+/// A program that one kind of runner compiled may not run on another.
+fn install_tool(common: &Common, runs_on: &[String]) -> [Yaml; 2] {
     let usual = ["cargo", "install", "--locked", concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"))]
         .map(String::from);
     let words = if common.ci.install.is_empty() { &usual[..] } else { &common.ci.install };
     let command = shell_join(words.iter().map(|word| word.replace(common.root.as_str(), ".")));
-    let key = format!("xtask-tool-${{{{ runner.os }}}}-${{{{ runner.arch }}}}-{}", Digest::of(&command).short());
+    let key = format!(
+        "xtask-tool-${{{{ runner.os }}}}-${{{{ runner.arch }}}}-{}",
+        Digest::of_parts(runs_on.iter().chain([&command])).short()
+    );
     let cache = map([("path", raw("${{ runner.temp }}/xtask-tool")), ("key", raw(key))]);
     let lines = format!(
         "export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool\n{command}\necho \"$CARGO_INSTALL_ROOT/bin\" >>\"$GITHUB_PATH\""
@@ -141,12 +156,15 @@ fn save_store() -> [Yaml; 2] {
 
 fn build(common: &Common, choice: &str) -> Yaml {
     let ci = common.ci;
+    // Forks and bots get no secrets.
+    let lacks_remote =
+        if ci.secrets.iter().any(|name| name == "XTASK_REMOTE") { r#" || [ -z "$XTASK_REMOTE" ]"# } else { "" };
     let (decide, push) = match ci.push {
-        true => ("[ \"$GITHUB_EVENT_NAME\" = pull_request ] || push=yes\n", " ${push:+--push}"),
-        false => ("", ""),
+        true => (format!("[ \"$GITHUB_EVENT_NAME\" = pull_request ]{lacks_remote} || push=yes\n"), " ${push:+--push}"),
+        false => (String::new(), ""),
     };
     let lines = format!(
-        "reports=$RUNNER_TEMP/xtask-reports\n{decide}xtask build {choice} --keep-going{push} \\\n  \
+        "reports=$RUNNER_TEMP/xtask-reports\n{decide}xtask build {choice} --keep-going --require-tests{push} \\\n  \
          --report \"$reports/report.json\" --junit \"$reports/junit.xml\" --html \"$reports/report.html\""
     );
     let secrets = ci.secrets.iter().fold(map([]), |env, name| env.with(name, expression(&format!("secrets.{name}"))));

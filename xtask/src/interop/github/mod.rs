@@ -1,4 +1,4 @@
-//! A GitHub Actions workflow. It depends on the manifest alone, so that `--check` agrees on every machine.
+//! A GitHub Actions workflow. It asks nothing of the compilers, so that `--check` agrees on every machine.
 
 mod job;
 mod yaml;
@@ -9,11 +9,10 @@ use crate::{
     plan::Planner,
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::BTreeSet;
-use yaml::{Yaml, literal, map, patterns, raw};
+use std::collections::{BTreeMap, BTreeSet};
+use yaml::{Yaml, map, patterns, raw};
 
 const HEADING: &str = "# Written by `xtask ci github";
-const GATE: &str = "check-labels";
 
 pub struct Workflow {
     pub file: Utf8PathBuf,
@@ -57,15 +56,14 @@ impl Workflow {
             folder: root.strip_prefix(top).unwrap_or(root),
             manifest: manifest.file.as_deref().and_then(Utf8Path::file_name).filter(|name| *name != "xtask.toml"),
         };
-        let gate = (!ci.blocking_labels.is_empty()).then(|| gate(&common));
-        let (mut jobs, mut ids) = (map([]).with(GATE, gate), BTreeSet::from([GATE.to_owned()]));
+        let (mut jobs, mut ids) = (map([]), BTreeSet::new());
         for name in variants {
-            let (variant, is_mac) = resolve(manifest, name)?;
+            let (variant, packages) = resolve(manifest, name)?;
             let mut id = identifier(&variant.folder);
             if !ids.insert(id.to_lowercase()) {
                 id = format!("{id}-{}", &Digest::of(name).short()[..6]);
             }
-            jobs = jobs.with(&id, job::job(&common, &variant, &id, is_mac));
+            jobs = jobs.with(&id, job::job(&common, &variant, &id, &packages));
         }
 
         let chosen = matrices.iter().chain(presets).map(|name| format!("-{}", identifier(name))).collect::<String>();
@@ -107,14 +105,24 @@ impl Workflow {
     }
 }
 
-/// The runner decides `os` conditions, and so which packages there are to install.
-fn resolve(manifest: &Manifest, name: &str) -> Result<(Variant, bool)> {
+/// With the system packages, by each package manager that its runners may have. They decide `os` conditions.
+fn resolve(manifest: &Manifest, name: &str) -> Result<(Variant, BTreeMap<&'static str, String>)> {
     let on = |is_mac| manifest.resolve(name, &Overrides::default(), &Runner { is_mac });
-    let on_linux = on(false)?;
-    let is_mac = on_linux.ci.runs_on.iter().any(|label| label.to_lowercase().starts_with("macos"));
-    let variant = if is_mac { on(true)? } else { on_linux };
+    let (variant, mut packages) = (on(false)?, BTreeMap::new());
     Planner::check(&variant)?;
-    Ok((variant, is_mac))
+    for labels in [&variant.ci.runs_on, &variant.ci.fork_runs_on].into_iter().filter(|labels| !labels.is_empty()) {
+        let has = |word: &str| labels.iter().any(|label| label.to_lowercase().contains(word));
+        let managers: &[&str] = match () {
+            () if has("macos") => &["brew"],
+            () if has("ubuntu") => &["apt"],
+            () => &["apt", "dnf"],
+        };
+        let named = on(has("macos"))?.system_packages(&[]);
+        packages.extend(managers.iter().filter_map(|manager| {
+            Some((*manager, shell_join(named.get(*manager).filter(|names| !names.is_empty())?)))
+        }));
+    }
+    Ok((variant, packages))
 }
 
 /// Fit for a job's id, an artifact's name and a file's. YAML reads none of these as anything but a string.
@@ -151,23 +159,6 @@ fn concurrency(stem: &str, cancel: Superseded) -> Option<Yaml> {
         Superseded::None => return None,
     };
     Some(map([("group", raw(format!("{stem}-${{{{ {subject} }}}}"))), ("cancel-in-progress", raw(true))]))
-}
-
-/// It fails, since a job that is skipped counts as passed.
-fn gate(common: &Common) -> Yaml {
-    let step = |label: &String| {
-        let condition = format!("contains(github.event.pull_request.labels.*.name, {})", literal(label));
-        let complaint = shell_join(["echo", &format!("The label {label} blocks this pull request.")]);
-        map([
-            ("if", expression(&condition)),
-            ("working-directory", raw(".")),
-            ("run", Yaml::Script(yaml::inert(&format!("{complaint}\nexit 1")))),
-        ])
-    };
-    map([
-        ("runs-on", raw("ubuntu-latest")),
-        ("steps", Yaml::List(common.ci.blocking_labels.iter().map(step).collect())),
-    ])
 }
 
 fn expression(source: &str) -> Yaml {

@@ -9,6 +9,7 @@ pub struct Circumstances<'a> {
     pub cmake_presets: Vec<String>,
     /// The `mpi` setting for the one that is installed.
     pub mpi: Option<&'static str>,
+    pub has_submodules: bool,
     /// How CI can install this very xtask, if not from the registry.
     pub install: Option<Vec<String>>,
 }
@@ -42,7 +43,7 @@ pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
     let mut sections = vec![
         "# Try `xtask build --preset asan`. `xtask list` shows the other presets, which join with `+`.".to_owned(),
     ];
-    let (mut needs, mut matrix) = (Vec::new(), vec!["release".to_owned(), "asan+ubsan".into()]);
+    let (mut needs, mut matrix) = (Vec::new(), vec!["release".to_owned(), "asan+ubsan+debug".into()]);
     let dependency = |name: &str, repository: &str, tag: &str| {
         format!("[dependency.{name}]\ngit = \"https://github.com/{repository}.git\"\nref = \"{tag}\"")
     };
@@ -75,9 +76,13 @@ pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
         needs.push("adaptivecpp");
     }
     project.splice(0..0, (!needs.is_empty()).then(|| format!("needs = {}", list(&needs))));
-    if !survey.test_options.is_empty() {
+    let is_optional = |name: &str| wish(name).is_some_and(|wish| !wish.is_certain);
+    if ["kokkos", "kokkoskernels", "adaptivecpp"].into_iter().any(is_optional) {
+        project.push("# The project may want these only under an option: set that here, or remove them.".into());
+    }
+    if !survey.test_options().is_empty() {
         project.push("# The project's tests are off by default.".into());
-        project.extend(survey.test_options.iter().map(|option| format!("options.{option} = true")));
+        project.extend(survey.test_options().iter().map(|option| format!("options.{option} = true")));
     }
     match (wish("mpi"), circumstances.mpi.unwrap_or("openmpi")) {
         (Some(wish), mpi) if wish.is_certain || circumstances.mpi.is_some() => {
@@ -113,6 +118,8 @@ pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
         let comment = "# From CMakePresets.json. Each joins with other presets too.";
         sections.push(format!("{comment}\n[matrix.cmake]\ninclude = {}", list(&circumstances.cmake_presets)));
     }
-    sections.extend(circumstances.install.as_ref().map(|command| format!("[ci]\ninstall = {}", list(command))));
+    let install = circumstances.install.iter().map(|command| format!("\ninstall = {}", list(command)));
+    let ci: String = install.chain(circumstances.has_submodules.then(|| "\nsubmodules = true".into())).collect();
+    sections.extend((!ci.is_empty()).then(|| format!("[ci]{ci}")));
     sections.join("\n\n") + "\n"
 }

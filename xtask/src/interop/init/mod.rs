@@ -72,6 +72,7 @@ fn first_manifest(found: &Manifest, facts: &dyn Facts, provenance: &Provenance, 
             .map(|row| row.name)
             .collect(),
         mpi: known.into_iter().find(|(sign, _)| banner.contains(sign)).map(|(_, name)| name),
+        has_submodules: found.root.join(".gitmodules").exists(),
         install: provenance.install_command(),
     };
     Ok(manifest::text(&survey, &circumstances))

@@ -30,8 +30,8 @@ pub struct Survey {
     pub wanted: BTreeMap<String, Wish>,
     /// In lower case: the names of the `project()` calls in the tree.
     pub projects: BTreeSet<String>,
-    /// Options that turn the tests on, and are off by default.
-    pub test_options: BTreeSet<String>,
+    /// Switches that aren't plainly on by default.
+    options: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -96,31 +96,40 @@ impl Survey {
                 wish.is_exact |= has("EXACT");
                 wish.is_certain |= has("REQUIRED") && always_runs;
             }
-            "option"
-                if is_top
-                    && is_for_tests(first)
-                    && rest.get(1).is_none_or(|default| crate::driver::cmake::same_value(default, "OFF")) =>
-            {
-                self.test_options.insert(first.clone());
+            "option" => self.options.extend((!is_on(rest.get(1))).then(|| first.clone())),
+            "set" if has("CACHE") && has("BOOL") && !has("FORCE") => {
+                self.options.extend((!is_on(rest.first())).then(|| first.clone()))
             }
             _ => {}
         }
     }
+
+    /// Such as `BUILD_TESTS` or, in the project Foo, `FOO_TESTS`; but not `FOO_BUILD_CUDA_TESTS` or `SKIP_TESTS`.
+    pub fn test_options(&self) -> Vec<&String> {
+        let is_for_tests = |option: &&String| {
+            let lower = option.to_lowercase();
+            let words: Vec<&str> = lower.split('_').filter(|word| *word != "unit").collect();
+            let is_project = |words: &[&str]| {
+                words.is_empty() || self.projects.iter().any(|name| name.replace(['-', '_'], "") == words.concat())
+            };
+            match &words[..] {
+                [.., "no" | "not" | "dont", _, _] => false,
+                [.., "build" | "enable" | "with", "test" | "tests" | "testing"] => true,
+                ["build" | "enable" | "with", name @ .., "test" | "tests" | "testing"]
+                | [name @ .., "test" | "tests" | "testing"] => is_project(name),
+                _ => false,
+            }
+        };
+        self.options
+            .iter()
+            .filter(|option| option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+            .filter(is_for_tests)
+            .collect()
+    }
 }
 
-/// Such as `FOO_BUILD_TESTS` or `ENABLE_TESTING`, but not `FOO_BUILD_CUDA_TESTS` or `SKIP_TESTS`.
-fn is_for_tests(option: &str) -> bool {
-    let upper = option.to_uppercase();
-    let words: Vec<&str> = upper.split('_').filter(|word| !matches!(*word, "UNIT" | "UNITS")).collect();
-    let is_negative = words.iter().any(|word| matches!(*word, "NO" | "SKIP" | "DISABLE" | "WITHOUT" | "INSTALL"));
-    let is_plain = option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !is_negative;
-    match words[..] {
-        [.., "BUILD" | "ENABLE" | "WITH", "TEST" | "TESTS" | "TESTING"] => is_plain,
-        [first, "TEST" | "TESTS" | "TESTING"] => {
-            is_plain && !matches!(first, "CUDA" | "GPU" | "MPI" | "SLOW" | "LONG" | "PERF" | "FUZZ")
-        }
-        _ => false,
-    }
+fn is_on(default: Option<&String>) -> bool {
+    default.is_some_and(|value| crate::driver::cmake::same_value(value, "ON"))
 }
 
 /// Each command in lower case, with its arguments unquoted.

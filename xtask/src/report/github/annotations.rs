@@ -52,13 +52,21 @@ pub fn scan(text: &str, workspace: &Utf8Path, source: Option<&Utf8Path>, title: 
             finding = finding.or(part("text").filter(|_| line.contains(": runtime error: ")));
             continue;
         };
-        let following = || lines[index + 1..].iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+        let following = || lines[index + 1..].iter().map(|line| line.trim());
         let message = match (part("frame"), part("text"), part("column")) {
             // The innermost of the user's own frames.
-            (Some(_), ..) => finding.take(),
-            (_, Some(text), _) => Some(text),
-            (_, None, Some(_)) => following().find(|line| line.contains("Error: ") || line.contains("Warning: ")),
-            (_, None, None) => following().next(),
+            (Some(_), ..) => finding.take().map(String::from),
+            (_, Some(text), _) => Some(text.into()),
+            (_, None, Some(_)) => {
+                following().find(|line| line.contains("Error: ") || line.contains("Warning: ")).map(String::from)
+            }
+            (_, None, None) => Some(
+                following()
+                    .take_while(|line| !line.is_empty() && !line.starts_with('['))
+                    .take(8)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ),
         };
         let (Some(message), Some(Ok(number))) = (message, part("line").map(str::parse)) else { continue };
         let is_warning = part("level") == Some("warning") || message.starts_with("Warning: ");
@@ -66,7 +74,7 @@ pub fn scan(text: &str, workspace: &Utf8Path, source: Option<&Utf8Path>, title: 
             level: if is_warning { Level::Warning } else { Level::Error },
             place: Some((name.into(), number, part("column").and_then(|column| column.parse().ok()))),
             title: title.into(),
-            message: message.into(),
+            message,
         });
     }
     found
@@ -81,10 +89,7 @@ impl Annotation {
     pub fn of(level: Level, error: &Error, workspace: &Utf8Path) -> Self {
         let place = error.origin.as_ref().and_then(|origin| {
             let cwd = files::utf8(std::env::current_dir().ok()?).ok()?;
-            let is_it = |file: &Utf8PathBuf| {
-                files::read_lossy(file).is_ok_and(|text| text.lines().eq(origin.file.text.lines()))
-            };
-            let file = cwd.ancestors().map(|folder| folder.join(&origin.file.name)).find(is_it)?;
+            let file = cwd.ancestors().map(|folder| folder.join(&origin.file.name)).find(|file| file.is_file())?;
             Some((file.strip_prefix(workspace).ok()?.into(), origin.line()?, None))
         });
         let message = error.help.iter().fold(error.message.clone(), |message, help| format!("{message}\nhelp: {help}"));

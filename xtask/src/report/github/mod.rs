@@ -81,7 +81,9 @@ impl Actions {
                 let mut found = scan(*unit, &failure.excerpt);
                 let is_explained = found.iter().any(|found| found.level == Level::Error)
                     || ledger.units[*unit].cases.iter().any(|case| case.verdict == Verdict::Failed);
-                found.extend((!is_explained).then(|| Annotation::of(Level::Error, &failure.error, &self.workspace)));
+                let mut plain = Annotation::of(Level::Error, &failure.error, &self.workspace);
+                plain.message.extend(failure.excerpt.lines().take(8).flat_map(|line| ["\n", line]));
+                found.extend((!is_explained).then_some(plain));
                 found
             }
             Event::VariantFailed { error, .. } => vec![Annotation::of(Level::Error, error, &self.workspace)],

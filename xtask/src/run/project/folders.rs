@@ -18,6 +18,10 @@ pub fn is_ours(folder: &Utf8Path) -> bool {
 /// Beside the folder, so that `clean` can hold it while the folder goes.
 fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
     let name = folder.file_name().unwrap_or_default();
+    if let Some(file) = folder.parent().filter(|build_root| build_root.is_file()) {
+        return Err(Error::input(format!("{file} is a file, so builds can't go there"))
+            .help("point XTASK_BUILD_DIR at a folder"));
+    }
     let locks = folder.with_file_name(ProjectTree::STATE_FOLDER);
     files::mark_as_generated(&locks)?;
     Lock::wait(&locks.join(format!("{name}.lock")), &format!("using {folder}"), events)

@@ -10,7 +10,7 @@ pub use order::{Message, Order};
 
 use super::{Options, Prospect, Run, TestChoice};
 use crate::{
-    config::Overrides,
+    config::{Manifest, Overrides},
     files,
     model::{Error, Event, Phase, Result, Role, UnitId},
     plan::ProjectTree,
@@ -34,12 +34,7 @@ struct Errand {
 }
 
 impl Run<'_> {
-    pub fn execute_on_slurm(
-        self,
-        manifest: Option<&Utf8Path>,
-        overrides: &Overrides,
-        build_root: &Utf8Path,
-    ) -> Result<()> {
+    pub fn execute_on_slurm(self, manifest: &Manifest, overrides: &Overrides, build_root: &Utf8Path) -> Result<()> {
         let here = self.facts.enter(&Default::default())?;
         if let Some(missing) =
             ["sbatch", "squeue", "scancel"].into_iter().find(|name| self.facts.program(&here, name).is_none())
@@ -57,7 +52,8 @@ impl Run<'_> {
             let for_dependency =
                 Options { until: Phase::Install, tests: TestChoice::default(), ..self.options.clone() };
             Order {
-                manifest: manifest.map(Utf8Path::to_owned),
+                manifest: manifest.file.clone(),
+                manifest_digest: manifest.digest.clone(),
                 variant: self.plan.variants[errand.variant].name.clone(),
                 options: Options { live: false, ..if only.is_some() { for_dependency } else { self.options.clone() } },
                 overrides: Overrides { only: only.unwrap_or_else(|| overrides.only.clone()), ..overrides.clone() },

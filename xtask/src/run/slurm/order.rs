@@ -2,7 +2,7 @@
 
 use crate::{
     config::Overrides,
-    model::{Error, Event},
+    model::{Digest, Error, Event},
     run::Options,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -12,6 +12,7 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub manifest: Option<Utf8PathBuf>,
+    pub manifest_digest: Digest,
     pub variant: String,
     pub overrides: Overrides,
     pub options: Options,

@@ -125,11 +125,12 @@ impl<'a> Queue<'a> {
 
     fn submit(&mut self, index: usize) -> Result<()> {
         let job = &self.jobs[index];
+        let variant = &self.run.plan.variants[job.errand.variant];
         let after: Vec<JobId> = job.errand.after.iter().filter_map(|before| self.jobs[*before].id).collect();
         let stem = job.order.file_stem().and_then(|stem| stem.split_once('-')).map_or("", |(_, name)| name);
         let submission = Submission {
             name: &format!("xtask-{stem}"),
-            allocation: &self.run.plan.variants[job.errand.variant].allocation,
+            allocation: &variant.allocation,
             after: &after,
             output: &job.order.with_extension("log"),
             command: &Command::new([self.program.as_str(), "slurm-job", job.order.as_str()]),
@@ -138,8 +139,10 @@ impl<'a> Queue<'a> {
         (self.run.events)(Event::CommandStarted { line: sbatch.to_string() });
         // Stopped halfway, it could leave a job whose number we never learn.
         let answer = process::capture_regardless(&sbatch)?.or_fail(format!("submitting {}", job.name));
-        let answer = answer
-            .map_err(|error| Error::input(error.message).help("check the preset's `slurm` settings against `sinfo`"))?;
+        let answer = answer.map_err(|error| {
+            Error::input(error.message)
+                .help(format!("check the `slurm` settings of `{}` against `sinfo`", variant.name))
+        })?;
         let id = slurm::parse_id(&answer)
             .ok_or_else(|| Error::input(format!("sbatch named no job: {answer}")).help("check `slurm.args`"))?;
         (self.run.events)(Event::status("Submitted", format!("{} as job {id}", job.name)));

@@ -7,6 +7,8 @@ use std::str::FromStr;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestChoice {
     pub is_test_command: bool,
+    /// Whether a project that defines no tests fails.
+    pub requires_tests: bool,
     pub no_build: bool,
     /// Each of these replaces the manifest's.
     pub filters: Filters,

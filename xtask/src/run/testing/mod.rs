@@ -164,8 +164,8 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
             .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
     }
     let none = Error::failed(format!("{label} defines no tests"))
-        .help("turn on its option for tests, or set `test.enabled = false`");
-    if choice.is_test_command {
+        .help("turn on its option for tests, and check that its top CMakeLists.txt calls enable_testing(); or set `test.enabled = false`");
+    if choice.requires_tests {
         return Ok(Err(none));
     }
     job.tell(Event::Warning(none));

@@ -1,0 +1,160 @@
+"""Builds each project with xtask and with plain CMake, and prints whether their tests' verdicts agree."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from projects import PROJECTS, Project
+
+Verdicts = dict[str, str]
+BUILD_FAILED: Verdicts = {"(the build)": "failed"}
+SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+# Open MPI stays on this machine, and may run as root.
+MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Case:
+    with_init: bool
+    variant: str
+    generator: str
+    has_new_tools: bool
+
+    def __str__(self) -> str:
+        start, tools = "init" if self.with_init else "no manifest", "CMake 4" if self.has_new_tools else "CMake 3"
+        return f"{start}, {self.variant}, {self.generator}, {tools}"
+
+
+# Each generator meets each CMake and each variant, and each variant meets each way to start.
+CASES = [
+    Case(False, "release", "Ninja", False),
+    Case(True, "asan+ubsan", "Unix Makefiles", False),
+    Case(False, "asan+ubsan", "Ninja Multi-Config", False),
+    Case(True, "asan+ubsan", "Ninja", True),
+    Case(False, "release", "Unix Makefiles", True),
+    Case(True, "release", "Ninja Multi-Config", True),
+]
+
+
+@dataclass(frozen=True)
+class Trial:
+    folder: Path
+    env: dict[str, str]
+
+    def run(self, *command: str | Path, inside: str, more_env: dict[str, str] | None = None) -> bool:
+        with open(self.folder / f"{inside}.log", "a") as log:
+            env = self.env | (more_env or {})
+            return subprocess.run(command, cwd=self.folder / inside, env=env, stdout=log, stderr=log).returncode == 0
+
+    def with_xtask(self, variant: str, options: dict[str, str]) -> Verdicts:
+        report = self.folder / "report.json"
+        defines = (f"-D{name}={value}" for name, value in options.items())
+        has_passed = self.run("xtask", "build", "--preset", variant, "--report", report, *defines, inside="xtask")
+        packages = (package for row in json.loads(report.read_text())["variants"] for package in row["packages"])
+        verdicts = {test["name"]: test["verdict"] for package in packages for test in package["tests"]}
+        return verdicts if has_passed or "failed" in verdicts.values() else BUILD_FAILED
+
+    def with_cmake(self, project: Project, case: Case, options: dict[str, str]) -> Verdicts:
+        build_type, build = "Release" if case.variant == "release" else "RelWithDebInfo", self.folder / "plain-build"
+        names = ("CFLAGS", "CXXFLAGS", "FFLAGS", "LDFLAGS") if case.variant != "release" else ()
+        settings = options | {"CMAKE_BUILD_TYPE": build_type, "CMAKE_INSTALL_PREFIX": str(self.folder / "plain-prefix")}
+        configure = ["cmake", "-S", ".", "-B", str(build), "-G", case.generator]
+        configure += [f"-D{name}={value}" for name, value in settings.items()]
+        configure += ["--preset", project.cmake_preset] if project.cmake_preset else []
+        compile = ["cmake", "--build", str(build), "--config", build_type, "--parallel", str(os.cpu_count())]
+        compile += ["--target", *project.targets] if project.targets else []
+        install = ["true"] if project.targets else ["cmake", "--install", str(build), "--config", build_type]
+        flags = dict.fromkeys(names, SANITIZE)
+        if not all(self.run(*step, inside="plain", more_env=flags) for step in (configure, compile, install)):
+            return BUILD_FAILED
+        results = self.folder / "plain.xml"
+        choice = ["-R", project.tests] if project.tests else []
+        self.run("ctest", "--test-dir", build, "-C", build_type, "--output-junit", results, *choice, inside="plain")
+        words = {"run": "passed", "fail": "failed", "notrun": "skipped", "disabled": "skipped"}
+        tests = ElementTree.parse(results).iter("testcase") if results.exists() else ()
+        return {test.attrib["name"]: words[test.attrib["status"]] for test in tests}
+
+
+def compare(project: Project, case: Case, trial: Trial, archives: Path) -> tuple[Verdicts, Verdicts]:
+    for copy in ("xtask", "plain"):
+        project.unpack(archives, trial.folder / copy)
+    source, options = trial.folder / "xtask", dict(project.options)
+    least = re.search(r"minimum_required\s*\(\s*version (\d+)\.(\d+)", (source / "CMakeLists.txt").read_text().lower())
+    if case.has_new_tools and least and (int(least[1]), int(least[2])) < (3, 5):
+        options["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
+    chosen = {}
+    if case.with_init:
+        trial.run("xtask", "init", inside="xtask")
+        [table] = tomllib.loads((source / "xtask.toml").read_text())["project"].values()
+        chosen = dict.fromkeys(table.get("options", {}), "ON")
+    own = [f"generator = '{case.generator}'"]
+    if project.targets:
+        own += [f"targets = {list(project.targets)}", "install = false", f"test.filter = '{project.tests}'"]
+    (source / "xtask.local.toml").write_text("\n".join(["[preset.own]", *own]))
+    variant = "+".join([f"cmake:{project.cmake_preset}"] * bool(project.cmake_preset) + [case.variant, "own"])
+    return trial.with_xtask(variant, options), trial.with_cmake(project, case, chosen | options)
+
+
+def as_dependencies(case: Case, trial: Trial, archives: Path) -> tuple[Verdicts, Verdicts]:
+    """Plain CMake has no part in this: the consumer's one test must pass."""
+    shutil.copytree(HERE / "consumer", trial.folder / "xtask")
+    for name in tomllib.loads((HERE / "consumer/xtask.toml").read_text())["dependency"]:
+        Project(name).unpack(archives, trial.folder / name)
+    (trial.folder / "xtask/xtask.local.toml").write_text(f"[preset.own.for]\nprojects.generator = '{case.generator}'")
+    return trial.with_xtask(f"{case.variant}+own", {}), {"consumer": "passed"}
+
+
+def describe(ours: Verdicts, theirs: Verdicts) -> str:
+    if ours == theirs:
+        counts = (f"{list(ours.values()).count(verdict)} {verdict}" for verdict in sorted(set(ours.values())))
+        return "BOTH BUILDS FAIL" if ours == BUILD_FAILED else "agree: " + (", ".join(counts) or "no tests")
+    names = sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
+    return "DIFFER: " + "; ".join(f"{name} is {ours.get(name)}, and not {theirs.get(name)}" for name in names[:3])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/compare.sh", description=__doc__)
+    parser.add_argument("--archives", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--new-tools", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("projects", nargs="*", metavar="PROJECT", help="a name, or `consumer` [default: all]")
+    arguments = parser.parse_args()
+    everything = [*PROJECTS, Project("consumer")]
+    if unknown := set(arguments.projects) - {project.name for project in everything}:
+        parser.error(f"unknown project {unknown.pop()}")
+    top, has_agreed = Path(tempfile.mkdtemp(prefix="xtask-compare-")), True
+    for project in (project for project in everything if project.name in (arguments.projects or [project.name])):
+        for number, case in enumerate(CASES):
+            path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
+            env = {**os.environ, **MPI, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
+            trial = Trial(top / f"{project.name}-{number}", env)
+            if project.name == "consumer":
+                ours, theirs = as_dependencies(case, trial, arguments.archives)
+            else:
+                ours, theirs = compare(project, case, trial, arguments.archives)
+            print(f"{project.name} ({case}): {describe(ours, theirs)}", flush=True)
+            if ours == theirs != BUILD_FAILED:
+                shutil.rmtree(trial.folder)
+            else:
+                has_agreed = False
+    if not has_agreed:
+        sys.exit(f"The logs of what didn't agree are in {top}")
+    shutil.rmtree(top)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""The real projects, each with what its own README says to set."""
+
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+FETCH = Path(__file__).parents[1] / "fetch/debian.sh"
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    suite: str = "bookworm"
+    options: dict[str, str] = field(default_factory=dict)
+    # Of a large project, only these are built, and only the tests that match are run.
+    targets: tuple[str, ...] = ()
+    tests: str = ""
+    cmake_preset: str = ""
+
+    def unpack(self, archives: Path, folder: Path) -> None:
+        archive = archives / self.name
+        if not archive.exists():
+            archives.mkdir(parents=True, exist_ok=True)
+            subprocess.run([FETCH, f"{self.name}/{self.suite}", archive], check=True)
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1"], check=True)
+
+
+PROJECTS = [
+    Project("cjson"),
+    Project("cminpack", options={"BUILD_EXAMPLES_FORTRAN": "ON", "USE_BLAS": "OFF"}),
+    Project("cmocka", options={"UNIT_TESTING": "ON"}),
+    Project(
+        "dune-common",
+        options={"DUNE_ENABLE_PYTHONBINDINGS": "OFF"},
+        targets=("mpihelpertest",),
+        tests="^mpihelpertest(-mpi-2)?$",
+    ),
+    Project("ffindex"),
+    Project(
+        "highway",
+        options={"HWY_SYSTEM_GTEST": "ON", "HWY_ENABLE_CONTRIB": "OFF"},
+        targets=("base_test",),
+        tests="^BaseTest",
+    ),
+    Project("libdivide"),
+    Project(
+        "libsecp256k1",
+        suite="trixie",
+        options={f"SECP256K1_BUILD_{part}": "OFF" for part in ("TESTS", "EXHAUSTIVE_TESTS", "BENCHMARK")},
+        cmake_preset="dev-mode",
+    ),
+    Project("libsoxr"),
+    Project("libyaml"),
+    Project("muparser"),
+    Project("paryfor"),
+    Project("tinyxml2"),
+]
