@@ -46,6 +46,8 @@ install_large_toolchains() {
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
         nginx-light podman runc catatonit debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
     unpack_lmod
+    python_environment oldest-cmake 'cmake==3.22.*'
+    conda_environment rust-for-macos rust=1.94.0 rust-std-aarch64-apple-darwin=1.94.0
     make_container_image
     conda_environment servers seaweedfs actionlint apptainer
     install_new_tools
@@ -77,6 +79,13 @@ if [ -z "${1:-}" ]; then
     exec cargo test --locked
 fi
 cargo test --locked -- --include-ignored
-PATH=$tools/new-tools/bin:$PATH
-say Testing "again with $(cmake --version | head -n 1)"
-cargo test --locked --test end-to-end -- configuring:: habits:: incremental:: keys:: processes:: sanitizers:: test_phase::
+for other in new-tools oldest-cmake; do
+    say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
+    PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \
+        configuring:: habits:: incremental:: keys:: processes:: sanitizers:: test_phase::
+done
+
+say Checking "that it compiles for macOS"
+# ring's C needs Apple's headers, and a check needs none of its objects.
+PATH=$tools/rust-for-macos/bin:$PATH CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true RUSTFLAGS='--deny warnings' \
+    cargo check --locked --quiet --target aarch64-apple-darwin --target-dir target/macos

@@ -1,6 +1,7 @@
 """Builds each project with xtask and with plain CMake, and prints whether their tests' verdicts agree."""
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -40,15 +41,13 @@ class Case:
         return f"{start}, {self.variant}, {self.generator}, {tools}"
 
 
-# Each generator meets each CMake and each variant, and each variant meets each way to start.
-CASES = [
-    Case(False, "release", "Ninja", False),
-    Case(True, "asan+ubsan", "Unix Makefiles", False),
-    Case(False, "asan+ubsan", "Ninja Multi-Config", False),
-    Case(True, "asan+ubsan", "Ninja", True),
-    Case(False, "release", "Unix Makefiles", True),
-    Case(True, "release", "Ninja Multi-Config", True),
-]
+def cases(turn: int) -> list[Case]:
+    """Both starts under both variants. They meet every generator and both CMakes, paired otherwise on each turn."""
+    generators = ["Ninja", "Unix Makefiles", "Ninja Multi-Config"]
+    starts = enumerate(itertools.product([False, True], ["release", "asan+ubsan"]))
+    return [
+        Case(init, variant, generators[(n + turn) % 3], (n + init + turn) % 2 == 1) for n, (init, variant) in starts
+    ]
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,7 @@ def main() -> None:
         parser.error(f"unknown project {unknown.pop()}")
     top, has_agreed = Path(tempfile.mkdtemp(prefix="xtask-compare-")), True
     for project in (project for project in everything if project.name in (arguments.projects or [project.name])):
-        for number, case in enumerate(CASES):
+        for number, case in enumerate(cases(everything.index(project))):
             path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
             env = {**os.environ, **MPI, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
             trial = Trial(top / f"{project.name}-{number}", env)

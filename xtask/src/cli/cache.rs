@@ -159,7 +159,7 @@ fn table(items: &[Stored]) -> String {
 
 fn total(items: &[Stored]) -> String {
     let of_kind = |kind| items.iter().filter(|stored| stored.kind == kind).count();
-    let size = ByteSize(items.iter().map(|stored| stored.size).sum());
+    let size = ByteSize(items.iter().map(|stored| stored.size).fold(0, u64::saturating_add));
     format!(
         "{} and {}, {size}",
         count(of_kind(StoredKind::Entry), "entry"),

@@ -57,7 +57,7 @@ impl Manifest {
             Ok((scope, Reader { node, ..reader }.text()?.to_lowercase()))
         };
         let settings = CiSettings {
-            name: reader.one("ci.name", Reader::text)?,
+            name: reader.one("ci.name", Reader::text)?.filter(|name| !name.trim().is_empty()),
             triggers: match self.top.find("ci.on") {
                 Some(_) => reader.many("ci.on", Reader::word)?,
                 None => [Trigger::Push, Trigger::PullRequest].into(),

@@ -5,7 +5,7 @@ use super::{
     tree::{Node, Table, Value},
     vocabulary::{self, Shape},
 };
-use crate::model::{Error, Origin, Result, TextFile, suggest};
+use crate::model::{Error, Origin, Result, TextFile, nearest, suggest};
 use std::{ops::Range, sync::Arc};
 use toml::{
     Spanned,
@@ -26,6 +26,7 @@ pub fn parse(name: &str, text: &str) -> Result<Node> {
                 "this line holds the invisible character U+{:04X}; type a plain space or line end",
                 unseen as u32
             ),
+            None if line.starts_with("```") => "remove this line, which is Markdown's".into(),
             None => "strings go in straight quotes, and a key or [table] appears once".into(),
         };
         Error::input(format!("invalid TOML: {}", cause.message())).at(&origin).help(help)
@@ -64,7 +65,7 @@ impl Parser<'_> {
             let (mut name, key_origin) = (key.get_ref().as_ref(), self.origin(key.span()));
             let child = shape.child(name).ok_or_else(|| unknown_key(name, shape, path).at(&key_origin))?;
             let mut node =
-                self.node(value, child, &if path.is_empty() { name.into() } else { format!("{path}.{name}") })?;
+                self.node(value, child, &if path.is_empty() { name.into() } else { format!("{path}.{name}") }, "")?;
             if matches!(node.value, Value::Table(_)) {
                 node.origin = key_origin.clone();
             }
@@ -79,16 +80,11 @@ impl Parser<'_> {
         Ok(table)
     }
 
-    fn node(&self, raw: &Spanned<DeValue>, shape: Shape, path: &str) -> Result<Node> {
+    /// `part` goes in front of the path in messages.
+    fn node(&self, raw: &Spanned<DeValue>, shape: Shape, path: &str, part: &str) -> Result<Node> {
         let origin = self.origin(raw.span());
         let items = |raw: &[Spanned<DeValue>], shape: Shape| {
-            let item = |item| match self.node(item, shape, path) {
-                Err(error) if error.message.starts_with(&format!("`{path}` takes")) => {
-                    Err(Error { message: format!("each item of {}", error.message), ..error })
-                }
-                node => node,
-            };
-            raw.iter().map(item).collect::<Result<_>>().map(Value::List)
+            raw.iter().map(|item| self.node(item, shape, path, "each item of ")).collect::<Result<_>>().map(Value::List)
         };
         let as_typed = || Value::Text(self.file.text[raw.span()].replace('_', ""));
         let value = match (shape, raw.get_ref()) {
@@ -102,7 +98,7 @@ impl Parser<'_> {
                 Shape::Bool | Shape::Table(_) | Shape::Map(_) | Shape::List(_) | Shape::Named(_) | Shape::Arguments,
                 found,
             ) => {
-                return Err(wrong_type(shape, found, path).at(&origin));
+                return Err(wrong_type(shape, found, &format!("{part}`{path}`")).at(&origin));
             }
             (_, DeValue::String(text)) => Value::Text(text.to_string()),
             (Shape::Number | Shape::Option, DeValue::Float(_)) | (_, DeValue::Integer(_)) => as_typed(),
@@ -110,13 +106,13 @@ impl Parser<'_> {
             (Shape::Text, DeValue::Float(_) | DeValue::Datetime(_)) => {
                 let typed = &self.file.text[raw.span()];
                 return Err(Error::input(format!(
-                    "`{path}` takes text, but TOML reads {typed} as a {}",
+                    "{part}`{path}` takes text, but TOML reads {typed} as a {}",
                     raw.get_ref().type_str()
                 ))
                 .at(&origin)
                 .help(format!("a number such as 4.10 equals 4.1; put it in quotes: \"{typed}\"")));
             }
-            (_, found) => return Err(wrong_type(shape, found, path).at(&origin)),
+            (_, found) => return Err(wrong_type(shape, found, &format!("{part}`{path}`")).at(&origin)),
         };
         let node = Node { value, origin };
         check(&node, shape, path).map_err(|error| error.at(&node.origin))?;
@@ -179,13 +175,12 @@ fn unknown_key(name: &str, shape: Shape, path: &str) -> Error {
         format!("a CMake variable goes under `options`: `options.{name} = ...`")
     } else {
         let guess = suggest(name, shape.keys().map(|key| key.name));
-        let meant = shape.keys().find(|key| guess.ends_with(&format!("`{}`?", key.name)));
-        meant.map_or(guess.clone(), |key| format!("{guess} {}", key.about))
+        nearest(name, shape.keys(), |key| key.name).map_or(guess.clone(), |key| format!("{guess} {}", key.about))
     };
     Error::input(format!("unknown key `{name}` {place}")).help(help)
 }
 
-fn wrong_type(shape: Shape, found: &DeValue, path: &str) -> Error {
+fn wrong_type(shape: Shape, found: &DeValue, subject: &str) -> Error {
     let (wanted, example) = match shape {
         Shape::Bool => ("a boolean", "`true` or `false`, without quotes".into()),
         Shape::Arguments => (
@@ -202,6 +197,6 @@ fn wrong_type(shape: Shape, found: &DeValue, path: &str) -> Error {
         _ => ("a string", "one value, in quotes".into()),
     };
     let article = if found.type_str().starts_with(['a', 'i']) { "an" } else { "a" };
-    Error::input(format!("`{path}` takes {wanted}, not {article} {}", found.type_str()))
+    Error::input(format!("{subject} takes {wanted}, not {article} {}", found.type_str()))
         .help(format!("write {example}"))
 }

@@ -123,6 +123,8 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(crate::model::seeded())]
+
         #[test]
         fn a_damaged_ninja_log_gives_no_more_outputs_than_it_has_room_for(tail: Vec<u8>) {
             let log = [b"# ninjadeps\n\x04\0\0\0", &tail[..]].concat();

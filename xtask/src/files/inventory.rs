@@ -90,7 +90,10 @@ impl Inventory {
     }
 
     pub fn size(&self) -> u64 {
-        self.0.values().map(|item| if let Item::File { size, .. } = item { *size } else { 0 }).sum()
+        self.0
+            .values()
+            .map(|item| if let Item::File { size, .. } = item { *size } else { 0 })
+            .fold(0, u64::saturating_add)
     }
 
     /// The first way in which `root` no longer holds these items.

@@ -106,15 +106,7 @@ impl std::error::Error for Error {}
 pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
     const LISTED: usize = 16;
     let known: Vec<S> = known.into_iter().collect();
-    let typed: String = name.to_lowercase().chars().take(100).collect();
-    let nearest = known
-        .iter()
-        .map(|candidate| {
-            (strsim::normalized_damerau_levenshtein(&typed, &candidate.as_ref().to_lowercase()), candidate)
-        })
-        .filter(|(likeness, _)| *likeness >= 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    if let Some((_, candidate)) = nearest {
+    if let Some(candidate) = nearest(name, &known, |candidate| candidate.as_ref()) {
         return format!("did you mean `{}`?", candidate.as_ref());
     }
     if known.is_empty() {
@@ -122,6 +114,19 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
     }
     let listed: Vec<&str> = known.iter().take(LISTED).map(AsRef::as_ref).collect();
     format!("expected one of: {}{}", listed.join(", "), if known.len() > LISTED { ", ..." } else { "" })
+}
+
+/// The one that was most likely meant, if any is near.
+pub fn nearest<'a, T>(
+    name: &str,
+    known: impl IntoIterator<Item = &'a T>,
+    name_of: impl Fn(&T) -> &str,
+) -> Option<&'a T> {
+    let typed: String = name.to_lowercase().chars().take(100).collect();
+    let scored = known
+        .into_iter()
+        .map(|item| (strsim::normalized_damerau_levenshtein(&typed, &name_of(item).to_lowercase()), item));
+    scored.filter(|(likeness, _)| *likeness >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, item)| item)
 }
 
 #[derive(Debug, Serialize, Deserialize)]

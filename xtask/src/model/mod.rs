@@ -15,7 +15,7 @@ mod words;
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
 pub use container::{Enclosure, Engine, Image};
 pub use digest::Digest;
-pub use error::{Error, ErrorKind, Origin, Result, TextFile, suggest};
+pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
 pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};
 pub use facts::{Compiler, Environment, Facts, Freshness, Site};
 pub use inputs::{Change, Inputs};
@@ -24,3 +24,14 @@ pub use template::{Place, Slot, Template};
 pub use version::Version;
 pub(crate) use words::words;
 pub use words::{Language, Phase, Role, Word, count};
+
+/// The same cases on every run, unless XTASK_TEST_SEED asks for others. PROPTEST_CASES asks for more.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    let seed = std::env::var("XTASK_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(seed),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -200,7 +200,12 @@ fn gather_outside(
         texts.iter().any(|log| Section { log, start: 0 }.mentions(&["=native"]))
     };
     outside.cpu = is_native.then(|| native_cpu(run, job.unit));
-    outside.replace_files(read.into_iter().filter(|path| outside::is_foreign(job, path)), run.root, since, hashes);
+    outside.replace_files(
+        read.into_iter().filter(|path| outside::is_foreign(job, path)),
+        run.root,
+        Some(since),
+        hashes,
+    );
     outside
 }
 

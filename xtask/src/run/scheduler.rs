@@ -91,6 +91,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::model::seeded())]
+
         #[test]
         fn a_task_runs_once_and_only_if_all_its_needs_succeeded(graph in prop::collection::vec(any::<(u32, u32, u8)>(), 1..32)) {
             let needs = |id: usize| (0..id).filter(|need| (graph[id].0 & graph[id].1) >> need & 1 == 1).collect();

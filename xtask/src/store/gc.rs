@@ -84,7 +84,7 @@ impl Store {
             self.sweep()?;
         }
         let mut left = self.contents();
-        let mut size: u64 = left.iter().map(|stored| stored.size).sum();
+        let mut size: u64 = left.iter().map(|stored| stored.size).fold(0, u64::saturating_add);
         let mut users: BTreeMap<String, usize> = BTreeMap::new();
         left.iter().flat_map(|stored| &stored.needs).for_each(|name| *users.entry(name.clone()).or_default() += 1);
         let (mut removed, mut busy) = (Vec::new(), BTreeSet::new());
@@ -105,7 +105,7 @@ impl Store {
                 continue;
             }
             let stored = left.remove(index);
-            size -= stored.size;
+            size = size.saturating_sub(stored.size);
             stored.needs.iter().for_each(|name| drop(users.entry(name.clone()).and_modify(|count| *count -= 1)));
             removed.push(stored);
         }

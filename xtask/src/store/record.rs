@@ -41,7 +41,7 @@ impl Record {
 
     /// Whether a record from elsewhere names only folders of its own.
     pub fn is_well_named(&self) -> bool {
-        let is_plain = |name: &str| !name.contains('/') && !name.starts_with('.');
+        let is_plain = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains('/');
         let is_entry_of = |package: &str, entry: &str| is_plain(entry) && super::gc::package_of(entry) == Some(package);
         is_entry_of(&self.package, &self.entry)
             && self.entry.contains(self.key.short())
@@ -84,19 +84,20 @@ pub struct Outside {
 }
 
 impl Outside {
-    /// Records the files that a build read which began at `since`.
+    /// Records the files that a build read which began at `since`, or with no time, files that it wrote itself.
     pub fn replace_files(
         &mut self,
         paths: impl IntoIterator<Item = Utf8PathBuf>,
         root: &Utf8Path,
-        since: SystemTime,
+        since: Option<SystemTime>,
         hashes: &mut FileHashes,
     ) {
         let before = std::mem::take(&mut self.files);
         for path in paths {
             let (Ok(digest), Some(stamp)) = (hashes.digest(&path), Stamp::of_path(&path)) else { continue };
             let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
-            let was_steady = stamp.changed_at() < since || before.get(&name) == Some(&Some(digest.clone()));
+            let was_steady = since.is_none_or(|since| stamp.changed_at() < since)
+                || before.get(&name) == Some(&Some(digest.clone()));
             self.files.insert(name, was_steady.then_some(digest));
         }
     }
@@ -139,5 +140,37 @@ impl Outside {
             change(format!("env.{name}"), old, variables.get(name).map(|value| Inputs::variable(name, value)))
         });
         variable.or_else(|| change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_record_that_is_read_comes_back_the_same_and_names_no_folder_but_its_own(
+            package in "(dep|\\.\\.|/|-|é){0,3}",
+            entry in "(dep|\\.\\.|/|-|é){0,3}(-aaaaaaaaaaaaaaaa)?(-0|-x)?",
+            key in "a{64}|A{64}|é{32}|a{0,3}",
+            sizes: [u64; 2],
+        ) {
+            let (digest, file) = ("c".repeat(64), |size| json!({ "file": { "size": size, "sha256": "c".repeat(64), "executable": false } }));
+            let written = json!({
+                "format": 1, "package": package, "key": key, "entry": entry, "prefix": format!("/store/entries/{entry}"), "inputs": {},
+                "files": { "a": file(sizes[0]), "b": file(sizes[1]) }, "contents": digest, "beneath": {},
+                "outside": { "files": {}, "env": {}, "cpu": null }, "source": null, "unused-options": [],
+            });
+            let Ok(record) = serde_json::from_value::<Record>(written) else { return Ok(()) };
+            let again: Record = serde_json::from_str(&serde_json::to_string(&record).unwrap()).unwrap();
+            assert_eq!((again.reference(), &again.files), (record.reference(), &record.files));
+            assert!(record.files.size() >= sizes[0] && record.key.short().len() == 16);
+            let stays_put = |name: &str| matches!(Utf8Path::new(name).components().collect::<Vec<_>>()[..], [camino::Utf8Component::Normal(_)]);
+            assert!(!record.is_well_named() || (stays_put(&record.entry) && stays_put(&record.package)), "{package} {entry}");
+        }
     }
 }

@@ -7,15 +7,7 @@ use crate::{
     run::{Attempt, job::Job, outside},
 };
 use camino::Utf8PathBuf;
-use std::{
-    sync::PoisonError,
-    time::{Duration, SystemTime},
-};
-
-/// For recording files that the build itself wrote, and that so didn't change behind its back.
-pub fn after_all_writes() -> SystemTime {
-    SystemTime::now() + Duration::from_secs(24 * 3600)
-}
+use std::sync::PoisonError;
 
 fn artifacts<'a>(job: &'a Job, state: &'a State) -> impl Iterator<Item = &'a Utf8PathBuf> {
     state.artifacts.iter().filter(|artifact| outside::is_foreign(job, artifact))
@@ -42,5 +34,5 @@ pub fn claim(job: &Job, state: &State) -> Attempt {
 
 pub fn record_artifacts(job: &Job, state: &mut State, hashes: &mut FileHashes) {
     let built: Vec<_> = artifacts(job, state).cloned().collect();
-    state.outside_artifacts.replace_files(built, job.shared.run.root, after_all_writes(), hashes);
+    state.outside_artifacts.replace_files(built, job.shared.run.root, None, hashes);
 }

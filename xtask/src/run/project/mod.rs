@@ -77,7 +77,9 @@ impl Project<'_> {
                 Error::input(format!("{} hasn't been built, and `--no-build` forbids building it", job.label()));
             return Err(error.help("run `xtask build --until install` with the same presets first").into());
         }
-        if let Some((_, how)) = self.state.outside_artifacts.changed_files(job.shared.run.root, &mut self.hashes).next()
+        let in_tree = [&self.state.outside_artifacts, &self.state.written];
+        if let Some((_, how)) =
+            in_tree.iter().find_map(|files| files.changed_files(job.shared.run.root, &mut self.hashes).next())
         {
             return Err(Error::input(format!("since {} was built, {how}", job.label())).help("build it again").into());
         }
@@ -191,10 +193,10 @@ impl Project<'_> {
             self.state.sources.replace_files(
                 others.into_iter().filter(|path| outside::is_foreign(job, path)),
                 root,
-                started,
+                Some(started),
                 &mut self.hashes,
             );
-            self.state.own_sources.replace_files(own, root, in_tree::after_all_writes(), &mut self.hashes);
+            self.state.own_sources.replace_files(own, root, None, &mut self.hashes);
             in_tree::record_artifacts(job, &mut self.state, &mut self.hashes);
             self.state.ninja_log = ninja_log;
         }

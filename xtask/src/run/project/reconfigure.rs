@@ -1,6 +1,6 @@
 //! Configuring a project as if for the first time, without losing the objects that are still good.
 
-use super::{Project, State, in_tree};
+use super::{Project, State};
 use crate::{
     driver::{
         cmake, depfiles,
@@ -126,8 +126,8 @@ fn watch(
         variables_named_in(job, lists.iter().filter(|file| file.starts_with(source) || file.starts_with(run.root)));
     let written: BTreeSet<_> = trace.written.into_iter().filter(is_foreign).collect();
     let read = trace.read.into_iter().filter(is_foreign).chain(lists).filter(|file| !written.contains(file));
-    state.cmake_inputs.replace_files(read, run.root, started, hashes);
-    state.written.replace_files(written, run.root, in_tree::after_all_writes(), hashes);
+    state.cmake_inputs.replace_files(read, run.root, Some(started), hashes);
+    state.written.replace_files(written, run.root, None, hashes);
 
     state.globs = trace
         .globs
@@ -147,7 +147,7 @@ fn watch(
     let found = outside::found_by_cmake(configured)
         .into_iter()
         .filter(|path| is_foreign(path) && !state.artifacts.contains(path));
-    state.found.replace_files(found, run.root, started, hashes);
+    state.found.replace_files(found, run.root, Some(started), hashes);
     state.found.env = outside::package_variables(job, configured);
     state.found.cpu = outside::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
 }

@@ -67,6 +67,8 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
+        #![proptest_config(crate::model::seeded())]
+
         #[test]
         fn shards_cover_any_name_exactly_once(name: String, count in 1..40u64) {
             let shards = (1..=count).map(|index| format!("{index}/{count}").parse::<Shard>().unwrap());
