@@ -4,7 +4,7 @@ use crate::{
     config::{CompilerName, Machine, Manifest, Overrides, Settings, Variant},
     files,
     host::Host,
-    model::{Engine, Error, Event, Events, Facts, Phase, Result, count, words},
+    model::{ContainerEngine, Error, Event, Events, Facts, Phase, Result, count, variable, words},
     plan::{Plan, Planner, Way},
     remote::Remote,
     run::{Options, Run},
@@ -48,7 +48,7 @@ impl Selection {
 impl Workspace {
     pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
         let (manifest, store) = (Manifest::find(manifest, cwd)?, Store::locate(cwd)?);
-        let named = std::env::var("XTASK_BUILD_DIR").ok().filter(|folder| !folder.is_empty());
+        let named = variable("XTASK_BUILD_DIR");
         let build_root =
             files::real_path(&named.map_or_else(|| manifest.root.join("build"), |typed| files::user_path(cwd, &typed)));
         let remote = manifest
@@ -167,7 +167,7 @@ impl Workspace {
         }
         self.run(&plan, options, events).execute(&|| match self
             .store
-            .collect(Limits { size: Some(size_limit), age: None }, false)
+            .collect(Limits { size: size_limit, age: None }, false)
         {
             Ok(removed) if removed.is_empty() => {}
             Ok(removed) => events(Event::Note(format!(
@@ -185,7 +185,7 @@ impl Workspace {
 }
 
 pub fn size_limit_from_environment() -> Result<Option<u64>> {
-    let text = std::env::var("XTASK_CACHE_MAX_SIZE").ok().filter(|text| !text.is_empty());
+    let text = variable("XTASK_CACHE_MAX_SIZE");
     text.map(|text| crate::config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))).transpose()
 }
 
@@ -215,7 +215,10 @@ fn pull_images(
             else {
                 continue;
             };
-            let Ok(engine @ (Engine::Docker | Engine::Podman)) = planner.engine(&outside, container) else { continue };
+            let Ok(engine @ (ContainerEngine::Docker | ContainerEngine::Podman)) = planner.engine(&outside, container)
+            else {
+                continue;
+            };
             if let Ok(None) = host.image(&outside, engine, &container.image) {
                 events(Event::status("Pulling", &container.image));
                 host.pull(&outside, engine, &container.image).map_err(|error| error.at(&container.origin))?;

@@ -191,3 +191,13 @@ fn the_package_that_took_longest_starts_first() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs Ninja 1.13 beside Make 4.3"]
+fn a_project_may_call_an_old_make_by_its_path_under_the_new_ninja() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("mkdir bin && ln -s {}/bin/ninja bin", crate::support::tools::prefix("new-tools")));
+    sandbox.manifest(APP).write("app/rules", "all:\n\ttouch made\n");
+    sandbox.bare("app", "add_custom_target(m ALL COMMAND /usr/bin/make -f ${CMAKE_SOURCE_DIR}/rules)\nadd_test(NAME t COMMAND test -e made)");
+    sandbox.path_first(sandbox.root.join("bin")).ok("test -j 2");
+}

@@ -160,3 +160,56 @@ fn a_dependency_follows_a_script_that_its_commands_name_and_may_hold_links_to_it
         assert_eq!(sandbox.read(prefix.join("value")), value);
     }
 }
+
+#[test]
+fn a_file_that_the_project_asks_for_is_seen_when_it_appears() {
+    let questions = [
+        "if(EXISTS ${CMAKE_SOURCE_DIR}/more/t.cmake)\ninclude(more/t.cmake)\nendif()",
+        "include(more/t.cmake OPTIONAL)",
+        "file(GLOB found */t.cmake)\nforeach(file ${found})\ninclude(${file})\nendforeach()",
+    ];
+    for question in questions {
+        let sandbox = Sandbox::new();
+        sandbox.manifest(APP).bare("app", &format!("add_test(NAME fine COMMAND true)\n{question}")).ok("test");
+        sandbox.ok("test").never_says("onfiguring");
+        sandbox.write("real/t.cmake", "add_test(NAME new COMMAND false)").sh("ln -s ../real app/more");
+        sandbox.fails("test").says("was added");
+    }
+}
+
+#[test]
+fn the_output_of_a_removed_rule_goes_wherever_it_was_declared() {
+    let rules = [
+        "add_custom_target(g ALL COMMAND touch out BYPRODUCTS out)",
+        "add_custom_command(OUTPUT out COMMAND touch out)\nadd_custom_target(g ALL DEPENDS out)",
+    ];
+    for rule in rules {
+        let sandbox = Sandbox::new();
+        sandbox
+            .manifest(APP)
+            .bare("app", "add_subdirectory(sub elsewhere)\nadd_test(NAME t COMMAND test -e elsewhere/out)");
+        sandbox.write("app/sub/CMakeLists.txt", rule).ok("test");
+        sandbox.write("app/sub/CMakeLists.txt", "").fails("test");
+    }
+}
+
+#[test]
+fn an_input_that_only_a_depfile_names_is_followed_whatever_its_mtime() {
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let sandbox = Sandbox::new();
+        let rule =
+            "add_custom_command(OUTPUT out COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh ${CMAKE_SOURCE_DIR} DEPFILE out.dep)";
+        sandbox
+            .manifest(&format!("{APP}generator = '{generator}'"))
+            .write("app/in", "good")
+            .write("app/make.sh", "cp $1/in out; echo \"out: $1/in\" >out.dep");
+        sandbox
+            .bare(
+                "app",
+                &format!("{rule}\nadd_custom_target(g ALL DEPENDS out)\nadd_test(NAME t COMMAND grep good out)"),
+            )
+            .ok("test");
+        sandbox.replace_keeping_mtime("app/in", "evil");
+        sandbox.fails("test");
+    }
+}

@@ -13,6 +13,7 @@ mod commands;
 mod configuring;
 mod containers;
 mod crashes;
+mod ctest_habits;
 mod ecosystems;
 mod example;
 mod formats;

@@ -267,3 +267,15 @@ fn a_lock_file_is_read_as_people_save_it_and_refused_when_it_is_unclear() {
     sandbox.write("xtask.lock", format!("{lock}<<<<<<< HEAD\n")).refuses("build").says("merge conflict");
     sandbox.write("xtask.lock", lock.replace("format = 1", "format = 2")).refuses("build").says("upgrade xtask");
 }
+
+#[test]
+fn the_users_git_settings_do_not_change_a_checkout() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().commit("dep");
+    sandbox
+        .manifest(&APP_AND_DEP.replace("path = 'dep'", "git = 'dep'"))
+        .write("../settings/git/attributes", "* text eol=crlf\n");
+    let run =
+        sandbox.env("XDG_CONFIG_HOME", sandbox.top.join("settings")).env("GIT_DEFAULT_HASH", "sha256").ok("build");
+    assert_eq!(sandbox.read(run.prefix("dep").join("share/CMakeLists.txt")), sandbox.read("dep/CMakeLists.txt"));
+}

@@ -72,7 +72,7 @@ impl Cache {
                     )
                 };
                 let removed =
-                    store.collect(Limits { size: Some(max_size.map_or_else(usual, Ok)?), age: max_age }, dry_run)?;
+                    store.collect(Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age }, dry_run)?;
                 if !removed.is_empty() {
                     print(table(&removed))?;
                 }
@@ -145,7 +145,7 @@ fn table(items: &[Stored]) -> String {
             .into_iter()
             .find(|(length, _)| age >= *length)
             .unwrap_or((1, "second"));
-        let ago = format!("{} {unit}{} ago", age / length, if age / length == 1 { "" } else { "s" });
+        let ago = format!("{} ago", count((age / length) as usize, unit));
         vec![
             stored.kind.to_string(),
             stored.package.clone(),

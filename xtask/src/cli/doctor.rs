@@ -1,5 +1,6 @@
 use super::{Ending, Global, arguments::Selecting, current_folder, print};
 use crate::{
+    config::FILE_NAME,
     engine::{Selection, Workspace},
     files, host,
     model::{Error, ErrorKind, Facts, Freshness, Phase, Result, Site, Version},
@@ -51,7 +52,7 @@ impl Doctor {
         let empty = tempfile::tempdir()?;
         let has_project = current_folder()?
             .ancestors()
-            .any(|folder| ["xtask.toml", "CMakeLists.txt"].iter().any(|name| folder.join(name).exists()));
+            .any(|folder| [FILE_NAME, "CMakeLists.txt"].iter().any(|name| folder.join(name).exists()));
         let workspace = if has_project || global.manifest.is_some() {
             global.workspace()?
         } else {

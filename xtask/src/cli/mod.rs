@@ -16,6 +16,7 @@ mod run;
 mod show;
 mod slurm_job;
 mod test;
+mod update;
 mod why;
 
 use crate::{
@@ -72,7 +73,7 @@ enum Command {
     Show(show::Show),
     Why(why::Why),
     Fetch(fetch::Fetch),
-    Update(fetch::Update),
+    Update(update::Update),
     Run(run::Run),
     #[command(subcommand)]
     Cache(cache::Cache),

@@ -57,7 +57,7 @@ fn regex(text: &str) -> std::result::Result<String, String> {
 impl Test {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let choice = TestChoice {
-            is_test_command: true,
+            must_run_a_test: true,
             requires_tests: true,
             no_build: self.no_build,
             filters: Filters {

@@ -3,14 +3,14 @@
 use super::{GpuVendor, merge::merge, reader::Reader, vocabulary::CONTAINER};
 use crate::{
     files,
-    model::{Engine, Error, Origin, Result, Word},
+    model::{ContainerEngine, Error, Origin, Result, Word},
 };
 use camino::Utf8PathBuf;
 
 #[derive(Clone, Debug)]
 pub struct Container {
     /// `None` leaves the choice between Podman and Docker to the machine.
-    pub engine: Option<Engine>,
+    pub engine: Option<ContainerEngine>,
     pub image: String,
     pub args: Vec<String>,
     pub mounts: Vec<Mount>,
@@ -47,8 +47,8 @@ impl Container {
             return Err(Error::input(format!("`{image}` is not an image")).at(&origin).help("put options in `args`"));
         }
         let is_file = image.starts_with(['/', '.', '~']) || image.ends_with(".sif");
-        let engine = reader.one("engine", Reader::word)?.or(is_file.then_some(Engine::Apptainer));
-        if engine == Some(Engine::Apptainer) && image.contains("://") {
+        let engine = reader.one("engine", Reader::word)?.or(is_file.then_some(ContainerEngine::Apptainer));
+        if engine == Some(ContainerEngine::Apptainer) && image.contains("://") {
             let error = Error::input("an Apptainer image must be a file or folder, whose contents can go into the key");
             return Err(error.at(&origin).help(format!("run `apptainer pull image.sif {image}`, and name that file")));
         }
@@ -59,7 +59,7 @@ impl Container {
         };
         let is_wanted = !image.is_empty();
         let container = Self {
-            image: if engine == Some(Engine::Apptainer) {
+            image: if engine == Some(ContainerEngine::Apptainer) {
                 files::user_path(reader.scope.root, &image).into()
             } else {
                 image

@@ -8,7 +8,7 @@ use super::{
     tree::{Node, Table, Value},
     vocabulary::{FOR_PROJECTS, FOR_THE_VARIANT, PACKAGE, PRESET},
 };
-use crate::model::{Origin, Result, Role};
+use crate::model::{Origin, Result, Role, Template};
 
 /// The blocks of a variant's presets that apply, in order.
 pub struct Layers<'a> {
@@ -69,7 +69,7 @@ impl Layers<'_> {
         }
         if let Some(folder) = self.overrides.sources.get(name) {
             let origin = Origin::named("--source");
-            apply(&Node::nested(&["path"], Value::Text(folder.as_str().replace("${", "$${")), &origin), all);
+            apply(&Node::nested(&["path"], Value::Text(Template::escape(folder.as_str())), &origin), all);
         }
         Ok(merged)
     }

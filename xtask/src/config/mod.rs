@@ -1,6 +1,6 @@
 //! From TOML files to each package's typed settings in a variant.
 //!
-//! `vocabulary` describes every key once. Parsing, merging and `show` all walk that description, over a tree whose
+//! `vocabulary` describes every key once. Parsing, merging and the schema all walk that description, over a tree whose
 //! every value knows where it was written. `settings` then reads the merged tree into types.
 
 mod ci;
@@ -36,7 +36,7 @@ pub use remote::RemoteSettings;
 pub use resolve::{Overrides, Variant};
 pub use schema::schema;
 pub use settings::{
-    CacheValue, FlagKind, GpuVendor, Invocation, Sanitizer, Settings, Step, StepAction, SyclImplementation, When,
+    CacheValue, FlagKind, GpuVendor, Invocation, Position, Sanitizer, Settings, Step, StepAction, SyclImplementation,
 };
 pub use slurm::Allocation;
 pub use test_settings::{TestCommand, TestJobs, TestSettings};

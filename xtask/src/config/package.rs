@@ -74,7 +74,7 @@ impl Package {
             "a dependency",
             "dependencies are installed and never tested; to need one only sometimes, put `needs` in a preset or a `case`",
         )?;
-        if let Some(step) = self.settings.steps.iter().find(|step| step.when.is_around(Phase::Test)) {
+        if let Some(step) = self.settings.steps.iter().find(|step| step.position.is_around(Phase::Test)) {
             let error =
                 Error::input(format!("the step `{}` would never run, as dependencies have no test phase", step.name));
             return Err(error.at(self.origin("steps")).help("run it `after = \"install\"`"));

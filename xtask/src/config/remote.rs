@@ -1,7 +1,7 @@
 //! Which remote cache to use, and who chose it.
 
 use super::{Manifest, manifest::LOCAL_FILE_NAME, reader::Reader};
-use crate::model::{Origin, Result};
+use crate::model::{Origin, Result, variable};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ impl Manifest {
             let is_users_own = value.node.origin.file.name == LOCAL_FILE_NAME;
             Ok((value.text()?, self.root.clone(), is_users_own, value.node.origin.to_string()))
         };
-        let chosen = match std::env::var(VARIABLE).ok().filter(|url| !url.trim().is_empty()) {
+        let chosen = match variable(VARIABLE) {
             Some(url) => Some((url, cwd.into(), true, VARIABLE.into())),
             None => reader.one("cache.remote", written)?,
         };

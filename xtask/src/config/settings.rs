@@ -115,12 +115,12 @@ pub struct Invocation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
+pub enum Position {
     Before(Phase),
     After(Phase),
 }
 
-impl When {
+impl Position {
     pub fn is_around(self, phase: Phase) -> bool {
         self == Self::Before(phase) || self == Self::After(phase)
     }
@@ -135,7 +135,7 @@ pub enum StepAction {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub name: String,
-    pub when: When,
+    pub position: Position,
     pub action: StepAction,
     pub invocation: Invocation,
     pub always: bool,
@@ -361,18 +361,18 @@ impl Step {
     fn read(reader: Reader) -> Result<Self> {
         let name = reader.one("name", Reader::text)?.unwrap_or_default();
         let wrong = |problem: &str, help: &str| Err(Error::input(format!("the step `{name}` {problem}")).help(help));
-        let when = match (reader.one("before", Reader::word)?, reader.one("after", Reader::word)?) {
+        let position = match (reader.one("before", Reader::word)?, reader.one("after", Reader::word)?) {
             (Some(Phase::Fetch), None) => {
                 return wrong("can't run before its package has a source", "use a `fetch-command`");
             }
-            (None, Some(Phase::Fetch)) => When::Before(Phase::Configure),
-            (Some(phase), None) => When::Before(phase),
-            (None, Some(phase)) => When::After(phase),
+            (None, Some(Phase::Fetch)) => Position::Before(Phase::Configure),
+            (Some(phase), None) => Position::Before(phase),
+            (None, Some(phase)) => Position::After(phase),
             _ => return wrong("needs exactly one of `before` and `after`", "write, for example, `after = \"build\"`"),
         };
         let invocation = Invocation::read_any(reader)?;
         let action = match (reader.one("target", Reader::text)?, invocation.argv.is_empty()) {
-            (Some(_), true) if when == When::Before(Phase::Configure) => {
+            (Some(_), true) if position == Position::Before(Phase::Configure) => {
                 return wrong("builds a target before there are any", "move it to `before = \"build\"`");
             }
             (Some(target), true) => StepAction::Target(target),
@@ -385,6 +385,6 @@ impl Step {
             }
         };
         let always = reader.node.flag("always").unwrap_or(false);
-        Ok(Self { name, when, action, invocation, always, guard: Guard::of(reader.node) })
+        Ok(Self { name, position, action, invocation, always, guard: Guard::of(reader.node) })
     }
 }

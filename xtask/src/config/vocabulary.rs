@@ -1,7 +1,7 @@
 //! Every key of the manifest: its name, its shape, and one line on what it does.
 
 use super::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger};
-use crate::model::{Engine, Phase, Word};
+use crate::model::{ContainerEngine, Phase, Word};
 
 /// What a value looks like, and so how it merges: tables by key, `List` by appending, `Named` by name, and all else by
 /// replacing.
@@ -100,7 +100,7 @@ const STEP: Shape = Table(&[
 const TEST_COMMAND: Shape = Table(&[NAME, INVOCATION, GUARDS, &[key("labels", TEXTS, "Labels to select it by.")]]);
 
 pub const CONTAINER: Shape = Table(&[&[
-    key("engine", Choice(Engine::WORDS), "What runs the image."),
+    key("engine", Choice(ContainerEngine::WORDS), "What runs the image."),
     key("image", Text, "An image's name, or for Apptainer its file or folder. An empty one means no container."),
     key("args", Arguments, "More arguments for the engine."),
     key("mounts", TEXTS, "More folders to share: `FOLDER`, `FOLDER:INSIDE` or `FOLDER:INSIDE:ro`."),

@@ -112,8 +112,26 @@ pub fn write_overlay<'a>(
         );
     }
     files::write_atomically(&folder.join("CTestTestfile.cmake"), text)?;
-    let custom = format!("include({} OPTIONAL)\n", quote(build.join("CTestCustom.cmake").as_str()));
-    files::write_atomically(&folder.join("CTestCustom.cmake"), custom)
+    // CTest reads the project's settings from the folder that it starts in, and runs their commands there.
+    let custom =
+        ["CTestCustom.cmake", "CTestCustom.ctest"].map(|name| build.join(name)).into_iter().find(|file| file.exists());
+    let mut text = custom.map(|file| format!("include({})\n", quote(file.as_str()))).unwrap_or_default();
+    for list in ["CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"] {
+        let _ = writeln!(
+            text,
+            "if({list})\n  list(TRANSFORM {list} PREPEND {})\nendif()",
+            quote(&format!("cmake -E chdir \"{build}\" "))
+        );
+    }
+    files::write_atomically(&folder.join("CTestCustom.cmake"), text)?;
+    let settings = ["CTestConfiguration.ini", "DartConfiguration.tcl"]
+        .iter()
+        .find_map(|name| files::read_lossy(&build.join(name)).ok());
+    let limit = settings.iter().flat_map(|text| text.lines()).filter(|line| line.starts_with("TimeOut:"));
+    files::write_atomically(
+        &folder.join("DartConfiguration.tcl"),
+        limit.map(|line| format!("{line}\n")).collect::<String>(),
+    )
 }
 
 /// A bracket argument, which nothing inside can end or escape.

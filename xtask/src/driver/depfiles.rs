@@ -27,9 +27,16 @@ pub fn in_build_folder(build: &Utf8Path) -> Readers {
                 }
             }
             (Some(CLANG_TRACE), _) => super::logs::lines(&file).for_each(|read| add(folder, &read, &file)),
-            (_, Some("d" | "Po" | "Plo")) => {
+            (_, Some("d" | "dep" | "Po" | "Plo")) => {
                 let text = files::read_lossy(&file).unwrap_or_default();
-                prerequisites(&text).for_each(|read| add(folder, &read, &file.with_extension("")));
+                // A custom command's depfile isn't named after its output.
+                let target = text
+                    .split_once(": ")
+                    .map(|(target, _)| build.join(target.replace("\\ ", " ")))
+                    .filter(|target| target.is_file());
+                for read in prerequisites(&text) {
+                    target.iter().chain([&file.with_extension("")]).for_each(|made| add(folder, &read, made));
+                }
             }
             _ => {}
         }

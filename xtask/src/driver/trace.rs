@@ -24,6 +24,8 @@ pub struct Trace {
     pub fetched: BTreeSet<Utf8PathBuf>,
     /// Stands for the calls that take targets out of the default build.
     pub exclusions: Option<Digest>,
+    /// By source folder, as the build tree needn't mirror the source.
+    binary_folders: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,7 +40,9 @@ struct Call {
     args: Vec<String>,
 }
 
-const WATCHED: [&str; 6] = [
+const WATCHED: [&str; 8] = [
+    "add_custom_target",
+    "add_subdirectory",
     "file",
     "configure_file",
     "aux_source_directory",
@@ -65,7 +69,9 @@ pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path) -> Trace {
         }
         let is_exclusion = line.contains("EXCLUDE_FROM_ALL")
             && ["add_", "set_"].iter().any(|start| field("\"cmd\":\"").to_lowercase().starts_with(start));
-        if !is_exclusion && !WATCHED.iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\""))) {
+        let is_question = ["EXISTS", "IS_DIRECTORY", "OPTIONAL"].iter().any(|word| line.contains(word))
+            && ["if", "elseif", "include"].iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")));
+        if !is_exclusion && !is_question && !WATCHED.iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\""))) {
             continue;
         }
         let Ok(call) = serde_json::from_str::<Call>(&line) else { continue };
@@ -76,6 +82,7 @@ pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path) -> Trace {
             |_| folder.clone(),
             |inside| if folder.starts_with(build) { folder.clone() } else { build.join(inside) },
         );
+        let binary = trace.binary_folders.get(&folder).cloned().unwrap_or(binary);
         trace.add(&call.cmd.to_lowercase(), &words, &folder, &binary);
     }
     trace.exclusions = Some(Digest::of_parts(exclusions));
@@ -85,7 +92,7 @@ pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path) -> Trace {
 fn is_keyword(word: &str) -> bool {
     const KEYWORDS: &str = "APPEND BYPRODUCTS COMMAND COMMAND_EXPAND_LISTS COMMENT CONDITION CONTENT DEPENDS DEPFILE DESTINATION \
         DIRECTORY_PERMISSIONS FILES_MATCHING FILE_PERMISSIONS FOLLOW_SYMLINK_CHAIN IMPLICIT_DEPENDS INPUT JOB_POOL MAIN_DEPENDENCY \
-        NO_SOURCE_PERMISSIONS OUTPUT PATTERN REGEX USES_TERMINAL USE_SOURCE_PERMISSIONS VERBATIM WORKING_DIRECTORY";
+        NO_SOURCE_PERMISSIONS OUTPUT PATTERN REGEX SOURCES USES_TERMINAL USE_SOURCE_PERMISSIONS VERBATIM WORKING_DIRECTORY";
     KEYWORDS.split(' ').any(|keyword| keyword == word)
 }
 
@@ -125,7 +132,19 @@ impl Trace {
                     patterns.map(|pattern| Glob { pattern: input(pattern), recursive: *verb == "GLOB_RECURSE" }),
                 );
             }
-            ("add_custom_command", _) => {
+            ("add_subdirectory", [added, rest @ ..]) => {
+                let named = rest.first().filter(|word| !["EXCLUDE_FROM_ALL", "SYSTEM"].contains(*word));
+                let mirrored = input(added).strip_prefix(folder).map(|inside| binary.join(inside)).ok();
+                self.binary_folders
+                    .extend(named.map(|name| output(name)).or(mirrored).map(|built_in| (input(added), built_in)));
+            }
+            // A name with no wildcard matches its file for as long as that exists.
+            ("if" | "elseif", _) => {
+                let asked = words.windows(2).filter(|pair| ["EXISTS", "IS_DIRECTORY"].contains(&pair[0]));
+                self.globs.extend(asked.map(|pair| Glob { pattern: input(pair[1]), recursive: false }));
+            }
+            ("include", [file, ..]) => self.globs.extend([Glob { pattern: input(file), recursive: false }]),
+            ("add_custom_command" | "add_custom_target", _) => {
                 let outputs: BTreeSet<_> =
                     values(words, "OUTPUT").chain(values(words, "BYPRODUCTS")).map(output).collect();
                 for read in values(words, "DEPENDS")
@@ -149,6 +168,9 @@ impl Glob {
     /// What it matches now, outside build folders.
     pub fn matches(&self) -> Vec<Utf8PathBuf> {
         let is_fixed = |folder: &&Utf8Path| !folder.as_str().contains(['*', '?', '[']);
+        if is_fixed(&self.pattern.as_path()) {
+            return self.pattern.exists().then(|| self.pattern.clone()).into_iter().collect();
+        }
         let (Some(base), Some(folder), Some(name)) =
             (self.pattern.ancestors().skip(1).find(is_fixed), self.pattern.parent(), self.pattern.file_name())
         else {
@@ -174,8 +196,13 @@ impl Glob {
         let is_source = |entry: &walkdir::DirEntry| {
             !entry.file_type().is_dir() || Utf8Path::from_path(entry.path()).is_some_and(files::is_source_folder)
         };
-        let entries =
-            walkdir::WalkDir::new(base).min_depth(1).max_depth(depth).into_iter().filter_entry(is_source).flatten();
+        let entries = walkdir::WalkDir::new(base)
+            .follow_links(!self.recursive)
+            .min_depth(1)
+            .max_depth(depth)
+            .into_iter()
+            .filter_entry(is_source)
+            .flatten();
         entries
             .filter_map(|entry| Utf8PathBuf::from_path_buf(entry.into_path()).ok())
             .filter(|path| regex.is_match(path.as_str()))

@@ -12,6 +12,7 @@ mod sanitizers;
 mod sycl;
 
 pub use gpu::{VISIBLE_DEVICES, has_gpu};
+pub use mpi::identify as identify_mpi;
 
 use crate::{
     config::{FlagKind, Kind, Package, Settings, Variant},
@@ -94,6 +95,10 @@ pub struct Findings {
     pub log_option: &'static str,
     /// Text that tells a finding from a remark.
     pub markers: &'static [&'static str],
+    /// Why the test failed.
+    pub message: &'static str,
+    /// The start of the line from which on a report is of no use to its reader.
+    pub appendix: &'static str,
 }
 
 #[derive(Clone)]

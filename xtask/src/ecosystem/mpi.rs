@@ -25,6 +25,11 @@ const IMPLEMENTATIONS: [Implementation; 2] = [
     },
 ];
 
+/// The `mpi` setting for the one whose `mpiexec --version` says this.
+pub fn identify(banner: &str) -> Option<&'static str> {
+    IMPLEMENTATIONS.iter().find(|known| known.banners.iter().any(|sign| banner.contains(sign))).map(|known| known.name)
+}
+
 /// Each program's name, the option that FindMPI reads, and the variable that `configure` scripts read.
 const PROGRAMS: [(&str, &str, &str); 4] = [
     ("mpicc", "MPI_C_COMPILER", "MPICC"),

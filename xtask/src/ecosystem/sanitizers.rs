@@ -105,7 +105,13 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         let theirs = context.environment.get(name).map(|theirs| format!(":{theirs}")).unwrap_or_default();
         additions.env.insert((*name).into(), Template::from(format!("{ours}{theirs}{building}")));
     }
-    additions.tests.findings = Some(Findings { options, log_option: "log_path", markers: &MARKERS });
+    additions.tests.findings = Some(Findings {
+        options,
+        log_option: "log_path",
+        markers: &MARKERS,
+        message: "a sanitizer reported a finding",
+        appendix: "Shadow bytes around",
+    });
 
     for compiler in [Language::C, Language::Cxx].iter().filter_map(|language| context.compilers.get(language)) {
         let (program, family) = (&compiler.argv[0], compiler.family.as_str());

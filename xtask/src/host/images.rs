@@ -3,14 +3,14 @@
 use super::output_of;
 use crate::{
     files::Inventory,
-    model::{Digest, Engine, Environment, Error, Image, Result},
+    model::{ContainerEngine, Digest, Environment, Error, Image, Result},
     process,
     store::Store,
 };
 use camino::Utf8Path;
 
-pub fn inspect(store: &Store, environment: &Environment, engine: Engine, name: &str) -> Result<Option<Image>> {
-    if engine == Engine::Apptainer {
+pub fn inspect(store: &Store, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>> {
+    if engine == ContainerEngine::Apptainer {
         let (path, mut hashes) = (Utf8Path::new(name), store.hashes(&format!("image-{}", Digest::of(name).short())));
         let digest = match path.metadata() {
             Ok(metadata) if metadata.is_dir() => Inventory::of(path, &mut hashes)?.digest(),
@@ -22,20 +22,20 @@ pub fn inspect(store: &Store, environment: &Environment, engine: Engine, name: &
     let program = engine.to_string();
     let ask = |arguments: &[&str]| process::capture(&environment.command([&program]).args(arguments));
     let works = |help: &str| {
-        let format = if engine == Engine::Docker { "{{.SecurityOptions}}" } else { "{{.Host.OS}}" };
+        let format = if engine == ContainerEngine::Docker { "{{.SecurityOptions}}" } else { "{{.Host.OS}}" };
         let answer = ask(&["info", "--format", format])?.or_fail(format!("`{engine} info`"));
         answer.map_err(|error| Error::input(error.message).help(help))
     };
     let found = output_of(environment, &[program.as_str(), "image", "inspect", "--format", "{{.Id}}", name]);
     let options = match (&found, engine) {
-        (Some(_), Engine::Podman) => String::new(),
+        (Some(_), ContainerEngine::Podman) => String::new(),
         _ => works("start the engine and get access to it, or choose another with `container.engine`")?,
     };
     let digest = |id: String| id.trim().trim_start_matches("sha256:").to_owned();
     Ok(found.map(|id| Image { digest: digest(id), is_root_the_user: options.contains("rootless") }))
 }
 
-pub fn pull(environment: &Environment, engine: Engine, name: &str) -> Result<()> {
+pub fn pull(environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {
     let command = environment.command([&engine.to_string(), "pull", "--quiet", name]);
     let answer = process::capture_while(&command, &mut || true)?.or_fail(format!("pulling {name}"));
     answer

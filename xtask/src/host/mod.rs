@@ -11,7 +11,7 @@ pub use resources::{available_memory, default_jobs};
 
 use crate::{
     files,
-    model::{Compiler, Engine, Environment, Facts, Freshness, Image, Language, Result, Site, Word},
+    model::{Compiler, ContainerEngine, Environment, Facts, Freshness, Image, Language, Result, Site, Word},
     process::{self, Exit},
     store::Store,
 };
@@ -31,7 +31,7 @@ pub struct Host {
     programs: Memo<(usize, String), Option<Utf8PathBuf>>,
     outputs: Memo<(usize, Vec<String>), Option<String>>,
     compilers: Memo<(usize, Language, Vec<String>), Result<Arc<Compiler>>>,
-    images: Memo<(usize, Engine, String), Result<Option<Image>>>,
+    images: Memo<(usize, ContainerEngine, String), Result<Option<Image>>>,
     toolchain_files: Memo<(usize, Utf8PathBuf), BTreeMap<Language, String>>,
 }
 
@@ -65,7 +65,7 @@ impl Host {
         }
     }
 
-    pub fn pull(&self, environment: &Environment, engine: Engine, name: &str) -> Result<()> {
+    pub fn pull(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {
         self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
         images::pull(environment, engine, name)
     }
@@ -148,7 +148,7 @@ impl Facts for Host {
         (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw())
     }
 
-    fn image(&self, environment: &Environment, engine: Engine, name: &str) -> Result<Option<Image>> {
+    fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>> {
         self.images
             .get((environment.id, engine, name.into()), |_| images::inspect(&self.store, environment, engine, name))
     }

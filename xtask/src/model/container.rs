@@ -3,7 +3,7 @@
 use super::words;
 use camino::Utf8PathBuf;
 
-words!(Engine { Docker = "docker", Podman = "podman", Apptainer = "apptainer" });
+words!(ContainerEngine { Docker = "docker", Podman = "podman", Apptainer = "apptainer" });
 
 /// An image as it is on this machine now.
 #[derive(Clone, Debug)]

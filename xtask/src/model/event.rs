@@ -147,6 +147,12 @@ pub struct TestCase {
     pub output: String,
 }
 
+impl TestCase {
+    pub fn new(name: &str, verdict: Verdict, message: &str) -> Self {
+        Self { name: name.into(), verdict, seconds: 0.0, message: message.into(), output: String::new() }
+    }
+}
+
 /// A failed command is a value with everything that the user needs next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {

@@ -1,6 +1,6 @@
-//! What planning may ask about the machine. `host` answers; tests answer from a table.
+//! What planning may ask about the machine. `host` answers.
 
-use super::{Command, Digest, Enclosure, Engine, EnvChanges, Image, Language, Result, Version, Wrapper};
+use super::{Command, ContainerEngine, Digest, Enclosure, EnvChanges, Image, Language, Result, Version, Wrapper};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, sync::Arc};
@@ -63,6 +63,9 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// Flags that tune for the CPU at hand hold one of these.
+    pub const NATIVE: [&str; 2] = ["=native", "-xHost"];
+
     pub fn describe(&self) -> String {
         format!("{} {} ({})", self.family, self.version, self.identity.short())
     }
@@ -101,7 +104,7 @@ pub trait Facts: Sync {
     }
 
     /// `None` if the engine doesn't have it.
-    fn image(&self, environment: &Environment, engine: Engine, name: &str) -> Result<Option<Image>>;
+    fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>>;
 
     /// Stands for the instruction set that `-march=native` means here.
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String;

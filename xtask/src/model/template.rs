@@ -27,6 +27,11 @@ enum Part {
 pub struct Template(Vec<Part>);
 
 impl Template {
+    /// Text as a manifest must write it, for it to stay as it is.
+    pub fn escape(text: &str) -> String {
+        text.replace("${", "$${")
+    }
+
     pub fn folder(place: Place, package: Option<&str>) -> Self {
         Slot::Folder(place, package.map(String::from)).into()
     }
@@ -124,7 +129,7 @@ impl fmt::Display for Slot {
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.iter().try_for_each(|part| match part {
-            Part::Text(text) => f.write_str(&text.replace("${", "$${")),
+            Part::Text(text) => f.write_str(&Self::escape(text)),
             Part::Slot(slot) => slot.fmt(f),
             Part::Word(word) => word.fmt(f),
         })

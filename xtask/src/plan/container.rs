@@ -4,17 +4,18 @@ use super::{Planner, ProjectTree};
 use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
-    model::{Enclosure, Engine, Environment, Error, Image, Inputs, Result, Site, Wrapper, shell_join},
+    model::{ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, Wrapper, shell_join},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
 impl Planner<'_> {
     /// `outside` is where the engine itself is started.
-    pub fn engine(&self, outside: &Environment, container: &Container) -> Result<Engine> {
-        let choices = container.engine.map_or(vec![Engine::Podman, Engine::Docker], |engine| vec![engine]);
+    pub fn engine(&self, outside: &Environment, container: &Container) -> Result<ContainerEngine> {
+        let choices =
+            container.engine.map_or(vec![ContainerEngine::Podman, ContainerEngine::Docker], |engine| vec![engine]);
         choices.iter().copied().find(|engine| self.facts.program(outside, &engine.to_string()).is_some()).ok_or_else(
             || {
-                let names = choices.iter().map(Engine::to_string).collect::<Vec<_>>().join(" or ");
+                let names = choices.iter().map(ContainerEngine::to_string).collect::<Vec<_>>().join(" or ");
                 Error::input(format!("the container needs {names}, which wasn't found"))
                     .at(&container.origin)
                     .help("install it or load its module, or choose another with `container.engine`")
@@ -30,7 +31,7 @@ impl Planner<'_> {
         let image = engine.clone().and_then(|engine| {
             self.facts.image(&outside, engine, &container.image)?.ok_or_else(|| {
                 let help = match engine {
-                    Engine::Apptainer => "paths start at the manifest's folder",
+                    ContainerEngine::Apptainer => "paths start at the manifest's folder",
                     _ => "`xtask fetch` pulls it, as does a build that isn't offline",
                 };
                 Error::input(format!("the image {} isn't on this machine", container.image))
@@ -38,7 +39,7 @@ impl Planner<'_> {
                     .help(help)
             })
         });
-        let engine = engine.ok().or(container.engine).unwrap_or(Engine::Podman);
+        let engine = engine.ok().or(container.engine).unwrap_or(ContainerEngine::Podman);
         let (argv, enclosure) = self.command_line(engine, container, image.as_ref().ok(), folders);
         let mut wrapper = site.wrapper.take().unwrap_or(Wrapper {
             argv: Vec::new(),
@@ -46,13 +47,13 @@ impl Planner<'_> {
             env: Default::default(),
             container: None,
         });
-        let run_verb_at = (engine != Engine::Apptainer).then_some(wrapper.argv.len() + 1);
+        let run_verb_at = (engine != ContainerEngine::Apptainer).then_some(wrapper.argv.len() + 1);
         let is_steering = |name: &str| {
             let rest =
                 ["APPTAINER", "SINGULARITY"].iter().find_map(|start| name.strip_prefix(start)).unwrap_or_default();
             ["ENV_", "_BIND", "_MOUNT", "_OVERLAY"]
                 .iter()
-                .any(|start| engine == Engine::Apptainer && rest.starts_with(start))
+                .any(|start| engine == ContainerEngine::Apptainer && rest.starts_with(start))
         };
         let steering = outside.variables.iter().filter(|(name, _)| is_steering(name));
         let identity = steering.fold(enclosure.identity, |words, (name, value)| {
@@ -70,7 +71,7 @@ impl Planner<'_> {
 
     fn command_line(
         &self,
-        engine: Engine,
+        engine: ContainerEngine,
         container: &Container,
         image: Option<&Image>,
         folders: &[Utf8PathBuf],
@@ -80,7 +81,7 @@ impl Planner<'_> {
         let (user, group) = self.facts.user_and_group();
         let mut argv: Vec<String> = vec![engine.to_string()];
         let mut add = |words: &[&str]| argv.extend(words.iter().map(ToString::to_string));
-        if engine == Engine::Apptainer {
+        if engine == ContainerEngine::Apptainer {
             add(&["exec", "--cleanenv", "--no-eval", "--home", home.as_str()]);
         } else {
             // As process 1, a command would ignore the signal that stops it. An entry point may print a banner.
@@ -88,7 +89,7 @@ impl Planner<'_> {
             if !image.is_some_and(|image| image.is_root_the_user) {
                 add(&[&format!("--user={user}:{group}")]);
             }
-            if engine == Engine::Podman && user != 0 {
+            if engine == ContainerEngine::Podman && user != 0 {
                 add(&["--userns=keep-id"]);
             }
         }
@@ -105,7 +106,10 @@ impl Planner<'_> {
         argv.extend(container.args.iter().cloned());
         // By digest, so that a tag that moves during the run changes nothing.
         argv.push(
-            image.filter(|_| engine != Engine::Apptainer).map_or(&container.image, |image| &image.digest).clone(),
+            image
+                .filter(|_| engine != ContainerEngine::Apptainer)
+                .map_or(&container.image, |image| &image.digest)
+                .clone(),
         );
 
         let chosen = container.args.iter().cloned().chain(container.mounts.iter().map(mount_argument));
@@ -129,17 +133,19 @@ fn mount_argument(mount: &Mount) -> String {
     format!("type=bind,{},{}{mode}", field("src", &mount.outside), field("dst", &mount.inside))
 }
 
-fn gpu_arguments(engine: Engine, vendor: GpuVendor) -> &'static [&'static str] {
+fn gpu_arguments(engine: ContainerEngine, vendor: GpuVendor) -> &'static [&'static str] {
     match (engine, vendor) {
-        (Engine::Docker, GpuVendor::Nvidia) => &["--gpus=all"],
-        (Engine::Docker, GpuVendor::Amd) => &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=video"],
-        (Engine::Docker, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=video"],
-        (Engine::Podman, GpuVendor::Nvidia) => &["--device=nvidia.com/gpu=all"],
-        (Engine::Podman, GpuVendor::Amd) => &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=keep-groups"],
-        (Engine::Podman, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=keep-groups"],
-        (Engine::Apptainer, GpuVendor::Nvidia) => &["--nv"],
-        (Engine::Apptainer, GpuVendor::Amd) => &["--rocm"],
+        (ContainerEngine::Docker, GpuVendor::Nvidia) => &["--gpus=all"],
+        (ContainerEngine::Docker, GpuVendor::Amd) => &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=video"],
+        (ContainerEngine::Docker, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=video"],
+        (ContainerEngine::Podman, GpuVendor::Nvidia) => &["--device=nvidia.com/gpu=all"],
+        (ContainerEngine::Podman, GpuVendor::Amd) => {
+            &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=keep-groups"]
+        }
+        (ContainerEngine::Podman, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=keep-groups"],
+        (ContainerEngine::Apptainer, GpuVendor::Nvidia) => &["--nv"],
+        (ContainerEngine::Apptainer, GpuVendor::Amd) => &["--rocm"],
         // It shares /dev by itself.
-        (Engine::Apptainer, GpuVendor::Intel) => &[],
+        (ContainerEngine::Apptainer, GpuVendor::Intel) => &[],
     }
 }

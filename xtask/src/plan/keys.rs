@@ -4,16 +4,16 @@
 
 use super::{Recipe, flags, recipe::Ingredients};
 use crate::{
-    config::{BuildSystem, FlagKind, Invocation, Settings, Step, StepAction, When},
+    config::{BuildSystem, FlagKind, Invocation, Position, Settings, Step, StepAction},
     ecosystem::Additions,
-    model::{Digest, Inputs, PinnedSource, Result, Role, Template},
+    model::{Compiler, Digest, Inputs, PinnedSource, Result, Role, Template},
 };
 
 /// Raised when the same inputs come to mean another build, as when the commands that a package gets change.
 const RECIPE: u32 = 1;
 
 /// Inherited variables that compilers, linkers and CMake act on. A `*` stands for any ending.
-const KEYED_VARIABLES: [&str; 48] = [
+const KEYED_VARIABLES: [&str; 50] = [
     "CFLAGS",
     "CXXFLAGS",
     "CPPFLAGS",
@@ -43,6 +43,8 @@ const KEYED_VARIABLES: [&str; 48] = [
     "CMAKE_LIBRARY_PATH",
     "CMAKE_PROGRAM_PATH",
     "CMAKE_POLICY_VERSION_MINIMUM",
+    "CMAKE_TEST_LAUNCHER",
+    "CMAKE_CROSSCOMPILING_EMULATOR",
     "PKG_CONFIG_*",
     "CONFIG_SITE",
     "LOADEDMODULES",
@@ -91,7 +93,7 @@ pub fn inputs(
     for unit in ingredients.needed {
         inputs.set(format!("needs.{}", unit.package.name), unit.shown_key().unwrap_or_else(|| "a project".into()));
     }
-    let is_build_step = |step: &&Step| !step.when.is_around(crate::model::Phase::Test);
+    let is_build_step = |step: &&Step| !step.position.is_around(crate::model::Phase::Test);
     let steps: Vec<_> = settings.steps.iter().filter(is_build_step).collect();
     for (index, step) in steps.iter().enumerate() {
         inputs.set(format!("steps.{}", index + 1), describe_step(step));
@@ -133,8 +135,7 @@ pub fn inputs(
         request.toolchain_file.iter().for_each(|file| inputs.set("toolchain.path", file));
     }
     let is_native = |(name, value): (&String, &String)| {
-        value.contains("=native")
-            || value.contains("-xHost")
+        Compiler::NATIVE.iter().any(|mark| value.contains(mark))
             || (name.ends_with("_NATIVE") && !crate::driver::cmake::same_value(value, "OFF"))
     };
     if inputs.iter().any(is_native) {
@@ -156,16 +157,19 @@ fn set_unless_empty(inputs: &mut Inputs, name: &str, value: impl ToString) {
 }
 
 fn describe_step(step: &Step) -> String {
-    let place = match step.when {
-        When::Before(phase) => format!("before {phase}"),
-        When::After(phase) => format!("after {phase}"),
+    let place = match step.position {
+        Position::Before(phase) => format!("before {phase}"),
+        Position::After(phase) => format!("after {phase}"),
     };
     let target = if let StepAction::Target(name) = &step.action { format!("target {name}") } else { String::new() };
     format!("{place}: {}{target}", describe(&step.invocation))
 }
 
 fn describe(invocation: &Invocation) -> String {
-    let env = invocation.env.iter().map(|(name, value)| format!("{name}={} ", Template::shell_line([value])));
+    let env = invocation
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={} ", Inputs::variable(name, &Template::shell_line([value]).to_string())));
     let cwd = invocation.cwd.iter().map(|cwd| format!(" (in {cwd})"));
     env.chain([Template::shell_line(&invocation.argv).to_string()]).chain(cwd).collect()
 }

@@ -1,5 +1,6 @@
 //! Variants and facts, to units of work with their keys and commands. Nothing here touches the machine.
 
+mod changes;
 mod cmake_request;
 mod compilers;
 mod container;
@@ -12,6 +13,7 @@ mod tests_plan;
 mod unit;
 mod variables;
 
+pub use changes::{is_unseen, is_users};
 pub use cmake_request::CMakeRequest;
 pub use recipe::{Action, ActionKind, Parallelism, Recipe};
 pub use site::Way;

@@ -2,7 +2,7 @@
 
 use super::{CMakeRequest, Compilers, Unit, requirements::Tools};
 use crate::{
-    config::{BuildSystem, Invocation, Settings, Step, StepAction, When},
+    config::{BuildSystem, Invocation, Position, Settings, Step, StepAction},
     driver::{autotools, cmake},
     ecosystem::{Additions, Context, Hint, SourceCheck},
     model::{Phase, Place, Role, Slot, Template, shell_quote},
@@ -165,7 +165,7 @@ impl Ingredients<'_> {
     }
 
     fn step(&self, step: &Step, builds: &Parallelism) -> Action {
-        let (When::Before(phase) | When::After(phase)) = step.when;
+        let (Position::Before(phase) | Position::After(phase)) = step.position;
         let mut invocation = step.invocation.clone();
         if let StepAction::Target(target) = &step.action {
             let targets = std::slice::from_ref(target);
@@ -178,7 +178,7 @@ impl Ingredients<'_> {
             kind: ActionKind::Step {
                 name: step.name.clone(),
                 always: step.always,
-                is_after: step.when == When::After(phase),
+                is_after: step.position == Position::After(phase),
             },
             invocation,
             parallelism: if step.action == StepAction::Run { Parallelism::Serial } else { builds.clone() },

@@ -4,7 +4,7 @@ use super::s3::Bucket;
 use crate::{
     config::RemoteSettings,
     files,
-    model::{Error, Result},
+    model::{Error, Result, variable},
 };
 use base64::Engine;
 use camino::Utf8PathBuf;
@@ -17,8 +17,9 @@ pub enum Address {
     S3(Bucket),
 }
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+/// A pasted one often ends in a line break.
+pub fn credential(name: &str) -> Option<String> {
+    variable(name).map(|value| value.trim().into())
 }
 
 impl Address {
@@ -60,7 +61,8 @@ impl Address {
             let pair: Vec<u8> = percent_decode_str(login).chain((!login.contains(':')).then_some(b':')).collect();
             format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(pair))
         };
-        let bearer = || variable("XTASK_REMOTE_TOKEN").filter(|_| is_users_own).map(|token| format!("Bearer {token}"));
+        let bearer =
+            || credential("XTASK_REMOTE_TOKEN").filter(|_| is_users_own).map(|token| format!("Bearer {token}"));
         Ok(Self::Http { base, authorization: login.map(basic).or_else(bearer) })
     }
 }

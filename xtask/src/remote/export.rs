@@ -36,7 +36,7 @@ struct PackedSource {
 }
 
 /// What goes into an archive.
-pub struct Cargo<'a> {
+pub struct Export<'a> {
     /// Each comes after those beneath it.
     pub entries: Vec<&'a Record>,
     pub sources: &'a BTreeMap<Digest, Tree>,
@@ -48,9 +48,9 @@ pub struct Imported {
     pub sources: usize,
 }
 
-impl Cargo<'_> {
+impl Export<'_> {
     /// Returns the archive's size.
-    pub fn export(&self, store: &store::Store, file: &Utf8Path) -> Result<u64> {
+    pub fn write(&self, store: &store::Store, file: &Utf8Path) -> Result<u64> {
         let mut draft = files::draft_beside(file)?;
         let (_cleanup, scratch) = store.scratch()?;
         let (packed, mut index) = (

@@ -12,7 +12,7 @@ mod relocation;
 mod s3;
 mod transport;
 
-pub use export::{Cargo, Imported, import};
+pub use export::{Export, Imported, import};
 pub use push::Pushed;
 
 use crate::{

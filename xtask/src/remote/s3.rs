@@ -1,8 +1,8 @@
 //! Requests to S3, signed with Signature Version 4.
 
-use super::address::variable;
+use super::address::credential;
 use crate::{
-    model::{Digest, Error, Result},
+    model::{Digest, Error, Result, variable},
     net::Request,
 };
 use ring::hmac;
@@ -46,14 +46,14 @@ impl Bucket {
         })?;
         let (host, top) = rest.split_once('/').unwrap_or((rest, ""));
         let path = top.split('/').chain(folder.split('/')).filter(|part| !part.is_empty());
-        let keys = variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY")).filter(|_| is_users_own);
+        let keys = credential("AWS_ACCESS_KEY_ID").zip(credential("AWS_SECRET_ACCESS_KEY")).filter(|_| is_users_own);
         Ok(Self {
             shown: format!("s3://{place}"),
             scheme: scheme.into(),
             host: host.trim_end_matches(if scheme == "http" { ":80" } else { ":443" }).into(),
             path: path.map(|part| format!("/{}", super::transport::encode(part))).collect(),
             region,
-            keys: keys.map(|(id, secret)| Keys { id, secret, session: variable("AWS_SESSION_TOKEN") }),
+            keys: keys.map(|(id, secret)| Keys { id, secret, session: credential("AWS_SESSION_TOKEN") }),
         })
     }
 

@@ -251,9 +251,9 @@ impl<'a> Coordinator<'a> {
             .iter()
             .filter(|unit| plan.units[**unit].variants.iter().all(|user| self.given_up[*user]))
         {
-            shared.units[*unit].is_overdue.store(true, Ordering::Relaxed);
+            shared.units[*unit].is_given_up.store(true, Ordering::Relaxed);
         }
-        self.abandon(|units| units.iter().all(|unit| shared.units[*unit].is_overdue.load(Ordering::Relaxed)), &reason);
+        self.abandon(|units| units.iter().all(|unit| shared.units[*unit].is_given_up.load(Ordering::Relaxed)), &reason);
     }
 
     fn watch_clocks(&mut self) {

@@ -1,11 +1,11 @@
 //! Providing a dependency: from the store if a valid entry is there, and else by building one.
 
-use super::{Attempt, Installed, Run, Shared, fetch, job::Job, outside, verify};
+use super::{Attempt, Installed, Run, Shared, configure, fetch, job::Job, outside};
 use crate::{
     config::BuildSystem,
     driver::{cmake, depfiles, logs::Section},
     files::{self, Inventory, Lock},
-    model::{Change, Error, Event, Outcome, Phase, UnitId},
+    model::{Change, Compiler, Error, Event, Outcome, Phase, UnitId},
     plan::{Folders, Unit},
     remote::Remote,
     store::{Claim, Entry, EntryRef, Lookup, Outside, Record, Wanted},
@@ -123,7 +123,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     tree.copy_to(&claim.work.join("source"))?;
     fs_err::create_dir_all(&folders.build)?;
     let mut job = Job::new(shared, id, folders.clone(), run.store.log_folder(&claim.entry));
-    verify::check_source(&job)?;
+    configure::check_source(&job)?;
     if unit.package.build_system == BuildSystem::Prebuilt {
         job.begin(Phase::Install)?;
         files::children(&folders.source)
@@ -138,7 +138,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     let (started, mut configured) = (SystemTime::now(), None);
     job.walk(Phase::Configure..=Phase::Install, &mut |job, action| match &unit.recipe.cmake {
         Some(request) if action.phase == Phase::Configure => {
-            verify::configure(job, action, request, &[]).map(|done| configured = Some(done))
+            configure::configure(job, action, request, &[]).map(|done| configured = Some(done))
         }
         _ => job.perform(action).map(drop),
     })?;
@@ -152,7 +152,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
             .into());
     }
     let outside = gather_outside(&job, configured.as_ref(), started, &mut hashes);
-    configured.iter().for_each(|done| verify::report_options(&job, &done.unused_options, &done.overruled));
+    configured.iter().for_each(|done| configure::report_options(&job, &done.unused_options, &done.overruled));
     let record = Record {
         format: Record::FORMAT,
         package: unit.package.name.clone(),
@@ -182,7 +182,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
 
 fn gather_outside(
     job: &Job,
-    configured: Option<&verify::Configured>,
+    configured: Option<&configure::Configured>,
     since: SystemTime,
     hashes: &mut files::FileHashes,
 ) -> Outside {
@@ -197,7 +197,7 @@ fn gather_outside(
     } else {
         let texts = [job.log_of(Phase::Build), build.join("config.status"), build.join("Makefile")];
         read.extend(outside::libraries_named_in(job, &texts));
-        texts.iter().any(|log| Section { log, start: 0 }.mentions(&["=native"]))
+        texts.iter().any(|log| Section { log, start: 0 }.mentions(&Compiler::NATIVE))
     };
     outside.cpu = is_native.then(|| native_cpu(run, job.unit));
     outside.replace_files(

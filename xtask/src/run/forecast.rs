@@ -100,11 +100,11 @@ impl Run<'_> {
             .filter(|_| !state.is_missing())
             .map(|tree| FileHashes::open(tree.state.join("hashes.json")))
             .unwrap_or_default();
-        let findings = project::assess(self, unit, &state, &inputs, &mut hashes)
-            .filter(|findings| findings.remedy != Remedy::Recompile);
+        let assessment = project::assess(self, unit, &state, &inputs, &mut hashes)
+            .filter(|assessment| assessment.remedy != Remedy::Recompile);
         Forecast {
-            prospect: if findings.is_some() { Prospect::Build } else { Prospect::Incremental },
-            reason: pending.or(findings.map(|findings| findings.reason)).filter(|_| !state.is_missing()),
+            prospect: if assessment.is_some() { Prospect::Build } else { Prospect::Incremental },
+            reason: pending.or(assessment.map(|assessment| assessment.reason)).filter(|_| !state.is_missing()),
             nearest: (!state.is_missing()).then(|| ("its last build".into(), inputs.changes_since(&state.inputs))),
             places: Places { own: folders.clone(), needed: BTreeMap::new() },
             reference: state.is_built.then(|| state.reference()),

@@ -195,6 +195,12 @@ impl<'a> Job<'a> {
                 ),
             };
             let ran = self.execute(&command, &shown, action.invocation.timeout)?;
+            let is_refused = || ran.output().mentions(&["invalid --jobserver-auth string"]);
+            if matches!(parallelism, Parallelism::Pipe { .. }) && ran.exit != Exit::SUCCESS && is_refused() {
+                // The project calls an old Make by its full path, and so not through our shim.
+                parallelism = &Parallelism::Share;
+                continue;
+            }
             let can_shrink =
                 *parallelism != Parallelism::Serial && jobs > 1 && !matches!(ran.exit, Exit::SUCCESS | Exit::Stopped);
             if !can_shrink || !ran.output().mentions(&OUT_OF_MEMORY) {
@@ -243,7 +249,7 @@ impl<'a> Job<'a> {
                 .find(|(deadline, _)| deadline.is_some_and(|deadline| Instant::now() >= deadline))
                 .map(|(_, which)| *which);
             overrun =
-                overrun.or(self.shared.units[self.id].is_overdue.load(Ordering::Relaxed).then_some(Overrun::Variant));
+                overrun.or(self.shared.units[self.id].is_given_up.load(Ordering::Relaxed).then_some(Overrun::Variant));
             overrun.is_none()
         });
         relay();

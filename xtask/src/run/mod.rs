@@ -3,6 +3,7 @@
 mod budget;
 mod chores;
 mod clocks;
+mod configure;
 mod coordinator;
 mod dependency;
 mod fetch;
@@ -16,7 +17,6 @@ mod scheduler;
 mod sharing;
 mod slurm;
 mod testing;
-mod verify;
 
 pub use forecast::{Forecast, PlannedCommand, Prospect};
 pub use handover::Handover;
@@ -100,8 +100,8 @@ struct Shared<'a> {
 #[derive(Default)]
 struct UnitStatus {
     installed: OnceLock<Installed>,
-    /// Every variant that needs it has run out of time.
-    is_overdue: AtomicBool,
+    /// Every variant that needs it has run out of time, or lacks a prerequisite.
+    is_given_up: AtomicBool,
     tests: OnceLock<testing::Tally>,
     /// The user's options that CMake never read.
     unused_options: OnceLock<Vec<String>>,
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
         // An editor that lacks it is no reason to fail a build.
         let _ = project::link_compile_commands(self);
         crate::process::check_interrupt()?;
-        verify::warn_of_unused_options(&shared);
+        configure::warn_of_unused_options(&shared);
         testing::require_some_test(&shared);
         sharing::push_after_run(&shared)?;
         if shared.has_stored.load(std::sync::atomic::Ordering::Relaxed) {

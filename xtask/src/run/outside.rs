@@ -1,9 +1,9 @@
 //! Working out what a build took from the machine.
 
-use super::{job::Job, verify::Configured};
+use super::{configure::Configured, job::Job};
 use crate::{
     driver::{depfiles, logs},
-    model::Inputs,
+    model::{Compiler, Inputs},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,7 +77,7 @@ pub fn package_variables(job: &Job, configured: &Configured) -> BTreeMap<String,
 
 pub fn is_tuned_for_this_cpu(configured: &Configured) -> bool {
     let compilations = configured.model.targets.iter().flat_map(|target| &target.compilations);
-    compilations.flat_map(|(_, flags)| flags).any(|flag| flag.ends_with("=native") || flag == "-xHost")
+    compilations.flat_map(|(_, flags)| flags).any(|flag| Compiler::NATIVE.iter().any(|mark| flag.ends_with(mark)))
 }
 
 /// False for what this tool made or keyed already, such as all that lies in a container's image.

@@ -3,7 +3,7 @@
 use super::{Run, Shared, dependency};
 use crate::{
     model::{Error, ErrorKind, Event, Outcome, Result, Role, count},
-    remote::{Cargo, Pushed, Remote},
+    remote::{Export, Pushed, Remote},
     source::Errand,
     store::{Entry, Lookup, Record},
 };
@@ -78,8 +78,8 @@ impl Run<'_> {
             let errand = Errand { package: &unit.package.name, unit: None, log: None, deadline: None };
             sources.insert(source.id(), self.sources().obtain(source, errand)?);
         }
-        let size = Cargo { entries: entries.iter().map(|entry| &entry.record).collect(), sources: &sources }
-            .export(self.store, file)?;
+        let size = Export { entries: entries.iter().map(|entry| &entry.record).collect(), sources: &sources }
+            .write(self.store, file)?;
         let text = format!(
             "{} and {} to {file}, {}",
             count(entries.len(), "entry"),

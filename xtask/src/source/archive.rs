@@ -2,7 +2,7 @@
 
 use crate::{
     files,
-    model::{Error, Result},
+    model::{Error, Result, variable},
     process::Interruptible,
 };
 use bytesize::ByteSize;
@@ -16,7 +16,7 @@ const MAX_ITEMS: usize = 2_000_000;
 
 /// Unpacks to `tree`. An archive that holds one folder gives that folder's contents.
 pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
-    let limit = std::env::var(LIMIT_VARIABLE).ok().map(|text| crate::config::size(&text)).transpose();
+    let limit = variable(LIMIT_VARIABLE).map(|text| crate::config::size(&text)).transpose();
     let limit = limit.map_err(|error| error.context(LIMIT_VARIABLE))?.unwrap_or(DEFAULT_SIZE_LIMIT);
     let mut output = Output { folder: tree.with_extension("unpacked"), limit, size: 0, items: 0, links: Vec::new() };
     fs::create_dir_all(&output.folder)?;

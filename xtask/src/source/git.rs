@@ -8,13 +8,24 @@ use crate::{
 };
 use camino::Utf8Path;
 
+const SETTINGS: [&str; 6] = [
+    "core.autocrlf=false",
+    "core.eol=lf",
+    "core.symlinks=true",
+    "core.attributesFile=/dev/null",
+    "core.hooksPath=/dev/null",
+    "advice.detachedHead=false",
+];
+
 pub fn is_commit(reference: &str) -> bool {
     matches!(reference.len(), 40 | 64) && reference.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 /// A git that ignores any repository around it, never prompts, and gives the same bytes whatever the user's settings.
 fn git(session: &Session, folder: &Utf8Path) -> Command {
-    let mut command = Command::new(["git", "-c", "core.autocrlf=false", "-c", "advice.detachedHead=false"])
+    let mut command = Command::new(["git"])
+        .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+        .env("GIT_ATTR_NOSYSTEM", 1)
         .cwd(folder)
         .env("GIT_TERMINAL_PROMPT", 0)
         .env("GIT_CEILING_DIRECTORIES", session.sources.store.root());
@@ -82,7 +93,8 @@ pub fn check_out(
     let url = address(session, url)?;
     fs_err::create_dir_all(tree)?;
     let run = |arguments: &[&str]| session.run(&git(session, tree).args(arguments));
-    run(&["init", "-q", if commit.len() == 64 { "--object-format=sha256" } else { "." }])?.or_fail("git init")?;
+    let hash = if commit.len() == 64 { "sha256" } else { "sha1" };
+    session.run(&git(session, tree).args(["init", "-q"]).env("GIT_DEFAULT_HASH", hash))?.or_fail("git init")?;
     run(&["remote", "add", "--", "origin", &url])?.or_fail("git remote")?;
     if run(&["fetch", "-q", "--depth=1", "origin", commit])?.exit != Exit::SUCCESS {
         // Some servers give out only what a ref points at, and the pin may lie further back.

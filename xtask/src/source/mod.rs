@@ -182,6 +182,6 @@ impl Sources<'_> {
 /// How a stored source differs from its record, by reading all its files.
 pub fn verify(store: &Store, name: &str) -> Option<String> {
     let folder = store.source_folder(name);
-    let _ = files::remove(&store.memory(&format!("hashes/{name}")));
+    let _ = store.forget_hashes(name);
     folder.record()?.files.damage(&folder.tree(), &mut store.hashes(name))
 }

@@ -120,7 +120,7 @@ impl Store {
 
     /// How the entry's files differ from its record, by reading them all.
     pub fn verify(&self, record: &Record) -> Option<String> {
-        let _ = files::remove(&self.memory(&format!("hashes/{}", record.entry)));
+        let _ = self.forget_hashes(&record.entry);
         record.files.damage(&self.prefix(&record.entry), &mut self.hashes(&record.entry))
     }
 
@@ -195,4 +195,16 @@ impl Drop for Claim {
             let _ = files::remove(&self.prefix);
         }
     }
+}
+
+pub fn is_short_digest(text: &str) -> bool {
+    text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// `None` for a folder that this tool didn't name.
+pub(super) fn package_of(entry: &str) -> Option<&str> {
+    let mut parts = entry.rsplitn(3, '-');
+    parts.next()?.parse::<usize>().ok()?;
+    parts.next().filter(|key| is_short_digest(key))?;
+    parts.next()
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Record, SourceFolder, Store,
-    entries::{BUILDER_FILE, Builder},
+    entries::{BUILDER_FILE, Builder, is_short_digest, package_of},
 };
 use crate::{
     files::{self, Lock},
@@ -33,9 +33,9 @@ pub struct Stored {
     needs: Vec<String>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Limits {
-    pub size: Option<u64>,
+    pub size: u64,
     pub age: Option<Duration>,
 }
 
@@ -92,7 +92,7 @@ impl Store {
             process::check_interrupt()?;
             let is_due = |stored: &Stored| {
                 let age = stored.last_used.elapsed().unwrap_or_default();
-                limits.size.is_some_and(|limit| size > limit) || limits.age.is_some_and(|limit| age > limit)
+                size > limits.size || limits.age.is_some_and(|limit| age > limit)
             };
             let is_free = |stored: &Stored| {
                 users.get(&stored.name).is_none_or(|count| *count == 0) && !busy.contains(&stored.name)
@@ -137,7 +137,7 @@ impl Store {
 
     /// The prefix goes last, as its absence is what lets a builder take the name.
     fn remove_entry_folders(&self, entry: &str) -> io::Result<()> {
-        files::remove(&self.memory(&format!("hashes/{entry}")))?;
+        self.forget_hashes(entry)?;
         files::remove(&self.work_folder(entry))?;
         files::remove(&self.prefix(entry))
     }
@@ -197,16 +197,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-pub fn is_short_digest(text: &str) -> bool {
-    text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
-}
-
-/// `None` for a folder that this tool didn't name.
-pub(super) fn package_of(entry: &str) -> Option<&str> {
-    let mut parts = entry.rsplitn(3, '-');
-    parts.next()?.parse::<usize>().ok()?;
-    parts.next().filter(|key| is_short_digest(key))?;
-    parts.next()
 }

@@ -5,14 +5,14 @@ mod gc;
 mod record;
 mod source_folder;
 
-pub use entries::{Claim, Entry, Lookup, Wanted};
-pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind, is_short_digest};
+pub use entries::{Claim, Entry, Lookup, Wanted, is_short_digest};
+pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
 pub use record::{EntryRef, Outside, Record};
 pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{
     files::{self, FileHashes},
-    model::{Error, Result},
+    model::{Error, Result, variable},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use etcetera::BaseStrategy;
@@ -29,7 +29,7 @@ pub struct Store {
 impl Store {
     /// Nothing is made until something is written.
     pub fn locate(cwd: &Utf8Path) -> Result<Self> {
-        let folder = match std::env::var("XTASK_CACHE_DIR").ok().filter(|folder| !folder.is_empty()) {
+        let folder = match variable("XTASK_CACHE_DIR") {
             Some(typed) => files::user_path(cwd, &typed),
             None => {
                 let homeless = |_| Error::input("there is no home folder for the cache").help("set XTASK_CACHE_DIR");
@@ -71,6 +71,11 @@ impl Store {
 
     pub fn hashes(&self, subject: &str) -> FileHashes {
         FileHashes::open(self.memory(&format!("hashes/{subject}")))
+    }
+
+    /// So that every file is read again.
+    pub fn forget_hashes(&self, subject: &str) -> std::io::Result<()> {
+        files::remove(&self.memory(&format!("hashes/{subject}")))
     }
 
     /// `name` is the short form of the source's id.

@@ -42,7 +42,8 @@ impl Record {
     /// Whether a record from elsewhere names only folders of its own.
     pub fn is_well_named(&self) -> bool {
         let is_plain = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains('/');
-        let is_entry_of = |package: &str, entry: &str| is_plain(entry) && super::gc::package_of(entry) == Some(package);
+        let is_entry_of =
+            |package: &str, entry: &str| is_plain(entry) && super::entries::package_of(entry) == Some(package);
         is_entry_of(&self.package, &self.entry)
             && self.entry.contains(self.key.short())
             && self.prefix.ends_with(&self.entry)

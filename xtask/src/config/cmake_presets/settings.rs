@@ -12,7 +12,7 @@ use crate::{
         tree::{Node, Table, Value},
         vocabulary::PRESET,
     },
-    model::{Error, Language, Origin, Result, Word},
+    model::{Error, Language, Origin, Result, Template, Word},
 };
 use camino::Utf8Path;
 
@@ -32,7 +32,7 @@ fn set(block: &mut Node, path: &[&str], value: Value, origin: &Origin) {
 }
 
 fn text(text: &str) -> Value {
-    Value::Text(text.replace("${", "$${"))
+    Value::Text(Template::escape(text))
 }
 
 impl Blocks {

@@ -4,7 +4,9 @@ mod job;
 mod yaml;
 
 use crate::{
-    config::{CiSettings, CompilerName, Machine, Manifest, Overrides, Settings, Superseded, Trigger, Variant},
+    config::{
+        CiSettings, CompilerName, FILE_NAME, Machine, Manifest, Overrides, Settings, Superseded, Trigger, Variant,
+    },
     model::{Digest, Result, shell_join},
     plan::Planner,
 };
@@ -54,7 +56,7 @@ impl Workflow {
             ci: &ci,
             root,
             folder: root.strip_prefix(top).unwrap_or(root),
-            manifest: manifest.file.as_deref().and_then(Utf8Path::file_name).filter(|name| *name != "xtask.toml"),
+            manifest: manifest.file.as_deref().and_then(Utf8Path::file_name).filter(|name| *name != FILE_NAME),
         };
         let (mut jobs, mut ids) = (map([]), BTreeSet::new());
         for name in variants {

@@ -1,7 +1,7 @@
 //! The text of a project's first xtask.toml.
 
 use super::survey::{Survey, Wish};
-use crate::model::Version;
+use crate::model::{Template, Version};
 
 pub struct Circumstances<'a> {
     pub project: &'a str,
@@ -15,7 +15,7 @@ pub struct Circumstances<'a> {
 }
 
 fn quoted(text: &str) -> String {
-    toml::Value::from(text.replace("${", "$${")).to_string()
+    toml::Value::from(Template::escape(text)).to_string()
 }
 
 fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {

@@ -6,7 +6,7 @@ mod survey;
 
 use crate::{
     config::{self, FILE_NAME, Manifest},
-    files,
+    ecosystem, files,
     model::{Error, Event, Events, Facts, Freshness, Result, Site},
 };
 use camino::Utf8Path;
@@ -57,7 +57,6 @@ fn first_manifest(found: &Manifest, facts: &dyn Facts, provenance: &Provenance, 
         .get("mpi")
         .and_then(|_| facts.output(&here, &["mpiexec", "--version"], Freshness::EveryRun))
         .unwrap_or_default();
-    let known = [("Open MPI", "openmpi"), ("OpenRTE", "openmpi"), ("HYDRA", "mpich")];
     let mut project = config::project_name(&found.root);
     if ["kokkos", "kokkos-kernels", "adaptivecpp"].contains(&project.to_lowercase().as_str())
         && !survey.projects.contains(&project.to_lowercase().replace('-', ""))
@@ -71,7 +70,7 @@ fn first_manifest(found: &Manifest, facts: &dyn Facts, provenance: &Provenance, 
             .filter(|row| row.file != config::USER_PRESETS_FILE)
             .map(|row| row.name)
             .collect(),
-        mpi: known.into_iter().find(|(sign, _)| banner.contains(sign)).map(|(_, name)| name),
+        mpi: ecosystem::identify_mpi(&banner),
         has_submodules: found.root.join(".gitmodules").exists(),
         install: provenance.install_command(),
     };

@@ -5,7 +5,7 @@ use crate::{
     driver::trace::Glob,
     files::{self, FileHashes},
     model::{Change, Inputs},
-    plan::{ProjectTree, Unit},
+    plan::{ProjectTree, Unit, is_unseen},
     run::{Run, dependency},
     store::EntryRef,
 };
@@ -19,14 +19,14 @@ pub enum Remedy {
     Wipe,
 }
 
-pub struct Findings {
+pub struct Assessment {
     pub remedy: Remedy,
     pub reason: String,
     pub changed_sources: Vec<Utf8PathBuf>,
     pub must_relink: bool,
 }
 
-impl Findings {
+impl Assessment {
     fn new(remedy: Remedy, reason: impl Into<String>) -> Self {
         Self { remedy, reason: reason.into(), changed_sources: Vec::new(), must_relink: false }
     }
@@ -52,36 +52,10 @@ pub fn inputs_with<'a>(unit: &Unit, needed: impl Iterator<Item = (&'a String, &'
     inputs
 }
 
-/// These act on a compilation without showing in its command line, which is all that a build tool compares.
-fn is_unseen(change: &Change) -> bool {
-    let (head, tail) = change.name.split_once('.').unwrap_or((&change.name, ""));
-    match head {
-        "env" => !tail.ends_with("FLAGS") || tail.starts_with("NVCC"),
-        "compiler" => true,
-        _ => [
-            "recipe",
-            "source",
-            "subdir",
-            "patches",
-            "steps",
-            "install",
-            "platform",
-            "cmake",
-            "generator",
-            "toolchain",
-            "wrapper",
-            "container",
-            "cpu",
-            "mpi",
-        ]
-        .contains(&head),
-    }
-}
-
 /// `None` if the tree can be built on as it is.
-pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mut FileHashes) -> Option<Findings> {
+pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mut FileHashes) -> Option<Assessment> {
     let tree: &ProjectTree = unit.tree.as_ref()?;
-    let wipe = |reason: &str| Some(Findings::new(Remedy::Wipe, reason));
+    let wipe = |reason: &str| Some(Assessment::new(Remedy::Wipe, reason));
     if run.options.fresh {
         return wipe("--fresh was given");
     }
@@ -107,11 +81,11 @@ pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mu
         }
         () => return of_files(run, unit, state, hashes),
     };
-    let mut findings = of_files(run, unit, state, hashes).unwrap_or_else(|| Findings::new(Remedy::Recompile, ""));
-    if findings.remedy != Remedy::Wipe {
-        (findings.remedy, findings.reason) = (Remedy::Reconfigure, reason);
+    let mut assessment = of_files(run, unit, state, hashes).unwrap_or_else(|| Assessment::new(Remedy::Recompile, ""));
+    if assessment.remedy != Remedy::Wipe {
+        (assessment.remedy, assessment.reason) = (Remedy::Reconfigure, reason);
     }
-    Some(findings)
+    Some(assessment)
 }
 
 /// An ExternalProject keeps a CMake cache of its own, which would outlive ours.
@@ -120,21 +94,21 @@ fn has_nested_build(build: &Utf8Path) -> bool {
     files::walk(build, enter).any(|file| file.file_name() == Some("CMakeCache.txt") && file.parent() != Some(build))
 }
 
-pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -> Option<Findings> {
+pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -> Option<Assessment> {
     let source = &unit.tree.as_ref()?.folders.source;
     let is_users = |path: &Utf8Path| path.starts_with(run.root) || path.starts_with(source);
-    let mut findings = Findings::new(Remedy::Recompile, "");
+    let mut assessment = Assessment::new(Remedy::Recompile, "");
     for (path, how) in state.sources.changed_files(run.root, hashes) {
         // A system header may also have decided a configure check.
-        findings.raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
-        findings.changed_sources.push(path);
+        assessment.raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
+        assessment.changed_sources.push(path);
     }
     for (path, how) in state.found.changed_files(run.root, hashes) {
-        findings.raise(if is_users(&path) { Remedy::Reconfigure } else { Remedy::Wipe }, how);
-        findings.must_relink = true;
+        assessment.raise(if is_users(&path) { Remedy::Reconfigure } else { Remedy::Wipe }, how);
+        assessment.must_relink = true;
     }
     if let Some(how) = state.found.changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit)) {
-        findings.raise(Remedy::Wipe, how);
+        assessment.raise(Remedy::Wipe, how);
     }
     let files = [&state.cmake_inputs, &state.written]
         .into_iter()
@@ -143,17 +117,17 @@ pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -
         .map(|(_, how)| how)
         .or_else(|| state.cmake_inputs.changed_machine(&unit.environment.variables, &String::new))
     {
-        findings.raise(Remedy::Reconfigure, how);
+        assessment.raise(Remedy::Reconfigure, how);
     }
     let globbed = state.globs.iter().flat_map(Glob::matches).collect();
     if let Some(file) = state.globbed.symmetric_difference(&globbed).next() {
         let verb = if globbed.contains(file) { "added" } else { "removed" };
-        findings.raise(
+        assessment.raise(
             Remedy::Reconfigure,
-            format!("{} was {verb}, in a folder that it lists", file.strip_prefix(run.root).unwrap_or(file)),
+            format!("{} was {verb}, which it looks for", file.strip_prefix(run.root).unwrap_or(file)),
         );
     }
-    findings.must_relink |= state.outside_artifacts.changed_files(run.root, hashes).next().is_some();
-    (findings.remedy != Remedy::Recompile || findings.must_relink || !findings.changed_sources.is_empty())
-        .then_some(findings)
+    assessment.must_relink |= state.outside_artifacts.changed_files(run.root, hashes).next().is_some();
+    (assessment.remedy != Remedy::Recompile || assessment.must_relink || !assessment.changed_sources.is_empty())
+        .then_some(assessment)
 }

@@ -14,12 +14,12 @@ pub use folders::{claim_variant_folders, clean};
 pub use freshness::{Remedy, assess, inputs_with};
 pub use state::State;
 
-use super::{Attempt, Installed, Shared, fetch, job::Job, outside, verify};
+use super::{Attempt, Installed, Shared, configure, fetch, job::Job, outside};
 use crate::{
     driver::{cmake, depfiles},
     files::{self, FileHashes, Item, Stamp},
     model::{Command, Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
-    plan::{Action, ActionKind, ProjectTree},
+    plan::{self, Action, ActionKind, ProjectTree},
     process::{self, Exit},
     store::EntryRef,
 };
@@ -57,7 +57,7 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
     job.end_phase();
     result?;
 
-    verify::report_options(&job, &project.state.unused_options, &project.state.overruled);
+    configure::report_options(&job, &project.state.unused_options, &project.state.overruled);
     job.tell(Event::Finished { unit: id, outcome: Outcome::Built, prefix: tree.folders.prefix.clone() });
     let _ = shared.units[id].installed.set(Installed {
         folders: tree.folders.clone(),
@@ -83,14 +83,11 @@ impl Project<'_> {
         {
             return Err(Error::input(format!("since {} was built, {how}", job.label())).help("build it again").into());
         }
-        let written = &job.unit.package.settings.options;
-        let is_users = |name: &str| {
-            name.starts_with("flags.")
-                || ["sanitizers", "build-type"].contains(&name)
-                || name.strip_prefix("options.").is_some_and(|name| written.contains_key(name))
-        };
-        if let Some(change) =
-            self.inputs.changes_since(&self.state.inputs).into_iter().find(|change| is_users(&change.name))
+        if let Some(change) = self
+            .inputs
+            .changes_since(&self.state.inputs)
+            .into_iter()
+            .find(|change| plan::is_users(change, &job.unit.package.settings))
         {
             let error = Error::input(format!("{} was built with other settings: {change}", job.label()));
             return Err(error.help("build it again, or test with the settings that it was built with").into());
@@ -102,10 +99,10 @@ impl Project<'_> {
     /// Throws away whatever can't be trusted.
     fn prepare(&mut self, job: &Job) -> Attempt {
         let (run, folders) = (job.shared.run, &self.tree.folders);
-        let findings = assess(run, job.unit, &self.state, &self.inputs, &mut self.hashes);
+        let assessment = assess(run, job.unit, &self.state, &self.inputs, &mut self.hashes);
         State::await_killed_run(self.tree);
         State::mark_busy(self.tree)?;
-        findings.map_or(Ok(()), |findings| self.apply(job, findings))?;
+        assessment.map_or(Ok(()), |assessment| self.apply(job, assessment))?;
         if job.unit.source.is_some() && !folders.source.exists() {
             fetch::obtain(job.shared, job.id)?.copy_to(&self.tree.state.join("source"))?;
         }
@@ -113,29 +110,29 @@ impl Project<'_> {
         install::remove_strays(&folders.prefix, &self.state)
     }
 
-    fn apply(&mut self, job: &Job, findings: freshness::Findings) -> Attempt {
+    fn apply(&mut self, job: &Job, assessment: freshness::Assessment) -> Attempt {
         let folders = &self.tree.folders;
-        let verb = match findings.remedy {
+        let verb = match assessment.remedy {
             Remedy::Wipe => "Rebuilding",
             Remedy::Reconfigure => "Reconfiguring",
             Remedy::Recompile => "",
         };
         if !verb.is_empty() && folders.build.exists() {
-            job.tell(Event::Stale { unit: job.id, verb: verb.into(), reason: findings.reason });
+            job.tell(Event::Stale { unit: job.id, verb: verb.into(), reason: assessment.reason });
         }
-        if findings.remedy == Remedy::Wipe {
+        if assessment.remedy == Remedy::Wipe {
             [&folders.build, &folders.prefix, &self.tree.state.join("source")]
                 .iter()
                 .try_for_each(|folder| files::remove(folder))?;
             self.state = State::new();
             return Ok(());
         }
-        self.state.is_configured &= findings.remedy == Remedy::Recompile;
+        self.state.is_configured &= assessment.remedy == Remedy::Recompile;
         self.state.is_built = false;
-        if findings.must_relink {
+        if assessment.must_relink {
             self.state.remove_artifacts()?;
         }
-        self.state.remove_what_was_made_from(&findings.changed_sources, &folders.build)?;
+        self.state.remove_what_was_made_from(&assessment.changed_sources, &folders.build)?;
         self.state.sources.refresh(job.shared.run.root, &mut self.hashes);
         Ok(())
     }
@@ -146,8 +143,8 @@ impl Project<'_> {
         let result = job.walk(Phase::Configure..=until, &mut |job, action| match action.phase {
             Phase::Configure => {
                 if has_early_steps && self.state.is_configured {
-                    let findings = freshness::of_files(job.shared.run, job.unit, &self.state, &mut self.hashes);
-                    findings.map_or(Ok(()), |findings| self.apply(job, findings.without_wipe()))?;
+                    let assessment = freshness::of_files(job.shared.run, job.unit, &self.state, &mut self.hashes);
+                    assessment.map_or(Ok(()), |assessment| self.apply(job, assessment.without_wipe()))?;
                 }
                 if !self.state.is_configured {
                     reconfigure::configure(self, job, action)?;

@@ -10,10 +10,11 @@ use crate::{
     model::{Error, Inputs},
     plan::Action,
     run::{
-        Attempt, dependency,
+        Attempt,
+        configure::{self, Configured},
+        dependency,
         job::Job,
         outside,
-        verify::{self, Configured},
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -33,7 +34,7 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
     (state.install_stamp, state.ninja_log) = (None, None);
     state.cmake_inputs.refresh(root, hashes);
     state.found.refresh(root, hashes);
-    verify::check_source(job)?;
+    configure::check_source(job)?;
 
     // A header that only the old options generate must go. One that comes back the same gets its mtime back.
     let mut former = BTreeMap::new();
@@ -49,7 +50,7 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
     cmake::forget_configuration(&folders.build)?;
     let before: BTreeMap<_, _> = own_files(&folders.build).map(|file| (file.clone(), Stamp::of_path(&file))).collect();
     let (started, trace_file) = (SystemTime::now(), project.tree.state.join("trace.json"));
-    let result = verify::configure(job, action, request, &trace::arguments(&trace_file));
+    let result = configure::configure(job, action, request, &trace::arguments(&trace_file));
     let trace = trace::read(&trace_file, &folders.source, &folders.build);
     files::remove(&trace_file)?;
     let is_new = |file: &Utf8PathBuf| before.get(file) != Some(&Stamp::of_path(file));

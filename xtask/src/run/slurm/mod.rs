@@ -25,11 +25,11 @@ use std::{
 const KEEP_LOGS: Duration = Duration::from_secs(14 * 24 * 3600);
 
 /// What one job does.
-struct Errand {
+struct Assignment {
     variant: usize,
     /// `None` for the whole variant.
     dependency: Option<UnitId>,
-    /// The errands that must succeed first.
+    /// The assignments that must succeed first.
     after: Vec<usize>,
 }
 
@@ -47,19 +47,19 @@ impl Run<'_> {
         // The nodes may not see this program where it is, and it may be rebuilt while a job waits.
         let program = folder.join("xtask");
         fs_err::copy(std::env::current_exe()?, &program)?;
-        let order = |errand: &Errand| {
-            let only = errand.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
+        let order = |assignment: &Assignment| {
+            let only = assignment.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
             let for_dependency =
                 Options { until: Phase::Install, tests: TestChoice::default(), ..self.options.clone() };
             Order {
                 manifest: manifest.file.clone(),
                 manifest_digest: manifest.digest.clone(),
-                variant: self.plan.variants[errand.variant].name.clone(),
+                variant: self.plan.variants[assignment.variant].name.clone(),
                 options: Options { live: false, ..if only.is_some() { for_dependency } else { self.options.clone() } },
                 overrides: Overrides { only: only.unwrap_or_else(|| overrides.only.clone()), ..overrides.clone() },
             }
         };
-        let result = queue::Queue::new(self, &folder, &program).work_off(self.errands(), &order, &unfetched);
+        let result = queue::Queue::new(self, &folder, &program).work_off(self.assignments(), &order, &unfetched);
         files::remove(&program)?;
         result
     }
@@ -81,10 +81,10 @@ impl Run<'_> {
         Ok(failed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn errands(self) -> Vec<Errand> {
-        let (plan, forecasts, mut errands) = (self.plan, self.forecast(), Vec::<Errand>::new());
-        let providing = |errands: &[Errand], is_needed: &dyn Fn(UnitId) -> bool| {
-            (0..errands.len()).filter(|index| errands[*index].dependency.is_some_and(is_needed)).collect()
+    fn assignments(self) -> Vec<Assignment> {
+        let (plan, forecasts, mut assignments) = (self.plan, self.forecast(), Vec::<Assignment>::new());
+        let providing = |assignments: &[Assignment], is_needed: &dyn Fn(UnitId) -> bool| {
+            (0..assignments.len()).filter(|index| assignments[*index].dependency.is_some_and(is_needed)).collect()
         };
         for (id, unit) in plan.units.iter().enumerate().filter(|_| !self.options.tests.no_build) {
             if unit.package.role == Role::Dependency
@@ -98,15 +98,15 @@ impl Run<'_> {
                     .copied()
                     .min_by_key(|variant| plan.variants[*variant].allow_failure)
                     .unwrap_or_default();
-                let after = providing(&errands, &|other| unit.needs.values().any(|need| *need == other));
-                errands.push(Errand { variant, dependency: Some(id), after });
+                let after = providing(&assignments, &|other| unit.needs.values().any(|need| *need == other));
+                assignments.push(Assignment { variant, dependency: Some(id), after });
             }
         }
         for (variant, planned) in plan.variants.iter().enumerate() {
-            let after = providing(&errands, &|unit| planned.units.contains(&unit));
-            errands.push(Errand { variant, dependency: None, after });
+            let after = providing(&assignments, &|unit| planned.units.contains(&unit));
+            assignments.push(Assignment { variant, dependency: None, after });
         }
-        errands
+        assignments
     }
 }
 

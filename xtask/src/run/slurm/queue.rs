@@ -1,7 +1,7 @@
 //! Submitting jobs, and watching them until each has ended.
 
 use super::{
-    Errand, Message, Order,
+    Assignment, Message, Order,
     relay::{Relay, Voice},
 };
 use crate::{
@@ -33,13 +33,13 @@ pub struct Queue<'a> {
     folder: &'a Utf8Path,
     program: &'a Utf8Path,
     relay: Relay<'a>,
-    jobs: Vec<Job>,
+    jobs: Vec<SlurmJob>,
     /// Why no more jobs are to start.
     stopped: Option<String>,
 }
 
-struct Job {
-    errand: Errand,
+struct SlurmJob {
+    assignment: Assignment,
     name: String,
     order: Utf8PathBuf,
     /// Set while Slurm has it.
@@ -65,11 +65,11 @@ impl<'a> Queue<'a> {
 
     pub fn work_off(
         mut self,
-        errands: Vec<Errand>,
-        order: &dyn Fn(&Errand) -> Order,
+        assignments: Vec<Assignment>,
+        order: &dyn Fn(&Assignment) -> Order,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        let submitted = errands.into_iter().try_for_each(|errand| self.add(errand, order, unfetched));
+        let submitted = assignments.into_iter().try_for_each(|assignment| self.add(assignment, order, unfetched));
         let result = submitted.and_then(|()| self.watch());
         if result.is_err() {
             self.cancel_all();
@@ -77,24 +77,29 @@ impl<'a> Queue<'a> {
         result
     }
 
-    fn add(&mut self, errand: Errand, order: &dyn Fn(&Errand) -> Order, unfetched: &BTreeSet<UnitId>) -> Result<()> {
+    fn add(
+        &mut self,
+        assignment: Assignment,
+        order: &dyn Fn(&Assignment) -> Order,
+        unfetched: &BTreeSet<UnitId>,
+    ) -> Result<()> {
         process::check_interrupt()?;
         let (plan, index) = (self.run.plan, self.jobs.len());
-        let variant = &plan.variants[errand.variant];
-        let name = errand
+        let variant = &plan.variants[assignment.variant];
+        let name = assignment
             .dependency
             .map_or(variant.folder.file_name().unwrap_or_default(), |unit| &plan.units[unit].package.name);
         let file = self.folder.join(format!("{index}-{name}.json"));
-        files::write_json(&file, &order(&errand))?;
+        files::write_json(&file, &order(&assignment))?;
         files::write_atomically(&Message::file_for(&file), "")?;
-        let lacks_source = errand
+        let lacks_source = assignment
             .dependency
-            .map_or(&variant.units[..], |_| errand.dependency.as_slice())
+            .map_or(&variant.units[..], |_| assignment.dependency.as_slice())
             .iter()
             .any(|unit| unfetched.contains(unit));
-        let name = errand.dependency.map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
-        let job = Job {
-            errand,
+        let name = assignment.dependency.map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
+        let job = SlurmJob {
+            assignment,
             name,
             order: file,
             id: None,
@@ -109,7 +114,7 @@ impl<'a> Queue<'a> {
             self.obstacle(index).or_else(|| lacks_source.then(|| "a source couldn't be fetched".into()))
         {
             self.jobs[index].is_lost = true;
-            self.relay.abandon(&self.jobs[index].errand, &reason);
+            self.relay.abandon(&self.jobs[index].assignment, &reason);
         } else if let Err(error) = self.submit(index) {
             self.fail(index, error);
         }
@@ -118,15 +123,15 @@ impl<'a> Queue<'a> {
 
     /// Why a job isn't to run.
     fn obstacle(&self, index: usize) -> Option<String> {
-        let mut before = self.jobs[index].errand.after.iter().map(|before| &self.jobs[*before]);
+        let mut before = self.jobs[index].assignment.after.iter().map(|before| &self.jobs[*before]);
         let failed = before.find(|job| job.is_lost || job.voice.has_failed);
         failed.map(|job| format!("`{}` failed", job.name)).or_else(|| self.stopped.clone())
     }
 
     fn submit(&mut self, index: usize) -> Result<()> {
         let job = &self.jobs[index];
-        let variant = &self.run.plan.variants[job.errand.variant];
-        let after: Vec<JobId> = job.errand.after.iter().filter_map(|before| self.jobs[*before].id).collect();
+        let variant = &self.run.plan.variants[job.assignment.variant];
+        let after: Vec<JobId> = job.assignment.after.iter().filter_map(|before| self.jobs[*before].id).collect();
         let stem = job.order.file_stem().and_then(|stem| stem.split_once('-')).map_or("", |(_, name)| name);
         let submission = Submission {
             name: &format!("xtask-{stem}"),
@@ -224,7 +229,7 @@ impl<'a> Queue<'a> {
         }
         for message in Message::read_new(&Message::file_for(&job.order), &mut job.heard)? {
             match message {
-                Message::Event(event) => self.relay.pass_on(&mut job.errand, &mut job.voice, event),
+                Message::Event(event) => self.relay.pass_on(&mut job.assignment, &mut job.voice, event),
                 Message::Ended(error) => job.ending = Some(error),
             }
         }
@@ -251,7 +256,7 @@ impl<'a> Queue<'a> {
             (Some(Some(error)), _) if error.kind != ErrorKind::Interrupted => self.fail(index, error),
             (None, Some(reason)) if job.heard == 0 && status.is_none_or(|status| status.state == "CANCELLED") => {
                 job.is_lost = true;
-                self.relay.abandon(&job.errand, &reason);
+                self.relay.abandon(&job.assignment, &reason);
             }
             _ => {
                 let (state, log) = (status.map_or("unknown", |status| &status.state), job.order.with_extension("log"));
@@ -273,14 +278,14 @@ impl<'a> Queue<'a> {
 
     fn fail(&mut self, index: usize, error: Error) {
         let job = &mut self.jobs[index];
-        self.relay.fail(&job.errand, &mut job.voice, error);
+        self.relay.fail(&job.assignment, &mut job.voice, error);
         self.stop_after_failure(index);
     }
 
     /// As on one machine, what runs finishes and no more starts.
     fn stop_after_failure(&mut self, index: usize) {
         let job = &self.jobs[index];
-        let matters = job.voice.has_failed && !self.run.plan.variants[job.errand.variant].allow_failure;
+        let matters = job.voice.has_failed && !self.run.plan.variants[job.assignment.variant].allow_failure;
         if matters && !self.run.options.keep_going && self.stopped.is_none() {
             self.stopped = Some(format!("`{}` failed, and the run has no --keep-going", job.name));
         }

@@ -3,7 +3,7 @@
 //! A node plans for itself, and its compilers or CPU may give other keys than ours. So each job's units are matched to
 //! the run's by name and key, and added where there is no match.
 
-use super::Errand;
+use super::Assignment;
 use crate::model::{Error, Event, Events, Outcome, Outline, Phase, Role, UnitId, UnitOutline};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -30,19 +30,19 @@ impl<'a> Relay<'a> {
         Self { events, outline, finished: BTreeSet::new() }
     }
 
-    pub fn pass_on(&mut self, errand: &mut Errand, voice: &mut Voice, mut event: Event) {
+    pub fn pass_on(&mut self, assignment: &mut Assignment, voice: &mut Voice, mut event: Event) {
         if let Some(unit) = event.unit_mut() {
             let Some(ours) = voice.units.get(*unit) else { return };
             *unit = *ours;
         }
         match event {
-            Event::Planned(theirs) => return self.merge(errand, voice, theirs),
-            Event::VariantFailed { error, .. } => return self.fail(errand, voice, error),
+            Event::Planned(theirs) => return self.merge(assignment, voice, theirs),
+            Event::VariantFailed { error, .. } => return self.fail(assignment, voice, error),
             // Its own job has said how a shared dependency came about, and other variants still need it.
             Event::Finished { unit, outcome, .. } if !self.finished.insert(unit) && outcome == Outcome::Cached => {
                 return;
             }
-            Event::Abandoned { unit, .. } if !self.is_own(errand, unit) => return,
+            Event::Abandoned { unit, .. } if !self.is_own(assignment, unit) => return,
             Event::PhaseStarted { unit, phase, .. } => drop(voice.open_phases.insert(unit, (phase, Instant::now()))),
             Event::PhaseFinished { unit, .. } => drop(voice.open_phases.remove(&unit)),
             Event::Failed { .. } => voice.has_failed = true,
@@ -51,14 +51,14 @@ impl<'a> Relay<'a> {
         (self.events)(event);
     }
 
-    fn is_own(&self, errand: &Errand, unit: UnitId) -> bool {
+    fn is_own(&self, assignment: &Assignment, unit: UnitId) -> bool {
         let users = self.outline.variants.iter().filter(|variant| variant.units.contains(&unit));
-        errand.dependency.map_or_else(|| users.count() == 1, |own| own == unit)
+        assignment.dependency.map_or_else(|| users.count() == 1, |own| own == unit)
     }
 
-    fn merge(&mut self, errand: &mut Errand, voice: &mut Voice, theirs: Outline) {
+    fn merge(&mut self, assignment: &mut Assignment, voice: &mut Voice, theirs: Outline) {
         let Outline { variants, units } = &mut self.outline;
-        let variant = &variants[errand.variant];
+        let variant = &variants[assignment.variant];
         for unit in theirs.units {
             let is_same = |id: &UnitId| {
                 let ours = &units[*id];
@@ -73,7 +73,7 @@ impl<'a> Relay<'a> {
             }
             voice.units.push(id);
         }
-        match (&mut errand.dependency, theirs.variants.into_iter().next()) {
+        match (&mut assignment.dependency, theirs.variants.into_iter().next()) {
             (Some(planned), _) => {
                 let real =
                     voice.units.iter().copied().find(|id| units[*id].name == units[*planned].name).unwrap_or(*planned);
@@ -85,7 +85,7 @@ impl<'a> Relay<'a> {
                 *planned = real;
             }
             (None, Some(variant)) => {
-                (variants[errand.variant].units, variants[errand.variant].skipped) =
+                (variants[assignment.variant].units, variants[assignment.variant].skipped) =
                     (voice.units.clone(), variant.skipped);
             }
             (None, None) => {}
@@ -94,20 +94,22 @@ impl<'a> Relay<'a> {
     }
 
     /// Fails what the job was to make.
-    pub fn fail(&mut self, errand: &Errand, voice: &mut Voice, error: Error) {
+    pub fn fail(&mut self, assignment: &Assignment, voice: &mut Voice, error: Error) {
         voice.has_failed = true;
         for (unit, (phase, started)) in std::mem::take(&mut voice.open_phases) {
             (self.events)(Event::PhaseFinished { unit, phase, seconds: started.elapsed().as_secs_f64() });
         }
-        (self.events)(match errand.dependency {
+        (self.events)(match assignment.dependency {
             Some(unit) => Event::Failed { unit, failure: *Box::<crate::model::Failure>::from(error) },
-            None => Event::VariantFailed { variant: errand.variant, error },
+            None => Event::VariantFailed { variant: assignment.variant, error },
         });
     }
 
     /// For a job that never ran.
-    pub fn abandon(&self, errand: &Errand, reason: &str) {
-        for unit in self.outline.variants[errand.variant].units.iter().filter(|unit| self.is_own(errand, **unit)) {
+    pub fn abandon(&self, assignment: &Assignment, reason: &str) {
+        for unit in
+            self.outline.variants[assignment.variant].units.iter().filter(|unit| self.is_own(assignment, **unit))
+        {
             (self.events)(Event::Abandoned { unit: *unit, reason: reason.into() });
         }
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestChoice {
-    pub is_test_command: bool,
+    pub must_run_a_test: bool,
     /// Whether a project that defines no tests fails.
     pub requires_tests: bool,
     pub no_build: bool,

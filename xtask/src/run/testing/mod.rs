@@ -1,6 +1,7 @@
 //! The test phase. It passes only if tests ran, and none of them failed or made a sanitizer speak.
 
 mod choice;
+mod rounds;
 mod slots;
 mod suite;
 
@@ -13,6 +14,7 @@ use crate::{
     model::{Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
     plan::ProjectTree,
 };
+use rounds::{merge_round, run_with_retries};
 use std::collections::BTreeSet;
 use suite::Suite;
 
@@ -67,15 +69,9 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
         files::write_json(&failed_file, &still_failing)?;
     }
     let hint = job.hint(&|phrases| cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase))));
-    let skipped = cases.len();
+    let listed = cases.len();
     let left_out = job.unit.package.skipped_tests.iter();
-    cases.extend(left_out.map(|(name, reason)| TestCase {
-        name: name.clone(),
-        verdict: Verdict::Skipped,
-        seconds: 0.0,
-        message: reason.clone(),
-        output: String::new(),
-    }));
+    cases.extend(left_out.map(|(name, reason)| TestCase::new(name, Verdict::Skipped, reason)));
     job.tell(Event::Tested { unit: job.id, cases });
     result?;
 
@@ -93,56 +89,15 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
             ..Error::failed(format!("{} of {} failed", count(failed.len(), "test"), job.label()))
         }));
     }
-    let tally = if ran.is_empty() && !settings.allow_none {
-        judge_none(job, &suite, skipped)?.map_err(fail)?
+    // A fixture runs for the sake of other tests, which may then all have been skipped.
+    let has_tested = !ran.is_empty() && (ran.len() == listed || suite.chose_any(&ran)?);
+    let tally = if !has_tested && !settings.allow_none {
+        judge_none(job, &suite, listed)?.map_err(fail)?
     } else {
         Tally::Satisfied
     };
     let _ = job.shared.units[job.id].tests.set(tally);
     Ok(())
-}
-
-fn run_with_retries(
-    suite: &mut Suite,
-    is_chosen: Option<&dyn Fn(&str) -> bool>,
-    retries: usize,
-    cases: &mut Vec<TestCase>,
-) -> Attempt {
-    suite.run(is_chosen, cases)?;
-    for attempt in 2..retries + 2 {
-        let failed: BTreeSet<String> =
-            cases.iter().filter(|case| case.verdict == Verdict::Failed).map(|case| case.name.clone()).collect();
-        if failed.is_empty() {
-            break;
-        }
-        let mut again = Vec::new();
-        suite.run(Some(&|name| failed.contains(name)), &mut again)?;
-        let has_passed = |name: &str| {
-            let mut namesakes = again.iter().filter(|case| case.name == name).peekable();
-            namesakes.peek().is_some() && namesakes.all(|case| case.verdict == Verdict::Passed)
-        };
-        // A sanitizer's finding is a bug even if it shows only now and then.
-        for case in cases
-            .iter_mut()
-            .filter(|case| case.verdict == Verdict::Failed && case.message != slots::FINDING && has_passed(&case.name))
-        {
-            (case.verdict, case.message) = (Verdict::Flaky, format!("passed on attempt {attempt}"));
-        }
-    }
-    Ok(())
-}
-
-/// Under `--repeat`, a test keeps its worst result.
-fn merge_round(cases: &mut Vec<TestCase>, round: Vec<TestCase>) {
-    if cases.is_empty() {
-        return *cases = round;
-    }
-    for case in round.into_iter().filter(|case| matches!(case.verdict, Verdict::Failed | Verdict::Flaky)) {
-        match cases.iter_mut().find(|known| known.name == case.name) {
-            Some(known) => *known = case,
-            None => cases.push(case),
-        }
-    }
 }
 
 /// Whether it is in order that no test ran.
@@ -177,7 +132,7 @@ pub fn require_some_test(shared: &Shared) {
     let (plan, choice) = (shared.run.plan, &shared.run.options.tests);
     let is_idle =
         |unit: usize| plan.units[unit].tests.is_none() || shared.units[unit].tests.get() == Some(&Tally::NoneChosen);
-    if !choice.is_test_command || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
+    if !choice.must_run_a_test || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
         return;
     }
     // A variant whose projects are all left out by conditions is skipped, so long as another ran.

@@ -12,7 +12,6 @@ use crate::{
 };
 use camino::Utf8PathBuf;
 
-pub const FINDING: &str = "a sanitizer reported a finding";
 const REPORT_LINES: usize = 200;
 
 pub struct Slots<'a> {
@@ -79,17 +78,15 @@ impl Slots<'_> {
 
     /// Fails a test that left a finding, and keeps output only where somebody will read it.
     pub fn judge(&self, slot: usize, reports: &[Utf8PathBuf], case: &mut TestCase) {
-        let markers = self.additions.findings.as_ref().map_or(&[][..], |findings| findings.markers);
         let own = reports
             .iter()
             .filter(|file| file.file_stem() == Some(&slot.to_string()))
             .map(|log| Section { log, start: 0 });
-        for report in own.take(8) {
-            if report.mentions(markers) {
-                (case.verdict, case.message) = (Verdict::Failed, FINDING.into());
+        for (report, findings) in own.take(8).zip(self.additions.findings.iter().cycle()) {
+            if report.mentions(findings.markers) {
+                (case.verdict, case.message) = (Verdict::Failed, findings.message.into());
             }
-            // The map of shadow bytes is for the sanitizer's own developers.
-            let lines = report.lines().take_while(|line| !line.starts_with("Shadow bytes around")).take(REPORT_LINES);
+            let lines = report.lines().take_while(|line| !line.starts_with(findings.appendix)).take(REPORT_LINES);
             case.output =
                 std::iter::once(case.output.trim_end().to_owned()).chain(lines).collect::<Vec<_>>().join("\n");
         }

@@ -111,7 +111,7 @@ impl<'a> Suite<'a> {
     }
 
     /// The names of the CTest tests that the filters choose, in CTest's order.
-    fn listing(&self) -> Attempt<&[String]> {
+    pub fn listing(&self) -> Attempt<&[String]> {
         if self.listing.get().is_none() {
             let _ = self
                 .listing
@@ -123,6 +123,16 @@ impl<'a> Suite<'a> {
     fn list_all(&self) -> Attempt<Vec<String>> {
         let plain = ctest::command(&self.job.places.own.build, &self.job.unit.package.settings.build_type);
         self.list(self.commands.invoke(&Invocation::default()).args(plain))
+    }
+
+    /// Whether the filters choose one of these for its own sake.
+    pub fn chose_any(&self, names: &BTreeSet<String>) -> Attempt<bool> {
+        let programs = self.commands.programs();
+        Ok(programs.iter().map(|(test, _)| &test.name).chain(self.listing()?).any(|name| names.contains(name)))
+    }
+
+    pub fn has_finding(&self, case: &TestCase) -> bool {
+        self.slots.additions.findings.as_ref().is_some_and(|findings| case.message == findings.message)
     }
 
     pub fn has_tests(&self, filtered: bool) -> Attempt<bool> {
@@ -189,6 +199,16 @@ impl<'a> Suite<'a> {
         results
             .iter_mut()
             .for_each(|case| self.slots.judge(names.binary_search(&case.name).unwrap_or(usize::MAX), &reports, case));
+        // CTest's results change a name that XML can't hold.
+        let reported: BTreeSet<&String> = results.iter().map(|case| &case.name).collect();
+        let mut unclaimed: Vec<_> = names
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| !reported.contains(name) && !reports.is_empty())
+            .map(|(slot, name)| (slot, TestCase::new(name, Verdict::Passed, "")))
+            .collect();
+        unclaimed.iter_mut().for_each(|(slot, case)| self.slots.judge(*slot, &reports, case));
+        results.extend(unclaimed.into_iter().map(|(_, case)| case).filter(|case| case.verdict == Verdict::Failed));
         let is_explained = ran.exit == Exit::SUCCESS || results.iter().any(|case| case.verdict == Verdict::Failed);
         cases.extend(results);
         if is_explained {
@@ -202,13 +222,7 @@ impl<'a> Suite<'a> {
         self.slots.clear_reports()?;
         let started = Instant::now();
         let command = self.slots.prepare(shown.clone(), Some((0, &test.name)));
-        let mut case = TestCase {
-            name: test.name.clone(),
-            verdict: Verdict::Failed,
-            seconds: 0.0,
-            message: String::new(),
-            output: String::new(),
-        };
+        let mut case = TestCase::new(&test.name, Verdict::Failed, "");
         match self.job.execute(&command, &shown, test.invocation.timeout.or(self.slots.settings.timeout_each)) {
             Ok(ran) if matches!(ran.overrun, Some(Overrun::Phase | Overrun::Variant)) => {
                 return Err(self.job.failure_of(&format!("the test phase of {}", self.job.label()), Phase::Test, &ran));
