@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -26,6 +26,7 @@ MPI = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+MPI_LEAKS = ("MPI_Init", "mpi_init", "MPI_Finalize", "mpi_finalize", "libevent", "libpmix", "libhwloc")
 HERE = Path(__file__).parent
 
 
@@ -37,8 +38,8 @@ class Case:
     has_new_tools: bool
 
     def __str__(self) -> str:
-        start, tools = "init" if self.with_init else "no manifest", "CMake 4" if self.has_new_tools else "CMake 3"
-        return f"{start}, {self.variant}, {self.generator}, {tools}"
+        tools = "CMake 4" if self.has_new_tools else "CMake 3"
+        return f"{'after init, ' * self.with_init}{self.variant}, {self.generator}, {tools}"
 
 
 def cases(turn: int) -> list[Case]:
@@ -60,6 +61,9 @@ class Trial:
             env = self.env | (more_env or {})
             return subprocess.run(command, cwd=self.folder / inside, env=env, stdout=log, stderr=log).returncode == 0
 
+    def both_said(self, words: str) -> bool:
+        return all(words in (self.folder / f"{side}.log").read_text() for side in ("xtask", "plain"))
+
     def with_xtask(self, variant: str, options: dict[str, str]) -> Verdicts:
         report = self.folder / "report.json"
         defines = (f"-D{name}={value}" for name, value in options.items())
@@ -68,7 +72,8 @@ class Trial:
         verdicts = {test["name"]: test["verdict"] for package in packages for test in package["tests"]}
         return verdicts if has_passed or "failed" in verdicts.values() else BUILD_FAILED
 
-    def with_cmake(self, project: Project, case: Case, options: dict[str, str]) -> Verdicts:
+    def with_cmake(self, project: Project, case: Case, options: dict[str, str], has_mpi: bool) -> Verdicts:
+        """Does by hand what the manual says of leaks: none are sought while building, and MPI's own are suppressed."""
         build_type, build = "Release" if case.variant == "release" else "RelWithDebInfo", self.folder / "plain-build"
         names = ("CFLAGS", "CXXFLAGS", "FFLAGS", "LDFLAGS") if case.variant != "release" else ()
         settings = options | {"CMAKE_BUILD_TYPE": build_type, "CMAKE_INSTALL_PREFIX": str(self.folder / "plain-prefix")}
@@ -78,12 +83,16 @@ class Trial:
         compile = ["cmake", "--build", str(build), "--config", build_type, "--parallel", str(os.cpu_count())]
         compile += ["--target", *project.targets] if project.targets else []
         install = ["true"] if project.targets else ["cmake", "--install", str(build), "--config", build_type]
-        flags = dict.fromkeys(names, SANITIZE)
+        flags = dict.fromkeys(names, SANITIZE) | {"ASAN_OPTIONS": "detect_leaks=0"}
         if not all(self.run(*step, inside="plain", more_env=flags) for step in (configure, compile, install)):
             return BUILD_FAILED
         results = self.folder / "plain.xml"
         choice = ["-R", project.tests] if project.tests else []
-        self.run("ctest", "--test-dir", build, "-C", build_type, "--output-junit", results, *choice, inside="plain")
+        suppressions = self.folder / "mpi.supp"
+        suppressions.write_text("".join(f"leak:{name}\n" for name in MPI_LEAKS))
+        leaks = {"LSAN_OPTIONS": f"suppressions={suppressions}:fast_unwind_on_malloc=0"} if has_mpi else {}
+        ctest = ["ctest", "--test-dir", str(build), "-C", build_type, "--output-junit", str(results), *choice]
+        self.run(*ctest, inside="plain", more_env=leaks)
         words = {"run": "passed", "fail": "failed", "notrun": "skipped", "disabled": "skipped"}
         tests = ElementTree.parse(results).iter("testcase") if results.exists() else ()
         return {test.attrib["name"]: words[test.attrib["status"]] for test in tests}
@@ -96,17 +105,17 @@ def compare(project: Project, case: Case, trial: Trial, archives: Path) -> tuple
     least = re.search(r"minimum_required\s*\(\s*version (\d+)\.(\d+)", (source / "CMakeLists.txt").read_text().lower())
     if case.has_new_tools and least and (int(least[1]), int(least[2])) < (3, 5):
         options["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
-    chosen = {}
+    table = {}
     if case.with_init:
         trial.run("xtask", "init", inside="xtask")
         [table] = tomllib.loads((source / "xtask.toml").read_text())["project"].values()
-        chosen = dict.fromkeys(table.get("options", {}), "ON")
+    chosen = dict.fromkeys(table.get("options", {}), "ON")
     own = [f"generator = '{case.generator}'"]
     if project.targets:
         own += [f"targets = {list(project.targets)}", "install = false", f"test.filter = '{project.tests}'"]
     (source / "xtask.local.toml").write_text("\n".join(["[preset.own]", *own]))
     variant = "+".join([f"cmake:{project.cmake_preset}"] * bool(project.cmake_preset) + [case.variant, "own"])
-    return trial.with_xtask(variant, options), trial.with_cmake(project, case, chosen | options)
+    return trial.with_xtask(variant, options), trial.with_cmake(project, case, chosen | options, "mpi" in table)
 
 
 def as_dependencies(case: Case, trial: Trial, archives: Path) -> tuple[Verdicts, Verdicts]:
@@ -142,9 +151,12 @@ def main() -> None:
             env = {**os.environ, **MPI, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
             trial = Trial(top / f"{project.name}-{number}", env)
             if project.name == "consumer":
+                case = replace(case, with_init=False)
                 ours, theirs = as_dependencies(case, trial, arguments.archives)
             else:
                 ours, theirs = compare(project, case, trial, arguments.archives)
+            if ours == theirs == BUILD_FAILED and project.own_error and trial.both_said(project.own_error):
+                ours = theirs = {"(the build)": f'stopped by "{project.own_error}"'}
             print(f"{project.name} ({case}): {describe(ours, theirs)}", flush=True)
             if ours == theirs != BUILD_FAILED:
                 shutil.rmtree(trial.folder)

@@ -16,6 +16,8 @@ class Project:
     targets: tuple[str, ...] = ()
     tests: str = ""
     cmake_preset: str = ""
+    # Two failed builds agree only when both print this.
+    own_error: str = ""
 
     def unpack(self, archives: Path, folder: Path) -> None:
         archive = archives / self.name
@@ -28,7 +30,11 @@ class Project:
 
 PROJECTS = [
     Project("cjson"),
-    Project("cminpack", options={"BUILD_EXAMPLES_FORTRAN": "ON", "USE_BLAS": "OFF"}),
+    Project(
+        "cminpack",
+        options={"BUILD_EXAMPLES_FORTRAN": "ON", "USE_BLAS": "OFF"},
+        own_error="The LOCATION property may not be read",
+    ),
     Project("cmocka", options={"UNIT_TESTING": "ON"}),
     Project(
         "dune-common",
@@ -36,14 +42,15 @@ PROJECTS = [
         targets=("mpihelpertest",),
         tests="^mpihelpertest(-mpi-2)?$",
     ),
-    Project("ffindex"),
+    # Its archive lacks the submodule that its MPI program needs.
+    Project("ffindex", options={"HAVE_MPI": "OFF"}),
     Project(
         "highway",
         options={"HWY_SYSTEM_GTEST": "ON", "HWY_ENABLE_CONTRIB": "OFF"},
         targets=("base_test",),
         tests="^BaseTest",
     ),
-    Project("libdivide"),
+    Project("libdivide", targets=("tester",), tests="^tester$"),
     Project(
         "libsecp256k1",
         suite="trixie",
@@ -53,6 +60,6 @@ PROJECTS = [
     Project("libsoxr"),
     Project("libyaml"),
     Project("muparser"),
-    Project("paryfor"),
+    Project("paryfor", own_error="cannot specify -static with -fsanitize=address"),
     Project("tinyxml2"),
 ]
