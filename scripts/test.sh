@@ -44,7 +44,7 @@ install_large_toolchains() {
     install_packages clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev hipcc ccache sccache autoconf automake bzip2 \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
-        nginx-light podman runc catatonit debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
+        nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
     unpack_lmod
     python_environment oldest-cmake 'cmake==3.22.*'
     conda_environment rust-for-macos rust=1.94.0 rust-std-aarch64-apple-darwin=1.94.0

@@ -5,7 +5,7 @@ use crate::{
     files,
     host::Host,
     model::{ContainerEngine, Error, Event, Events, Facts, Phase, Result, count, variable, words},
-    plan::{Plan, Planner, Way},
+    plan::{Plan, Planner, ProjectTree, Way},
     remote::Remote,
     run::{Options, Run},
     source::{PinMode, Pins, Sources},
@@ -49,8 +49,9 @@ impl Workspace {
     pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
         let (manifest, store) = (Manifest::find(manifest, cwd)?, Store::locate(cwd)?);
         let named = variable("XTASK_BUILD_DIR");
-        let build_root =
-            files::real_path(&named.map_or_else(|| manifest.root.join("build"), |typed| files::user_path(cwd, &typed)));
+        let build_root = files::real_path(
+            &named.map_or_else(|| manifest.root.join(ProjectTree::BUILD_ROOT), |typed| files::user_path(cwd, &typed)),
+        );
         let remote = manifest
             .remote(cwd)?
             .map(|settings| Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin)));

@@ -22,7 +22,28 @@ pub enum Fault {
     Status(u16, Option<String>),
     /// It sent more than it may.
     TooLarge,
+    /// Its certificate isn't accepted, for this reason.
+    Untrusted(String),
     Other(String),
+}
+
+impl Fault {
+    pub const TRUST: &str =
+        "if the server's authority is your site's own, add it to the system's, or name it in SSL_CERT_FILE";
+}
+
+impl From<ureq::Error> for Fault {
+    fn from(cause: ureq::Error) -> Self {
+        let tls = match &cause {
+            ureq::Error::Rustls(tls) => Some(tls),
+            ureq::Error::Io(cause) => cause.get_ref().and_then(|inner| inner.downcast_ref()),
+            _ => None,
+        };
+        match tls {
+            Some(tls @ rustls::Error::InvalidCertificate(_)) => Self::Untrusted(tls.to_string()),
+            _ => Self::Other(cause.to_string()),
+        }
+    }
 }
 
 impl fmt::Display for Fault {
@@ -31,7 +52,7 @@ impl fmt::Display for Fault {
             Self::Status(code, None) => write!(f, "the server answered {code}"),
             Self::Status(code, Some(name)) => write!(f, "the server answered {code} ({name})"),
             Self::TooLarge => f.write_str("the file is larger than it should be"),
-            Self::Other(cause) => f.write_str(cause),
+            Self::Untrusted(cause) | Self::Other(cause) => f.write_str(cause),
         }
     }
 }
@@ -146,7 +167,7 @@ impl Request {
             Ok(response) => {
                 return Ok(Err(Fault::Status(response.status().as_u16(), error_name(response.into_body()))));
             }
-            Err(cause) => return Ok(Err(Fault::Other(cause.to_string()))),
+            Err(cause) => return Ok(Err(cause.into())),
         };
         let Transfer::Get { into, limit } = transfer else { return Ok(Ok(())) };
         meter.total.store(body.content_length().unwrap_or(0), Relaxed);

@@ -1,6 +1,6 @@
 //! Podman and Apptainer are real. Docker's engine can't run beside them here, so its command line goes to Podman.
 
-use crate::support::{Sandbox, fixtures::*, is_running, tools, wait_until};
+use crate::support::{Sandbox, XTASK, fixtures::*, is_running, tools, wait_until};
 use rustix::process::Signal;
 
 /// It passes only inside the image, which has a file that this machine lacks and no Ninja.
@@ -48,6 +48,44 @@ fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
     let run = sandbox.run("build");
     sandbox.sh(&format!("podman rmi {tag}"));
     run.exits(0).outcome("dep", "built").says("container changed");
+}
+
+#[test]
+#[ignore = "needs Podman, and root"]
+fn rootless_podman_builds_files_that_the_user_owns_with_and_without_subordinate_ids() {
+    let (sandbox, root) = (project("image = 'localhost/own'"), tools::prefix("debian-root").join("root"));
+    let top = &sandbox.top;
+    sandbox.write("../storage.conf", "[storage]\ndriver = 'overlay'\n").write("../ids", "");
+    // The user may not be able to reach the binary, and Podman's pause process must end with each command.
+    let as_nobody = sandbox.script(
+        "../as-nobody",
+        &format!(
+            "[ $$ = 1 ] || exec unshare --pid --fork --mount-proc \"$0\" \"$@\"\n\
+             mount --bind {top}/ids /etc/subuid && mount --bind {top}/ids /etc/subgid || exit\n\
+             [ \"$1\" != '{XTASK}' ] || {{ shift && set -- {top}/xtask \"$@\"; }}\n\
+             setpriv --reuid=nobody --regid=nogroup --clear-groups \"$@\""
+        ),
+    );
+    let settings = tools::prefix("podman").join("containers.conf");
+    sandbox.sh(&format!("mkdir ../home ../run && cp '{XTASK}' '{settings}' .. && chown -R nobody: .."));
+    let sandbox = [
+        ("HOME", "home"),
+        ("XDG_RUNTIME_DIR", "run"),
+        ("CONTAINERS_CONF", "containers.conf"),
+        ("CONTAINERS_STORAGE_CONF", "storage.conf"),
+    ]
+    .iter()
+    .fold(sandbox.through(&[as_nobody.as_str()]), |sandbox, (name, path)| sandbox.env(name, top.join(path)));
+    sandbox.sh(&format!(
+        "tar -C '{root}' --owner=0 --group=0 -c . | {as_nobody} podman import -q -c 'USER 1' - localhost/own"
+    ));
+
+    for (ids, inside) in [("", "0\n"), ("nobody:200000:65536\n", "65534\n")] {
+        sandbox.write("../ids", ids).sh("rm -rf build ../the\\ cache");
+        assert_eq!(sandbox.ok("build").outcome("dep", "built").tests("passed"), ["app", "inside"]);
+        assert_eq!(sandbox.ok("run -- id -u").stdout, inside);
+        assert_eq!(sandbox.sh("find build ../the\\ cache ! -user nobody"), "");
+    }
 }
 
 #[test]

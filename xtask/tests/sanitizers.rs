@@ -163,3 +163,11 @@ fn an_old_sanitizer_runs_with_a_fixed_address_layout_where_the_kernel_may_random
     sandbox.manifest(APP).bare("app", "add_test(NAME fixed COMMAND grep -q 00040000 /proc/self/personality)");
     sandbox.with_preload(hide).env("CXX", old).ok("build --preset tsan");
 }
+
+#[test]
+fn a_finding_of_a_sanitizer_in_inherited_flags_fails_its_test_too() {
+    let sandbox = Sandbox::new();
+    app_with(&sandbox, UNDEFINED, "");
+    sandbox.ok("build");
+    sandbox.env("CFLAGS", "-O0 -fsanitize=undefined").fails("build").says("signed integer overflow");
+}

@@ -3,7 +3,7 @@ use crate::{
     config::FILE_NAME,
     engine::{Selection, Workspace},
     files, host,
-    model::{Error, ErrorKind, Facts, Freshness, Phase, Result, Site, Version},
+    model::{Error, ErrorKind, Events, Facts, Freshness, Phase, Result, Site},
     report,
     run::Options,
     source::PinMode,
@@ -60,7 +60,11 @@ impl Doctor {
             Workspace::open(None, &files::utf8(empty.path().into())?)?
         };
         let is_survey = selection.presets.is_empty() && selection.matrices.is_empty();
-        let names = if is_survey { surveyed(&workspace) } else { selection.variant_names(&workspace.manifest)? };
+        let names = if is_survey {
+            surveyed(&workspace, &global.events())
+        } else {
+            selection.variant_names(&workspace.manifest)?
+        };
         let verdicts: Vec<_> = names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
         crate::process::check_interrupt()?;
 
@@ -83,9 +87,10 @@ impl Doctor {
     }
 }
 
-/// Every preset and toolchain, with `native` standing for each family.
-fn surveyed(workspace: &Workspace) -> Vec<String> {
+/// Every preset and toolchain, CMake's own among them, with `native` standing for each family.
+fn surveyed(workspace: &Workspace, events: Events) -> Vec<String> {
     let definitions = ["preset", "toolchain"].into_iter().flat_map(|section| workspace.manifest.definitions(section));
+    let definitions = definitions.chain(workspace.manifest.cmake_definitions(events));
     let names: BTreeSet<String> = definitions.map(|definition| definition.name.replace('*', "native")).collect();
     names.into_iter().collect()
 }
@@ -113,9 +118,7 @@ fn machine(workspace: &Workspace) -> Result<String> {
         vec!["cache".into(), workspace.store.root().to_string()],
     ];
     for name in PROGRAMS {
-        let version = facts
-            .output(&here, &[name, "--version"], Freshness::WhileUnchanged)
-            .and_then(|banner| Version::find(&banner));
+        let version = facts.version(&here, name);
         let found = facts.program(&here, name).map(|path| format!("{path} {}", version.unwrap_or_default()));
         rows.push(vec![name.into(), found.unwrap_or_else(|| "-".into())]);
     }

@@ -1,9 +1,5 @@
 use super::{Ending, Global, print, print_json};
-use crate::{
-    config::Definition,
-    model::{Event, Result},
-    report,
-};
+use crate::{config::Definition, model::Result, report};
 use serde_json::json;
 
 /// List presets, toolchains and matrices
@@ -26,10 +22,7 @@ impl List {
         }
         let [presets, toolchains, matrices] =
             ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
-        let cmake = manifest.cmake_definitions().unwrap_or_else(|error| {
-            global.events()(Event::Warning(error));
-            Vec::new()
-        });
+        let cmake = manifest.cmake_definitions(&global.events());
         if self.json {
             let with_variants = |matrix: &Definition| {
                 let mut row = json!(matrix);

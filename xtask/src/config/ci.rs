@@ -7,7 +7,7 @@ use super::{
     tree::Node,
     vocabulary::{CI_JOB, Shape},
 };
-use crate::model::{Error, Result, Template, words};
+use crate::model::{Error, Origin, Result, Template, words};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -40,7 +40,7 @@ pub struct CiJob {
     pub fork_runs_on: Vec<String>,
     pub timeout: Option<Duration>,
     pub repeat: usize,
-    pub artifacts: Vec<Template>,
+    pub artifacts: Vec<(Template, Origin)>,
     pub cache: bool,
 }
 
@@ -54,7 +54,7 @@ impl Manifest {
         }
         let permission = |(scope, node): (&String, &Node)| {
             let scope = identifier(scope.clone(), '-').map_err(|error| error.at(&node.origin))?;
-            Ok((scope, Reader { node, ..reader }.text()?.to_lowercase()))
+            Ok((scope, reader.on(node).text()?.to_lowercase()))
         };
         let settings = CiSettings {
             name: reader.one("ci.name", Reader::text)?.filter(|name| !name.trim().is_empty()),
@@ -90,7 +90,7 @@ impl CiJob {
     pub(super) fn read(top: &Node, variant: Reader) -> Result<Self> {
         let mut merged = Node::nested(&[], super::tree::Value::Table(top.map("ci").clone()), &top.origin);
         variant.node.get("ci").into_iter().for_each(|own| merge(&mut merged, own, Shape::Table(&[CI_JOB])));
-        let reader = Reader { node: &merged, ..variant };
+        let reader = variant.on(&merged);
         let runs_on = reader.distinct("runs-on", Reader::text)?;
         let repeat = |value: Reader| match value.count()? {
             count @ 1..=256 => Ok(count),
@@ -103,7 +103,7 @@ impl CiJob {
             fork_runs_on: reader.distinct("fork-runs-on", Reader::text)?,
             timeout: reader.one("timeout", Reader::duration)?,
             repeat: reader.one("repeat", repeat)?.unwrap_or(1),
-            artifacts: reader.distinct("artifacts", Reader::template)?,
+            artifacts: reader.many("artifacts", |value| Ok((value.template()?, value.node.origin.clone())))?,
             cache: merged.flag("cache").unwrap_or(true),
         })
     }

@@ -33,7 +33,7 @@ impl Container {
         if let (Some(merged), Some(_), Some(upper)) = (&mut merged, own, for_tests) {
             merge(merged, upper, CONTAINER);
         }
-        let read = |node: Option<&_>| node.map_or(Ok(None), |node| Self::read(Reader { node, ..reader }));
+        let read = |node: Option<&_>| node.map_or(Ok(None), |node| Self::read(reader.on(node)));
         Ok((read(own)?, read(merged.as_ref())?))
     }
 

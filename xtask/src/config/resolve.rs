@@ -47,6 +47,8 @@ pub struct Variant {
     pub undecided: Vec<Error>,
     /// Its variables and its own settings, for `show`.
     pub leaves: Vec<super::Leaf>,
+    /// Its `for.dependencies` tables, if it builds projects that have none.
+    unreached: Vec<Node>,
 }
 
 impl Manifest {
@@ -90,7 +92,10 @@ impl Manifest {
         for key in ["projects", "allow-failure", "timeout.total", "ci", "slurm"] {
             whole.find(key).into_iter().for_each(|node| node.leaves(key, &mut leaves));
         }
+        let has_only_projects = !order.is_empty() && order.iter().all(|package| package.role == Role::Project);
+        let for_dependencies = layers.blocks.iter().filter_map(|block| block.find("for.dependencies"));
         let variant = Variant {
+            unreached: for_dependencies.filter(|_| has_only_projects).cloned().collect(),
             name: name.into(),
             folder: variant::folder_name(name),
             packages: order,
@@ -143,6 +148,11 @@ impl Variant {
             }
         }
         self.packages.iter().filter(move |package| kept.contains(&package.name))
+    }
+
+    /// Where a setting is given to dependencies, though there are none.
+    pub fn unreached(&self, setting: &str) -> Option<&Origin> {
+        self.unreached.iter().find_map(|table| Some(&table.list(setting).last()?.origin))
     }
 
     /// The system packages that it names, by package manager.

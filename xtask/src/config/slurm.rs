@@ -1,7 +1,7 @@
 //! The `slurm` table, as types.
 
 use super::reader::Reader;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, whole_minutes};
 
 #[derive(Clone, Debug, Default)]
 pub struct Allocation {
@@ -36,7 +36,7 @@ fn time(value: Reader) -> Result<String> {
         return Ok(text);
     }
     let wrong = |error: Error| error.help("write it as \"30m\", or as Slurm does: \"00:30:00\"");
-    Ok(value.duration().map_err(wrong)?.as_secs().div_ceil(60).max(1).to_string())
+    Ok(whole_minutes(value.duration().map_err(wrong)?).to_string())
 }
 
 fn argument(value: Reader) -> Result<String> {

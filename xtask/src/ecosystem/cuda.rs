@@ -3,7 +3,7 @@
 use super::{Additions, Context, Devices, Hint, gpu};
 use crate::{
     config::{FlagKind, Settings},
-    model::{Error, Freshness, Language, Result, Version},
+    model::{Error, Freshness, Language, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fmt;
@@ -117,9 +117,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 
 /// CMake refuses suffixes that are newer than itself, so nvcc is then told directly.
 fn spell_out_for_old_cmake(context: &Context, archs: &[Arch], additions: &mut Additions) {
-    let banner = || context.facts.output(context.environment, &["cmake", "--version"], Freshness::WhileUnchanged);
-    let is_older =
-        |first: &[u32]| banner().and_then(|text| Version::find(&text)).is_some_and(|cmake| !cmake.at_least(first));
+    let cmake = || context.facts.version(context.environment, "cmake");
+    let is_older = |first: &[u32]| cmake().is_some_and(|cmake| !cmake.at_least(first));
     if !archs
         .iter()
         .any(|arch| !arch.features.is_empty() && is_older(if arch.features == "a" { &[3, 25, 1] } else { &[4, 1] }))

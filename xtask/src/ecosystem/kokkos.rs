@@ -208,23 +208,34 @@ fn check_archs(archs: &[(String, Origin)], text: &str) -> Result<()> {
     Err(Error::input(format!("this version of Kokkos has no architecture {arch}")).at(origin).help(help))
 }
 
+/// A back end that no Kokkos gets would be reported as tested.
+fn check_reach(variant: &Variant, kokkos: Option<&Package>) -> Result<()> {
+    let given = |package: &Package| {
+        let settings = &package.settings;
+        let lists = [("kokkos.backends", &settings.kokkos_backends), ("kokkos.archs", &settings.kokkos_archs)];
+        lists
+            .into_iter()
+            .find(|(_, values)| !values.is_empty())
+            .map(|(setting, _)| (setting, package.origin(setting).clone()))
+    };
+    let unreached = ["kokkos.backends", "kokkos.archs"]
+        .into_iter()
+        .find_map(|setting| Some((setting, variant.unreached(setting)?.clone())));
+    let misplaced = variant.packages.iter().find_map(given).or(unreached);
+    let Some((setting, origin)) = misplaced.filter(|_| kokkos.and_then(given).is_none()) else { return Ok(()) };
+    let help = match kokkos {
+        Some(kokkos) => format!("set it in a preset, or in the table of `{}`", kokkos.name),
+        None => "add a [dependency.kokkos] to the project's `needs`, or say `kind = \"kokkos\"` of the package that holds Kokkos".into(),
+    };
+    Err(Error::input(format!("`{setting}` reaches no Kokkos")).at(&origin).help(help))
+}
+
 pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
     let kokkos = variant.packages.iter().find(|package| package.kind == Kind::Kokkos);
+    check_reach(variant, kokkos)?;
     let mut warnings = Vec::new();
     for package in &variant.packages {
         let settings = &package.settings;
-        let setting = [("kokkos.backends", &settings.kokkos_backends), ("kokkos.archs", &settings.kokkos_archs)];
-        let is_set =
-            |kokkos: &Package| !kokkos.settings.kokkos_backends.is_empty() || !kokkos.settings.kokkos_archs.is_empty();
-        if let Some((setting, _)) =
-            setting.into_iter().find(|(_, values)| !values.is_empty() && !kokkos.is_some_and(is_set))
-        {
-            let help = match kokkos {
-                Some(kokkos) => format!("set it in a preset, or in the table of `{}`", kokkos.name),
-                None => "add a [dependency.kokkos] to the project's `needs`, or say `kind = \"kokkos\"` of the package that holds Kokkos".into(),
-            };
-            return Err(Error::input(format!("`{setting}` reaches no Kokkos")).at(package.origin(setting)).help(help));
-        }
         let backends = &settings.kokkos_backends;
         let clash = [&["openmp", "threads"][..], &GPU_BACKENDS]
             .into_iter()

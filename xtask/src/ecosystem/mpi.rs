@@ -49,9 +49,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(choice) = &context.settings().mpi else { return Ok(()) };
     additions.inputs.set("mpi", choice);
     let install = find(context, choice)?;
-    let implementation =
-        IMPLEMENTATIONS.iter().find(|known| known.banners.iter().any(|text| install.banner.contains(text)));
-    let name = implementation.map_or("mpi", |known| known.name);
+    let name = identify(&install.banner).unwrap_or("mpi");
     additions.inputs.set("mpi", format!("{name} {}", Version::find(&install.banner).unwrap_or_default()));
 
     let mut shims = Vec::new();
@@ -72,12 +70,13 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     additions.path.push(folder);
 
     if name == "openmpi" {
-        // A laptop has fewer cores than most test suites have ranks, and a CI container runs as root.
+        // A laptop has fewer cores than most test suites have ranks, and a container may run as root.
+        let is_in_container = context.test_environment.is_some_and(|place| place.container().is_some());
         let crowded =
             [("OMPI_MCA_rmaps_base_oversubscribe", "1"), ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")];
         let as_root = [("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]
             .into_iter()
-            .filter(|_| context.facts.is_root());
+            .filter(|_| context.facts.is_root() || is_in_container);
         additions.tests.env.extend(crowded.into_iter().chain(as_root).map(|(name, value)| (name.into(), value.into())));
     }
     Ok(())
@@ -122,7 +121,7 @@ fn find(context: &Context, choice: &str) -> Result<Install> {
         .chain(elsewhere)
         .chain(["mpiexec".into()]);
     let mut installs = candidates.filter_map(|launcher| install(&launcher));
-    installs.find(|install| implementation.banners.iter().any(|text| install.banner.contains(text))).ok_or_else(|| {
+    installs.find(|install| identify(&install.banner) == Some(implementation.name)).ok_or_else(|| {
         Error::input(format!("{wanted} isn't installed here: none of its mpiexec and mpicc were found"))
             .help("install it or load its module, or set `mpi` to its prefix")
             .for_lack_of_a_package()

@@ -5,7 +5,7 @@ use crate::{
     config::{
         FlagKind,
         Sanitizer::{self, Address, Leak, Memory, Thread, Undefined},
-        Settings, Variant,
+        Variant,
     },
     model::{Compiler, Error, Freshness, Language, Result, Role, Template, Word},
 };
@@ -90,7 +90,7 @@ pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let sanitizers = &context.settings().sanitizers;
-    let active = sanitizers | &in_plain_flags(context.settings());
+    let active = sanitizers | &in_plain_flags(context);
     if active.is_empty() {
         return Ok(());
     }
@@ -140,7 +140,9 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 }
 
 /// Those that a flag or one of CMake's presets turns on. Their findings must fail tests too.
-fn in_plain_flags(settings: &Settings) -> BTreeSet<Sanitizer> {
+fn in_plain_flags(context: &Context) -> BTreeSet<Sanitizer> {
+    let settings = context.settings();
+    let inherited = Language::ALL.iter().filter_map(|language| context.environment.get(language.flags_variable()));
     let options = settings.options.values().map(|option| &option.value);
     let texts: Vec<String> = settings
         .flags
@@ -149,6 +151,7 @@ fn in_plain_flags(settings: &Settings) -> BTreeSet<Sanitizer> {
         .chain(options)
         .chain(settings.env.values())
         .map(Template::to_string)
+        .chain(inherited.map(String::from))
         .collect();
     let lists =
         texts.iter().flat_map(|text| text.split([' ', ';'])).filter_map(|flag| flag.strip_prefix("-fsanitize="));

@@ -3,7 +3,7 @@
 use super::output_of;
 use crate::{
     files::Inventory,
-    model::{ContainerEngine, Digest, Environment, Error, Image, Result},
+    model::{ContainerEngine, Digest, Environment, Error, Image, Result, UserMapping},
     process,
     store::Store,
 };
@@ -17,22 +17,29 @@ pub fn inspect(store: &Store, environment: &Environment, engine: ContainerEngine
             Ok(_) => hashes.digest(path)?,
             Err(_) => return Ok(None),
         };
-        return Ok(Some(Image { digest: digest.to_string(), is_root_the_user: false }));
+        return Ok(Some(Image { digest: digest.to_string(), users: UserMapping::Unchanged }));
     }
-    let program = engine.to_string();
-    let ask = |arguments: &[&str]| process::capture(&environment.command([&program]).args(arguments));
-    let works = |help: &str| {
-        let format = if engine == ContainerEngine::Docker { "{{.SecurityOptions}}" } else { "{{.Host.OS}}" };
-        let answer = ask(&["info", "--format", format])?.or_fail(format!("`{engine} info`"));
-        answer.map_err(|error| Error::input(error.message).help(help))
-    };
-    let found = output_of(environment, &[program.as_str(), "image", "inspect", "--format", "{{.Id}}", name]);
-    let options = match (&found, engine) {
-        (Some(_), ContainerEngine::Podman) => String::new(),
-        _ => works("start the engine and get access to it, or choose another with `container.engine`")?,
-    };
-    let digest = |id: String| id.trim().trim_start_matches("sha256:").to_owned();
-    Ok(found.map(|id| Image { digest: digest(id), is_root_the_user: options.contains("rootless") }))
+    let found = output_of(environment, &[&engine.to_string(), "image", "inspect", "--format", "{{.Id}}", name]);
+    let is_known = found.is_some() && engine == ContainerEngine::Podman && rustix::process::geteuid().is_root();
+    let users = if is_known { UserMapping::Unchanged } else { user_mapping(environment, engine)? };
+    Ok(found.map(|id| Image { digest: id.trim().trim_start_matches("sha256:").into(), users }))
+}
+
+/// It also tells an engine that doesn't work from one that lacks the image.
+fn user_mapping(environment: &Environment, engine: ContainerEngine) -> Result<UserMapping> {
+    let format =
+        if engine == ContainerEngine::Docker { "{{.SecurityOptions}}" } else { "{{len .Host.IDMappings.UIDMap}}" };
+    let answer = process::capture(&environment.command([&engine.to_string(), "info", "--format", format]))?;
+    let answer = answer.or_fail(format!("`{engine} info`")).map_err(|error| {
+        Error::input(error.message)
+            .help("start the engine and get access to it, or choose another with `container.engine`")
+    })?;
+    Ok(match answer.trim().parse::<usize>() {
+        Ok(1) => UserMapping::RootIsTheUser,
+        Ok(2..) => UserMapping::OnRequest,
+        _ if answer.contains("rootless") => UserMapping::RootIsTheUser,
+        _ => UserMapping::Unchanged,
+    })
 }
 
 pub fn pull(environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {

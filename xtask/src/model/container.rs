@@ -9,8 +9,18 @@ words!(ContainerEngine { Docker = "docker", Podman = "podman", Apptainer = "appt
 #[derive(Clone, Debug)]
 pub struct Image {
     pub digest: String,
-    /// Whether the engine maps the container's root to the user, as rootless Docker does.
-    pub is_root_the_user: bool,
+    pub users: UserMapping,
+}
+
+/// How an engine maps the users in a container to this machine's, which decides who owns what a build writes.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum UserMapping {
+    #[default]
+    Unchanged,
+    /// Only the container's root is the user: rootless Docker, and Podman for a user with no range in /etc/subuid.
+    RootIsTheUser,
+    /// Rootless Podman, which can give the user their own id if it is asked to.
+    OnRequest,
 }
 
 /// What is special about a wrapper that starts a container.

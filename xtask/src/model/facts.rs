@@ -87,6 +87,11 @@ pub trait Facts: Sync {
     /// The standard output of a short command, or `None` if it is missing or fails.
     fn output(&self, environment: &Environment, argv: &[&str], freshness: Freshness) -> Option<String>;
 
+    /// What `--version` says.
+    fn version(&self, environment: &Environment, program: &str) -> Option<Version> {
+        Version::find(&self.output(environment, &[program, "--version"], Freshness::WhileUnchanged)?)
+    }
+
     fn compiler(&self, environment: &Environment, language: Language, argv: &[String]) -> Result<Arc<Compiler>>;
 
     /// The compilers that a CMake toolchain file sets.

@@ -24,7 +24,9 @@ impl Inputs {
 
     /// A variable's value as it may be kept. Inputs are printed and stored, and may be shared.
     pub fn variable(name: &str, value: &str) -> String {
-        let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY"].iter().any(|word| name.to_uppercase().contains(word));
+        let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY", "XTASK_REMOTE"]
+            .iter()
+            .any(|word| name.to_uppercase().contains(word));
         if is_secret { format!("(hidden: {})", Digest::of(value).short()) } else { value.into() }
     }
 

@@ -14,7 +14,7 @@ mod version;
 mod words;
 
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
-pub use container::{ContainerEngine, Enclosure, Image};
+pub use container::{ContainerEngine, Enclosure, Image, UserMapping};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
 pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};
@@ -25,7 +25,7 @@ pub use template::{Place, Slot, Template};
 pub use variable::variable;
 pub use version::Version;
 pub(crate) use words::words;
-pub use words::{Language, Phase, Role, Word, count};
+pub use words::{Language, Phase, Role, Word, count, whole_minutes};
 
 /// The same cases on every run, unless XTASK_TEST_SEED asks for others. PROPTEST_CASES asks for more.
 #[cfg(test)]

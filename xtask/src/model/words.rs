@@ -76,3 +76,8 @@ pub fn count(number: usize, noun: &str) -> String {
         (_, None) => format!("{number} {noun}s"),
     }
 }
+
+/// Rounded up, for systems that take a limit in minutes.
+pub fn whole_minutes(limit: std::time::Duration) -> u64 {
+    limit.as_secs().div_ceil(60).max(1)
+}

@@ -4,7 +4,9 @@ use super::{Planner, ProjectTree};
 use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
-    model::{ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, Wrapper, shell_join},
+    model::{
+        ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, UserMapping, Wrapper, shell_join,
+    },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -86,11 +88,11 @@ impl Planner<'_> {
         } else {
             // As process 1, a command would ignore the signal that stops it. An entry point may print a banner.
             add(&["run", "--rm", "--init", "--entrypoint=", &format!("--env=HOME={home}")]);
-            if !image.is_some_and(|image| image.is_root_the_user) {
-                add(&[&format!("--user={user}:{group}")]);
-            }
-            if engine == ContainerEngine::Podman && user != 0 {
-                add(&["--userns=keep-id"]);
+            let as_user = format!("--user={user}:{group}");
+            match image.map(|image| image.users).unwrap_or_default() {
+                UserMapping::Unchanged => add(&[&as_user]),
+                UserMapping::RootIsTheUser => add(&["--user=0:0"]),
+                UserMapping::OnRequest => add(&[&as_user, "--userns=keep-id"]),
             }
         }
         add(container.gpus.map_or(&[], |vendor| gpu_arguments(engine, vendor)));

@@ -5,7 +5,7 @@ use crate::{
     config::{BuildSystem, Package},
     driver::cmake,
     ecosystem,
-    model::{Environment, Error, Facts, Freshness, Result, Role, Version, shell_join},
+    model::{Environment, Error, Facts, Result, Role, Version, shell_join},
 };
 use camino::Utf8PathBuf;
 use std::collections::{BTreeMap, BTreeSet};
@@ -58,9 +58,7 @@ pub fn check(
         );
     }
 
-    let version = |program: &str| {
-        Version::find(&facts.output(environment, &[program, "--version"], Freshness::WhileUnchanged)?)
-    };
+    let version = |program: &str| facts.version(environment, program);
     let make = || facts.program(environment, "make").zip(version("make"));
     let mut tools = match package.build_system {
         BuildSystem::CMake => Tools { cmake: version("cmake"), ninja: version("ninja"), make: make(), generator: "" },

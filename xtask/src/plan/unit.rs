@@ -3,7 +3,7 @@
 use super::{Recipe, TestPlan};
 use crate::{
     config::Package,
-    model::{Compiler, Digest, Environment, Inputs, PinnedSource, Role, UnitId},
+    model::{Compiler, Digest, Environment, Inputs, PinnedSource, Place, Role, UnitId},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,16 @@ pub struct Folders {
     pub prefix: Utf8PathBuf,
 }
 
+impl Folders {
+    pub fn at(&self, place: Place) -> &Utf8Path {
+        match place {
+            Place::Source => &self.source,
+            Place::Build => &self.build,
+            Place::Prefix => &self.prefix,
+        }
+    }
+}
+
 pub struct ProjectTree {
     pub folders: Folders,
     /// This tool's own notes and logs, kept apart so that wiping the build folder spares them.
@@ -43,16 +53,24 @@ pub struct ProjectTree {
 }
 
 impl ProjectTree {
+    /// Where variants' folders go by default, in the root.
+    pub const BUILD_ROOT: &str = "build";
     /// Marks a variant's folder as this tool's.
     pub const STATE_FOLDER: &str = ".xtask";
+
+    /// The folders that hold those of all a variant's projects.
+    pub fn around_all(root: &Utf8Path, variant_folder: &Utf8Path) -> Folders {
+        Folders { source: root.into(), build: variant_folder.into(), prefix: variant_folder.join("install") }
+    }
 
     pub fn new(variant_folder: &Utf8Path, package: &Package) -> Self {
         let state = variant_folder.join(Self::STATE_FOLDER).join(&package.name);
         let top = package.local_folder().map_or_else(|| state.join("source"), Utf8Path::to_owned);
+        let Folders { source, build, prefix } = Self::around_all(&top, variant_folder);
         let folders = Folders {
-            source: package.source.inside(&top),
-            build: variant_folder.join(&package.name),
-            prefix: variant_folder.join("install").join(&package.name),
+            source: package.source.inside(&source),
+            build: build.join(&package.name),
+            prefix: prefix.join(&package.name),
         };
         Self { folders, state }
     }

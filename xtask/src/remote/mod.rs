@@ -180,6 +180,7 @@ impl Remote {
 
     fn explain(&self, doing: &str, fault: &Fault) -> Error {
         let help = match (fault, &self.transport.address) {
+            (Fault::Untrusted(_), _) => Fault::TRUST,
             (Fault::Status(401 | 403, _), _) if !self.is_users_own => {
                 "credentials go only to a remote that XTASK_REMOTE or xtask.local.toml names, and this one is the manifest's"
             }

@@ -2,7 +2,7 @@
 
 use crate::{
     config::Invocation,
-    model::{Command, Environment, Place, Slot, Template},
+    model::{Command, Environment, Slot, Template},
     plan::{Action, Folders, Parallelism, Unit},
 };
 use std::collections::BTreeMap;
@@ -19,12 +19,7 @@ impl Places {
             Slot::Jobs => jobs.to_string(),
             Slot::Out => slot.to_string(),
             Slot::Folder(place, name) => {
-                let folders = name.as_ref().and_then(|name| self.needed.get(name)).unwrap_or(&self.own);
-                match place {
-                    Place::Source => folders.source.to_string(),
-                    Place::Build => folders.build.to_string(),
-                    Place::Prefix => folders.prefix.to_string(),
-                }
+                name.as_ref().and_then(|name| self.needed.get(name)).unwrap_or(&self.own).at(*place).to_string()
             }
         })
     }

@@ -69,8 +69,11 @@ fn download(session: &Session, url: &str, file: &Utf8Path) -> Result<()> {
                 thread::sleep(Duration::from_millis(400) * attempt * attempt);
             }
             Err(fault) => {
-                return Err(Error::failed(format!("can't download {url}: {fault}"))
-                    .help("check `url` and the network; a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY"));
+                let help = match fault {
+                    Fault::Untrusted(_) => Fault::TRUST,
+                    _ => "check `url` and the network; a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY",
+                };
+                return Err(Error::failed(format!("can't download {url}: {fault}")).help(help));
             }
         }
     }

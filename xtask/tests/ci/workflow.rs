@@ -160,3 +160,18 @@ fn a_runners_system_decides_the_conditions_and_so_the_packages() {
     );
     assert!(!workflow.to_string().contains("wrong"));
 }
+
+#[test]
+fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().append(
+        "xtask.toml",
+        "[preset]\nown.ci.artifacts = ['${source.app}/CMakeLists.txt', '${build.app}/CMakeCache.txt', '${prefix.app}', '${prefix}/app']\n\
+         stored.ci.artifacts = ['${prefix.dep}/share']",
+    );
+    let workflow = sandbox.workflow("-p own");
+    let uploaded = items(&workflow["jobs"]["own"]["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
+    sandbox.ok("build -p own");
+    assert_eq!(uploaded.lines().filter(|path| sandbox.exists(path)).count(), 4, "{uploaded}");
+    sandbox.refuses("ci github -p stored").says("`${prefix.dep}` is no folder of a project of `stored`");
+}

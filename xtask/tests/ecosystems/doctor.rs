@@ -15,6 +15,9 @@ fn doctor_says_what_can_run_and_how_to_fix_the_rest() {
             .lines()
             .any(|line| line.starts_with("Can run: ") && line.contains("asan") && !line.contains("exotic"))
     );
+    let presets =
+        r#"{"version": 3, "configurePresets": [{"name": "odd", "cacheVariables": {"CMAKE_CXX_COMPILER": "odd++"}}]}"#;
+    sandbox.write("app/CMakePresets.json", presets).ok("doctor").says("Can't run cmake:odd:");
     sandbox.ok("doctor --preset asan");
     sandbox.refuses("doctor --preset exotic");
     assert_eq!(sandbox.ok("doctor --packages apt --preset exotic+ccache").stdout, "ccache\nexotic\n");

@@ -37,6 +37,9 @@ fn what_kokkos_cannot_do_is_refused_and_a_stray_option_is_warned_of() {
         .ok("build --preset stray")
         .says("where it can't reach Kokkos")
         .says("for.kokkos.options.Kokkos_ENABLE_OPENMP");
+    let without_dependencies =
+        "project.app = { path = 'app', kind = 'kokkos' }\npreset.p.for.dependencies.kokkos.backends = ['openmp']";
+    sandbox.manifest(without_dependencies).refuses("build --preset p").says("`kokkos.backends` reaches no Kokkos");
 }
 
 #[test]

@@ -110,7 +110,10 @@ fn credentials_go_only_to_the_users_own_remote_and_are_never_written_down() {
     let heard = |place: &str, url: &str| {
         let mut sandbox = secrets.iter().fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(name, value));
         sandbox = sandbox.env("AWS_ENDPOINT_URL", format!("http://{}", server.address));
-        sandbox.bare_app_and_dep().write("xtask.local.toml", "");
+        sandbox
+            .bare_app_and_dep()
+            .append("xtask.toml", "keyed-env = ['XTASK_R*', 'AWS_*']")
+            .write("xtask.local.toml", "");
         match place {
             "XTASK_REMOTE" => sandbox = sandbox.env(place, url),
             file => drop(sandbox.append(file, &format!("[cache]\nremote = '{url}'"))),

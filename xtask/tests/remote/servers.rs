@@ -3,23 +3,33 @@
 use crate::support::{
     Sandbox,
     daemon::{Daemon, free_ports},
+    fixtures::APP_AND_DEP,
     tools, wait_until,
 };
 
+/// Over https, with a certificate from a site's own authority.
 fn nginx(sandbox: &Sandbox) -> (Daemon, Sandbox) {
     let ([port], top) = (free_ports(), &sandbox.top);
+    let issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 2";
+    sandbox.at(top).sh(&format!(
+        "{issue} -subj /CN=authority -keyout authority.key -out authority.pem\n\
+         {issue} -subj /CN=server -keyout server.key -out server.pem -CA authority.pem -CAkey authority.key \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false"
+    ));
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {top}/nginx-{kind};"))
         .concat();
     let configuration = format!(
         "daemon off; master_process off; pid {top}/nginx.pid; events {{}}\nhttp {{ access_log off; {temporary}\n\
-         server {{ listen 127.0.0.1:{port}; root {top}/remote; dav_methods PUT; create_full_put_path on; client_max_body_size 0;\n\
+         server {{ listen 127.0.0.1:{port} ssl; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate {top}/server.pem; ssl_certificate_key {top}/server.key;\n\
+         root {top}/remote; dav_methods PUT; create_full_put_path on; client_max_body_size 0;\n\
          location / {{ limit_except GET {{ auth_basic cache; auth_basic_user_file {top}/users; }} }} }} }}"
     );
     sandbox.write("../nginx.conf", configuration).write("../users", "ci:{PLAIN}p@ss\n");
     let daemon = Daemon::start(sandbox, "nginx", "TERM", &format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf"))
         .listening_on(port);
-    (daemon, sandbox.env("XTASK_REMOTE", format!("http://ci:p%40ss@127.0.0.1:{port}/team")))
+    let trusting = sandbox.env("SSL_CERT_FILE", top.join("authority.pem"));
+    (daemon, trusting.env("XTASK_REMOTE", format!("https://ci:p%40ss@127.0.0.1:{port}/team")))
 }
 
 fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
@@ -78,4 +88,21 @@ fn kokkos_and_kernels_go_through_each_server_to_a_store_at_another_path() {
         let (old, new) = (&sandbox.cache, &consumer.cache);
         assert_eq!(consumer.sh(&format!("grep -rlI '{old}' '{new}/v1/entries' build/*/app/build.ninja || true")), "");
     }
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn https_takes_a_sites_own_authority_and_refuses_a_certificate_that_it_doesnt_know() {
+    let sandbox = Sandbox::new();
+    let (_daemon, trusting) = nginx(&sandbox);
+    let server = trusting.sh("echo \"$XTASK_REMOTE\"").replace("ci:p%40ss@", "");
+    sandbox.bare_app_and_dep().sh("mkdir -p ../remote/team && tar -czf ../remote/team/dep.tgz dep");
+    sandbox.manifest(&APP_AND_DEP.replace("path = 'dep'", &format!("url = '{server}/dep.tgz'")));
+
+    let wary = trusting.env("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt");
+    wary.fails("fetch").says("UnknownIssuer").says("SSL_CERT_FILE").never_says("trying again");
+    trusting.ok("fetch");
+    wary.ok("build --push").outcome("dep", "built").warns(1).says("SSL_CERT_FILE");
+    trusting.ok("cache push").says("1 entry pushed");
+    trusting.elsewhere("other").ok("build").outcome("dep", "restored").warns(0);
 }

@@ -7,7 +7,7 @@ mod settings;
 pub use files::{Presets as CMakePresets, USER_FILE as USER_PRESETS_FILE, VENDOR, read_document};
 
 use super::{Definition, Manifest, reader::Reader, tree::Node};
-use crate::model::{Error, Origin, Result, Role};
+use crate::model::{Error, Event, Events, Origin, Result, Role};
 use camino::Utf8PathBuf;
 use settings::Blocks;
 
@@ -26,7 +26,7 @@ pub fn wrote(origin: &Origin) -> bool {
 impl Manifest {
     fn project_presets(&self) -> Result<&ProjectPresets> {
         let read = |(name, (_, node)): (&String, &(Role, Node))| {
-            let reader = Reader { node, ..self.top_reader() };
+            let reader = self.top_reader().on(node);
             let top = reader.one("path", Reader::path)?.unwrap_or_else(|| self.root.clone());
             let source = crate::files::real_path(&top.join(reader.one("subdir", Reader::text)?.unwrap_or_default()));
             Ok((name.clone(), source.clone(), CMakePresets::read(&source, &self.root)?))
@@ -36,8 +36,15 @@ impl Manifest {
         self.cmake_presets.get_or_init(|| projects.map(read).collect()).as_ref().map_err(Error::clone)
     }
 
-    /// Those that CMake would offer on this machine.
-    pub fn cmake_definitions(&self) -> Result<Vec<Definition>> {
+    /// Those that CMake would offer on this machine. A faulty file is a warning, as the other presets still work.
+    pub fn cmake_definitions(&self, events: Events) -> Vec<Definition> {
+        self.read_cmake_definitions().unwrap_or_else(|error| {
+            events(Event::Warning(error));
+            Vec::new()
+        })
+    }
+
+    fn read_cmake_definitions(&self) -> Result<Vec<Definition>> {
         let mut rows: Vec<Definition> = Vec::new();
         for (_, source, presets) in self.project_presets()? {
             for preset in presets.configure.0.values() {
@@ -76,7 +83,7 @@ impl Manifest {
                 return Err(Error::input(format!("the CMake preset `{whole}` can't be part of a variant"))
                     .help("add one that inherits it, with no `+` or `=` in its name"));
             }
-            let known = self.cmake_definitions()?;
+            let known = self.read_cmake_definitions()?;
             let error = Error::unknown("preset", &format!("{PREFIX}{name}"), known.iter().map(|row| &row.name));
             return Err(if known.is_empty() {
                 error.help("no project has a CMakePresets.json with a configure preset to use here")

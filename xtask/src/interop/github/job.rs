@@ -1,19 +1,19 @@
 //! One variant's job. Its scripts hold no expression, so they run in any shell that has GitHub's variables.
 
 use super::{
-    Common, expression,
+    Common, artifacts, expression,
     yaml::{Yaml, from_json, inert, literal, map, raw, text},
 };
 use crate::{
     config::Variant,
-    model::{Digest, Place, Slot, Template, shell_join},
+    model::{Digest, Result, shell_join, whole_minutes},
 };
 use std::{collections::BTreeMap, time::Duration};
 
 /// For a job's own set-up, beyond the variant's `timeout.total`.
 const SET_UP: Duration = Duration::from_secs(15 * 60);
 
-pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&str, String>) -> Yaml {
+pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&str, String>) -> Result<Yaml> {
     let (ci, own) = (common.ci, &variant.ci);
     let at_home = ci.repository.as_ref().map(|repository| {
         let field = if repository.contains('/') { "repository" } else { "repository_id" };
@@ -51,20 +51,19 @@ pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&st
     steps.extend(own.cache.then(save_store).into_iter().flatten());
     steps.push(upload(&format!("reports-{id}{}", round("-")), raw("${{ runner.temp }}/xtask-reports")));
     if !own.artifacts.is_empty() {
-        let paths: Vec<String> =
-            own.artifacts.iter().map(|pattern| inert(&artifact(common, variant, pattern))).collect();
-        steps.push(upload(&format!("files-{id}{}", round("-")), Yaml::Quoted(paths.join("\n"))));
+        let paths = inert(&artifacts::patterns(common, variant)?.join("\n"));
+        steps.push(upload(&format!("files-{id}{}", round("-")), Yaml::Quoted(paths)));
     }
 
-    map([("name", Yaml::Quoted(inert(&variant.name) + &round(" #")))])
+    Ok(map([("name", Yaml::Quoted(inert(&variant.name) + &round(" #")))])
         .with("if", guard.as_deref().map(expression))
         .with("runs-on", runner)
-        .with("timeout-minutes", limit.map(|limit| raw(limit.as_secs().div_ceil(60).max(1))))
+        .with("timeout-minutes", limit.map(|limit| raw(whole_minutes(limit))))
         .with(
             "strategy",
             rounds.map(|rounds| map([("fail-fast", raw(false)), ("matrix", map([("round", raw(rounds))]))])),
         )
-        .with("steps", Yaml::List(steps))
+        .with("steps", Yaml::List(steps)))
 }
 
 fn script(name: &str, lines: &str) -> Yaml {
@@ -175,19 +174,4 @@ fn upload(name: &str, path: Yaml) -> Yaml {
     let inputs =
         map([("name", raw(name)), ("path", path), ("if-no-files-found", raw("ignore")), ("overwrite", raw(true))]);
     map([("uses", raw("actions/upload-artifact@v6")), ("if", raw("always()")), ("with", inputs)])
-}
-
-/// From the top of the repository.
-fn artifact(common: &Common, variant: &Variant, pattern: &Template) -> String {
-    let folder = format!("build/{}", variant.folder);
-    let bound = pattern.bind(&|slot| match slot {
-        Slot::Folder(Place::Build, name) => name.iter().fold(folder.clone(), |folder, name| format!("{folder}/{name}")),
-        Slot::Folder(Place::Prefix, name) => {
-            name.iter().fold(format!("{folder}/install"), |folder, name| format!("{folder}/{name}"))
-        }
-        _ => ".".into(),
-    });
-    let (sign, path) = bound.strip_prefix('!').map_or(("", bound.as_str()), |path| ("!", path));
-    let path = camino::Utf8Path::new(path);
-    format!("{sign}{}", crate::files::normalize(&common.folder.join(path.strip_prefix(common.root).unwrap_or(path))))
 }

@@ -1,5 +1,6 @@
 //! A GitHub Actions workflow. It asks nothing of the compilers, so that `--check` agrees on every machine.
 
+mod artifacts;
 mod job;
 mod yaml;
 
@@ -65,7 +66,7 @@ impl Workflow {
             if !ids.insert(id.to_lowercase()) {
                 id = format!("{id}-{}", &Digest::of(name).short()[..6]);
             }
-            jobs = jobs.with(&id, job::job(&common, &variant, &id, &packages));
+            jobs = jobs.with(&id, job::job(&common, &variant, &id, &packages)?);
         }
 
         let chosen = matrices.iter().chain(presets).map(|name| format!("-{}", identifier(name))).collect::<String>();

@@ -47,10 +47,7 @@ pub fn init(found: &Manifest, facts: &dyn Facts, with_cargo: bool, events: Event
 
 fn first_manifest(found: &Manifest, facts: &dyn Facts, provenance: &Provenance, events: Events) -> Result<String> {
     let survey = survey::Survey::of(&found.root);
-    let presets = found.cmake_definitions().unwrap_or_else(|error| {
-        events(Event::Warning(error));
-        Vec::new()
-    });
+    let presets = found.cmake_definitions(events);
     let here = facts.enter(&Site::default())?;
     let banner = survey
         .wanted

@@ -170,7 +170,7 @@ fn variables_named_in<'a>(job: &Job, lists: impl Iterator<Item = &'a Utf8PathBuf
     named
 }
 
-/// What FetchContent unpacked, which it wouldn't fetch again.
+/// What FetchContent unpacked, which it wouldn't fetch again. It reads the cache itself, as a failed configure has one too.
 fn downloads(build: &Utf8Path, trace: &Trace) -> Vec<Utf8PathBuf> {
     let base = cmake::read_cache(build)
         .ok()
