@@ -50,6 +50,7 @@ PROJECTS = [
         targets=("base_test",),
         tests="^BaseTest",
     ),
+    Project("json-c"),
     Project("libdivide", targets=("tester",), tests="^tester$"),
     Project(
         "libsecp256k1",
@@ -62,4 +63,5 @@ PROJECTS = [
     Project("muparser"),
     Project("paryfor", own_error="cannot specify -static with -fsanitize=address"),
     Project("tinyxml2"),
+    Project("zlib", suite="trixie"),
 ]
