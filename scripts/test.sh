@@ -47,6 +47,7 @@ install_large_toolchains() {
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
     unpack_lmod
     python_environment oldest-cmake 'cmake==3.22.*'
+    conda_environment oldest-rust "rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)"
     conda_environment rust-for-macos rust=1.94.0 rust-std-aarch64-apple-darwin=1.94.0
     make_container_image
     conda_environment servers seaweedfs actionlint apptainer
@@ -85,7 +86,8 @@ for other in new-tools oldest-cmake; do
         configuring:: habits:: incremental:: keys:: processes:: sanitizers:: test_phase::
 done
 
-say Checking "that it compiles for macOS"
+say Checking "that it compiles with $("$tools/oldest-rust/bin/rustc" --version), and for macOS"
+PATH=$tools/oldest-rust/bin:$PATH cargo check --locked --quiet --target-dir target/oldest
 # ring's C needs Apple's headers, and a check needs none of its objects.
 PATH=$tools/rust-for-macos/bin:$PATH CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true RUSTFLAGS='--deny warnings' \
     cargo check --locked --quiet --target aarch64-apple-darwin --target-dir target/macos

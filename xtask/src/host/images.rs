@@ -19,7 +19,7 @@ pub fn inspect(store: &Store, environment: &Environment, engine: ContainerEngine
         };
         return Ok(Some(Image { digest: digest.to_string(), users: UserMapping::Unchanged }));
     }
-    let found = output_of(environment, &[&engine.to_string(), "image", "inspect", "--format", "{{.Id}}", name]);
+    let found = output_of(environment, &[engine.to_string().as_str(), "image", "inspect", "--format", "{{.Id}}", name]);
     let is_known = found.is_some() && engine == ContainerEngine::Podman && rustix::process::geteuid().is_root();
     let users = if is_known { UserMapping::Unchanged } else { user_mapping(environment, engine)? };
     Ok(found.map(|id| Image { digest: id.trim().trim_start_matches("sha256:").into(), users }))
@@ -29,7 +29,7 @@ pub fn inspect(store: &Store, environment: &Environment, engine: ContainerEngine
 fn user_mapping(environment: &Environment, engine: ContainerEngine) -> Result<UserMapping> {
     let format =
         if engine == ContainerEngine::Docker { "{{.SecurityOptions}}" } else { "{{len .Host.IDMappings.UIDMap}}" };
-    let answer = process::capture(&environment.command([&engine.to_string(), "info", "--format", format]))?;
+    let answer = process::capture(&environment.command([engine.to_string().as_str(), "info", "--format", format]))?;
     let answer = answer.or_fail(format!("`{engine} info`")).map_err(|error| {
         Error::input(error.message)
             .help("start the engine and get access to it, or choose another with `container.engine`")
