@@ -50,42 +50,51 @@ fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
     run.exits(0).outcome("dep", "built").says("container changed");
 }
 
-#[test]
-#[ignore = "needs Podman, and root"]
-fn rootless_podman_builds_files_that_the_user_owns_with_and_without_subordinate_ids() {
-    let (sandbox, root) = (project("image = 'localhost/own'"), tools::prefix("debian-root").join("root"));
-    let top = &sandbox.top;
-    sandbox.write("../storage.conf", "[storage]\ndriver = 'overlay'\n").write("../ids", "");
+/// Runs as `nobody`, who owns the sandbox, sees the toolchains in ../tools, and has the subordinate ids in ../ids.
+fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
+    let (top, tools) = (&sandbox.top, tools::prefix(""));
     // The user may not be able to reach the binary, and Podman's pause process must end with each command.
-    let as_nobody = sandbox.script(
+    let launcher = sandbox.write("../ids", "").script(
         "../as-nobody",
         &format!(
-            "[ $$ = 1 ] || exec unshare --pid --fork --mount-proc \"$0\" \"$@\"\n\
-             mount --bind {top}/ids /etc/subuid && mount --bind {top}/ids /etc/subgid || exit\n\
-             [ \"$1\" != '{XTASK}' ] || {{ shift && set -- {top}/xtask \"$@\"; }}\n\
+            "set -e\n[ $$ = 1 ] || exec unshare --pid --fork --mount-proc \"$0\" \"$@\"\n\
+             mount --bind {top}/ids /etc/subuid; mount --bind {top}/ids /etc/subgid; mount --bind '{tools}' {top}/tools\n\
+             [ \"$1\" != '{XTASK}' ] || {{ shift; set -- {top}/xtask \"$@\"; }}\n\
              setpriv --reuid=nobody --regid=nogroup --clear-groups \"$@\""
         ),
     );
-    let settings = tools::prefix("podman").join("containers.conf");
-    sandbox.sh(&format!("mkdir ../home ../run && cp '{XTASK}' '{settings}' .. && chown -R nobody: .."));
-    let sandbox = [
-        ("HOME", "home"),
-        ("XDG_RUNTIME_DIR", "run"),
-        ("CONTAINERS_CONF", "containers.conf"),
-        ("CONTAINERS_STORAGE_CONF", "storage.conf"),
-    ]
-    .iter()
-    .fold(sandbox.through(&[as_nobody.as_str()]), |sandbox, (name, path)| sandbox.env(name, top.join(path)));
-    sandbox.sh(&format!(
-        "tar -C '{root}' --owner=0 --group=0 -c . | {as_nobody} podman import -q -c 'USER 1' - localhost/own"
-    ));
+    sandbox.sh(&format!("mkdir ../home ../run ../tools && cp '{XTASK}' .. && chown -R nobody: .."));
+    sandbox.through(&[launcher.as_str()]).env("HOME", top.join("home")).env("XDG_RUNTIME_DIR", top.join("run"))
+}
 
-    for (ids, inside) in [("", "0\n"), ("nobody:200000:65536\n", "65534\n")] {
-        sandbox.write("../ids", ids).sh("rm -rf build ../the\\ cache");
-        assert_eq!(sandbox.ok("build").outcome("dep", "built").tests("passed"), ["app", "inside"]);
-        assert_eq!(sandbox.ok("run -- id -u").stdout, inside);
-        assert_eq!(sandbox.sh("find build ../the\\ cache ! -user nobody"), "");
-    }
+fn builds_what_the_user_owns(sandbox: &Sandbox, id_inside: &str) {
+    sandbox.sh("rm -rf build ../the\\ cache");
+    assert_eq!(sandbox.ok("build").outcome("dep", "built").tests("passed"), ["app", "inside"]);
+    assert_eq!(sandbox.ok("run -- id -u").stdout.trim(), id_inside);
+    assert_eq!(sandbox.sh("find build ../the\\ cache ! -user nobody"), "");
+}
+
+#[test]
+#[ignore = "needs Podman, and root"]
+fn rootless_podman_works_with_and_without_subordinate_ids() {
+    let sandbox = as_ordinary_user(&project("image = 'localhost/own'"));
+    let sandbox = sandbox
+        .write("../storage.conf", "[storage]\ndriver = 'overlay'\n")
+        .env("CONTAINERS_STORAGE_CONF", sandbox.top.join("storage.conf"))
+        .env("CONTAINERS_CONF", sandbox.top.join("tools/podman/containers.conf"));
+    sandbox.sh(&format!(
+        "tar -C '{}/root' --owner=0 --group=0 -c . | ../as-nobody podman import -q -c 'USER 1' - localhost/own",
+        tools::prefix("debian-root")
+    ));
+    builds_what_the_user_owns(&sandbox, "0");
+    builds_what_the_user_owns(sandbox.write("../ids", "nobody:200000:65536\n"), "65534");
+}
+
+#[test]
+#[ignore = "needs Apptainer, and root"]
+fn apptainer_works_for_an_ordinary_user_on_a_folder_that_root_owns() {
+    let sandbox = as_ordinary_user(&project("image = '../tools/debian-root/root'"));
+    builds_what_the_user_owns(&sandbox.path_first(sandbox.top.join("tools/servers/bin")), "65534");
 }
 
 #[test]

@@ -37,6 +37,17 @@ impl Inventory {
         Ok(inventory)
     }
 
+    /// The files and links that this user can read, in somebody else's folder.
+    pub fn of_readable(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+        let mut inventory = Self::default();
+        for path in super::walk(root, |_| true) {
+            crate::process::check_interrupt()?;
+            let name = path.strip_prefix(root).unwrap_or(&path).to_string();
+            inventory.0.extend(Item::at(&path, hashes).ok().map(|item| (name, item)));
+        }
+        Ok(inventory)
+    }
+
     fn add(&mut self, root: &Utf8Path, folder: &Utf8Path, hashes: &mut FileHashes, is_source: bool) -> Result<()> {
         if folder.components().count() > MAX_DEPTH {
             return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))

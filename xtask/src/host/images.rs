@@ -13,7 +13,7 @@ pub fn inspect(store: &Store, environment: &Environment, engine: ContainerEngine
     if engine == ContainerEngine::Apptainer {
         let (path, mut hashes) = (Utf8Path::new(name), store.hashes(&format!("image-{}", Digest::of(name).short())));
         let digest = match path.metadata() {
-            Ok(metadata) if metadata.is_dir() => Inventory::of(path, &mut hashes)?.digest(),
+            Ok(metadata) if metadata.is_dir() => Inventory::of_readable(path, &mut hashes)?.digest(),
             Ok(_) => hashes.digest(path)?,
             Err(_) => return Ok(None),
         };
