@@ -144,8 +144,13 @@ def main() -> None:
     everything = [*PROJECTS, Project("consumer")]
     if unknown := set(arguments.projects) - {project.name for project in everything}:
         parser.error(f"unknown project {unknown.pop()}")
+    chosen = [project for project in everything if project.name in (arguments.projects or [project.name])]
+    # A missing source should show now, and not after half an hour.
+    for project in (project for project in chosen if project in PROJECTS):
+        project.fetch(arguments.archives)
+
     top, has_agreed = Path(tempfile.mkdtemp(prefix="xtask-compare-")), True
-    for project in (project for project in everything if project.name in (arguments.projects or [project.name])):
+    for project in chosen:
         for number, case in enumerate(cases(everything.index(project))):
             path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
             env = {**os.environ, **MPI, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}

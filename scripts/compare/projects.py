@@ -1,6 +1,7 @@
 """The real projects, each with what its own README says to set."""
 
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,11 +20,15 @@ class Project:
     # Two failed builds agree only when both print this.
     own_error: str = ""
 
-    def unpack(self, archives: Path, folder: Path) -> None:
+    def fetch(self, archives: Path) -> Path:
         archive = archives / self.name
-        if not archive.exists():
-            archives.mkdir(parents=True, exist_ok=True)
-            subprocess.run([FETCH, f"{self.name}/{self.suite}", archive], check=True)
+        archives.mkdir(parents=True, exist_ok=True)
+        if not archive.exists() and subprocess.run([FETCH, f"{self.name}/{self.suite}", archive]).returncode != 0:
+            sys.exit(f"error: the source of {self.name} in Debian {self.suite} can't be had; name the other projects")
+        return archive
+
+    def unpack(self, archives: Path, folder: Path) -> None:
+        archive = self.fetch(archives)
         folder.mkdir(parents=True)
         subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1"], check=True)
 

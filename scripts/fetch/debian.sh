@@ -23,7 +23,7 @@ private_apt() {
 }
 # A third-party repository may have no sources, which needn't stop us.
 private_apt update || true
-(cd "$folder/download" && private_apt source --download-only --only-source "${1%/*}")
+(cd "$folder/download" && private_apt source --download-only --tar-only --only-source "${1%/*}")
 archive=$(find "$folder/download" -name "${3:-*.orig.tar.*}" ! -name '*.asc')
 [ -n "$archive" ] || { echo "this system's $1 has no archive named ${3:-*.orig.tar.*}" >&2 && exit 1; }
 mv "$archive" "$2"
