@@ -84,8 +84,19 @@ fn plan_builds_nothing_and_its_commands_do_the_whole_job() {
     let plan = sandbox.ok("plan --preset asan").says("# dependency dep, to be built");
     assert!(sandbox.entries().is_empty() && !sandbox.exists("build/asan"));
     sandbox.write("plan.sh", &plan.stdout);
-    assert!(sandbox.sh("sh -e plan.sh").contains("100% tests passed"));
+    assert!(sandbox.sh("sh plan.sh").contains("100% tests passed"));
+    sandbox.ok("build --preset asan");
     sandbox.ok("plan --graph").says("n0([\"dep\"])").says("n0 --> n1");
+}
+
+#[test]
+fn a_pasted_plan_drops_old_options_and_stops_at_a_failure_without_ending_the_shell() {
+    let sandbox = Sandbox::new();
+    let body = "add_test(NAME t COMMAND true)\nif(NOT NEEDED)\nmessage(FATAL_ERROR lacking)\nendif()";
+    sandbox.manifest(APP).bare("app", body).ok("build -D NEEDED=1");
+    sandbox.write("pasted.sh", sandbox.ok("plan").stdout + "echo \"status $?\"");
+    let output = sandbox.sh("sh pasted.sh 2>&1");
+    assert!(output.contains("lacking") && !output.contains("Test project") && output.ends_with("status 1"), "{output}");
 }
 
 #[test]
@@ -130,4 +141,14 @@ fn clean_removes_only_what_this_tool_made() {
     assert_eq!(sandbox.sh("ls"), "app\ndep\nnotes\nxtask.toml");
     assert!(sandbox.exists("notes/precious") && sandbox.exists("app/CMakeLists.txt"));
     assert_eq!(sandbox.entries().len(), 2);
+}
+
+#[test]
+fn a_slip_cannot_overwrite_the_manifest_or_the_lock() {
+    let sandbox = Sandbox::new();
+    let before = sandbox.bare_app_and_dep().read("xtask.toml");
+    for line in ["build --report xtask.toml", "test --junit xtask.lock", "cache export xtask.toml"] {
+        sandbox.refuses(line).says("would be overwritten");
+    }
+    assert_eq!(sandbox.read("xtask.toml"), before);
 }

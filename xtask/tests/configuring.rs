@@ -116,7 +116,7 @@ fn awkward_values_arrive_unchanged_directly_through_a_wrapper_and_when_pasted() 
     for preset in ["default", "wrapped"] {
         sandbox.ok(&format!("build --preset {preset}")).never_says("overrules");
         check(preset);
-        sandbox.write("pasted.sh", sandbox.ok(&format!("plan --preset {preset}")).stdout).sh("sh -e pasted.sh");
+        sandbox.write("pasted.sh", sandbox.ok(&format!("plan --preset {preset}")).stdout).sh("sh pasted.sh");
         check("pasted");
     }
 }

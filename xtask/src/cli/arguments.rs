@@ -43,6 +43,18 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("write a name, `=` and a value")
 }
 
+/// A slip such as `--report xtask.toml` must not cost the manifest.
+pub fn output_file(typed: &str) -> Result<Utf8PathBuf> {
+    let file = files::user_path(&current_folder()?, typed);
+    match file.extension() {
+        Some(kind @ ("toml" | "lock")) => {
+            Err(Error::input(format!("{typed} would be overwritten, but xtask reads .{kind} files"))
+                .help("name the file to write; a manifest goes after `--manifest`"))
+        }
+        _ => Ok(file),
+    }
+}
+
 pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
     PossibleValuesParser::new(W::WORDS).try_map(|word| W::from_word(&word).ok_or("it is not one of the choices"))
 }
@@ -148,7 +160,7 @@ impl Running {
         let wanted: [(_, Render); 3] =
             [(&self.report, report::json), (&self.junit, report::junit), (&self.html, report::html)];
         let open = |typed: &Utf8PathBuf| {
-            let file = files::user_path(&current_folder()?, typed.as_str());
+            let file = output_file(typed.as_str())?;
             let created =
                 fs_err::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| fs_err::File::create(&file));
             created.map_err(|cause| {

@@ -1,4 +1,8 @@
-use super::{Ending, Global, arguments::Selecting, current_folder, print, print_json};
+use super::{
+    Ending, Global,
+    arguments::{Selecting, output_file},
+    current_folder, print, print_json,
+};
 use crate::{
     config,
     engine::size_limit_from_environment,
@@ -91,9 +95,9 @@ impl Cache {
             }
             Self::Export { file, selecting } => {
                 // Sources can be carried even where nothing can be built.
-                let workspace = global.workspace()?;
+                let (file, workspace) = (output_file(&file)?, global.workspace()?);
                 let plan = workspace.plan(&selecting.selection()?, &options, &|_| PinMode::Add, &events)?;
-                workspace.run(&plan, &options, &events).export(&files::user_path(&cwd, &file)).map(|()| None)
+                workspace.run(&plan, &options, &events).export(&file).map(|()| None)
             }
             Self::Import { file } => {
                 let sources = source::Sources { store: &store, root: &cwd, offline: true, events: &events };

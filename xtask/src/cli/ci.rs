@@ -38,18 +38,18 @@ impl Ci {
             files::read_lossy(&file).ok().map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
         let verb = match present {
             Some(present) if present == text => "Fresh",
+            Some(present) if !Workflow::is_generated(&present) => {
+                return Err(
+                    Error::input(format!("{file} wasn't written by xtask")).help("rename it, and run this again")
+                );
+            }
             present if check => {
                 let problem = if present.is_some() { "is out of date" } else { "is missing" };
                 return Err(
                     Error::failed(format!("{file} {problem}")).help(format!("run `{command}`, and commit the file"))
                 );
             }
-            Some(present) if !Workflow::is_generated(&present) => {
-                return Err(
-                    Error::input(format!("{file} wasn't written by xtask")).help("rename it, and run this again")
-                );
-            }
-            _ => files::write_atomically(&file, text).map(|()| "Wrote")?,
+            _ => files::rewrite(&file, &text).map(|()| "Wrote")?,
         };
         if !check && manifest.ci()?.install.is_empty() {
             let warning =

@@ -275,12 +275,17 @@ fn plain_project_root(cwd: &Utf8Path) -> Result<&Utf8Path> {
     let lists = |folder: &Utf8Path| files::read_lossy(&folder.join("CMakeLists.txt")).ok();
     let stands_alone =
         |folder: &&Utf8Path| lists(folder).is_some_and(|text| text.to_lowercase().contains("cmake_minimum_required"));
-    cwd.ancestors().find(stands_alone).or_else(|| cwd.ancestors().find(|folder| lists(folder).is_some())).ok_or_else(
-        || {
-            Error::input(format!("there is no {FILE_NAME} or CMakeLists.txt in {cwd} or above it"))
-                .help("run this inside a CMake project, or name a manifest with `--manifest FILE`")
-        },
-    )
+    let root = cwd.ancestors().find(stands_alone).or_else(|| cwd.ancestors().find(|folder| lists(folder).is_some()));
+    // On macOS it would have been found.
+    let has_other_case = |file: &Utf8PathBuf| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME));
+    if let Some(file) = files::children(root.unwrap_or(cwd)).into_iter().find(has_other_case) {
+        return Err(Error::input(format!("{file} isn't taken for the manifest"))
+            .help(format!("make it a file named {FILE_NAME}, in lower case")));
+    }
+    root.ok_or_else(|| {
+        Error::input(format!("there is no {FILE_NAME} or CMakeLists.txt in {cwd} or above it"))
+            .help("run this inside a CMake project, or name a manifest with `--manifest FILE`")
+    })
 }
 
 fn is_hidden(path: &Utf8Path) -> bool {
@@ -291,8 +296,14 @@ fn read_file(file: &Utf8Path, name: &str) -> Result<Node> {
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_SIZE) {
         return Err(Error::input(format!("{name} is larger than 4 MiB")).help("split its presets into presets/*.toml"));
     }
-    let text = fs_err::read_to_string(file)
-        .map_err(|cause| Error::input(cause.to_string()).help("it must be a readable TOML file, saved as UTF-8"))?;
+    let text = fs_err::read_to_string(file).map_err(|cause| {
+        Error::input(cause.to_string()).help(match cause.kind() {
+            std::io::ErrorKind::NotFound => {
+                "check its name; to write a first one, run `xtask init` in the project, with no `--manifest`"
+            }
+            _ => "it must be a readable TOML file, saved as UTF-8",
+        })
+    })?;
     parse(name, &text)
 }
 

@@ -37,6 +37,6 @@ impl Manifest {
             timeout,
             origin: Origin::named(&place),
         });
-        Ok(settings.filter(|settings| !matches!(settings.url.as_str(), "" | "off")))
+        Ok(settings.filter(|settings| !matches!(settings.url.to_lowercase().as_str(), "" | "off")))
     }
 }

@@ -1,6 +1,11 @@
 //! The `test` table, as types.
 
-use super::{Container, Invocation, condition::Guard, reader::Reader};
+use super::{
+    Container, Invocation,
+    cmake_presets::{self, WITHOUT_ENV},
+    condition::Guard,
+    reader::Reader,
+};
 use crate::model::{Result, Template};
 use std::{collections::BTreeMap, time::Duration};
 
@@ -15,6 +20,8 @@ pub struct TestSettings {
     pub exclude: Option<String>,
     pub timeout_each: Option<Duration>,
     pub env: BTreeMap<String, Template>,
+    /// The names in the package's `env` that tests don't get.
+    pub without_env: Vec<String>,
     pub jobs: Option<TestJobs>,
     pub retries: usize,
     pub args: Vec<Template>,
@@ -41,6 +48,9 @@ pub struct TestCommand {
 
 impl TestSettings {
     pub(super) fn read(reader: Reader) -> Result<Self> {
+        let dropped = reader.node.map(&format!("test.{WITHOUT_ENV}")).keys().cloned();
+        let is_still_the_presets =
+            |name: &String| reader.node.map("env").get(name).is_some_and(|value| cmake_presets::wrote(&value.origin));
         Ok(Self {
             enabled: reader.node.flag("test.enabled").unwrap_or(true),
             ctest: reader.node.flag("test.ctest").unwrap_or(true),
@@ -51,6 +61,7 @@ impl TestSettings {
             exclude: reader.one("test.exclude", Reader::regex)?,
             timeout_each: reader.one("test.timeout-each", Reader::duration)?,
             env: reader.env("test.env")?,
+            without_env: dropped.filter(is_still_the_presets).collect(),
             jobs: reader.one("test.jobs", Reader::jobs)?,
             retries: reader.one("test.retries", Reader::count)?.unwrap_or(0),
             args: reader.many("test.args", Reader::template)?,

@@ -3,11 +3,13 @@
 mod hashes;
 mod inventory;
 mod lock;
+mod rewrite;
 mod zstd;
 
 pub use hashes::{FileHashes, Stamp};
 pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
+pub use rewrite::{rewrite, rewrite_with};
 pub use zstd::{ZstdReader, ZstdWriter};
 
 use crate::model::{Error, Result};

@@ -82,7 +82,7 @@ pub fn export_presets(run: Run) -> Result<()> {
             }
             names.push(name);
         }
-        files::write_atomically(&files::real_path(&file), format!("{:#}\n", Value::Object(document)))?;
+        files::rewrite(&file, &format!("{:#}\n", Value::Object(document)))?;
         (run.events)(Event::status("Exported", format!("{} to {file}", names.join(", "))));
     }
     Ok(())
@@ -113,7 +113,8 @@ fn presets(name: &str, mark: &Value, handover: &Handover) -> [Option<Value>; 3] 
     }
     let test = handover.tests.as_ref().map(|tests| {
         let mut test = later;
-        test["environment"] = environment(&tests.env).into();
+        let unset = tests.without_env.iter().map(|name| (name.clone(), Value::Null));
+        test["environment"] = unset.chain(environment(&tests.env)).collect();
         test["output"]["outputOnFailure"] = true.into();
         test["execution"]["noTestsAction"] = if tests.allow_none { "ignore" } else { "error" }.into();
         if let Some(limit) = tests.timeout_each {

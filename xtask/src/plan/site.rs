@@ -13,17 +13,19 @@ use std::{collections::BTreeMap, sync::Arc};
 pub struct Way<'a> {
     pub wrapper: &'a [String],
     pub container: Option<&'a Container>,
+    pub without_env: &'a [String],
 }
 
 impl<'a> Way<'a> {
     pub fn to_build(settings: &'a Settings) -> Self {
-        Self { wrapper: &settings.wrapper, container: settings.container.as_ref() }
+        Self { wrapper: &settings.wrapper, container: settings.container.as_ref(), without_env: &[] }
     }
 
     pub fn to_test(settings: &'a Settings) -> Self {
         Self {
             wrapper: settings.test.wrapper.as_ref().unwrap_or(&settings.wrapper),
             container: settings.test.container.as_ref(),
+            without_env: &settings.test.without_env,
         }
     }
 }
@@ -34,6 +36,7 @@ impl Planner<'_> {
         let env: EnvChanges = settings
             .env
             .iter()
+            .filter(|(name, _)| !way.without_env.contains(name))
             .filter_map(|(name, value)| Some((name.clone(), Some(value.literal()?.into()))))
             .collect();
         let wrapper = || Wrapper { argv: way.wrapper.into(), cwd: self.root.into(), env: env.clone(), container: None };

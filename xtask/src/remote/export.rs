@@ -49,9 +49,7 @@ pub struct Imported {
 }
 
 impl Export<'_> {
-    /// Returns the archive's size.
-    pub fn write(&self, store: &store::Store, file: &Utf8Path) -> Result<u64> {
-        let mut draft = files::draft_beside(file)?;
+    pub fn write(&self, store: &store::Store, into: impl io::Write) -> Result<()> {
         let (_cleanup, scratch) = store.scratch()?;
         let (packed, mut index) = (
             scratch.join("packed"),
@@ -76,7 +74,7 @@ impl Export<'_> {
         }
         let parcels = files::children(&scratch);
         files::write_json(&scratch.join(INDEX), &index)?;
-        let mut builder = tar::Builder::new(&mut draft);
+        let mut builder = tar::Builder::new(into);
         for part in std::iter::once(scratch.join(INDEX)).chain(parcels) {
             let mut header = parcel::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
             builder.append_data(
@@ -85,8 +83,7 @@ impl Export<'_> {
                 Interruptible(fs::File::open(&part)?),
             )?;
         }
-        builder.into_inner()?;
-        Ok(draft.persist(file).map_err(io::Error::from)?.metadata()?.len())
+        Ok(builder.finish()?)
     }
 }
 
@@ -148,12 +145,16 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
 fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
     let wrong = |cause: &dyn std::fmt::Display| {
         Error::input(format!("{file} is cut short, or is no exported cache: {}", cause.to_string().escape_debug()))
-            .help("give the whole file that `xtask cache export` wrote")
+            .help("give the whole file that `xtask cache export` wrote, unpacked if it was compressed since")
     };
     let opened = fs::File::open(file).map_err(|cause| Error::input(cause.to_string()).help("check the file's name"))?;
     let mut archive = tar::Archive::new(Interruptible(io::BufReader::new(opened)));
     let mut parts = archive.entries().map_err(|cause| wrong(&cause))?;
-    let first = parts.next().ok_or_else(|| wrong(&"it is empty"))?.map_err(|cause| wrong(&cause))?;
+    // The parser's own message would quote the bytes.
+    let first = parts
+        .next()
+        .ok_or_else(|| wrong(&"it is empty"))?
+        .map_err(|_| wrong(&"its start is not that of a tar file"))?;
     let document: serde_json::Value = serde_json::from_reader(first).map_err(|cause| wrong(&cause))?;
     if document["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
         return Err(Error::input(format!("{file} was exported by a later xtask")).help("upgrade this one"));

@@ -194,6 +194,9 @@ impl Remote {
             (Fault::Status(404 | 405 | 409 | 413, _), _) => {
                 "the server must take PUT, of any size and into new folders"
             }
+            (_, Address::Folder(_)) => {
+                "check that the folder above it exists and is mounted, and that you have access; XTASK_REMOTE=off turns it off"
+            }
             _ => {
                 "check its address and the network; `cache.remote-timeout` sets the patience, and XTASK_REMOTE=off turns it off"
             }

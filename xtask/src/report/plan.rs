@@ -39,6 +39,10 @@ pub fn script(run: Run) -> String {
                 .map(|(name, reason)| comment(&format!("{name} ({}) is skipped: {reason}", variant.name))),
         );
     }
+    for mark in run.marks_of_new_folders() {
+        lines.push(shell_join(["mkdir", "-p", mark.parent().unwrap_or(&mark).as_str()]));
+        lines.push(shell_join(["touch", mark.as_str()]));
+    }
     for (id, (unit, forecast)) in plan.units.iter().zip(&forecasts).enumerate() {
         let prospect = match forecast.prospect {
             Prospect::Cached => "cached",
@@ -63,13 +67,15 @@ pub fn script(run: Run) -> String {
             .zip(forecast.folders().source.ancestors().nth(unit.package.source.subdir.components().count()))
         {
             let tree = run.sources().tree_folder(source).join(".");
-            lines.push(format!(
-                "{} && {}  # after `xtask fetch`",
-                shell_join(["mkdir", "-p", copy.as_str()]),
-                shell_join(["cp", "-Rp", tree.as_str(), copy.as_str()])
-            ));
+            lines.push(shell_join(["mkdir", "-p", copy.as_str()]));
+            lines.push(shell_join(["cp", "-Rp", tree.as_str(), copy.as_str()]) + "  # after `xtask fetch`");
         }
         lines.push(shell_join(["mkdir", "-p", forecast.folders().build.as_str()]));
+        let cache = forecast.folders().build.join("CMakeCache.txt");
+        if forecast.prospect == Prospect::Build && cache.exists() {
+            // It would keep options that are no longer given.
+            lines.push(shell_join(["rm", cache.as_str()]));
+        }
         for planned in run.commands(id, forecast) {
             lines.extend(planned.name.as_deref().map(comment));
             lines.push(planned.command.to_string());
@@ -77,7 +83,8 @@ pub fn script(run: Run) -> String {
         let skipped = unit.package.skipped_steps.iter().chain(&unit.package.skipped_tests);
         lines.extend(skipped.map(|(name, reason)| comment(&format!("{name} is skipped: {reason}"))));
     }
-    lines.join("\n").trim_start().into()
+    // In a subshell, a failure ends the script, and not the shell that it was pasted into.
+    format!("(\nset -e\n{}\n)", lines.join("\n"))
 }
 
 pub fn json(run: Run) -> Value {

@@ -22,8 +22,15 @@ pub struct Handover {
     pub tests: Option<TestHandover>,
 }
 
+impl Handover {
+    /// Of its build folder.
+    pub const EXTENSION: &str = "ide";
+}
+
 pub struct TestHandover {
     pub env: BTreeMap<String, String>,
+    /// The build's variables that tests don't get.
+    pub without_env: Vec<String>,
     pub filters: Filters,
     pub timeout_each: Option<Duration>,
     pub allow_none: bool,
@@ -38,7 +45,7 @@ impl Run<'_> {
         let mut handovers = BTreeMap::new();
         for (id, (unit, forecast)) in self.plan.units.iter().zip(self.forecast()).enumerate() {
             let (Some(tree), Some(request)) = (&unit.tree, &unit.recipe.cmake) else { continue };
-            let build = Utf8PathBuf::from(format!("{}.ide", tree.folders.build));
+            let build = Utf8PathBuf::from(format!("{}.{}", tree.folders.build, Handover::EXTENSION));
             let own =
                 Folders { source: tree.folders.source.clone(), prefix: build.join("installed"), build: build.clone() };
             let (places, settings) = (Places { own, ..forecast.places }, &unit.package.settings);
@@ -52,6 +59,7 @@ impl Run<'_> {
                 .map(|(name, option)| (name.clone(), (option.cache_type.clone(), places.bind(&option.value, 1))));
             let tests = unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| TestHandover {
                 env: variables(&tests.environment, &tests.env),
+                without_env: settings.test.without_env.clone(),
                 filters: self.options.tests.filters(&settings.test),
                 timeout_each: settings.test.timeout_each,
                 allow_none: settings.test.allow_none,

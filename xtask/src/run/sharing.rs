@@ -2,6 +2,7 @@
 
 use super::{Run, Shared, dependency};
 use crate::{
+    files,
     model::{Error, ErrorKind, Event, Outcome, Result, Role, count},
     remote::{Export, Pushed, Remote},
     source::Errand,
@@ -78,13 +79,13 @@ impl Run<'_> {
             let errand = Errand { package: &unit.package.name, unit: None, log: None, deadline: None };
             sources.insert(source.id(), self.sources().obtain(source, errand)?);
         }
-        let size = Export { entries: entries.iter().map(|entry| &entry.record).collect(), sources: &sources }
-            .write(self.store, file)?;
+        let export = Export { entries: entries.iter().map(|entry| &entry.record).collect(), sources: &sources };
+        files::rewrite_with(file, |draft| export.write(self.store, draft))?;
         let text = format!(
             "{} and {} to {file}, {}",
             count(entries.len(), "entry"),
             count(sources.len(), "source"),
-            ByteSize(size)
+            ByteSize(fs_err::metadata(file)?.len())
         );
         (self.events)(Event::status("Exported", text));
         Ok(())

@@ -107,7 +107,7 @@ pub fn write(root: &Utf8Path, pins: LockFile) -> Result<()> {
         }
     }
     let text = toml::to_string(&document).map_err(|cause| Error::failed(cause.to_string()))?;
-    Ok(files::write_atomically(&root.join(FILE_NAME), format!("{HEADER}{text}"))?)
+    files::rewrite(&root.join(FILE_NAME), &format!("{HEADER}{text}"))
 }
 
 impl std::fmt::Display for Pinned {

@@ -131,6 +131,34 @@ fn what_fails_under_cmakes_own_presets_fails_here_too() {
 }
 
 #[test]
+fn tests_get_the_variables_that_ctest_gives_them_under_a_test_preset() {
+    let sandbox = Sandbox::new().env("OUTER", "outer");
+    let test = |name: &str, inherits: &[&str], environment| json!({ "name": name, "configurePreset": name, "inherits": inherits, "environment": environment });
+    let configure = |name: &str| json!({ "name": name, "inherits": "base" });
+    let presets = json!({ "version": 3, "configurePresets": [
+        { "name": "base", "hidden": true, "binaryDir": "../plain", "environment": { "A": "a", "B": "$env{A}b", "OUTER": "inner" } },
+        configure("overrides"), configure("nulls"), configure("apart"),
+    ], "testPresets": [
+        { "name": "alone", "hidden": true, "inheritConfigureEnvironment": false },
+        test("overrides", &[], json!({ "A": "over" })), test("nulls", &[], json!({ "B": null, "OUTER": null })), test("apart", &["alone"], json!({ "B": "own" })),
+    ]});
+    let body = format!("add_test(NAME t COMMAND sh -c [[echo \"$A,$B,$OUTER\" >{}/seen]])", sandbox.top);
+    sandbox.manifest(APP).bare("app", &body).write("app/CMakePresets.json", presets.to_string());
+    let under_ctest = |name: &str| {
+        sandbox.sh(&format!("cd app && cmake --preset {name} >/dev/null && ctest -Q --preset {name} && cat ../../seen"))
+    };
+    for (name, expected) in [("overrides", "over,overb,inner"), ("nulls", "a,,outer"), ("apart", ",own,outer")] {
+        assert_eq!(under_ctest(name), expected);
+        sandbox.ok(&format!("build -p cmake:{name}"));
+        assert_eq!(sandbox.sh("cat ../seen && rm ../seen"), expected);
+        sandbox.ok(&format!("export-presets -p cmake:{name}"));
+        assert_eq!(under_ctest(&format!("cmake:{name}")), expected);
+    }
+    sandbox.append("xtask.toml", "[preset.mine]\nenv.A = 'mine'").ok("build -p cmake:apart+mine");
+    assert_eq!(sandbox.sh("cat ../seen"), "mine,own,outer");
+}
+
+#[test]
 fn a_preset_that_cmake_refuses_is_refused_with_its_place() {
     let sandbox = project();
     for (name, cause) in

@@ -28,6 +28,8 @@ fn an_exported_preset_configures_builds_and_tests_with_plain_cmake_on_the_cached
     assert_eq!(sandbox.sh("build/p_asan/app.ide/app"), "5");
     sandbox.ok("clean");
     assert!(!sandbox.exists("build/p_asan"));
+    sandbox.sh("cd app && cmake --preset p+asan");
+    sandbox.ok("build -p p+asan");
 }
 
 #[test]
@@ -40,7 +42,9 @@ fn the_users_own_entries_and_names_are_kept() {
     );
     let user = json!({ "version": 4, "vendor": { "ide": 1 }, "configurePresets": [own] });
     sandbox.write("app/CMakeUserPresets.json", format!("\u{feff}{user:#}").replace('\n', "\r\n"));
+    sandbox.sh("chmod 600 app/CMakeUserPresets.json");
     sandbox.ok("export-presets -p debug -p release");
+    assert!(sandbox.sh("ls -l app/CMakeUserPresets.json").starts_with("-rw-------"));
     let first = sandbox.read("app/CMakeUserPresets.json");
     sandbox.ok("export-presets -p debug");
     assert_eq!(sandbox.read("app/CMakeUserPresets.json"), first);

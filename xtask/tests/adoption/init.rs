@@ -35,6 +35,8 @@ fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
     let (_, text) = manifest_for(&format!("project(my-lib NONE)\n{options}"));
     let set: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("options.")?.strip_suffix(" = true")).collect();
     assert_eq!(set, ["B_BUILD_TESTS", "MY_LIB_TESTS", "UNIT_TESTING"]);
+    let (_, text) = manifest_for("project(Foo NONE)\noption(${PROJECT_NAME}_BUILD_TESTS \"\" OFF)");
+    assert!(text.contains("options.Foo_BUILD_TESTS = true"), "{text}");
 }
 
 #[test]
@@ -124,5 +126,8 @@ fn with_cargo_it_adds_only_what_is_missing() {
     sandbox.bare(".", "").manifest("# mine").write("Cargo.toml", "# mine").write(".cargo/config.toml", "# mine");
     sandbox.ok("init --cargo").says(".cargo/config.toml exists").says("run --manifest-path xtask/Cargo.toml");
     assert_eq!(sandbox.sh("cat xtask.toml Cargo.toml .cargo/config.toml"), "# mine".repeat(3));
-    sandbox.sh("test -x scripts/onboard.sh && grep -q workspace xtask/Cargo.toml");
+    sandbox
+        .sh("test -x scripts/onboard.sh && grep -q workspace xtask/Cargo.toml && mv .cargo/config.toml .cargo/config");
+    sandbox.ok("init --cargo").says(".cargo/config exists");
+    assert!(!sandbox.exists(".cargo/config.toml"));
 }

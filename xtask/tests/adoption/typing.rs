@@ -30,3 +30,12 @@ fn a_tilde_spaces_accents_a_subfolder_and_a_link_lead_to_the_same_build() {
     sandbox.at(sandbox.top.join("link/app")).ok("build").outcome("dep", "cached").never_says("Configuring");
     assert!(sandbox.exists("le résultat.html") && sandbox.exists("le cache/v1/entries"));
 }
+
+#[test]
+fn a_manifest_in_another_case_or_missing_is_named_and_off_is_off_in_any_case() {
+    let sandbox = Sandbox::new();
+    sandbox.bare(".", "").write("Xtask.toml", "").refuses("build").says("Xtask.toml isn't taken for the manifest");
+    sandbox.refuses("init --manifest new.toml").says("with no `--manifest`");
+    sandbox.sh("rm Xtask.toml");
+    sandbox.env("XTASK_REMOTE", "OFF").refuses("cache push").says("there is no remote");
+}

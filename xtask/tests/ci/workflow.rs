@@ -133,6 +133,7 @@ fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().fails("ci github --check").says("is missing");
     sandbox.write(".github/workflows/xtask.yml", "name: mine\n").refuses("ci github").says("wasn't written by xtask");
+    sandbox.refuses("ci github --check").says("wasn't written by xtask");
     sandbox.sh("rm -r .github");
     sandbox.ok("ci github");
     sandbox.sh("sed -i 's/$/\\r/' .github/workflows/xtask.yml");
@@ -174,4 +175,23 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
     sandbox.ok("build -p own");
     assert_eq!(uploaded.lines().filter(|path| sandbox.exists(path)).count(), 4, "{uploaded}");
     sandbox.refuses("ci github -p stored").says("`${prefix.dep}` is no folder of a project of `stored`");
+}
+
+#[test]
+fn settings_that_github_would_refuse_or_silently_skip_by_are_refused() {
+    let sandbox = Sandbox::new();
+    let with = |setting: &str| sandbox.bare("app", "").manifest(&format!("{APP}[ci]\n{setting}"));
+    for (setting, cure) in [
+        ("repository = 'https://github.com/a/b'", "write OWNER/NAME"),
+        ("repository = 'a/b.git'", "write OWNER/NAME"),
+        ("repository = 'b'", "write OWNER/NAME"),
+        ("install = ['cargo install x']", "each word as an item"),
+        ("permissions.content = 'read'", "did you mean `contents`?"),
+        ("runs-on = ''", "ubuntu-latest"),
+        ("schedule = ['2 30 * * *']", "its hour, `30`, must lie from 0 to 23"),
+    ] {
+        with(setting).refuses("ci github").says(cure).says("xtask.toml:");
+    }
+    with("repository = 12\npermissions.artifact-metadata = 'read'\nschedule = ['*/90 1-5,23 * JAN MON']")
+        .ok("ci github");
 }

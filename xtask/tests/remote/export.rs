@@ -39,7 +39,7 @@ fn a_damaged_or_foreign_file_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().ok("build");
     sandbox.ok("cache export whole.tar");
-    sandbox.sh("head -c 4000 whole.tar >short.tar; : >empty.tar; LC_ALL=C sed '0,/\"format\":1/s//\"format\":2/' whole.tar >later.tar; \
+    sandbox.sh("gzip -k whole.tar; head -c 4000 whole.tar >short.tar; : >empty.tar; LC_ALL=C sed '0,/\"format\":1/s//\"format\":2/' whole.tar >later.tar; \
                 LC_ALL=C sed 's/\\x28\\xb5\\x2f\\xfd/xxxx/' whole.tar >altered.tar");
     let other = sandbox.with_cache("other");
     for (file, cause) in [
@@ -48,11 +48,26 @@ fn a_damaged_or_foreign_file_is_refused() {
         ("xtask.toml", "no exported cache"),
         ("later.tar", "later xtask"),
         ("altered.tar", "wrong checksum"),
+        ("whole.tar.gz", "not that of a tar file"),
         ("missing.tar", "missing.tar"),
     ] {
         other.refuses(&format!("cache import {file}")).says(cause);
     }
     assert_eq!(other.entries().len(), 0);
+}
+
+#[test]
+fn an_export_goes_through_a_link_and_replaces_nothing_but_a_plain_file() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().ok("build");
+    sandbox.sh("echo old >../real.tar && chmod 600 ../real.tar && ln -s ../real.tar link.tar && mkfifo pipe && ln -s gone broken");
+    sandbox.ok("cache export link.tar");
+    assert_eq!(sandbox.sh("test -L link.tar && ls -l ../real.tar | cut -c 1-10"), "-rw-------");
+    sandbox.with_cache("other").ok("cache import ../real.tar").says("1 entry");
+    for name in ["pipe", "broken", "app"] {
+        sandbox.refuses(&format!("cache export {name}")).says("only a plain file");
+    }
+    sandbox.sh("test -p pipe && test -L broken");
 }
 
 /// The file was exported with format 1, and never changes. It holds an offer just as a remote does.

@@ -47,6 +47,7 @@ pub struct Fields {
     pub generator: String,
     /// Of a test preset.
     pub configure_preset: String,
+    pub inherit_configure_environment: Option<bool>,
     pub toolchain_file: String,
     pub cache_variables: BTreeMap<String, Value>,
     pub environment: BTreeMap<String, Option<String>>,
@@ -218,6 +219,8 @@ impl Family {
                     *field = inherited;
                 }
             }
+            own.inherit_configure_environment =
+                own.inherit_configure_environment.or(parent.inherit_configure_environment);
             own.condition = own.condition.take().or(parent.condition.filter(|condition| !condition.is_null()));
             own.cache_variables = parent.cache_variables.into_iter().chain(take(&mut own.cache_variables)).collect();
             own.environment = parent.environment.into_iter().chain(take(&mut own.environment)).collect();

@@ -14,6 +14,8 @@ use settings::Blocks;
 pub const PREFIX: &str = "cmake:";
 /// A block with this key reaches only the project that it names. No manifest can write it.
 pub const ONLY_FOR: &str = "only for";
+/// Under `test`: those variables of a configure preset that its test preset drops. No manifest can write it either.
+pub const WITHOUT_ENV: &str = "without env";
 
 /// Each local project's name, source folder and presets.
 pub type ProjectPresets = Vec<(String, Utf8PathBuf, CMakePresets)>;

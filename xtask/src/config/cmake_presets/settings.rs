@@ -1,7 +1,7 @@
 //! What one of CMake's presets means in the manifest's vocabulary.
 
 use super::{
-    ONLY_FOR,
+    ONLY_FOR, WITHOUT_ENV,
     files::{self, Preset, Presets},
     macros::Macros,
 };
@@ -132,13 +132,22 @@ impl Blocks {
         let users = presets.test.0.keys().filter_map(|name| presets.test.flattened(name).ok());
         let users = users.filter(|test| !test.fields.hidden && test.fields.configure_preset == *name);
         let Some(mut test) = users.min_by_key(|test| test.fields.name != *name) else { return Ok(()) };
-        let own = test.fields.environment.clone();
-        test.fields.environment = configure.fields.environment.clone().into_iter().chain(own.clone()).collect();
+        if test.fields.inherit_configure_environment != Some(false) {
+            let own = std::mem::take(&mut test.fields.environment);
+            test.fields.environment = configure.fields.environment.clone().into_iter().chain(own).collect();
+        }
         test.fields.generator.clone_from(&configure.fields.generator);
-        for (name, value) in own.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
+        // CMake expands the inherited variables again, with the test preset's name and values.
+        let mut for_build = self.shared.map("env").clone();
+        for (name, value) in test.fields.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
             let origin = files::find(&test.origin, name);
             let value = Macros::of_preset(source, &test).expand(value).map_err(|error| error.at(&origin))?;
-            set(&mut self.own, &["test", "env", name], text(&value), &origin);
+            if for_build.remove(name).is_none_or(|built_with| built_with.text() != Template::escape(&value)) {
+                set(&mut self.own, &["test", "env", name], text(&value), &origin);
+            }
+        }
+        if !for_build.is_empty() {
+            set(&mut self.own, &["test", WITHOUT_ENV], Value::Table(for_build), &test.origin);
         }
         Ok(())
     }

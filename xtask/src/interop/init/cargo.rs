@@ -80,20 +80,18 @@ pub fn files(root: &Utf8Path, provenance: &Provenance) -> Vec<NewFile> {
         "[package]\nname = \"xtask\"\nedition = \"2024\"\npublish = false\n\n[dependencies]\n{NAME} = {}\n",
         provenance.requirement()
     );
+    // Cargo reads only the older name where both exist.
+    let config_file = if root.join(".cargo/config").exists() { ".cargo/config" } else { ".cargo/config.toml" };
     let file = |name, text: String| NewFile { name, text };
     let mut files = if has_own_rust {
         vec![
             file("xtask/Cargo.toml", format!("{package}\n[workspace]\n\n{PROFILE}")),
             file("xtask/.gitignore", "/target\n".into()),
-            file(".cargo/config.toml", "[alias]\nxtask = \"run --manifest-path xtask/Cargo.toml --\"\n".into()),
+            file(config_file, "[alias]\nxtask = \"run --manifest-path xtask/Cargo.toml --\"\n".into()),
         ]
     } else {
         let config = "[alias]\nxtask = \"run --package xtask --\"\n\n[build]\ntarget-dir = \"build/.xtask/cargo\"\n";
-        vec![
-            file("Cargo.toml", workspace),
-            file("xtask/Cargo.toml", package),
-            file(".cargo/config.toml", config.into()),
-        ]
+        vec![file("Cargo.toml", workspace), file("xtask/Cargo.toml", package), file(config_file, config.into())]
     };
     files.push(file("xtask/src/main.rs", "fn main() -> std::process::ExitCode {\n    cmake_xtask::main()\n}\n".into()));
     files.push(file("scripts/onboard.sh", include_str!("onboard.sh").into()));

@@ -30,6 +30,8 @@ pub struct Survey {
     pub wanted: BTreeMap<String, Wish>,
     /// In lower case: the names of the `project()` calls in the tree.
     pub projects: BTreeSet<String>,
+    /// As it is written.
+    top_project: String,
     /// Switches that aren't plainly on by default.
     options: BTreeSet<String>,
 }
@@ -62,7 +64,12 @@ impl Survey {
                 }
             }
         }
-        survey
+        let named = |option: &String| {
+            ["${PROJECT_NAME}", "${CMAKE_PROJECT_NAME}"]
+                .iter()
+                .fold(option.clone(), |option, variable| option.replace(variable, &survey.top_project))
+        };
+        Self { options: survey.options.iter().map(named).collect(), ..survey }
     }
 
     fn note(&mut self, command: &str, arguments: &[String], is_top: bool, always_runs: bool) {
@@ -79,6 +86,7 @@ impl Survey {
             "project" => {
                 self.projects.insert(first.to_lowercase());
                 if is_top {
+                    self.top_project.clone_from(first);
                     let named = languages(rest);
                     self.languages.extend(if named.is_empty() && !has("NONE") {
                         vec!["C".into(), "CXX".into()]

@@ -4,15 +4,34 @@ use crate::{
     files::{self, Lock},
     model::{Error, Events, Phase, Result},
     plan::ProjectTree,
-    run::Run,
+    run::{Handover, Run},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
 
-const MARK: &str = "made-by-xtask";
+fn mark_of(folder: &Utf8Path) -> Utf8PathBuf {
+    folder.join(ProjectTree::STATE_FOLDER).join("made-by-xtask")
+}
 
 pub fn is_ours(folder: &Utf8Path) -> bool {
-    !folder.is_symlink() && folder.join(ProjectTree::STATE_FOLDER).join(MARK).is_file()
+    !folder.is_symlink() && mark_of(folder).is_file()
+}
+
+impl<'a> Run<'a> {
+    fn variant_folders(self) -> BTreeSet<&'a Utf8PathBuf> {
+        let has_project = |units: &[usize]| units.iter().any(|unit| self.plan.units[*unit].tree.is_some());
+        let variants = self
+            .plan
+            .variants
+            .iter()
+            .filter(|variant| self.options.until != Phase::Fetch && has_project(&variant.units));
+        variants.map(|variant| &variant.folder).collect()
+    }
+
+    /// Whoever makes such a folder in our place must make these files too, or we would refuse to use it.
+    pub fn marks_of_new_folders(self) -> Vec<Utf8PathBuf> {
+        self.variant_folders().into_iter().filter(|folder| !folder.exists()).map(|folder| mark_of(folder)).collect()
+    }
 }
 
 /// Beside the folder, so that `clean` can hold it while the folder goes.
@@ -29,24 +48,23 @@ fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
 
 /// Taken in one order, so that two runs can't each wait for the other.
 pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
-    let has_project = |units: &[usize]| units.iter().any(|unit| run.plan.units[*unit].tree.is_some());
-    let variants =
-        run.plan.variants.iter().filter(|variant| run.options.until != Phase::Fetch && has_project(&variant.units));
+    // An exported preset makes its folder again after `clean`.
+    let is_foreign = |child: &Utf8PathBuf| {
+        !child.ends_with(ProjectTree::STATE_FOLDER) && child.extension() != Some(Handover::EXTENSION)
+    };
     let claim = |folder: &Utf8PathBuf| {
         let turn = take_turn(folder, run.events)?;
         if !is_ours(folder) {
-            if files::children(folder).iter().any(|child| !child.ends_with(ProjectTree::STATE_FOLDER))
-                || folder.is_file()
-            {
+            if files::children(folder).iter().any(is_foreign) || folder.is_file() {
                 return Err(Error::input(format!("{folder} already holds files that xtask didn't make"))
                     .help("move them away, or point XTASK_BUILD_DIR at another folder"));
             }
-            files::write_atomically(&folder.join(ProjectTree::STATE_FOLDER).join(MARK), "")?;
+            files::write_atomically(&mark_of(folder), "")?;
         }
         files::mark_as_generated(folder)?;
         Ok(turn)
     };
-    variants.map(|variant| &variant.folder).collect::<BTreeSet<_>>().into_iter().map(claim).collect()
+    run.variant_folders().into_iter().map(claim).collect()
 }
 
 /// Removes the named variants' folders, or with no names all of them. Returns each with its size.
