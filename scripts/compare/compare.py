@@ -26,6 +26,8 @@ MPI = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+# json-c's tests use Valgrind wherever it is installed, and ASan can't run under that.
+NO_VALGRIND = {"USE_VALGRIND": "0"}
 MPI_LEAKS = ("MPI_Init", "mpi_init", "MPI_Finalize", "mpi_finalize", "libevent", "libpmix", "libhwloc")
 HERE = Path(__file__).parent
 
@@ -153,7 +155,7 @@ def main() -> None:
     for project in chosen:
         for number, case in enumerate(cases(everything.index(project))):
             path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
-            env = {**os.environ, **MPI, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
+            env = {**os.environ, **MPI, **NO_VALGRIND, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
             trial = Trial(top / f"{project.name}-{number}", env)
             if project.name == "consumer":
                 case = replace(case, with_init=False)

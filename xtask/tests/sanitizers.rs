@@ -171,3 +171,11 @@ fn a_finding_of_a_sanitizer_in_inherited_flags_fails_its_test_too() {
     sandbox.ok("build");
     sandbox.env("CFLAGS", "-O0 -fsanitize=undefined").fails("build").says("signed integer overflow");
 }
+
+#[test]
+fn a_test_that_preloads_a_library_ahead_of_asan_is_told_why_it_fails() {
+    let sandbox = Sandbox::new();
+    app_with(&sandbox, "return 0;", "add_test(NAME preloaded COMMAND env LD_PRELOAD=libm.so.6 ./app)");
+    let run = sandbox.fails("build --preset gcc+asan").says("a tool that preloads its own");
+    assert_eq!(run.tests("failed"), ["preloaded"]);
+}

@@ -39,7 +39,8 @@ const HINTS: [Hint; 7] = [
     },
     Hint {
         phrase: "ASan runtime does not come first",
-        help: "a program without ASan loads a library with it: link the program with ASan, or LD_PRELOAD libasan",
+        help: "a program without ASan loads a library with it, or runs under a tool that preloads its own, as Valgrind does: \
+               link the program with ASan, LD_PRELOAD libasan, or leave that tool out",
     },
     Hint {
         phrase: "MemorySanitizer: use-of-uninitialized-value",
