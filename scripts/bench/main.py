@@ -48,7 +48,7 @@ def warm(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
     }
     builds[alone] = partial(alone.run, f"bash ci.sh Release 1 {installed}")
     attempts = {contender.name: partial(from_fresh_checkout, contender, build) for contender, build in builds.items()}
-    yield "fresh checkout, warm store", against_xtask(medians(attempts, repeats))
+    yield "fresh checkout, warm store", against_xtask(medians(attempts, repeats * 3))
 
     idle: dict[str, Callable[[], Sample]] = {name: contender.build for name, contender in contenders.items()}
     bare = "cmake --build {0} && cmake --install {0} && ctest --test-dir {0}".format("build/Release-1/app")
