@@ -19,6 +19,8 @@ class Project:
     cmake_preset: str = ""
     # Two failed builds agree only when both print this.
     own_error: str = ""
+    # Debian strips these from the archive. CMakeLists.txt names them but never compiles them here, so empty ones do.
+    stripped: tuple[str, ...] = ()
 
     def fetch(self, archives: Path) -> Path:
         archive = archives / self.name
@@ -31,6 +33,9 @@ class Project:
         archive = self.fetch(archives)
         folder.mkdir(parents=True)
         subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1"], check=True)
+        for name in self.stripped:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).touch()
 
 
 PROJECTS = [
@@ -68,5 +73,5 @@ PROJECTS = [
     Project("muparser"),
     Project("paryfor", own_error="cannot specify -static with -fsanitize=address"),
     Project("tinyxml2"),
-    Project("zlib", suite="trixie"),
+    Project("zlib", suite="trixie", stripped=("win32/zlib1.rc",)),
 ]
