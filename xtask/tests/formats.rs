@@ -1,6 +1,6 @@
 //! What a release has stored must open whole in every later one. These texts are format 1, and never change.
 
-use crate::support::{Sandbox, fixtures::*, items};
+use crate::support::{REPOSITORY, Sandbox, fixtures::*, items};
 
 const LOCK: &str = r#"format = 1
 
@@ -68,4 +68,41 @@ fn a_store_and_a_lock_file_of_format_1_open_whole() {
         .ok("why dep")
         .says("Against dep-aaaaaaaaaaaaaaaa-0")
         .says("build-type changed: `Debug` -> `RelWithDebInfo`");
+}
+
+/// Unpacks a checkout with its lock file, a store and a folder remote, as the first release wrote them.
+///
+/// `base` and `data` are prebuilt, so their keys are the same on every machine. `top` was built with CMake.
+fn written_by_the_first_release() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("tar -xzf '{REPOSITORY}/xtask/tests/formats/release-1.tar.gz' -C .."));
+    // A record holds the path of its store, so the store is told where it now lies.
+    for record in sandbox.sh("ls ../cache/v1/records/*/*.json").lines() {
+        sandbox.write(record, sandbox.read(record).replace("/tmp/release/cache", sandbox.cache.as_str()));
+    }
+    sandbox
+}
+
+#[test]
+fn a_store_that_the_first_release_wrote_is_whole_and_gives_hits() {
+    let sandbox = written_by_the_first_release();
+    sandbox.ok("cache verify").says("3 entries and 3 sources");
+    assert!(sandbox.json("why top")["packages"][0]["nearest"]["name"] == "top-73e9bd94afd2fa63-0");
+    sandbox.ok("build --offline").outcome("base", "cached").outcome("data", "cached");
+}
+
+#[test]
+fn a_remote_that_the_first_release_wrote_restores_into_an_empty_store() {
+    let sandbox = written_by_the_first_release();
+    let sandbox = sandbox.with_cache("empty").env("XTASK_REMOTE", sandbox.top.join("remote"));
+    let run = sandbox.ok("build --offline").outcome("base", "restored").outcome("data", "restored");
+    assert_eq!(sandbox.read(run.prefix("base").join("share/link")), "base\n");
+}
+
+#[test]
+fn a_lock_file_that_the_first_release_wrote_passes_locked_and_stays_as_it_is() {
+    let sandbox = written_by_the_first_release();
+    let before = sandbox.read("xtask.lock");
+    sandbox.ok("build --offline --locked");
+    assert_eq!(sandbox.read("xtask.lock"), before);
 }
