@@ -18,7 +18,7 @@ pub struct Workspace {
     pub manifest: Manifest,
     pub store: Store,
     pub remote: Option<Remote>,
-    pub host: Host,
+    pub facts: Box<dyn Facts>,
     pub build_root: Utf8PathBuf,
 }
 
@@ -55,7 +55,13 @@ impl Workspace {
         let remote = manifest
             .remote(cwd)?
             .map(|settings| Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin)));
-        Ok(Self { remote: remote.transpose()?, host: Host::new(&store, &manifest.root), manifest, store, build_root })
+        Ok(Self {
+            remote: remote.transpose()?,
+            facts: Box::new(Host::new(&store, &manifest.root)),
+            manifest,
+            store,
+            build_root,
+        })
     }
 
     pub fn resolve(&self, selection: &Selection) -> Result<Vec<Variant>> {
@@ -77,7 +83,7 @@ impl Workspace {
         let (only, root) = (&selection.overrides.only, &self.manifest.root);
         let (planner, mut variants) = (self.planner(options.until, only), self.resolve(selection)?);
         let may_pull = |package: &str| !options.offline && mode(package) != PinMode::Look;
-        if pull_images(&self.host, planner, &variants, &may_pull, events)? {
+        if pull_images(planner, &variants, &may_pull, events)? {
             // A condition may ask for the compiler inside.
             variants = self.resolve(selection)?;
         }
@@ -104,7 +110,7 @@ impl Workspace {
 
     fn planner<'a>(&'a self, until: Phase, only: &'a [String]) -> Planner<'a> {
         Planner {
-            facts: &self.host,
+            facts: &*self.facts,
             root: &self.manifest.root,
             build_root: &self.build_root,
             store_root: self.store.root(),
@@ -117,7 +123,7 @@ impl Workspace {
     pub fn run<'a>(&'a self, plan: &'a Plan, options: &'a Options, events: Events<'a>) -> Run<'a> {
         let is_usable = |remote: &&Remote| !(options.offline && remote.needs_network());
         let remote = self.remote.as_ref().filter(is_usable);
-        Run { plan, store: &self.store, remote, facts: &self.host, root: &self.manifest.root, options, events }
+        Run { plan, store: &self.store, remote, facts: &*self.facts, root: &self.manifest.root, options, events }
     }
 
     /// The remote, for a command that is to write to it.
@@ -198,7 +204,6 @@ impl Machine for Workspace {
 
 /// Returns whether any was missing. An engine that doesn't work is left for planning to report.
 fn pull_images(
-    host: &Host,
     planner: Planner,
     variants: &[Variant],
     may_pull: &dyn Fn(&str) -> bool,
@@ -220,9 +225,12 @@ fn pull_images(
             else {
                 continue;
             };
-            if let Ok(None) = host.image(&outside, engine, &container.image) {
+            if let Ok(None) = planner.facts.image(&outside, engine, &container.image) {
                 events(Event::status("Pulling", &container.image));
-                host.pull(&outside, engine, &container.image).map_err(|error| error.at(&container.origin))?;
+                planner
+                    .facts
+                    .pull_image(&outside, engine, &container.image)
+                    .map_err(|error| error.at(&container.origin))?;
                 has_pulled = true;
             }
         }

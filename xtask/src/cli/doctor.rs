@@ -3,7 +3,7 @@ use crate::{
     config::FILE_NAME,
     engine::{Selection, Workspace},
     files, host,
-    model::{Error, ErrorKind, Events, Facts, Freshness, Phase, Result, Site},
+    model::{Error, ErrorKind, Events, Freshness, Phase, Result, Site},
     report,
     run::Options,
     source::PinMode,
@@ -109,7 +109,7 @@ fn problems(workspace: &Workspace, variant: &str, selection: &Selection) -> Vec<
 }
 
 fn machine(workspace: &Workspace) -> Result<String> {
-    let (facts, here) = (&workspace.host, workspace.host.enter(&Site::default())?);
+    let (facts, here) = (&workspace.facts, workspace.facts.enter(&Site::default())?);
     let memory = host::available_memory()
         .map(|bytes| format!(", {} of memory free", bytesize::ByteSize(bytes)))
         .unwrap_or_default();

@@ -20,20 +20,12 @@ impl List {
             let variants = manifest.matrix(name)?;
             return if self.json { print_json(json!({ "variants": variants })) } else { print(variants.join("\n")) };
         }
+        if self.json {
+            return print_json(document(&manifest, &global.events())?);
+        }
         let [presets, toolchains, matrices] =
             ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
         let cmake = manifest.cmake_definitions(&global.events());
-        if self.json {
-            let with_variants = |matrix: &Definition| {
-                let mut row = json!(matrix);
-                row["variants"] = manifest.matrix(&matrix.name)?.into();
-                Ok(row)
-            };
-            let matrices = matrices.iter().map(with_variants).collect::<Result<Vec<_>>>()?;
-            return print_json(
-                json!({ "default-preset": manifest.default_variant(), "presets": presets, "cmake-presets": cmake, "toolchains": toolchains, "matrices": matrices }),
-            );
-        }
         let (built_in, own): (Vec<_>, Vec<_>) = presets.into_iter().partition(|preset| preset.built_in);
         let sections = [
             ("Presets", own),
@@ -52,4 +44,19 @@ impl List {
             manifest.default_variant()
         ))
     }
+}
+
+pub fn document(manifest: &crate::config::Manifest, events: crate::model::Events) -> Result<serde_json::Value> {
+    let [presets, toolchains, matrices] =
+        ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
+    let cmake = manifest.cmake_definitions(events);
+    let with_variants = |matrix: &Definition| {
+        let mut row = json!(matrix);
+        row["variants"] = manifest.matrix(&matrix.name)?.into();
+        Ok(row)
+    };
+    let matrices = matrices.iter().map(with_variants).collect::<Result<Vec<_>>>()?;
+    Ok(
+        json!({ "default-preset": manifest.default_variant(), "presets": presets, "cmake-presets": cmake, "toolchains": toolchains, "matrices": matrices }),
+    )
 }

@@ -15,6 +15,10 @@ mod plan;
 mod run;
 mod show;
 mod slurm_job;
+// Keys hold the platform, so the snapshots are those of one.
+#[cfg(test)]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod snapshot_tests;
 mod test;
 mod update;
 mod why;

@@ -23,10 +23,7 @@ impl Show {
         let (variants, only) = (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
         variants.iter().try_for_each(|variant| Planner::check(variant).map(drop))?;
         if self.json {
-            let package =
-                |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });
-            let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "skipped": skipped(variant), "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
-            return print_json(json!({ "variants": variants.iter().map(variant).collect::<Vec<_>>() }));
+            return print_json(document(&variants, only));
         }
         let mut sections = Vec::new();
         for variant in &variants {
@@ -58,4 +55,11 @@ fn skipped(variant: &Variant) -> Vec<String> {
         rows.map(|(name, reason)| format!("`{name}` of {} is skipped: {reason}", package.name))
     });
     projects.chain(cases).chain(commands).collect()
+}
+
+pub fn document(variants: &[Variant], only: &[String]) -> serde_json::Value {
+    let package =
+        |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });
+    let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "skipped": skipped(variant), "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
+    json!({ "variants": variants.iter().map(variant).collect::<Vec<_>>() })
 }

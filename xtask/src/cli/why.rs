@@ -35,18 +35,7 @@ impl Why {
             return Err(if is_declared { unneeded } else { Error::unknown("package", &self.package, names) });
         }
         if self.json {
-            let row = |(unit, forecast): &(&Unit, &Forecast)| {
-                json!({
-                    "name": unit.package.name,
-                    "variants": unit.variants.iter().map(|index| &plan.variants[*index].name).collect::<Vec<_>>(),
-                    "key": unit.shown_key(),
-                    "prospect": forecast.prospect,
-                    "reason": forecast.reason,
-                    "inputs": forecast.inputs,
-                    "nearest": forecast.nearest.as_ref().map(|(name, changes)| json!({ "name": name, "changes": changes })),
-                })
-            };
-            return print_json(json!({ "packages": found.iter().map(row).collect::<Vec<_>>() }));
+            return print_json(document(&plan, &found));
         }
         print(
             found
@@ -77,4 +66,19 @@ fn account(label: &str, unit: &Unit, forecast: &Forecast) -> String {
         text.extend(changes.iter().map(|change| format!("\n  {change}")));
     }
     text
+}
+
+pub fn document(plan: &crate::plan::Plan, found: &[(&Unit, &Forecast)]) -> serde_json::Value {
+    let row = |(unit, forecast): &(&Unit, &Forecast)| {
+        json!({
+            "name": unit.package.name,
+            "variants": unit.variants.iter().map(|index| &plan.variants[*index].name).collect::<Vec<_>>(),
+            "key": unit.shown_key(),
+            "prospect": forecast.prospect,
+            "reason": forecast.reason,
+            "inputs": forecast.inputs,
+            "nearest": forecast.nearest.as_ref().map(|(name, changes)| json!({ "name": name, "changes": changes })),
+        })
+    };
+    json!({ "packages": found.iter().map(row).collect::<Vec<_>>() })
 }

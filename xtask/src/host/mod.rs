@@ -64,11 +64,6 @@ impl Host {
             toolchain_files: Memo::new(),
         }
     }
-
-    pub fn pull(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {
-        self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        images::pull(environment, engine, name)
-    }
 }
 
 fn output_of(environment: &Environment, argv: &[impl ToString + Clone]) -> Option<String> {
@@ -151,6 +146,11 @@ impl Facts for Host {
     fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>> {
         self.images
             .get((environment.id, engine, name.into()), |_| images::inspect(&self.store, environment, engine, name))
+    }
+
+    fn pull_image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {
+        self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        images::pull(environment, engine, name)
     }
 
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String {

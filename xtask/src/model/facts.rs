@@ -111,6 +111,7 @@ pub trait Facts: Sync {
     /// `None` if the engine doesn't have it.
     fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>>;
 
+    fn pull_image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()>;
     /// Stands for the instruction set that `-march=native` means here.
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String;
 }

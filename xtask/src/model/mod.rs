@@ -6,6 +6,8 @@ mod digest;
 mod error;
 mod event;
 mod facts;
+#[cfg(test)]
+mod fake_facts;
 mod inputs;
 mod source;
 mod template;
@@ -19,6 +21,8 @@ pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
 pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};
 pub use facts::{Compiler, Environment, Facts, Freshness, Site};
+#[cfg(test)]
+pub use fake_facts::FakeFacts;
 pub use inputs::{Change, Inputs};
 pub use source::{Location, PinnedSource, Source};
 pub use template::{Place, Slot, Template};

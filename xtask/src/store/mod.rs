@@ -41,7 +41,11 @@ impl Store {
                 Error::input(format!("the cache {folder} is not a folder")).help("point XTASK_CACHE_DIR at one")
             );
         }
-        Ok(Self { root: files::real_path(&folder).join(LAYOUT), host: files::host_name() })
+        Ok(Self::at(&folder))
+    }
+
+    pub fn at(folder: &Utf8Path) -> Self {
+        Self { root: files::real_path(folder).join(LAYOUT), host: files::host_name() }
     }
 
     pub fn root(&self) -> &Utf8Path {
