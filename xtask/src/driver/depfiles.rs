@@ -89,7 +89,9 @@ fn prerequisites(text: &str) -> impl Iterator<Item = String> {
     while let Some(character) = characters.next() {
         match (character, characters.peek()) {
             ('\\', Some(' ' | '#')) | ('$', Some('$')) => word.extend(characters.next()),
-            ('\\', Some('\n')) | (' ' | '\t' | '\n', _) => drop(words.insert(std::mem::take(&mut word))),
+            ('\\', Some('\n')) | (' ' | '\t' | '\n', _) => {
+                words.insert(std::mem::take(&mut word));
+            }
             _ => word.push(character),
         }
     }

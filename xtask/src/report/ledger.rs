@@ -125,8 +125,12 @@ impl Ledger {
             Event::Finished { unit, outcome, prefix } => {
                 (self.units[unit].finished, self.units[unit].prefix) = (Some(outcome), Some(prefix))
             }
-            Event::Abandoned { unit, reason } => drop(self.units[unit].abandoned.get_or_insert(reason)),
-            Event::VariantFailed { variant, error } => drop(self.variant_errors[variant].get_or_insert(error)),
+            Event::Abandoned { unit, reason } => {
+                self.units[unit].abandoned.get_or_insert(reason);
+            }
+            Event::VariantFailed { variant, error } => {
+                self.variant_errors[variant].get_or_insert(error);
+            }
             Event::Status { .. } | Event::Note(_) | Event::Warning(_) | Event::CommandStarted { .. } => {}
             Event::Output { .. } | Event::Progress { .. } | Event::CompilerWarnings { .. } => {}
         }

@@ -43,8 +43,12 @@ impl<'a> Relay<'a> {
                 return;
             }
             Event::Abandoned { unit, .. } if !self.is_own(assignment, unit) => return,
-            Event::PhaseStarted { unit, phase, .. } => drop(voice.open_phases.insert(unit, (phase, Instant::now()))),
-            Event::PhaseFinished { unit, .. } => drop(voice.open_phases.remove(&unit)),
+            Event::PhaseStarted { unit, phase, .. } => {
+                voice.open_phases.insert(unit, (phase, Instant::now()));
+            }
+            Event::PhaseFinished { unit, .. } => {
+                voice.open_phases.remove(&unit);
+            }
             Event::Failed { .. } => voice.has_failed = true,
             _ => {}
         }
