@@ -14,6 +14,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     rows.sort();
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("built_ins.rs"), format!("&[{}]", rows.join("\n")))?;
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("built_ins.rs"),
+        format!("&[{}]", rows.join("\n")),
+    )?;
     Ok(())
 }

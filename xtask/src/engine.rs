@@ -49,12 +49,13 @@ impl Workspace {
     pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
         let (manifest, store) = (Manifest::find(manifest, cwd)?, Store::locate(cwd)?);
         let named = variable("XTASK_BUILD_DIR");
-        let build_root = files::real_path(
-            &named.map_or_else(|| manifest.root.join(ProjectTree::BUILD_ROOT), |typed| files::user_path(cwd, &typed)),
-        );
-        let remote = manifest
-            .remote(cwd)?
-            .map(|settings| Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin)));
+        let build_root = files::real_path(&named.map_or_else(
+            || manifest.root.join(ProjectTree::BUILD_ROOT),
+            |typed| files::user_path(cwd, &typed),
+        ));
+        let remote = manifest.remote(cwd)?.map(|settings| {
+            Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin))
+        });
         Ok(Self {
             remote: remote.transpose()?,
             facts: Box::new(Host::new(&store, &manifest.root)),
@@ -89,11 +90,13 @@ impl Workspace {
         }
         let warnings = variants.iter().map(Planner::check).collect::<Result<Vec<_>>>()?;
 
-        let mut pins = Pins::open(Sources { store: &self.store, root, offline: options.offline, events })?;
+        let mut pins =
+            Pins::open(Sources { store: &self.store, root, offline: options.offline, events })?;
         let mut plan = Plan::default();
         let planned = variants.into_iter().zip(warnings).try_for_each(|(variant, warnings)| {
             let mut sources = BTreeMap::new();
-            for package in variant.selected(only).filter(|package| package.local_folder().is_none()) {
+            for package in variant.selected(only).filter(|package| package.local_folder().is_none())
+            {
                 let limit = package.settings.timeouts.get(&Phase::Fetch).copied();
                 sources.extend(
                     pins.pin(&package.name, &package.source, mode(&package.name), limit)?
@@ -123,13 +126,22 @@ impl Workspace {
     pub fn run<'a>(&'a self, plan: &'a Plan, options: &'a Options, events: Events<'a>) -> Run<'a> {
         let is_usable = |remote: &&Remote| !(options.offline && remote.needs_network());
         let remote = self.remote.as_ref().filter(is_usable);
-        Run { plan, store: &self.store, remote, facts: &*self.facts, root: &self.manifest.root, options, events }
+        Run {
+            plan,
+            store: &self.store,
+            remote,
+            facts: &*self.facts,
+            root: &self.manifest.root,
+            options,
+            events,
+        }
     }
 
     /// The remote, for a command that is to write to it.
     pub fn required_remote(&self, offline: bool) -> Result<&Remote> {
         match &self.remote {
-            None => Err(Error::input("there is no remote to push to").help("set XTASK_REMOTE, or `cache.remote`")),
+            None => Err(Error::input("there is no remote to push to")
+                .help("set XTASK_REMOTE, or `cache.remote`")),
             Some(remote) if offline && remote.needs_network() => {
                 Err(Error::input("`--push` needs the network")
                     .help("drop `--offline`, or run `xtask cache push` later"))
@@ -138,7 +150,8 @@ impl Workspace {
         }
     }
 
-    /// The whole pipeline. What fails in it is told as events; an error means that it couldn't start or was interrupted.
+    /// The whole pipeline. What fails in it is told as events; an error means that it couldn't
+    /// start or was interrupted.
     pub fn build(
         &self,
         selection: &Selection,
@@ -162,8 +175,9 @@ impl Workspace {
             );
         }
         plan.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
-        let goes_on =
-            options.until == Phase::Fetch || options.tests.no_build || (options.keep_going && plan.variants.len() > 1);
+        let goes_on = options.until == Phase::Fetch
+            || options.tests.no_build
+            || (options.keep_going && plan.variants.len() > 1);
         if let Some(problem) = plan
             .variants
             .iter()
@@ -187,13 +201,18 @@ impl Workspace {
     }
 
     pub fn size_limit(&self) -> Result<u64> {
-        Ok(size_limit_from_environment()?.or(self.manifest.cache_size_limit()?).unwrap_or(DEFAULT_SIZE_LIMIT))
+        Ok(size_limit_from_environment()?
+            .or(self.manifest.cache_size_limit()?)
+            .unwrap_or(DEFAULT_SIZE_LIMIT))
     }
 }
 
 pub fn size_limit_from_environment() -> Result<Option<u64>> {
     let text = variable("XTASK_CACHE_MAX_SIZE");
-    text.map(|text| crate::config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))).transpose()
+    text.map(|text| {
+        crate::config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))
+    })
+    .transpose()
 }
 
 impl Machine for Workspace {
@@ -210,18 +229,23 @@ fn pull_images(
     events: Events,
 ) -> Result<bool> {
     let mut has_pulled = false;
-    for package in
-        variants.iter().flat_map(|variant| variant.selected(planner.only)).filter(|package| may_pull(&package.name))
+    for package in variants
+        .iter()
+        .flat_map(|variant| variant.selected(planner.only))
+        .filter(|package| may_pull(&package.name))
     {
         let settings = &package.settings;
         let is_for_tests = matches!(planner.until, Phase::Fetch | Phase::Test);
-        for way in std::iter::once(Way::to_build(settings)).chain(is_for_tests.then(|| Way::to_test(settings))) {
+        for way in std::iter::once(Way::to_build(settings))
+            .chain(is_for_tests.then(|| Way::to_test(settings)))
+        {
             let Some((container, Ok(outside))) =
                 way.container.map(|container| (container, planner.outside(settings, way)))
             else {
                 continue;
             };
-            let Ok(engine @ (ContainerEngine::Docker | ContainerEngine::Podman)) = planner.engine(&outside, container)
+            let Ok(engine @ (ContainerEngine::Docker | ContainerEngine::Podman)) =
+                planner.engine(&outside, container)
             else {
                 continue;
             };
@@ -242,13 +266,16 @@ fn check_selection(variants: &[Variant], only: &[String]) -> Result<()> {
     let mut folders = BTreeMap::new();
     for variant in variants {
         if let Some(other) = folders.insert(&variant.folder, &variant.name) {
-            let message =
-                format!("the variants `{other}` and `{}` would share the folder {}", variant.name, variant.folder);
+            let message = format!(
+                "the variants `{other}` and `{}` would share the folder {}",
+                variant.name, variant.folder
+            );
             return Err(Error::input(message).help("run them apart, or rename a preset"));
         }
     }
-    let takes_part =
-        |name: &String| variants.iter().any(|variant| variant.packages.iter().any(|package| package.name == *name));
+    let takes_part = |name: &String| {
+        variants.iter().any(|variant| variant.packages.iter().any(|package| package.name == *name))
+    };
     match only.iter().find(|name| !takes_part(name)) {
         Some(name) => Err(Error::input(format!("`{name}` takes no part in the chosen variants")).help(
             "a dependency must be needed, and a project not be left out by `projects` or a condition; see `xtask show`",

@@ -1,6 +1,7 @@
 //! Builds, caches and tests CMake projects from declarative presets.
 //!
-//! The interface is the `xtask` command. This library exists so that a repository's own `xtask` crate can be one line.
+//! The interface is the `xtask` command. This library exists so that a repository's own `xtask`
+//! crate can be one line.
 
 mod cli;
 mod config;

@@ -1,5 +1,5 @@
-//! Moving bytes to and from servers. It happens on a thread of its own, so that a silent server or a hung mount can't
-//! hold up Ctrl-C or a time limit.
+//! Moving bytes to and from servers. It happens on a thread of its own, so that a silent server or
+//! a hung mount can't hold up Ctrl-C or a time limit.
 
 use crate::{model::Result, process};
 use std::{
@@ -28,8 +28,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const TRUST: &str =
-        "if the server's authority is your site's own, add it to the system's, or name it in SSL_CERT_FILE";
+    pub const TRUST: &str = "if the server's authority is your site's own, add it to the system's, or name it in SSL_CERT_FILE";
 }
 
 impl From<ureq::Error> for Fault {
@@ -117,7 +116,9 @@ pub fn supervise(
     let reply = loop {
         match replies.recv_timeout(Duration::from_millis(50)) {
             Ok(reply) => break reply,
-            Err(RecvTimeoutError::Disconnected) => break Ok(Err(Fault::Other("the transfer broke off".into()))),
+            Err(RecvTimeoutError::Disconnected) => {
+                break Ok(Err(Fault::Other("the transfer broke off".into())));
+            }
             Err(RecvTimeoutError::Timeout) => {}
         }
         let (moved, total) = (meter.moved.load(Relaxed), meter.total.load(Relaxed));
@@ -146,7 +147,9 @@ pub fn receive(mut from: Metered<impl Read>, mut into: File, limit: u64) -> Repl
             Ok(0) => return Ok(Ok(())),
             Ok(_) if from.1.moved.load(Relaxed) > limit => return Ok(Err(Fault::TooLarge)),
             Ok(length) => into.write_all(&buffer[..length])?,
-            Err(cause) => return Ok(Err(Fault::Other(format!("the download was cut short: {cause}")))),
+            Err(cause) => {
+                return Ok(Err(Fault::Other(format!("the download was cut short: {cause}"))));
+            }
         }
     }
 }
@@ -165,7 +168,10 @@ impl Request {
         let body = match answer {
             Ok(response) if response.status().is_success() => response.into_body(),
             Ok(response) => {
-                return Ok(Err(Fault::Status(response.status().as_u16(), error_name(response.into_body()))));
+                return Ok(Err(Fault::Status(
+                    response.status().as_u16(),
+                    error_name(response.into_body()),
+                )));
             }
             Err(cause) => return Ok(Err(cause.into())),
         };
@@ -186,7 +192,8 @@ fn error_name(body: ureq::Body) -> Option<String> {
     name.chars().all(|c| c.is_ascii_alphanumeric()).then(|| name.into())
 }
 
-// rustls would rather have aws-lc, for its post-quantum key exchange, but that is minutes of C to compile on first use.
+// rustls would rather have aws-lc, for its post-quantum key exchange, but that is minutes of C to
+// compile on first use.
 #[allow(deprecated)]
 fn agent(follows_redirects: bool) -> ureq::Agent {
     // The system's own roots, since sites put theirs there.
@@ -194,6 +201,9 @@ fn agent(follows_redirects: bool) -> ureq::Agent {
         .root_certs(ureq::tls::RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
         .build();
-    let config = ureq::Agent::config_builder().tls_config(tls).user_agent("cmake-xtask").http_status_as_error(false);
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls)
+        .user_agent("cmake-xtask")
+        .http_status_as_error(false);
     config.max_redirects(if follows_redirects { 10 } else { 0 }).build().new_agent()
 }

@@ -2,7 +2,8 @@
 
 use crate::support::{Sandbox, XTASK, fixtures::*};
 
-/// CMake code for jobs that log their start and end. Each waits until `together` jobs of its package have started.
+/// CMake code for jobs that log their start and end. Each waits until `together` jobs of its
+/// package have started.
 fn jobs(sandbox: &Sandbox, package: &str, count: usize, together: usize) -> String {
     let top = &sandbox.top;
     let job = sandbox.script("job", &format!(
@@ -15,14 +16,17 @@ fn jobs(sandbox: &Sandbox, package: &str, count: usize, together: usize) -> Stri
 }
 
 fn most_at_once(sandbox: &Sandbox) -> i32 {
-    let changes: Vec<i32> = sandbox.read("../jobs").lines().map(|line| if line == "+" { 1 } else { -1 }).collect();
+    let changes: Vec<i32> =
+        sandbox.read("../jobs").lines().map(|line| if line == "+" { 1 } else { -1 }).collect();
     (0..=changes.len()).map(|end| changes[..end].iter().sum()).max().unwrap()
 }
 
-/// The jobs of `last` dawdle until four of them have run at once, which they can only when the others are done.
+/// The jobs of `last` dawdle until four of them have run at once, which they can only when the
+/// others are done.
 fn the_budget_is_never_exceeded_and_wholly_used(sandbox: &Sandbox) {
-    let mut manifest =
-        format!("{APP}needs = ['a', 'b', 'c', 'last']\ntest.jobs = 'auto'\n[dependency.last]\npath = 'last'\n");
+    let mut manifest = format!(
+        "{APP}needs = ['a', 'b', 'c', 'last']\ntest.jobs = 'auto'\n[dependency.last]\npath = 'last'\n"
+    );
     for name in ["a", "b", "c"] {
         sandbox.bare_dependency(name, &jobs(sandbox, name, 3, 1));
         manifest += &format!("[dependency.{name}]\npath = '{name}'\n");
@@ -37,10 +41,15 @@ fn the_budget_is_never_exceeded_and_wholly_used(sandbox: &Sandbox) {
     );
     sandbox.bare_dependency(
         "last",
-        &format!("foreach(n RANGE 80)\nadd_custom_target(job${{n}} ALL {dawdle} ${{n}})\nendforeach()"),
+        &format!(
+            "foreach(n RANGE 80)\nadd_custom_target(job${{n}} ALL {dawdle} ${{n}})\nendforeach()"
+        ),
     );
     sandbox.manifest(&manifest).bare("app", &jobs(sandbox, "app", 6, 1));
-    let greedy = sandbox.env("CMAKE_BUILD_PARALLEL_LEVEL", 32).env("CTEST_PARALLEL_LEVEL", 32).env("MAKEFLAGS", "-j32");
+    let greedy = sandbox
+        .env("CMAKE_BUILD_PARALLEL_LEVEL", 32)
+        .env("CTEST_PARALLEL_LEVEL", 32)
+        .env("MAKEFLAGS", "-j32");
     greedy.ok("build -j 4 --preset default --preset werror");
     assert_eq!((most_at_once(sandbox), sandbox.exists("../all-four")), (4, true));
 }
@@ -65,7 +74,9 @@ fn an_old_make_shares_the_budget_beneath_a_new_ninja_and_beneath_a_new_cmake() {
             "mkdir ../bin && cd ../bin && for tool in cmake ctest ninja; do ln -s {}/bin/$tool; done",
             crate::support::tools::prefix("new-tools")
         ));
-        sandbox.bare("inner", &jobs(&sandbox, "inner", 6, 3)).sh("cmake -S inner -B ../inner -G 'Unix Makefiles'");
+        sandbox
+            .bare("inner", &jobs(&sandbox, "inner", 6, 3))
+            .sh("cmake -S inner -B ../inner -G 'Unix Makefiles'");
         let make = if generator == "Ninja" { "make" } else { "$(MAKE)" };
         sandbox
             .manifest(&format!("{APP}generator = '{generator}'"))
@@ -79,7 +90,10 @@ fn an_old_make_shares_the_budget_beneath_a_new_ninja_and_beneath_a_new_cmake() {
 fn a_project_alone_gets_the_whole_budget_and_jobs_caps_a_package() {
     for (setting, expected) in [("", 3), ("jobs = 2", 2)] {
         let sandbox = Sandbox::new();
-        sandbox.manifest(&format!("{APP}{setting}")).bare("app", &jobs(&sandbox, "app", 6, expected)).ok("build -j 3");
+        sandbox
+            .manifest(&format!("{APP}{setting}"))
+            .bare("app", &jobs(&sandbox, "app", 6, expected))
+            .ok("build -j 3");
         assert_eq!(most_at_once(&sandbox), expected as i32);
     }
 }
@@ -98,7 +112,11 @@ fn a_parents_jobserver_is_joined() {
 #[test]
 fn the_default_respects_a_slurm_allocation_and_memory_per_job_caps_the_budget() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(APP).bare("app", &jobs(&sandbox, "app", 4, 1)).env("SLURM_CPUS_PER_TASK", 1).ok("build");
+    sandbox
+        .manifest(APP)
+        .bare("app", &jobs(&sandbox, "app", 4, 1))
+        .env("SLURM_CPUS_PER_TASK", 1)
+        .ok("build");
     assert_eq!(most_at_once(&sandbox), 1);
     sandbox
         .append("xtask.toml", "memory-per-job = '100MiB'")
@@ -113,7 +131,12 @@ fn the_default_respects_a_slurm_allocation_and_memory_per_job_caps_the_budget() 
 fn the_default_respects_affinity() {
     let sandbox = Sandbox::new();
     let core = sandbox.sh("taskset -cp $$ | sed 's/.*: //; s/[-,].*//'");
-    sandbox.manifest(APP).bare("app", "").through(&["taskset", "-c", &core]).ok("plan").says("--parallel 1");
+    sandbox
+        .manifest(APP)
+        .bare("app", "")
+        .through(&["taskset", "-c", &core])
+        .ok("plan")
+        .says("--parallel 1");
 }
 
 #[test]
@@ -181,10 +204,12 @@ fn the_package_that_took_longest_starts_first() {
         .ok("build -j 1");
     let remembered = format!("../cache/v1/hosts/{}/durations.json", sandbox.sh("uname -n"));
     assert!(sandbox.read(&remembered).contains("slow"));
-    for (durations, preset, first) in
-        [(r#"{"quick": 1, "slow": 9}"#, "debug", "slow"), (r#"{"quick": 9, "slow": 1}"#, "release", "quick")]
-    {
-        let run = sandbox.write(&remembered, durations).ok(&format!("build -j 1 --preset {preset}"));
+    for (durations, preset, first) in [
+        (r#"{"quick": 1, "slow": 9}"#, "debug", "slow"),
+        (r#"{"quick": 9, "slow": 1}"#, "release", "quick"),
+    ] {
+        let run =
+            sandbox.write(&remembered, durations).ok(&format!("build -j 1 --preset {preset}"));
         assert_eq!(
             run.stderr.lines().find(|line| line.contains("Configuring")).unwrap().trim(),
             format!("Configuring {first}")
@@ -196,7 +221,10 @@ fn the_package_that_took_longest_starts_first() {
 #[ignore = "needs Ninja 1.13 beside Make 4.3"]
 fn a_project_may_call_an_old_make_by_its_path_under_the_new_ninja() {
     let sandbox = Sandbox::new();
-    sandbox.sh(&format!("mkdir bin && ln -s {}/bin/ninja bin", crate::support::tools::prefix("new-tools")));
+    sandbox.sh(&format!(
+        "mkdir bin && ln -s {}/bin/ninja bin",
+        crate::support::tools::prefix("new-tools")
+    ));
     sandbox.manifest(APP).write("app/rules", "all:\n\ttouch made\n");
     sandbox.bare("app", "add_custom_target(m ALL COMMAND /usr/bin/make -f ${CMAKE_SOURCE_DIR}/rules)\nadd_test(NAME t COMMAND test -e made)");
     sandbox.path_first(sandbox.root.join("bin")).ok("test -j 2");

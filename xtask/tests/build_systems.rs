@@ -20,9 +20,14 @@ fn commands_get_the_flags_and_their_outside_headers_are_watched() {
             sandbox.top
         ),
     );
-    sandbox.write("dep/Makefile", MAKEFILE).write("dep/dep.c", "#include <system.h>\nint dep(void) { return VALUE; }");
+    sandbox
+        .write("dep/Makefile", MAKEFILE)
+        .write("dep/dep.c", "#include <system.h>\nint dep(void) { return VALUE; }");
     for value in ["1", "2"] {
-        assert_eq!(sandbox.write("../include/system.h", format!("#define VALUE {value}")).prints(""), value);
+        assert_eq!(
+            sandbox.write("../include/system.h", format!("#define VALUE {value}")).prints(""),
+            value
+        );
     }
     let prefix = sandbox.ok("build --preset asan").prefix("dep");
     assert!(sandbox.sh(&format!("nm {prefix}/lib/libdep.a")).contains("__asan_init"));
@@ -33,8 +38,12 @@ fn commands_get_the_flags_and_their_outside_headers_are_watched() {
 fn a_prebuilt_package_is_unpacked_once_for_every_variant() {
     let sandbox = Sandbox::new();
     plain_library(&sandbox, "");
-    sandbox.write("dep/Makefile", MAKEFILE).sh("make -sC dep install PREFIX=../sdk && tar czf sdk.tgz sdk");
-    sandbox.manifest(&APP_AND_DEP.replace("path = 'dep'", "url = 'sdk.tgz'\nbuild-system = 'prebuilt'"));
+    sandbox
+        .write("dep/Makefile", MAKEFILE)
+        .sh("make -sC dep install PREFIX=../sdk && tar czf sdk.tgz sdk");
+    sandbox.manifest(
+        &APP_AND_DEP.replace("path = 'dep'", "url = 'sdk.tgz'\nbuild-system = 'prebuilt'"),
+    );
     assert_eq!(sandbox.prints(""), "1");
     sandbox.ok("build --preset debug").outcome("dep", "cached");
 }
@@ -46,9 +55,10 @@ fn a_tool_is_built_once_without_sanitizers_and_goes_last_on_path() {
         .app("", "#if defined __SANITIZE_ADDRESS__ || !defined NDEBUG\n#error\n#endif\nint main(void) {}")
         .sh("mv app dep");
     sandbox.append("dep/CMakeLists.txt", "install(PROGRAMS main.c RENAME true TYPE BIN)");
-    sandbox
-        .manifest(&format!("{APP_AND_DEP}tool = true"))
-        .bare("app", "add_custom_target(use ALL app)\nadd_test(NAME uses COMMAND sh -c \"app && env true\")");
+    sandbox.manifest(&format!("{APP_AND_DEP}tool = true")).bare(
+        "app",
+        "add_custom_target(use ALL app)\nadd_test(NAME uses COMMAND sh -c \"app && env true\")",
+    );
     sandbox.ok("build --preset asan").never_says("without the address sanitizer");
     sandbox.ok("build --preset debug").outcome("dep", "cached");
 }

@@ -8,8 +8,11 @@ fn a_compiler_change_keeps_every_other_setting() {
     let main = "#ifndef __SANITIZE_ADDRESS__\n#error no ASan\n#endif\n#include <stdio.h>\nint main(void) { printf(\"%d %d\\n\", VALUE, MAKER); }";
     sandbox.app("add_compile_definitions(VALUE=${CHOICE})", main);
     for maker in [1, 2] {
-        let compiler = sandbox.script(&format!("cc-{maker}"), &format!("exec gcc -DMAKER={maker} \"$@\""));
-        sandbox.manifest(&format!("{APP}toolchain = 'mine'\noptions.CHOICE = 7\n[toolchain.mine]\nc = '{compiler}'"));
+        let compiler =
+            sandbox.script(&format!("cc-{maker}"), &format!("exec gcc -DMAKER={maker} \"$@\""));
+        sandbox.manifest(&format!(
+            "{APP}toolchain = 'mine'\noptions.CHOICE = 7\n[toolchain.mine]\nc = '{compiler}'"
+        ));
         assert_eq!(sandbox.prints("--preset asan"), format!("7 {maker}"));
     }
 }
@@ -18,10 +21,10 @@ fn a_compiler_change_keeps_every_other_setting() {
 fn a_project_that_picks_another_compiler_than_the_toolchains_fails() {
     let sandbox = Sandbox::new();
     let other = sandbox.script("other-cc", "exec gcc \"$@\"");
-    sandbox
-        .manifest(APP)
-        .app("", PRINT_VALUE)
-        .write("app/CMakeLists.txt", format!("{HEAD}set(CMAKE_C_COMPILER {other})\nproject(app C)"));
+    sandbox.manifest(APP).app("", PRINT_VALUE).write(
+        "app/CMakeLists.txt",
+        format!("{HEAD}set(CMAKE_C_COMPILER {other})\nproject(app C)"),
+    );
     sandbox.fails("build --preset gcc").says("but CMake chose").says("other-cc");
 }
 
@@ -42,9 +45,10 @@ fn a_removed_option_leaves_nothing_behind() {
 #[test]
 fn a_failed_configure_is_never_skipped_over() {
     let sandbox = Sandbox::new();
-    sandbox
-        .manifest(APP)
-        .app("if(EXISTS ${CMAKE_SOURCE_DIR}/../broken)\nmessage(SEND_ERROR \"it is broken\")\nendif()", PRINT_VALUE);
+    sandbox.manifest(APP).app(
+        "if(EXISTS ${CMAKE_SOURCE_DIR}/../broken)\nmessage(SEND_ERROR \"it is broken\")\nendif()",
+        PRINT_VALUE,
+    );
     sandbox.ok("build");
     sandbox.write("broken", "");
     sandbox.fails("build -D ANY=1").says("it is broken").says("configure.log");
@@ -65,12 +69,17 @@ fn changed_cflags_and_cc_reach_an_existing_tree() {
 
 #[test]
 fn flags_of_parents_children_the_environment_and_a_toolchain_file_all_apply() {
-    for toolchain_line in
-        ["set(CMAKE_C_FLAGS_INIT -DFROM_FILE=1000)", "set(CMAKE_C_FLAGS \"-DFROM_FILE=1000 $ENV{MORE}\")"]
-    {
-        let sandbox = Sandbox::new().env("CFLAGS", "-DINHERITED=100").env("MORE", "-DINHERITED=100");
+    for toolchain_line in [
+        "set(CMAKE_C_FLAGS_INIT -DFROM_FILE=1000)",
+        "set(CMAKE_C_FLAGS \"-DFROM_FILE=1000 $ENV{MORE}\")",
+    ] {
+        let sandbox =
+            Sandbox::new().env("CFLAGS", "-DINHERITED=100").env("MORE", "-DINHERITED=100");
         sandbox
-            .app("", &format!("#define VALUE (PARENT + CHILD + INHERITED + FROM_FILE)\n{PRINT_VALUE}"))
+            .app(
+                "",
+                &format!("#define VALUE (PARENT + CHILD + INHERITED + FROM_FILE)\n{PRINT_VALUE}"),
+            )
             .write("file.cmake", toolchain_line);
         sandbox.manifest(&format!(
             "{APP}[preset.parent]\nflags.c = ['-DPARENT=1']\n[preset.child]\ninherits = ['parent', 'filed']\nflags.c = ['-DCHILD=10']\n\
@@ -89,16 +98,28 @@ fn a_users_optimisation_level_beats_the_build_types() {
     assert_eq!(sandbox.prints("--preset release"), "0");
 }
 
-const AWKWARD: [&str; 7] =
-    ["a;b c", "say \"it's\"", "$HOME $(ls) `ls`", "!x * ?", "trailing  ", "'quoted'", "back\\slash #é"];
+const AWKWARD: [&str; 7] = [
+    "a;b c",
+    "say \"it's\"",
+    "$HOME $(ls) `ls`",
+    "!x * ?",
+    "trailing  ",
+    "'quoted'",
+    "back\\slash #é",
+];
 
 #[test]
 fn awkward_values_arrive_unchanged_directly_through_a_wrapper_and_when_pasted() {
     let sandbox = Sandbox::new();
     let lines = |line: &dyn Fn(usize, &str) -> String| {
-        AWKWARD.iter().enumerate().map(|(index, value)| line(index, value) + "\n").collect::<String>()
+        AWKWARD
+            .iter()
+            .enumerate()
+            .map(|(index, value)| line(index, value) + "\n")
+            .collect::<String>()
     };
-    let options = lines(&|index, value| format!("options.V{index} = {value:?}\nenv.E{index} = {value:?}"));
+    let options =
+        lines(&|index, value| format!("options.V{index} = {value:?}\nenv.E{index} = {value:?}"));
     sandbox.bare(
         "app",
         &lines(&|index, _| {
@@ -116,7 +137,9 @@ fn awkward_values_arrive_unchanged_directly_through_a_wrapper_and_when_pasted() 
     for preset in ["default", "wrapped"] {
         sandbox.ok(&format!("build --preset {preset}")).never_says("overrules");
         check(preset);
-        sandbox.write("pasted.sh", sandbox.ok(&format!("plan --preset {preset}")).stdout).sh("sh pasted.sh");
+        sandbox
+            .write("pasted.sh", sandbox.ok(&format!("plan --preset {preset}")).stdout)
+            .sh("sh pasted.sh");
         check("pasted");
     }
 }
@@ -141,13 +164,19 @@ fn awkward_flags_reach_the_compiler_unchanged() {
 #[test]
 fn an_option_that_nothing_reads_is_warned_of_on_every_run() {
     let sandbox = Sandbox::new();
-    sandbox
-        .bare_app_and_dep()
-        .append("xtask.toml", "options.DEP_TPYO = true\n[preset.p]\noptions = { APP_TPYO = 1, READ = 1 }");
+    sandbox.bare_app_and_dep().append(
+        "xtask.toml",
+        "options.DEP_TPYO = true\n[preset.p]\noptions = { APP_TPYO = 1, READ = 1 }",
+    );
     sandbox.append("app/CMakeLists.txt", "message(STATUS ${READ})");
     for _ in 0..2 {
-        let run = sandbox.ok("build --preset p").says("`dep` never reads the option `DEP_TPYO`").says("xtask.toml:7");
-        run.says("`app` never reads the option `APP_TPYO`").never_says("`READ`").never_says("CMAKE_");
+        let run = sandbox
+            .ok("build --preset p")
+            .says("`dep` never reads the option `DEP_TPYO`")
+            .says("xtask.toml:7");
+        run.says("`app` never reads the option `APP_TPYO`")
+            .never_says("`READ`")
+            .never_says("CMAKE_");
     }
 }
 
@@ -167,7 +196,9 @@ fn cmake_4_builds_a_dependency_with_an_ancient_minimum() {
         "cmake_minimum_required(VERSION 2.8)\nproject(dep NONE)\ninstall(FILES CMakeLists.txt DESTINATION share)",
     );
     sandbox.ok("build").says("dep declares a CMake minimum below 3.5");
-    assert!(!sandbox.read("build/default/app/CMakeCache.txt").contains("CMAKE_POLICY_VERSION_MINIMUM"));
+    assert!(
+        !sandbox.read("build/default/app/CMakeCache.txt").contains("CMAKE_POLICY_VERSION_MINIMUM")
+    );
 }
 
 #[test]
@@ -180,7 +211,10 @@ fn the_needed_install_is_used_and_no_other_copy() {
     sandbox.append("xtask.toml", "flags.c = ['-DVALUE=2']");
     assert_eq!(sandbox.prints(""), "2");
     sandbox.bare_dependency("dep", "");
-    sandbox.fails("build").says("and not the `dep` that it needs").says("installs no depConfig.cmake");
+    sandbox
+        .fails("build")
+        .says("and not the `dep` that it needs")
+        .says("installs no depConfig.cmake");
 }
 
 #[test]
@@ -189,7 +223,11 @@ fn one_build_type_feeds_every_phase_under_every_generator() {
         let sandbox = Sandbox::new();
         sandbox.manifest(&format!("{APP}generator = '{generator}'"));
         sandbox.app("add_compile_definitions($<$<CONFIG:Release>:VALUE=3>)\nadd_test(NAME release COMMAND true CONFIGURATIONS Release)", PRINT_VALUE);
-        assert_eq!(sandbox.ok("build --preset release").tests("passed"), ["app", "release"], "{generator}");
+        assert_eq!(
+            sandbox.ok("build --preset release").tests("passed"),
+            ["app", "release"],
+            "{generator}"
+        );
         assert_eq!(sandbox.prints("--preset release"), "3");
     }
 }
@@ -197,7 +235,9 @@ fn one_build_type_feeds_every_phase_under_every_generator() {
 #[test]
 fn a_users_own_project_include_still_runs() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(&format!("{APP}options.CMAKE_PROJECT_INCLUDE = '${{root}}/mine.cmake'")).app("", PRINT_VALUE);
+    sandbox
+        .manifest(&format!("{APP}options.CMAKE_PROJECT_INCLUDE = '${{root}}/mine.cmake'"))
+        .app("", PRINT_VALUE);
     sandbox.write("mine.cmake", "add_compile_definitions(VALUE=5)");
     assert_eq!(sandbox.prints(""), "5");
 }

@@ -1,4 +1,5 @@
-//! Podman and Apptainer are real. Docker's engine can't run beside them here, so its command line goes to Podman.
+//! Podman and Apptainer are real. Docker's engine can't run beside them here, so its command line
+//! goes to Podman.
 
 use crate::support::{Sandbox, XTASK, fixtures::*, is_running, tools, wait_until};
 use rustix::process::Signal;
@@ -8,7 +9,10 @@ fn project(container: &str) -> Sandbox {
     let sandbox = Sandbox::named("a, b").with_cache("the cache");
     let inside = "add_test(NAME inside COMMAND sh -c \"test -e /is-the-image && test -z \\\"$OUTER\\\" && test \\\"$GIVEN\\\" = 'a b'\")";
     sandbox.app_and_dep().append("app/CMakeLists.txt", inside);
-    sandbox.append("xtask.toml", &format!("[preset.default]\nenv.GIVEN = 'a b'\ncontainer = {{ {container} }}"));
+    sandbox.append(
+        "xtask.toml",
+        &format!("[preset.default]\nenv.GIVEN = 'a b'\ncontainer = {{ {container} }}"),
+    );
     sandbox.env("OUTER", 1).env("CFLAGS", "-DVALUE=9")
 }
 
@@ -20,7 +24,8 @@ fn podman(container: &str) -> Sandbox {
 }
 
 fn apptainer(image: &str) -> Sandbox {
-    project(&format!("image = '{image}', args = ['--no-privs']")).path_first(tools::prefix("servers").join("bin"))
+    project(&format!("image = '{image}', args = ['--no-privs']"))
+        .path_first(tools::prefix("servers").join("bin"))
 }
 
 fn builds_tests_and_caches(sandbox: &Sandbox) {
@@ -50,10 +55,12 @@ fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
     run.exits(0).outcome("dep", "built").says("container changed");
 }
 
-/// Runs as `nobody`, who owns the sandbox, sees the toolchains in ../tools, and has the subordinate ids in ../ids.
+/// Runs as `nobody`, who owns the sandbox, sees the toolchains in ../tools, and has the subordinate
+/// ids in ../ids.
 fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
     let (top, tools) = (&sandbox.top, tools::prefix(""));
-    // The user may not be able to reach the binary, and Podman's pause process must end with each command.
+    // The user may not be able to reach the binary, and Podman's pause process must end with each
+    // command.
     let launcher = sandbox.write("../ids", "").script(
         "../as-nobody",
         &format!(
@@ -64,7 +71,10 @@ fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
         ),
     );
     sandbox.sh(&format!("mkdir ../home ../run ../tools && cp '{XTASK}' .. && chown -R nobody: .."));
-    sandbox.through(&[launcher.as_str()]).env("HOME", top.join("home")).env("XDG_RUNTIME_DIR", top.join("run"))
+    sandbox
+        .through(&[launcher.as_str()])
+        .env("HOME", top.join("home"))
+        .env("XDG_RUNTIME_DIR", top.join("run"))
 }
 
 fn builds_what_the_user_owns(sandbox: &Sandbox, id_inside: &str) {
@@ -110,7 +120,9 @@ fn tests_get_their_own_mounts_and_a_missing_image_is_pulled() {
     let sandbox = podman("engine = 'docker', image = 'localhost/xtask-test'");
     let docker = "case $1 in info) echo '[name=seccomp]' ;; pull) touch pulled ;; image) test -e pulled && exec podman \"$@\" ;; *) exec podman \"$@\" ;; esac";
     let sandbox = sandbox.path_first(sandbox.script("../bin/docker", docker).parent().unwrap());
-    sandbox.write("../data/file", "").append("xtask.toml", "test.container.mounts = ['../data:/data:ro']");
+    sandbox
+        .write("../data/file", "")
+        .append("xtask.toml", "test.container.mounts = ['../data:/data:ro']");
     sandbox.append("app/CMakeLists.txt", "add_test(NAME data COMMAND sh -c \"test -e /data/file && ! touch /data/new\")\nif(EXISTS /data)\nmessage(FATAL_ERROR seen)\nendif()");
     assert_eq!(sandbox.ok("build").says("Pulling localhost/xtask-test").tests("passed").len(), 3);
 }
@@ -125,7 +137,8 @@ fn a_container_ends_with_the_run_however_that_ends() {
             "xtask.toml",
             &format!("for.dep.steps = [{{ name = 'hang', before = 'configure', run = ['sleep', '{marker}'] }}]"),
         );
-        let (run, sleeper) = (sandbox.start("build"), || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")));
+        let (run, sleeper) =
+            (sandbox.start("build"), || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")));
         wait_until("the step runs", || !sleeper().is_empty());
         let pid = sleeper();
         run.signal(signal);
@@ -137,12 +150,18 @@ fn a_container_ends_with_the_run_however_that_ends() {
 #[test]
 #[ignore = "needs Podman"]
 fn a_container_that_ignores_signals_ends_at_its_time_limit() {
-    let (sandbox, marker) = (podman("image = 'localhost/xtask-test'"), format!("6000.{}", std::process::id()));
+    let (sandbox, marker) =
+        (podman("image = 'localhost/xtask-test'"), format!("6000.{}", std::process::id()));
     let step = format!(
         "{{ name = 'hang', before = 'configure', timeout = '3s', run = ['sh', '-c', \"trap '' TERM; sleep {marker}\"] }}"
     );
-    sandbox.append("xtask.toml", &format!("for.dep.steps = [{step}]")).fails("build").says("ran out of time");
-    wait_until("the container is gone", || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")).is_empty());
+    sandbox
+        .append("xtask.toml", &format!("for.dep.steps = [{step}]"))
+        .fails("build")
+        .says("ran out of time");
+    wait_until("the container is gone", || {
+        sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")).is_empty()
+    });
 }
 
 #[test]
@@ -150,9 +169,15 @@ fn a_container_that_ignores_signals_ends_at_its_time_limit() {
 fn a_folder_that_the_engine_shares_by_itself_is_watched_and_its_variables_are_keyed() {
     let sandbox = apptainer(tools::prefix("debian-root").join("root").as_str());
     let sandbox = sandbox.env("APPTAINER_BIND", sandbox.top.join("headers"));
-    sandbox.append("xtask.toml", &format!("for.dep.flags.c = ['-include', '{}/headers/value.h']", sandbox.top));
+    sandbox.append(
+        "xtask.toml",
+        &format!("for.dep.flags.c = ['-include', '{}/headers/value.h']", sandbox.top),
+    );
     sandbox.write("../headers/value.h", "#define VALUE 2\n").ok("build --only dep");
-    sandbox.write("../headers/value.h", "#define VALUE 3\n").ok("build --only dep").says("value.h changed");
+    sandbox
+        .write("../headers/value.h", "#define VALUE 3\n")
+        .ok("build --only dep")
+        .says("value.h changed");
     sandbox.env("APPTAINERENV_FOO", 1).ok("why dep").says("container changed");
 }
 
@@ -166,10 +191,14 @@ fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
         ("apptainer", "'amd'", "--rocm"),
     ];
     for (engine, gpus, flag) in flags {
-        let sandbox =
-            project(&format!("engine = '{engine}', image = 'none.invalid/image'")).env("CUDA_VISIBLE_DEVICES", 3);
-        let sandbox = sandbox.path_first(sandbox.script(&format!("../bin/{engine}"), "exit 1").parent().unwrap());
-        let script = sandbox.append("xtask.toml", &format!("test.container.gpus = {gpus}")).ok("plan").stdout;
+        let sandbox = project(&format!("engine = '{engine}', image = 'none.invalid/image'"))
+            .env("CUDA_VISIBLE_DEVICES", 3);
+        let sandbox = sandbox
+            .path_first(sandbox.script(&format!("../bin/{engine}"), "exit 1").parent().unwrap());
+        let script = sandbox
+            .append("xtask.toml", &format!("test.container.gpus = {gpus}"))
+            .ok("plan")
+            .stdout;
         let with_gpus: Vec<&str> = script.lines().filter(|line| line.contains(flag)).collect();
         assert!(
             matches!(with_gpus[..], [line] if line.contains("ctest") && line.contains("CUDA_VISIBLE_DEVICES=3")),

@@ -32,7 +32,8 @@ fn the_run_after_a_kill_is_always_right() {
         sandbox.write(&format!("dep/data/{index}"), index.to_string().repeat(2_000));
     }
     sandbox.sh("cp -R dep/data app && tar czf ../dep.tgz dep");
-    let server = Server::start(std::fs::read(sandbox.top.join("dep.tgz")).unwrap(), &[Reply::Whole]);
+    let server =
+        Server::start(std::fs::read(sandbox.top.join("dep.tgz")).unwrap(), &[Reply::Whole]);
     let source = format!("url = '{}'\nsha256 = '{}'", server.url(), sandbox.sha256("../dep.tgz"));
     let manifest = sandbox.read("xtask.toml").replace("path = 'dep'", &source);
     let watched = sandbox.through(&["sh", "-c", "exec \"$@\" 2>../said", "sh"]);
@@ -44,10 +45,18 @@ fn the_run_after_a_kill_is_always_right() {
             value += 1;
             sandbox.manifest(&format!("{manifest}flags.c = ['-DVALUE={value}']"));
         }
-        sandbox.sh(if cue.starts_with("Fetching") { "rm -rf ../cache/v1/sources; : >../said" } else { ": >../said" });
+        sandbox.sh(if cue.starts_with("Fetching") {
+            "rm -rf ../cache/v1/sources; : >../said"
+        } else {
+            ": >../said"
+        });
         let (running, started) = (watched.start(command), Instant::now());
         while !sandbox.read("../said").contains(cue) {
-            assert!(started.elapsed() < Duration::from_secs(120), "never saw `{cue}`: {}", sandbox.read("../said"));
+            assert!(
+                started.elapsed() < Duration::from_secs(120),
+                "never saw `{cue}`: {}",
+                sandbox.read("../said")
+            );
             std::thread::sleep(Duration::from_millis(1));
         }
         std::thread::sleep(Duration::from_micros(random.u64(..span * 1_000)));
@@ -57,7 +66,11 @@ fn the_run_after_a_kill_is_always_right() {
 
         let run = sandbox.ok("build");
         let context = format!("seed {seed}, kill {kills}, in `{command}` after `{cue}`");
-        assert_eq!(sandbox.sh(&format!("{}/bin/app", run.prefix("app"))), value.to_string(), "{context}");
+        assert_eq!(
+            sandbox.sh(&format!("{}/bin/app", run.prefix("app"))),
+            value.to_string(),
+            "{context}"
+        );
         sandbox.sh(&format!(
             "diff -r dep/data {}/share/data && diff -r dep/data {}/share/data",
             run.prefix("dep"),
@@ -66,5 +79,9 @@ fn the_run_after_a_kill_is_always_right() {
         sandbox.ok("cache verify");
     }
     sandbox.ok("cache gc --max-size 0B");
-    assert_eq!(sandbox.sh("cd ../cache/v1 && find work scratch sources records -type f"), "", "garbage is left");
+    assert_eq!(
+        sandbox.sh("cd ../cache/v1 && find work scratch sources records -type f"),
+        "",
+        "garbage is left"
+    );
 }

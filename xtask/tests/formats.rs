@@ -1,4 +1,5 @@
-//! What a release has stored must open whole in every later one. These texts are format 1, and never change.
+//! What a release has stored must open whole in every later one. These texts are format 1, and
+//! never change.
 
 use crate::support::{REPOSITORY, Sandbox, fixtures::*, items};
 
@@ -51,7 +52,9 @@ fn a_store_and_a_lock_file_of_format_1_open_whole() {
     );
     store.write("sources/dddddddddddddddd/source.json", SOURCE.replace("FILES", FILES));
     for folder in ["entries/dep-aaaaaaaaaaaaaaaa-0", "sources/dddddddddddddddd/tree"] {
-        store.write(&format!("{folder}/share/data"), "x").sh(&format!("ln -s data {folder}/share/link"));
+        store
+            .write(&format!("{folder}/share/data"), "x")
+            .sh(&format!("ln -s data {folder}/share/link"));
     }
     assert_eq!(
         items(&sandbox.json("cache list")["items"])
@@ -62,7 +65,10 @@ fn a_store_and_a_lock_file_of_format_1_open_whole() {
     sandbox.ok("cache verify").says("1 entry and 1 source");
 
     let sources = "git = 'https://example.org/dep.git'\nref = 'v1'\nneeds = ['other']\n[dependency.other]\nurl = 'https://example.org/other.tar.gz'";
-    sandbox.bare("app", "").manifest(&APP_AND_DEP.replace("path = 'dep'", sources)).write("xtask.lock", LOCK);
+    sandbox
+        .bare("app", "")
+        .manifest(&APP_AND_DEP.replace("path = 'dep'", sources))
+        .write("xtask.lock", LOCK);
     sandbox.ok("plan").says("commit 0123456789abcdef").says("archive 2d711642b726b044");
     sandbox
         .ok("why dep")
@@ -70,15 +76,20 @@ fn a_store_and_a_lock_file_of_format_1_open_whole() {
         .says("build-type changed: `Debug` -> `RelWithDebInfo`");
 }
 
-/// Unpacks a checkout with its lock file, a store and a folder remote, as the first release wrote them.
+/// Unpacks a checkout with its lock file, a store and a folder remote, as the first release wrote
+/// them.
 ///
-/// `base` and `data` are prebuilt, so their keys are the same on every machine. `top` was built with CMake.
+/// `base` and `data` are prebuilt, so their keys are the same on every machine. `top` was built
+/// with CMake.
 fn written_by_the_first_release() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("tar -xzf '{REPOSITORY}/xtask/tests/formats/release-1.tar.gz' -C .."));
     // A record holds the path of its store, so the store is told where it now lies.
     for record in sandbox.sh("ls ../cache/v1/records/*/*.json").lines() {
-        sandbox.write(record, sandbox.read(record).replace("/tmp/release/cache", sandbox.cache.as_str()));
+        sandbox.write(
+            record,
+            sandbox.read(record).replace("/tmp/release/cache", sandbox.cache.as_str()),
+        );
     }
     sandbox
 }

@@ -1,12 +1,14 @@
-//! What real projects do, which CMake by itself keeps no account of. In each case a fresh tree would fail or change.
+//! What real projects do, which CMake by itself keeps no account of. In each case a fresh tree
+//! would fail or change.
 
 use crate::support::{Sandbox, fixtures::*};
 
 fn app(body: &str, main: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox
-        .manifest(APP)
-        .app(&format!("include_directories(${{CMAKE_BINARY_DIR}})\n{body}"), &format!("{main}\n{PRINT_VALUE}"));
+    sandbox.manifest(APP).app(
+        &format!("include_directories(${{CMAKE_BINARY_DIR}})\n{body}"),
+        &format!("{main}\n{PRINT_VALUE}"),
+    );
     sandbox
 }
 
@@ -14,7 +16,10 @@ fn app(body: &str, main: &str) -> Sandbox {
 #[track_caller]
 fn settles_on(sandbox: &Sandbox, arguments: &str, value: &str) {
     assert_eq!(sandbox.prints(arguments), value);
-    sandbox.ok(&format!("build -v {arguments}")).never_says("onfiguring").never_says("Building C object");
+    sandbox
+        .ok(&format!("build -v {arguments}"))
+        .never_says("onfiguring")
+        .never_says("Building C object");
 }
 
 #[test]
@@ -65,7 +70,10 @@ fn a_folder_that_is_filled_only_once_is_filled_again_and_a_linked_source_keeps_i
     let once = "if(NOT EXISTS ${CMAKE_BINARY_DIR}/made)\nfile(WRITE ${CMAKE_BINARY_DIR}/made/once.h \"#define VALUE 4\")\nendif()\nfile(CREATE_LINK ${CMAKE_SOURCE_DIR}/input ${CMAKE_BINARY_DIR}/input SYMBOLIC)";
     let sandbox = app(once, "#include <made/once.h>");
     sandbox.write("app/input", "1").ok("build");
-    let edited = sandbox.write("app/input", "2").append("app/CMakeLists.txt", "# a comment").modified("app/input");
+    let edited = sandbox
+        .write("app/input", "2")
+        .append("app/CMakeLists.txt", "# a comment")
+        .modified("app/input");
     settles_on(&sandbox, "", "4");
     assert_eq!(sandbox.modified("app/input"), edited);
 }
@@ -85,12 +93,20 @@ fn a_custom_command_follows_its_input_whatever_the_mtime_and_its_output_goes_wit
 
 #[test]
 fn a_program_that_is_no_longer_built_is_not_tested() {
-    let extra = |how: &str| format!("add_executable(extra {how} main.c)\nadd_test(NAME extra COMMAND extra)");
+    let extra = |how: &str| {
+        format!("add_executable(extra {how} main.c)\nadd_test(NAME extra COMMAND extra)")
+    };
     let sandbox = app(&extra(""), "");
     sandbox.ok("build");
-    assert_eq!(sandbox.manifest(&format!("{APP}targets = ['app']")).fails("build").tests("failed"), ["extra"]);
+    assert_eq!(
+        sandbox.manifest(&format!("{APP}targets = ['app']")).fails("build").tests("failed"),
+        ["extra"]
+    );
     sandbox.manifest(APP).ok("build");
-    assert_eq!(sandbox.app(&extra("EXCLUDE_FROM_ALL"), PRINT_VALUE).fails("build").tests("failed"), ["extra"]);
+    assert_eq!(
+        sandbox.app(&extra("EXCLUDE_FROM_ALL"), PRINT_VALUE).fails("build").tests("failed"),
+        ["extra"]
+    );
     sandbox.append("xtask.toml", "install = false").ok("build --until install");
     assert!(!sandbox.exists("build/default/install/app/bin"));
 }
@@ -138,7 +154,8 @@ fn install_code_may_work_on_the_real_prefix_and_nothing_is_installed_outside_it(
     let sandbox = Sandbox::new();
     sandbox.manifest(APP).write("app/file", "plain").bare("app", "install(FILES file DESTINATION share)\ninstall(CODE [[file(APPEND ${CMAKE_INSTALL_PREFIX}/share/file +patched)]])");
     let file = "build/default/install/app/share/file";
-    let installed = [(); 2].map(|()| (sandbox.ok("build").code, sandbox.read(file), sandbox.modified(file)));
+    let installed =
+        [(); 2].map(|()| (sandbox.ok("build").code, sandbox.read(file), sandbox.modified(file)));
     assert_eq!((installed[0].1.as_str(), &installed[0]), ("plain+patched", &installed[1]));
     sandbox
         .bare("app", &format!("install(FILES file DESTINATION {}/etc)", sandbox.top))
@@ -156,7 +173,10 @@ fn a_dependency_follows_a_script_that_its_commands_name_and_may_hold_links_to_it
     );
     sandbox.sh("ln -s $PWD/dep dep/one && ln -s $PWD dep/two");
     for value in ["1", "2"] {
-        let prefix = sandbox.write("install.sh", format!("printf {value} >$1/value")).ok("build").prefix("dep");
+        let prefix = sandbox
+            .write("install.sh", format!("printf {value} >$1/value"))
+            .ok("build")
+            .prefix("dep");
         assert_eq!(sandbox.read(prefix.join("value")), value);
     }
 }
@@ -170,9 +190,14 @@ fn a_file_that_the_project_asks_for_is_seen_when_it_appears() {
     ];
     for question in questions {
         let sandbox = Sandbox::new();
-        sandbox.manifest(APP).bare("app", &format!("add_test(NAME fine COMMAND true)\n{question}")).ok("test");
+        sandbox
+            .manifest(APP)
+            .bare("app", &format!("add_test(NAME fine COMMAND true)\n{question}"))
+            .ok("test");
         sandbox.ok("test").never_says("onfiguring");
-        sandbox.write("real/t.cmake", "add_test(NAME new COMMAND false)").sh("ln -s ../real app/more");
+        sandbox
+            .write("real/t.cmake", "add_test(NAME new COMMAND false)")
+            .sh("ln -s ../real app/more");
         sandbox.fails("test").says("was added");
     }
 }
@@ -185,9 +210,10 @@ fn the_output_of_a_removed_rule_goes_wherever_it_was_declared() {
     ];
     for rule in rules {
         let sandbox = Sandbox::new();
-        sandbox
-            .manifest(APP)
-            .bare("app", "add_subdirectory(sub elsewhere)\nadd_test(NAME t COMMAND test -e elsewhere/out)");
+        sandbox.manifest(APP).bare(
+            "app",
+            "add_subdirectory(sub elsewhere)\nadd_test(NAME t COMMAND test -e elsewhere/out)",
+        );
         sandbox.write("app/sub/CMakeLists.txt", rule).ok("test");
         sandbox.write("app/sub/CMakeLists.txt", "").fails("test");
     }
@@ -197,8 +223,7 @@ fn the_output_of_a_removed_rule_goes_wherever_it_was_declared() {
 fn an_input_that_only_a_depfile_names_is_followed_whatever_its_mtime() {
     for generator in ["Ninja", "Unix Makefiles"] {
         let sandbox = Sandbox::new();
-        let rule =
-            "add_custom_command(OUTPUT out COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh ${CMAKE_SOURCE_DIR} DEPFILE out.dep)";
+        let rule = "add_custom_command(OUTPUT out COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh ${CMAKE_SOURCE_DIR} DEPFILE out.dep)";
         sandbox
             .manifest(&format!("{APP}generator = '{generator}'"))
             .write("app/in", "good")

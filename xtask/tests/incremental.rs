@@ -8,11 +8,18 @@ const GENERATORS: [&str; 2] = ["Ninja", "Unix Makefiles"];
 fn a_header_replaced_with_its_old_mtime_is_noticed_outside_the_project_and_inside() {
     for generator in GENERATORS {
         let sandbox = Sandbox::new();
-        let main = format!("#include <system.h>\n#include \"own.h\"\n#define VALUE (SYSTEM + OWN)\n{PRINT_VALUE}");
+        let main = format!(
+            "#include <system.h>\n#include \"own.h\"\n#define VALUE (SYSTEM + OWN)\n{PRINT_VALUE}"
+        );
         sandbox
-            .manifest(&format!("{APP}generator = '{generator}'\nflags.c = ['-isystem', '{}/include']", sandbox.top))
+            .manifest(&format!(
+                "{APP}generator = '{generator}'\nflags.c = ['-isystem', '{}/include']",
+                sandbox.top
+            ))
             .app("", &main);
-        sandbox.write("../include/system.h", "#define SYSTEM 10").write("app/own.h", "#define OWN 1");
+        sandbox
+            .write("../include/system.h", "#define SYSTEM 10")
+            .write("app/own.h", "#define OWN 1");
         assert_eq!(sandbox.prints(""), "11");
         sandbox.replace_keeping_mtime("../include/system.h", "#define SYSTEM 20");
         sandbox.ok("build").says("include/system.h changed");
@@ -26,9 +33,9 @@ fn a_header_replaced_with_its_old_mtime_is_noticed_outside_the_project_and_insid
 fn a_system_library_replaced_with_its_old_mtime_is_noticed() {
     let sandbox = Sandbox::new();
     let make_library = |value: u32| {
-        sandbox
-            .write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}"))
-            .sh("cd ../lib && cc -c sys.c && ar rcs libsys.a sys.o && touch -t 200001010000 libsys.a");
+        sandbox.write("../lib/sys.c", format!("int sys(void) {{ return {value}; }}")).sh(
+            "cd ../lib && cc -c sys.c && ar rcs libsys.a sys.o && touch -t 200001010000 libsys.a",
+        );
     };
     sandbox
         .manifest(&format!("{APP}flags.link = ['-L{}/lib']", sandbox.top))
@@ -59,7 +66,10 @@ fn an_edited_default_and_a_new_globbed_file_take_effect() {
 fn the_program_of_a_removed_target_goes() {
     let sandbox = Sandbox::new();
     let test = "add_test(NAME old COMMAND ${CMAKE_BINARY_DIR}/old)";
-    sandbox.manifest(APP).app(&format!("add_executable(old main.c)\n{test}"), PRINT_VALUE).ok("build");
+    sandbox
+        .manifest(APP)
+        .app(&format!("add_executable(old main.c)\n{test}"), PRINT_VALUE)
+        .ok("build");
     assert_eq!(sandbox.app(test, PRINT_VALUE).fails("build").tests("failed"), ["old"]);
 }
 
@@ -112,7 +122,8 @@ fn a_second_run_configures_and_compiles_nothing_and_a_new_option_keeps_the_objec
 fn a_cache_edited_by_hand_is_put_right() {
     let sandbox = Sandbox::new();
     sandbox.manifest(APP).app("", PRINT_VALUE).ok("build");
-    sandbox.sh("cmake -DCMAKE_C_FLAGS=-DVALUE=9 build/default/app && cmake --build build/default/app");
+    sandbox
+        .sh("cmake -DCMAKE_C_FLAGS=-DVALUE=9 build/default/app && cmake --build build/default/app");
     assert_eq!(sandbox.prints(""), "0");
 }
 

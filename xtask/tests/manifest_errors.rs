@@ -47,8 +47,10 @@ fn mistakes_are_refused_with_their_place_cause_and_cure() {
     sandbox.bare_app_and_dep();
     let mut transcript = String::new();
     for (lines, arguments) in MISTAKES {
-        let run =
-            sandbox.manifest(&format!("{APP_AND_DEP}{lines}\n")).refuses(&format!("build {arguments}")).says("help: ");
+        let run = sandbox
+            .manifest(&format!("{APP_AND_DEP}{lines}\n"))
+            .refuses(&format!("build {arguments}"))
+            .says("help: ");
         transcript += &format!(
             "$ {}\n{}\n",
             format!("xtask build {arguments}").trim(),
@@ -63,8 +65,13 @@ fn mistakes_are_refused_with_their_place_cause_and_cure() {
 fn a_missing_or_old_cmake_is_a_missing_prerequisite() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().script("../bin/cmake", "echo cmake version 3.16.3");
-    sandbox.path_first(sandbox.top.join("bin")).refuses("build").says("CMake 3.16.3 is too old").says("3.22");
-    sandbox.sh("rm ../bin/cmake && ln -s $(command -v sh) $(command -v cc) $(command -v make) ../bin");
+    sandbox
+        .path_first(sandbox.top.join("bin"))
+        .refuses("build")
+        .says("CMake 3.16.3 is too old")
+        .says("3.22");
+    sandbox
+        .sh("rm ../bin/cmake && ln -s $(command -v sh) $(command -v cc) $(command -v make) ../bin");
     sandbox.env("PATH", sandbox.top.join("bin")).refuses("build").says("cmake wasn't found");
 }
 
@@ -73,7 +80,9 @@ fn a_manifest_as_people_save_it_means_the_same() {
     let sandbox = Sandbox::new().env("HOME", "/");
     let text = format!("{APP_AND_DEP}build-type = 'Release'\n");
     let clean = sandbox.bare_app_and_dep().manifest(&text).ok("plan").stdout;
-    let saved =
-        text.replace("Release", "release").replace("'app'", &format!("'~{}/app/'", sandbox.root)).replace('\n', "\r\n");
+    let saved = text
+        .replace("Release", "release")
+        .replace("'app'", &format!("'~{}/app/'", sandbox.root))
+        .replace('\n', "\r\n");
     assert_eq!(sandbox.manifest(&format!("\u{feff}{saved}")).ok("plan").stdout, clean);
 }

@@ -5,9 +5,10 @@ use crate::support::{Sandbox, fixtures::*, items, named};
 #[test]
 fn a_matrix_builds_a_shared_dependency_once_and_ends_with_a_table() {
     let sandbox = Sandbox::new();
-    sandbox
-        .bare_app_and_dep()
-        .bare_dependency("dep", &format!("file(APPEND {}/builds \"${{CMAKE_BUILD_TYPE}} \")", sandbox.top));
+    sandbox.bare_app_and_dep().bare_dependency(
+        "dep",
+        &format!("file(APPEND {}/builds \"${{CMAKE_BUILD_TYPE}} \")", sandbox.top),
+    );
     sandbox.manifest(&format!(
         "vars.n = '0'\n{APP_AND_DEP}[preset.extra]\noptions.N = '${{vars.n}}'\n[matrix.m]\naxes = [['debug', 'release'], ['', 'extra'], ['n=1', 'n=2']]\n\
          exclude = ['release+extra', 'n=2+debug']\ninclude = ['release+extra']"
@@ -19,7 +20,9 @@ fn a_matrix_builds_a_shared_dependency_once_and_ends_with_a_table() {
         .says("variant          fetch  configure  build  install  test  result")
         .says("5 variants in");
     assert_eq!(
-        items(&run.report["variants"]).map(|variant| variant["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        items(&run.report["variants"])
+            .map(|variant| variant["name"].as_str().unwrap())
+            .collect::<Vec<_>>(),
         names
     );
     assert_eq!(sandbox.read("../builds"), "Debug Release ");
@@ -29,9 +32,10 @@ fn a_matrix_builds_a_shared_dependency_once_and_ends_with_a_table() {
 #[test]
 fn a_matrix_past_the_limit_is_refused() {
     let sandbox = Sandbox::new();
-    sandbox
-        .bare_app_and_dep()
-        .append("xtask.toml", &format!("[matrix.m]\naxes = [{}]", "['debug', 'release'],".repeat(70)));
+    sandbox.bare_app_and_dep().append(
+        "xtask.toml",
+        &format!("[matrix.m]\naxes = [{}]", "['debug', 'release'],".repeat(70)),
+    );
     sandbox.refuses("build --matrix m").says("the limit is 10000");
 }
 
@@ -39,14 +43,23 @@ fn a_matrix_past_the_limit_is_refused() {
 fn a_failure_stops_the_run_unless_it_is_allowed_or_the_run_keeps_going() {
     let sandbox = Sandbox::new();
     sandbox.manifest(&format!("{APP}[preset.bad]\noptions.BAD = true\n[preset.risky]\ninherits = ['bad']\nallow-failure = true\n[preset.lacking]\nrequires.programs = ['no-such-program']"));
-    sandbox.bare("app", "if(BAD)\nmessage(FATAL_ERROR bad)\nendif()\nadd_test(NAME fine COMMAND true)");
+    sandbox.bare(
+        "app",
+        "if(BAD)\nmessage(FATAL_ERROR bad)\nendif()\nadd_test(NAME fine COMMAND true)",
+    );
     assert!(sandbox.fails("build -j 1 -p bad -p debug").says("not run").tests("passed").is_empty());
-    assert_eq!(sandbox.fails("build -j 1 -p bad -p debug --keep-going").says("FAILED").tests("passed"), ["fine"]);
+    assert_eq!(
+        sandbox.fails("build -j 1 -p bad -p debug --keep-going").says("FAILED").tests("passed"),
+        ["fine"]
+    );
     let run = sandbox.ok("build -j 1 -p risky -p debug").says("failed (allowed)");
     assert_eq!((&run.report["variants"][0]["ok"], run.tests("passed").len()), (&false.into(), 1));
     assert!(sandbox.refuses("build -p debug -p lacking").tests("passed").is_empty());
     assert_eq!(
-        sandbox.refuses("build -p debug -p lacking --keep-going").says("no-such-program").tests("passed"),
+        sandbox
+            .refuses("build -p debug -p lacking --keep-going")
+            .says("no-such-program")
+            .tests("passed"),
         ["fine"]
     );
 }
@@ -66,7 +79,10 @@ fn conditions_guard_projects_steps_tests_and_cases() {
         .says("Skipping other (p): `when` doesn't hold (xtask.toml:")
         .says("old")
         .outcome("other", "skipped");
-    assert_eq!((run.tests("passed"), run.tests("skipped")), (vec!["n0".into()], vec!["extra".into()]));
+    assert_eq!(
+        (run.tests("passed"), run.tests("skipped")),
+        (vec!["n0".into()], vec!["extra".into()])
+    );
     assert_eq!(sandbox.ok("build -p p+x=1+release").tests("passed"), ["extra", "n1", "n9"]);
     assert_eq!(sandbox.ok("build -p p+x=1+debug").tests("passed"), ["n1"]);
 }
@@ -74,9 +90,13 @@ fn conditions_guard_projects_steps_tests_and_cases() {
 #[test]
 fn steps_run_in_order_around_phases_and_always_ones_after_a_failure() {
     let sandbox = Sandbox::new();
-    let note =
-        sandbox.script("note", &format!("printf '%s ' \"$1\" >>{0}/order; [ \"$1\" != \"$FAIL\" ]", sandbox.top));
-    let step = |name: &str, rest: &str| format!("{{ name = '{name}', run = ['{note}', '{name}'], {rest} }},\n");
+    let note = sandbox.script(
+        "note",
+        &format!("printf '%s ' \"$1\" >>{0}/order; [ \"$1\" != \"$FAIL\" ]", sandbox.top),
+    );
+    let step = |name: &str, rest: &str| {
+        format!("{{ name = '{name}', run = ['{note}', '{name}'], {rest} }},\n")
+    };
     let steps = [
         step("last", "after = 'test', always = true"),
         step("installed", "after = 'install'"),
@@ -90,7 +110,11 @@ fn steps_run_in_order_around_phases_and_always_ones_after_a_failure() {
         ("check", "first chosen check last "),
         ("test", "first chosen check installed test last "),
     ] {
-        sandbox.write("../order", "").env("FAIL", failing).run("build").exits(i32::from(!failing.is_empty()));
+        sandbox
+            .write("../order", "")
+            .env("FAIL", failing)
+            .run("build")
+            .exits(i32::from(!failing.is_empty()));
         assert_eq!(sandbox.read("../order"), order);
     }
     assert!(sandbox.read("build/default/.xtask/app/build.log").contains("note chosen"));
@@ -99,7 +123,11 @@ fn steps_run_in_order_around_phases_and_always_ones_after_a_failure() {
 #[test]
 fn install_false_skips_the_install() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(&format!("{APP}install = false")).bare_dependency("app", "").ok("build").never_says("Installing");
+    sandbox
+        .manifest(&format!("{APP}install = false"))
+        .bare_dependency("app", "")
+        .ok("build")
+        .never_says("Installing");
     assert!(!sandbox.exists("build/default/install"));
 }
 
@@ -111,7 +139,8 @@ fn time_limits_end_a_phase_a_step_and_a_variant() {
          step.steps = [{{ name = 's', after = 'build', run = ['sleep', '300'], timeout = '1s' }}]"
     ));
     let run = sandbox.fails("build --keep-going -p phase -p whole -p step -p debug");
-    let error = |name| named(&run.report["variants"], name)["error"].as_str().unwrap_or("none").to_owned();
+    let error =
+        |name| named(&run.report["variants"], name)["error"].as_str().unwrap_or("none").to_owned();
     assert_eq!(
         ["phase", "whole", "step", "debug"].map(error),
         [
@@ -166,7 +195,8 @@ fn settings_apply_by_layer_and_then_by_order() {
         ]
     );
     assert!(
-        defines("dep").is_empty() && items(&configure("dep")["argv"]).any(|word| word == "-DCMAKE_BUILD_TYPE=Debug")
+        defines("dep").is_empty()
+            && items(&configure("dep")["argv"]).any(|word| word == "-DCMAKE_BUILD_TYPE=Debug")
     );
     assert_eq!(configure("app")["env"]["CFLAGS"], "-own -base -late");
     assert_eq!(configure("dep")["env"]["CFLAGS"], "-base -late -dependencies -own -named");
@@ -186,9 +216,17 @@ fn a_typed_preset_a_nested_default_a_moved_step_and_a_local_source_mean_what_the
         app.options_of(&["CMAKE_BUILD_TYPE", "DATA", "GONE"]),
         ["CMAKE_BUILD_TYPE=Debug".into(), format!("DATA={}/data/x", sandbox.root)]
     );
-    assert!(app.commands("install").next().unwrap()["shell"].as_str().unwrap().contains("--target docs"));
+    assert!(
+        app.commands("install").next().unwrap()["shell"]
+            .as_str()
+            .unwrap()
+            .contains("--target docs")
+    );
     assert_eq!(
-        sandbox.env("DATA", "/set").planned("--preset ci", "app").options_of(&["CMAKE_BUILD_TYPE", "DATA"]),
+        sandbox
+            .env("DATA", "/set")
+            .planned("--preset ci", "app")
+            .options_of(&["CMAKE_BUILD_TYPE", "DATA"]),
         ["CMAKE_BUILD_TYPE=Release", "DATA=/set/x"]
     );
     sandbox.ok("show --preset ci").says("the case at xtask.toml:15 is skipped");

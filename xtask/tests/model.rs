@@ -40,7 +40,9 @@ impl World {
 
     /// Half of all edits keep the mtime, as upgrades and unpacked archives do.
     fn put(&self, path: &str, text: String) {
-        if !self.sandbox.exists(path) || (self.sandbox.read(path) != text && self.random.clone().bool()) {
+        if !self.sandbox.exists(path)
+            || (self.sandbox.read(path) != text && self.random.clone().bool())
+        {
             self.sandbox.write(path, text);
         } else if self.sandbox.read(path) != text {
             self.sandbox.replace_keeping_mtime(path, &text);
@@ -67,15 +69,18 @@ impl World {
         );
         self.put("app/own.h", define("OWN", "app header"));
         let end = if self.get("broken") == 1 { "" } else { ";" };
-        let body = format!("printf(\"%d %d {}\\n\", dep(), outside()){end}", self.get("app source"));
+        let body =
+            format!("printf(\"%d %d {}\\n\", dep(), outside()){end}", self.get("app source"));
         self.put("app/main.c", format!("#include <dep.h>\n#include <for_app.h>\n#include \"own.h\"\nint outside(void);\n{}int main(void) {{ show(); {body} }}\n", shown("SHOW(OWN);")));
         let option = format!(
             "set(OPTION default{} CACHE STRING \"\")\nadd_compile_definitions(OPTION=${{OPTION}})",
             self.get("option default")
         );
-        let installed =
-            ["", "install(FILES own.h DESTINATION share)", "install(FILES main.c DESTINATION share RENAME own.h)"]
-                [self.get("installed file") as usize];
+        let installed = [
+            "",
+            "install(FILES own.h DESTINATION share)",
+            "install(FILES main.c DESTINATION share RENAME own.h)",
+        ][self.get("installed file") as usize];
         self.put("app/CMakeLists.txt", format!(
             "{HEAD}project(app C)\nenable_testing()\n{option}\nfind_package(dep REQUIRED)\nfile(GLOB sources *.c)\nadd_executable(app ${{sources}})\n\
              target_link_libraries(app dep {}/lib/liboutside.a)\ninstall(TARGETS app)\n{installed}\nadd_test(NAME app COMMAND app)\n",
@@ -90,9 +95,17 @@ impl World {
             self.sandbox.sh("rm -f app/more.c");
         }
         let option = |dial: &str| {
-            if self.get(dial) == 0 { String::new() } else { format!("options.OPTION = {}\n", self.get(dial)) }
+            if self.get(dial) == 0 {
+                String::new()
+            } else {
+                format!("options.OPTION = {}\n", self.get(dial))
+            }
         };
-        let flag = if self.get("flags") == 0 { String::new() } else { format!(", '-DFLAG={}'", self.get("flags")) };
+        let flag = if self.get("flags") == 0 {
+            String::new()
+        } else {
+            format!(", '-DFLAG={}'", self.get("flags"))
+        };
         self.sandbox.manifest(&format!(
             "default-preset = 'p'\n[preset.p]\nbuild-type = '{}'\nflags.c = ['-isystem', '{}/include'{flag}]\n\
              [project.app]\npath = 'app'\nneeds = ['dep']\ngenerator = '{}'\n{}[dependency.dep]\npath = 'dep'\n{}",
@@ -106,7 +119,10 @@ impl World {
 
     fn write_machine(&self) -> Sandbox {
         let (sandbox, top) = (&self.sandbox, &self.sandbox.top);
-        sandbox.script("../hidden-cc", &format!("exec gcc -DCOMPILER=hidden{} \"$@\"", self.get("hidden compiler")));
+        sandbox.script(
+            "../hidden-cc",
+            &format!("exec gcc -DCOMPILER=hidden{} \"$@\"", self.get("hidden compiler")),
+        );
         let library = self.get("outside library");
         sandbox.sh(&format!(
             "cmp -s ../lib/{library}.a ../lib/liboutside.a || cp -p ../lib/{library}.a ../lib/liboutside.a"
@@ -115,7 +131,10 @@ impl World {
             [self.get("compiler") as usize]
             .clone();
         let inherited = ["", "-DINHERITED=1", "-DINHERITED=2"][self.get("CFLAGS") as usize];
-        sandbox.env("CC", compiler).env("CFLAGS", inherited).env("CPATH", format!("{top}/path{}", self.get("CPATH")))
+        sandbox
+            .env("CC", compiler)
+            .env("CFLAGS", inherited)
+            .env("CPATH", format!("{top}/path{}", self.get("CPATH")))
     }
 }
 
@@ -123,13 +142,20 @@ impl World {
 fn result(sandbox: &Sandbox) -> (i32, String) {
     let run = sandbox.run("build");
     let describe = "find . -type f | sort; cat share/own.h 2>/dev/null || true; bin/app";
-    (run.code, if run.code == 0 { sandbox.at(run.prefix("app")).sh(describe) } else { String::new() })
+    (
+        run.code,
+        if run.code == 0 { sandbox.at(run.prefix("app")).sh(describe) } else { String::new() },
+    )
 }
 
 #[test]
 fn an_incremental_build_gives_what_one_from_scratch_gives() {
     let (seed, sandbox) = (knob("XTASK_TEST_SEED", 1), Sandbox::new());
-    sandbox.library("dep", "set(OPTION none CACHE STRING \"\")\nadd_compile_definitions(OPTION=${OPTION})", "0");
+    sandbox.library(
+        "dep",
+        "set(OPTION none CACHE STRING \"\")\nadd_compile_definitions(OPTION=${OPTION})",
+        "0",
+    );
     sandbox.script("../front-cc", "exec \"$(dirname \"$0\")/hidden-cc\" \"$@\"");
     for value in 0..3 {
         sandbox.write(&format!("../path{value}/by_path.h"), format!("#define BY_PATH {value}\n"));
@@ -137,15 +163,21 @@ fn an_incremental_build_gives_what_one_from_scratch_gives() {
             .write("../lib/outside.c", format!("int outside(void) {{ return {value}; }}"))
             .sh(&format!("cd ../lib && cc -c outside.c && ar rcs {value}.a outside.o"));
     }
-    let mut world = World { sandbox, values: [0; DIALS.len()], random: fastrand::Rng::with_seed(seed) };
+    let mut world =
+        World { sandbox, values: [0; DIALS.len()], random: fastrand::Rng::with_seed(seed) };
     let mut history = Vec::new();
     for step in 0..=knob("XTASK_TEST_STEPS", 15) {
         world.write_sources();
         let incremental = world.write_machine();
-        let scratch =
-            incremental.with_cache("scratch/cache").env("XTASK_BUILD_DIR", incremental.top.join("scratch/build"));
+        let scratch = incremental
+            .with_cache("scratch/cache")
+            .env("XTASK_BUILD_DIR", incremental.top.join("scratch/build"));
         let expected = result(&scratch);
-        assert_eq!(expected.0, i32::from(world.get("broken") == 1), "seed {seed}, step {step}: {history:?}");
+        assert_eq!(
+            expected.0,
+            i32::from(world.get("broken") == 1),
+            "seed {seed}, step {step}: {history:?}"
+        );
         assert_eq!(result(&incremental), expected, "seed {seed}, step {step}: {history:?}");
         scratch.sh("rm -r ../scratch");
         if world.get("broken") == 1 {

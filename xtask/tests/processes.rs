@@ -3,8 +3,7 @@
 use crate::support::{Sandbox, fixtures::*, is_running, wait_until};
 use rustix::process::Signal;
 
-const TWO_DEPENDENCIES: &str =
-    "[project.app]\npath = 'app'\nneeds = ['a', 'b']\n[dependency.a]\npath = 'a'\n[dependency.b]\npath = 'b'\n";
+const TWO_DEPENDENCIES: &str = "[project.app]\npath = 'app'\nneeds = ['a', 'b']\n[dependency.a]\npath = 'a'\n[dependency.b]\npath = 'b'\n";
 
 #[test]
 fn independent_dependencies_overlap_in_time() {
@@ -18,9 +17,15 @@ fn independent_dependencies_overlap_in_time() {
         ),
     );
     for (name, other) in [("a", "b"), ("b", "a")] {
-        sandbox.bare_dependency(name, &format!("add_custom_target(meet ALL {meet} {name} {other})"));
+        sandbox
+            .bare_dependency(name, &format!("add_custom_target(meet ALL {meet} {name} {other})"));
     }
-    sandbox.manifest(TWO_DEPENDENCIES).bare("app", "").ok("build -j 2").outcome("a", "built").outcome("b", "built");
+    sandbox
+        .manifest(TWO_DEPENDENCIES)
+        .bare("app", "")
+        .ok("build -j 2")
+        .outcome("a", "built")
+        .outcome("b", "built");
 }
 
 #[test]
@@ -34,8 +39,12 @@ fn a_whole_graph_finishes_with_one_job_and_one_thread() {
     assert_eq!(sandbox.ok("build -j 1 --preset debug --preset release").tests("passed").len(), 2);
 }
 
-/// A build whose job ignores signals and has a child in a session of its own. Returns the ids of both.
-fn start_stubborn_build(sandbox: &Sandbox, generator: &str) -> (crate::support::Running, Vec<String>) {
+/// A build whose job ignores signals and has a child in a session of its own. Returns the ids of
+/// both.
+fn start_stubborn_build(
+    sandbox: &Sandbox,
+    generator: &str,
+) -> (crate::support::Running, Vec<String>) {
     let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
     let stubborn = sandbox.script(
         "stubborn",
@@ -45,7 +54,9 @@ fn start_stubborn_build(sandbox: &Sandbox, generator: &str) -> (crate::support::
         ),
     );
     sandbox.bare_app_and_dep().append("xtask.toml", &format!("generator = '{generator}'"));
-    let running = sandbox.bare_dependency("dep", &format!("add_custom_target(hang ALL {stubborn})")).start("build");
+    let running = sandbox
+        .bare_dependency("dep", &format!("add_custom_target(hang ALL {stubborn})"))
+        .start("build");
     wait_until("the job runs", || sandbox.exists("pids"));
     (running, sandbox.read("pids").split_whitespace().map(String::from).collect())
 }
@@ -75,13 +86,20 @@ fn even_a_kill_leaves_no_compiler_running() {
 fn binary_output_a_huge_line_and_a_daemon_change_no_verdict_and_spoil_no_report() {
     let sandbox = Sandbox::new();
     let noise = sandbox.script("noise", "bad() { printf 'bad \\377\\376\\001\\033[31m <&]]> bytes\\n'; }; bad; head -c 10000000 /dev/zero | tr '\\0' x; echo; bad; exit $1");
-    let daemon = sandbox.script("daemon", &format!("sleep 100 &\necho $! >{}/daemon-pid", sandbox.root));
+    let daemon =
+        sandbox.script("daemon", &format!("sleep 100 &\necho $! >{}/daemon-pid", sandbox.root));
     sandbox.bare("app", &format!("add_custom_target(noise ALL {noise} 0)\nadd_test(NAME good COMMAND {noise} 0)\nadd_test(NAME bad COMMAND {noise} 1)"));
     sandbox.manifest(&format!("{APP}steps = [{{ name = 'daemon', before = 'build', run = ['{daemon}'] }}]\ntest.commands = [{{ name = 'plain', run = ['{noise}', '1'] }}]"));
     let run = sandbox.fails("build --junit junit.xml");
     assert!(is_running(&sandbox.read("daemon-pid")), "the run waited for the daemon");
     sandbox.sh("kill $(cat daemon-pid)");
-    assert_eq!((run.tests("passed"), run.tests("failed")), (vec!["good".into()], vec!["bad".into(), "plain".into()]));
+    assert_eq!(
+        (run.tests("passed"), run.tests("failed")),
+        (vec!["good".into()], vec!["bad".into(), "plain".into()])
+    );
     assert!(run.stderr.len() < 100_000 && run.report.to_string().len() < 1_000_000);
-    assert_eq!(sandbox.sh("xmllint --xpath 'count(//failure[contains(., \"<&]]> bytes\")])' junit.xml"), "2");
+    assert_eq!(
+        sandbox.sh("xmllint --xpath 'count(//failure[contains(., \"<&]]> bytes\")])' junit.xml"),
+        "2"
+    );
 }

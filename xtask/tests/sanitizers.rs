@@ -2,14 +2,13 @@
 
 use crate::support::{Sandbox, fixtures::*};
 
-const OVERFLOW: &str = "volatile char *volatile p = malloc(4); p[4 * wrong] = 1; free((void *)p); return 0;";
+const OVERFLOW: &str =
+    "volatile char *volatile p = malloc(4); p[4 * wrong] = 1; free((void *)p); return 0;";
 const UNDEFINED: &str = "volatile int big = 2147483647; big += wrong; return 0;";
-const LEAK: &str =
-    "for (int i = 0; i < 9; i++) { void *volatile p = malloc(64); if (!wrong) free(p); p = 0; } return 0;";
+const LEAK: &str = "for (int i = 0; i < 9; i++) { void *volatile p = malloc(64); if (!wrong) free(p); p = 0; } return 0;";
 const RACE: &str = "pthread_t t; pthread_create(&t, 0, bump, 0); if (!wrong) pthread_join(t, 0);\n\
     while (!__atomic_load_n(&bumped, __ATOMIC_RELAXED)) {} usleep(20000); shared++; if (wrong) pthread_join(t, 0); return 0;";
-const UNINITIALISED: &str =
-    "int *volatile p = malloc(4); if (!wrong) *p = 0; if (*p == 12345) puts(\"?\"); free(p); return 0;";
+const UNINITIALISED: &str = "int *volatile p = malloc(4); if (!wrong) *p = 0; if (*p == 12345) puts(\"?\"); free(p); return 0;";
 
 /// A function that has its bug only when `wrong` is 1.
 fn planted(function: &str, bug: &str) -> String {
@@ -21,7 +20,9 @@ fn planted(function: &str, bug: &str) -> String {
 }
 
 fn app_with(sandbox: &Sandbox, bug: &str, body: &str) {
-    sandbox.manifest(APP).app(body, &format!("{}int main(void) {{ return planted(1); }}", planted("planted", bug)));
+    sandbox
+        .manifest(APP)
+        .app(body, &format!("{}int main(void) {{ return planted(1); }}", planted("planted", bug)));
 }
 
 fn catches_its_bug_in_a_project_and_in_a_dependency(variant: &str, bug: &str, report: &str) {
@@ -32,7 +33,11 @@ fn catches_its_bug_in_a_project_and_in_a_dependency(variant: &str, bug: &str, re
         planted("in_project", bug)
     );
     sandbox.app_and_dep().app(tests, &main).write("dep/dep.c", planted("in_dependency", bug));
-    let run = sandbox.fails(&format!("build --preset {variant}+debug")).says(report).says("main.c:").says("dep.c:");
+    let run = sandbox
+        .fails(&format!("build --preset {variant}+debug"))
+        .says(report)
+        .says("main.c:")
+        .says("dep.c:");
     assert_eq!(
         (run.tests("passed"), run.tests("failed")),
         (vec!["app".into()], vec!["in-dependency".into(), "in-project".into()]),
@@ -58,7 +63,11 @@ fn gccs_sanitizers_catch_their_bugs_and_pass_clean_code() {
 #[test]
 #[ignore = "needs clang"]
 fn clangs_sanitizers_catch_their_bugs_and_pass_clean_code() {
-    let all = BUGS.iter().chain(&[("msan", UNINITIALISED, "MemorySanitizer: use-of-uninitialized-value")]);
+    let all = BUGS.iter().chain(&[(
+        "msan",
+        UNINITIALISED,
+        "MemorySanitizer: use-of-uninitialized-value",
+    )]);
     all.for_each(|(preset, bug, report)| {
         catches_its_bug_in_a_project_and_in_a_dependency(&format!("clang+{preset}"), bug, report)
     });
@@ -77,7 +86,9 @@ fn nothing_in_a_test_can_hide_a_finding() {
             "xtask.toml",
             "test.retries = 1\ntest.commands = [{ name = 'program', run = ['sh', '-c', './app; true'] }]",
         );
-        let run = sandbox.fails(&format!("build --preset {preset}")).says("a sanitizer reported a finding");
+        let run = sandbox
+            .fails(&format!("build --preset {preset}"))
+            .says("a sanitizer reported a finding");
         assert_eq!(
             run.tests("failed"),
             ["app", "by-environment", "by-regex", "by-shell", "by-will-fail", "program"],
@@ -106,9 +117,13 @@ fn a_project_that_overwrites_its_flags_is_instrumented_anyway_or_fails() {
     sandbox.fails("build --preset asan").says("heap-buffer-overflow");
     sandbox.write(
         "app/CMakeLists.txt",
-        sandbox.read("app/CMakeLists.txt").replace("project(", "unset(CMAKE_PROJECT_INCLUDE CACHE)\nproject("),
+        sandbox
+            .read("app/CMakeLists.txt")
+            .replace("project(", "unset(CMAKE_PROJECT_INCLUDE CACHE)\nproject("),
     );
-    sandbox.fails("build --preset asan").says("the target `app` of app would be compiled without -fsanitize=address");
+    sandbox
+        .fails("build --preset asan")
+        .says("the target `app` of app would be compiled without -fsanitize=address");
 }
 
 #[test]
@@ -124,7 +139,10 @@ fn exceptions_suppressions_and_the_users_own_options_apply() {
     sandbox.ok("build --preset ubsan+except");
     sandbox.ok("build --preset ubsan+quiet");
     app_with(&sandbox, LEAK, "");
-    sandbox.append("xtask.toml", presets).fails("build --preset asan").says("detected memory leaks");
+    sandbox
+        .append("xtask.toml", presets)
+        .fails("build --preset asan")
+        .says("detected memory leaks");
     sandbox.env("ASAN_OPTIONS", "detect_leaks=0").ok("build --preset asan");
     sandbox.ok("build --preset asan+quiet");
 }
@@ -141,14 +159,19 @@ fn a_leaky_tool_in_the_build_is_no_failure() {
 #[test]
 fn what_cannot_work_is_refused_before_building() {
     let sandbox = Sandbox::new();
-    sandbox.app_and_dep().refuses("build --preset gcc+msan").says("the memory sanitizer needs clang");
+    sandbox
+        .app_and_dep()
+        .refuses("build --preset gcc+msan")
+        .says("the memory sanitizer needs clang");
     sandbox.refuses("build --preset tsan+lsan").says("can't be in one program");
     sandbox
         .append("xtask.toml", "reset = ['sanitizers']")
         .refuses("build --preset tsan")
         .says("`dep` is built without the thread sanitizer");
     assert!(sandbox.entries().is_empty());
-    sandbox.ok("build --preset asan").says("warning: the dependency `dep` is built without the address sanitizer");
+    sandbox
+        .ok("build --preset asan")
+        .says("warning: the dependency `dep` is built without the address sanitizer");
 }
 
 #[test]
@@ -160,7 +183,9 @@ fn an_old_sanitizer_runs_with_a_fixed_address_layout_where_the_kernel_may_random
     let hide = "#define _GNU_SOURCE\n#include <fcntl.h>\n#include <string.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n#include <stdarg.h>\n\
         int open64(const char *path, int flags, ...) { va_list more; va_start(more, flags);\n\
         return syscall(SYS_openat, AT_FDCWD, strstr(path, \"mmap_rnd_bits\") ? \"\" : path, flags, va_arg(more, int)); }";
-    sandbox.manifest(APP).bare("app", "add_test(NAME fixed COMMAND grep -q 00040000 /proc/self/personality)");
+    sandbox
+        .manifest(APP)
+        .bare("app", "add_test(NAME fixed COMMAND grep -q 00040000 /proc/self/personality)");
     sandbox.with_preload(hide).env("CXX", old).ok("build --preset tsan");
 }
 
@@ -169,13 +194,20 @@ fn a_finding_of_a_sanitizer_in_inherited_flags_fails_its_test_too() {
     let sandbox = Sandbox::new();
     app_with(&sandbox, UNDEFINED, "");
     sandbox.ok("build");
-    sandbox.env("CFLAGS", "-O0 -fsanitize=undefined").fails("build").says("signed integer overflow");
+    sandbox
+        .env("CFLAGS", "-O0 -fsanitize=undefined")
+        .fails("build")
+        .says("signed integer overflow");
 }
 
 #[test]
 fn a_test_that_preloads_a_library_ahead_of_asan_is_told_why_it_fails() {
     let sandbox = Sandbox::new();
-    app_with(&sandbox, "return 0;", "add_test(NAME preloaded COMMAND env LD_PRELOAD=libm.so.6 ./app)");
+    app_with(
+        &sandbox,
+        "return 0;",
+        "add_test(NAME preloaded COMMAND env LD_PRELOAD=libm.so.6 ./app)",
+    );
     let run = sandbox.fails("build --preset gcc+asan").says("a tool that preloads its own");
     assert_eq!(run.tests("failed"), ["preloaded"]);
 }

@@ -1,6 +1,8 @@
 //! On a real one-node Slurm.
 
-use crate::support::{REPOSITORY, Running, Sandbox, daemon::Daemon, fixtures::*, items, named, wait_until};
+use crate::support::{
+    REPOSITORY, Running, Sandbox, daemon::Daemon, fixtures::*, items, named, wait_until,
+};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -20,10 +22,13 @@ impl Cluster {
             &format!("unshare --net --uts bash {REPOSITORY}/xtask/tests/support/slurm.sh"),
         );
         let ready = sandbox.top.join("slurm.ready");
-        wait_until("Slurm is up", || sandbox.exists(&ready) && sandbox.read(&ready).ends_with('\n'));
+        wait_until("Slurm is up", || {
+            sandbox.exists(&ready) && sandbox.read(&ready).ends_with('\n')
+        });
         let enter = format!("nsenter --net --uts --target {}", sandbox.read(ready).trim());
-        let login =
-            sandbox.env("SLURM_CONF", sandbox.top.join("slurm.conf")).through(&enter.split(' ').collect::<Vec<_>>());
+        let login = sandbox
+            .env("SLURM_CONF", sandbox.top.join("slurm.conf"))
+            .through(&enter.split(' ').collect::<Vec<_>>());
         Self { login, enter, _daemon: daemon }
     }
 
@@ -36,7 +41,10 @@ impl Cluster {
         self.login.sh("rm -f ../started");
         self.login.bare(
             "app",
-            &format!("add_test(NAME hang COMMAND sh -c \"echo $SLURM_JOB_ID >{}/started; sleep 300\")", self.login.top),
+            &format!(
+                "add_test(NAME hang COMMAND sh -c \"echo $SLURM_JOB_ID >{}/started; sleep 300\")",
+                self.login.top
+            ),
         );
         let run = self
             .login
@@ -63,8 +71,9 @@ fn a_matrix_with_one_failing_variant_reports_as_a_local_run_does() {
              [matrix.m]\ninclude = ['ok', 'bad', 'ok+wide', 'ok+debug']"
         ),
     );
-    let run =
-        login.fails("build --matrix m --on slurm --keep-going --junit ../junit.xml").says("FAILED app (bad): verdict");
+    let run = login
+        .fails("build --matrix m --on slurm --keep-going --junit ../junit.xml")
+        .says("FAILED app (bad): verdict");
     assert_eq!(login.sh("sort ../builds"), "xtask-dep\nxtask-ok_debug");
     let jobs = cluster.ask("squeue --states=all --noheader --sort=i --format='%j %T %P %C %l %k'");
     assert!(
@@ -74,10 +83,15 @@ fn a_matrix_with_one_failing_variant_reports_as_a_local_run_does() {
         "{jobs}"
     );
 
-    let local = login.second_checkout("local").with_cache("local-cache").fails("build --matrix m --keep-going");
+    let local = login
+        .second_checkout("local")
+        .with_cache("local-cache")
+        .fails("build --matrix m --keep-going");
     let essence = |report: &serde_json::Value| {
         let package = |package: &serde_json::Value| {
-            let phases: Vec<_> = items(&package["phases"]).map(|phase| json!([phase["name"], phase["ok"]])).collect();
+            let phases: Vec<_> = items(&package["phases"])
+                .map(|phase| json!([phase["name"], phase["ok"]]))
+                .collect();
             json!([package["name"], package["outcome"], package["key"], phases])
         };
         let variant = |variant: &serde_json::Value| {
@@ -92,15 +106,22 @@ fn a_matrix_with_one_failing_variant_reports_as_a_local_run_does() {
     };
     assert_eq!(essence(&run.report), essence(&local.report));
     assert!(login.read("../junit.xml").contains(r#"tests="8" failures="1" errors="0""#));
-    let log = items(&named(&named(&run.report["variants"], "bad")["packages"], "app")["phases"]).last().unwrap()["log"]
+    let log = items(&named(&named(&run.report["variants"], "bad")["packages"], "app")["phases"])
+        .last()
+        .unwrap()["log"]
         .as_str()
         .unwrap();
     assert!(login.read(log).contains("verdict"));
-    login.ok("test -p ok -p ok+wide --on slurm -R verdict").never_says("Submitted dep").outcome("dep", "cached");
+    login
+        .ok("test -p ok -p ok+wide --on slurm -R verdict")
+        .never_says("Submitted dep")
+        .outcome("dep", "cached");
 
     login.write("dep/dep.c", "broken");
-    let run =
-        login.fails("build -p ok -p bad --on slurm --keep-going").outcome("dep", "failed").outcome("app", "skipped");
+    let run = login
+        .fails("build -p ok -p bad --on slurm --keep-going")
+        .outcome("dep", "failed")
+        .outcome("app", "skipped");
     assert!(items(&run.report["variants"]).all(|variant| variant["ok"] == false));
 }
 
@@ -112,7 +133,11 @@ fn ctrl_c_cancels_and_a_job_that_is_refused_killed_or_out_of_time_fails() {
         "{APP}[preset]\nlost.slurm.partition = 'missing'\nlacking.requires.programs = ['no-such-program']"
     ));
     cluster.login.refuses("build -p lost --on slurm").says("invalid partition");
-    cluster.login.refuses("build -p lacking --on slurm").says("Submitted").says("`no-such-program` is required");
+    cluster
+        .login
+        .refuses("build -p lacking --on slurm")
+        .says("Submitted")
+        .says("`no-such-program` is required");
 
     let run = cluster.hang("slurm.cpus = 4", "-p hang -p hang+debug");
     run.signal(Signal::INT);
@@ -122,7 +147,8 @@ fn ctrl_c_cancels_and_a_job_that_is_refused_killed_or_out_of_time_fails() {
     let run = cluster.hang("slurm.cpus = 4", "-p hang -p hang+debug --keep-going");
     cluster.login.append("xtask.toml", "test.allow-none = true");
     cluster.ask("scancel --batch --signal=KILL $(cat ../started)");
-    let run = run.wait().exits(1).says("ended early").says("the manifest changed while the job waited");
+    let run =
+        run.wait().exits(1).says("ended early").says("the manifest changed while the job waited");
     assert!(items(&run.report["variants"]).all(|variant| variant["ok"] == false));
 
     // The shortest limit is a minute, which the job is told that it has used.
@@ -134,6 +160,13 @@ fn ctrl_c_cancels_and_a_job_that_is_refused_killed_or_out_of_time_fails() {
 #[test]
 fn without_slurm_the_cure_is_named() {
     let sandbox = Sandbox::new();
-    sandbox.bare(".", "").env("PATH", "/nonexistent").refuses("build --on slurm").says("needs sbatch");
-    sandbox.manifest("[preset.default]\nslurm.args = ['--array=1-2']").refuses("show").says("couldn't follow");
+    sandbox
+        .bare(".", "")
+        .env("PATH", "/nonexistent")
+        .refuses("build --on slurm")
+        .says("needs sbatch");
+    sandbox
+        .manifest("[preset.default]\nslurm.args = ['--array=1-2']")
+        .refuses("show")
+        .says("couldn't follow");
 }

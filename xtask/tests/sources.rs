@@ -6,22 +6,30 @@ use crate::support::{
     server::{Reply, Server},
 };
 
-/// A dependency in ../upstream that installs its file `version`, and a manifest that gets it by `source`.
+/// A dependency in ../upstream that installs its file `version`, and a manifest that gets it by
+/// `source`.
 fn upstream(source: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.bare("app", "add_test(NAME fine COMMAND true)").bare("../upstream", "install(FILES version DESTINATION .)");
+    sandbox
+        .bare("app", "add_test(NAME fine COMMAND true)")
+        .bare("../upstream", "install(FILES version DESTINATION .)");
     sandbox.write("../upstream/version", "1\n");
     use_source(&sandbox, source);
     sandbox
 }
 
 fn use_source(sandbox: &Sandbox, source: &str) {
-    sandbox.manifest(&APP_AND_DEP.replace("path = 'dep'", &source.replace("TOP", sandbox.top.as_str())));
+    sandbox.manifest(
+        &APP_AND_DEP.replace("path = 'dep'", &source.replace("TOP", sandbox.top.as_str())),
+    );
 }
 
 #[track_caller]
 fn version(sandbox: &Sandbox, arguments: &str) -> String {
-    sandbox.read(sandbox.ok(&format!("build {arguments}")).prefix("dep").join("version")).trim().into()
+    sandbox
+        .read(sandbox.ok(&format!("build {arguments}")).prefix("dep").join("version"))
+        .trim()
+        .into()
 }
 
 fn serve(sandbox: &Sandbox, replies: &[Reply]) -> Server {
@@ -41,8 +49,10 @@ fn the_lock_file_decides_the_commit_until_update_moves_it() {
     let second = sandbox.write("../upstream/version", "2").commit("../upstream");
     // The old protocol gives out only what a ref points at, so a shallow fetch misses the pin.
     let elsewhere = sandbox.second_checkout("elsewhere").with_cache("other-cache");
-    let old_protocol =
-        elsewhere.env("GIT_CONFIG_COUNT", 1).env("GIT_CONFIG_KEY_0", "protocol.version").env("GIT_CONFIG_VALUE_0", 0);
+    let old_protocol = elsewhere
+        .env("GIT_CONFIG_COUNT", 1)
+        .env("GIT_CONFIG_KEY_0", "protocol.version")
+        .env("GIT_CONFIG_VALUE_0", 0);
     assert_eq!(version(&old_protocol, "--locked"), "1");
     sandbox.ok("update dep").says(&format!("{} -> {}", &first[..12], &second[..12]));
     assert_eq!(version(&sandbox, "--locked"), "2");
@@ -52,7 +62,9 @@ fn the_lock_file_decides_the_commit_until_update_moves_it() {
 fn tags_commits_and_followed_branches_resolve() {
     let sandbox = upstream("");
     let first = sandbox.commit("../upstream");
-    sandbox.sh("cd ../upstream && git -c user.name=t -c user.email=t@example.org tag -a -m release v1.0");
+    sandbox.sh(
+        "cd ../upstream && git -c user.name=t -c user.email=t@example.org tag -a -m release v1.0",
+    );
     sandbox.write("../upstream/version", "2").commit("../upstream");
     for reference in ["v1.0", &first, &first[..9]] {
         use_source(&sandbox, &format!("git = '../upstream'\nref = '{reference}'"));
@@ -107,7 +119,10 @@ fn patches_apply_once_to_a_copy_and_builds_never_write_into_the_stored_source() 
 fn a_source_is_fetched_once_for_all_variants_and_a_warm_build_never_asks_again() {
     let sandbox = upstream("");
     let server = serve(&sandbox, &[Reply::Whole]);
-    use_source(&sandbox, &format!("url = '{}'\nsha256 = '{}'", server.url(), sandbox.sha256("../dep.tgz")));
+    use_source(
+        &sandbox,
+        &format!("url = '{}'\nsha256 = '{}'", server.url(), sandbox.sha256("../dep.tgz")),
+    );
     sandbox.refuses("build --offline").says("xtask fetch");
     sandbox.ok("fetch --preset debug --preset release");
     assert!(sandbox.entries().is_empty());
@@ -175,9 +190,14 @@ fn downloads_go_through_the_usual_proxy() {
 #[test]
 fn every_kind_of_archive_unpacks_and_a_cut_one_is_refused() {
     let sandbox = upstream("url = '../archive'");
-    for (index, options) in ["cf", "czf", "cJf", "cjf", "cf ../x --zstd", "cf ../x --format=zip"].iter().enumerate() {
-        let options =
-            if options.contains("../x") { options.replace("../x", "archive") } else { format!("{options} archive") };
+    for (index, options) in
+        ["cf", "czf", "cJf", "cjf", "cf ../x --zstd", "cf ../x --format=zip"].iter().enumerate()
+    {
+        let options = if options.contains("../x") {
+            options.replace("../x", "archive")
+        } else {
+            format!("{options} archive")
+        };
         sandbox
             .write("../upstream/version", index.to_string())
             .sh(&format!("rm -f xtask.lock && cd .. && cmake -E tar {options} upstream"));
@@ -186,7 +206,10 @@ fn every_kind_of_archive_unpacks_and_a_cut_one_is_refused() {
         sandbox.write("../archive", &whole[..(whole.len() * 2 / 3).min(1100)]).sh("rm xtask.lock");
         sandbox.refuses("build").says("cut short, or is no archive");
     }
-    sandbox.write("../archive", "<html>Please sign in</html>").refuses("build").says("is no archive");
+    sandbox
+        .write("../archive", "<html>Please sign in</html>")
+        .refuses("build")
+        .says("is no archive");
 }
 
 #[test]
@@ -214,11 +237,17 @@ fn an_archive_that_leaves_its_folder_or_expands_too_far_is_refused() {
             header.set_cksum();
             builder.append(&header, std::io::empty()).unwrap();
         }
-        sandbox.write("../bad.tar", builder.into_inner().unwrap()).refuses("build").says("leads outside its folder");
+        sandbox
+            .write("../bad.tar", builder.into_inner().unwrap())
+            .refuses("build")
+            .says("leads outside its folder");
         assert!(!outside.exists());
     }
     sandbox.write("../upstream/zeros", vec![0; 3 << 20]).sh("tar czf ../bad.tar -C .. upstream");
-    sandbox.env("XTASK_MAX_UNPACKED_SIZE", "1MiB").refuses("build").says("expands to more than 1.0 MiB");
+    sandbox
+        .env("XTASK_MAX_UNPACKED_SIZE", "1MiB")
+        .refuses("build")
+        .says("expands to more than 1.0 MiB");
     assert_eq!(sandbox.sh("find ../cache/v1/scratch -mindepth 1"), "");
 }
 
@@ -264,8 +293,14 @@ fn a_lock_file_is_read_as_people_save_it_and_refused_when_it_is_unclear() {
         .write("xtask.lock", format!("\u{feff}{}", lock.replace('\n', "\r\n")))
         .ok("build --locked")
         .outcome("dep", "cached");
-    sandbox.write("xtask.lock", format!("{lock}<<<<<<< HEAD\n")).refuses("build").says("merge conflict");
-    sandbox.write("xtask.lock", lock.replace("format = 1", "format = 2")).refuses("build").says("upgrade xtask");
+    sandbox
+        .write("xtask.lock", format!("{lock}<<<<<<< HEAD\n"))
+        .refuses("build")
+        .says("merge conflict");
+    sandbox
+        .write("xtask.lock", lock.replace("format = 1", "format = 2"))
+        .refuses("build")
+        .says("upgrade xtask");
 }
 
 #[test]
@@ -275,7 +310,12 @@ fn the_users_git_settings_do_not_change_a_checkout() {
     sandbox
         .manifest(&APP_AND_DEP.replace("path = 'dep'", "git = 'dep'"))
         .write("../settings/git/attributes", "* text eol=crlf\n");
-    let run =
-        sandbox.env("XDG_CONFIG_HOME", sandbox.top.join("settings")).env("GIT_DEFAULT_HASH", "sha256").ok("build");
-    assert_eq!(sandbox.read(run.prefix("dep").join("share/CMakeLists.txt")), sandbox.read("dep/CMakeLists.txt"));
+    let run = sandbox
+        .env("XDG_CONFIG_HOME", sandbox.top.join("settings"))
+        .env("GIT_DEFAULT_HASH", "sha256")
+        .ok("build");
+    assert_eq!(
+        sandbox.read(run.prefix("dep").join("share/CMakeLists.txt")),
+        sandbox.read("dep/CMakeLists.txt")
+    );
 }

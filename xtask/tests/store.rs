@@ -26,7 +26,10 @@ fn a_kill_during_install_leaves_no_entry() {
     wait_until("the install starts", || sandbox.exists("started"));
     first.signal(Signal::KILL);
     first.wait();
-    assert_eq!(items(&sandbox.json("cache list")["items"]).filter(|item| item["kind"] == "entry").count(), 0);
+    assert_eq!(
+        items(&sandbox.json("cache list")["items"]).filter(|item| item["kind"] == "entry").count(),
+        0
+    );
     let prefix = sandbox.write("go", "").ok("build").outcome("dep", "built").prefix("dep");
     assert_eq!(sandbox.read(prefix.join("data")), "half+rest");
     assert!(
@@ -50,7 +53,9 @@ fn a_removed_or_altered_file_is_noticed_said_and_rebuilt() {
         .prefix("dep");
     sandbox.sh(&format!("rm -r {prefix}"));
     sandbox.ok("build").outcome("dep", "built").says("share is missing");
-    sandbox.sh("for record in ../cache/v1/records/dep/*; do echo '{\"format\": 1, \"pack' >$record; done");
+    sandbox.sh(
+        "for record in ../cache/v1/records/dep/*; do echo '{\"format\": 1, \"pack' >$record; done",
+    );
     sandbox.ok("build").outcome("dep", "built").says("can't be read");
     sandbox.ok("build").outcome("dep", "cached");
 }
@@ -63,7 +68,8 @@ fn a_second_run_says_what_it_waits_for_and_a_dead_holder_blocks_nobody() {
     let other = sandbox.second_checkout("other");
     let second = other.through(&["sh", "-c", "exec \"$@\" 2>said", "sh"]).start("build");
     wait_until("the second run waits", || {
-        other.exists("said") && other.read("said").contains("waiting for another xtask that is building dep")
+        other.exists("said")
+            && other.read("said").contains("waiting for another xtask that is building dep")
     });
     first.signal(Signal::KILL);
     first.wait();
@@ -80,8 +86,10 @@ fn eight_runs_over_four_checkouts(sandbox: &Sandbox) -> String {
         .bare_dependency("base", &note("b"))
         .sh("tar czf base.tgz base");
     sandbox.append("xtask.toml", "needs = ['base']\n[dependency.base]\nurl = 'base.tgz'");
-    let checkouts: Vec<_> = (0..4).map(|index| sandbox.second_checkout(&format!("checkout-{index}"))).collect();
-    let runs: Vec<_> = checkouts.iter().cycle().take(8).map(|checkout| checkout.start("build")).collect();
+    let checkouts: Vec<_> =
+        (0..4).map(|index| sandbox.second_checkout(&format!("checkout-{index}"))).collect();
+    let runs: Vec<_> =
+        checkouts.iter().cycle().take(8).map(|checkout| checkout.start("build")).collect();
     runs.into_iter().for_each(|run| assert_eq!(run.wait().exits(0).tests("passed"), ["app"]));
     checkouts.iter().for_each(|checkout| assert_eq!(checkout.prints(""), "1"));
     sandbox.ok("cache verify");
@@ -111,7 +119,10 @@ fn the_umask_and_a_setgid_folder_are_honoured() {
     sandbox.bare_app_and_dep().sh("mkdir ../cache && chmod 2775 ../cache");
     sandbox.ok("build");
     assert_eq!(sandbox.sh("find ../cache ! -type l ! -perm -044"), "");
-    assert_eq!(sandbox.sh("find ../cache/v1/records ../cache/v1/locks ../cache/v1/sources ! -perm -020"), "");
+    assert_eq!(
+        sandbox.sh("find ../cache/v1/records ../cache/v1/locks ../cache/v1/sources ! -perm -020"),
+        ""
+    );
     assert_eq!(sandbox.sh("find ../cache/v1/entries -maxdepth 1 ! -perm -2070"), "");
 }
 
@@ -162,27 +173,41 @@ fn a_moved_store_is_rebuilt_and_says_why() {
 
 #[test]
 fn installs_work_while_building_into_lib64_and_despite_inherited_variables() {
-    let sandbox = Sandbox::new().env("DESTDIR", "/nonexistent").env("CMAKE_INSTALL_MODE", "ABS_SYMLINK");
+    let sandbox =
+        Sandbox::new().env("DESTDIR", "/nonexistent").env("CMAKE_INSTALL_MODE", "ABS_SYMLINK");
     let early = "add_custom_target(early ALL ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/CMakeLists.txt ${CMAKE_INSTALL_PREFIX}/early)";
     sandbox.app_and_dep().library("dep", early, "VALUE").append("app/CMakeLists.txt", early);
-    sandbox.append("xtask.toml", "options = { CMAKE_INSTALL_LIBDIR = 'lib64', BUILD_SHARED_LIBS = true }");
+    sandbox.append(
+        "xtask.toml",
+        "options = { CMAKE_INSTALL_LIBDIR = 'lib64', BUILD_SHARED_LIBS = true }",
+    );
     assert_eq!(sandbox.prints(""), "1");
     let run = sandbox.ok("build");
     assert!(run.prefix("dep").join("early").exists() && run.prefix("app").join("early").exists());
-    assert_eq!(sandbox.sh(&format!("find {} {} -type l", run.prefix("dep"), run.prefix("app"))), "");
+    assert_eq!(
+        sandbox.sh(&format!("find {} {} -type l", run.prefix("dep"), run.prefix("app"))),
+        ""
+    );
     assert!(run.prefix("dep").join("lib64").is_dir());
 }
 
 #[test]
 fn a_dependency_that_installs_nothing_is_an_error() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().bare("dep", "").fails("build").says("dep installed nothing").outcome("app", "skipped");
+    sandbox
+        .bare_app_and_dep()
+        .bare("dep", "")
+        .fails("build")
+        .says("dep installed nothing")
+        .outcome("app", "skipped");
     assert!(sandbox.entries().is_empty());
 }
 
 /// A dependency of a little over 100 kB, with an entry for each value of the variable `n`.
 fn heavy_dependency(sandbox: &Sandbox) {
-    sandbox.bare_app_and_dep().manifest(&format!("vars.n = '0'\n{APP_AND_DEP}options.N = '${{vars.n}}'"));
+    sandbox
+        .bare_app_and_dep()
+        .manifest(&format!("vars.n = '0'\n{APP_AND_DEP}options.N = '${{vars.n}}'"));
     sandbox.bare_dependency(
         "dep",
         "string(REPEAT ${N} 100000 text)\ninstall(CODE \"file(WRITE \\${CMAKE_INSTALL_PREFIX}/data ${text})\")",
@@ -198,11 +223,17 @@ fn gc_removes_the_least_recently_used_first_and_only_what_is_ours() {
     sandbox.ok("build --preset n=1 --only dep").outcome("dep", "cached");
     sandbox.write("../cache/mine", "").write("../cache/v1/entries/mine/file", "");
     sandbox.ok("cache list").says("3 entries and 1 source");
-    sandbox.ok("cache gc --max-size 250kB --dry-run").says(second.file_name().unwrap()).says("Would remove 1 entry");
+    sandbox
+        .ok("cache gc --max-size 250kB --dry-run")
+        .says(second.file_name().unwrap())
+        .says("Would remove 1 entry");
     assert!(second.exists());
     sandbox.ok("cache gc --max-size 250kB");
     assert_eq!([first.exists(), second.exists(), third.exists()], [true, false, true]);
-    sandbox.sh(&format!("touch -t 200001010000 ../cache/v1/records/dep/{}.json", first.file_name().unwrap()));
+    sandbox.sh(&format!(
+        "touch -t 200001010000 ../cache/v1/records/dep/{}.json",
+        first.file_name().unwrap()
+    ));
     sandbox.ok("cache gc --max-age 30d");
     assert_eq!([first.exists(), third.exists()], [false, true]);
     sandbox.ok("cache gc --max-size 0B");
@@ -215,7 +246,8 @@ fn the_size_limit_is_kept_unasked_but_never_at_the_cost_of_the_running_build() {
     let sandbox = Sandbox::new().env("XTASK_CACHE_MAX_SIZE", "1kB");
     heavy_dependency(&sandbox);
     sandbox.ok("build --preset n=1");
-    let prefix = sandbox.ok("build --preset n=2").says("from the cache, to keep it under").prefix("dep");
+    let prefix =
+        sandbox.ok("build --preset n=2").says("from the cache, to keep it under").prefix("dep");
     assert_eq!(sandbox.entries(), [prefix.file_name().unwrap()]);
 }
 

@@ -38,17 +38,29 @@ fn a_run_in_which_no_test_ran_fails() {
     sandbox.ok("build --preset off").never_says("Testing");
     sandbox.fails("test --preset off").says("test.enabled");
     sandbox.bare("app", "add_test(NAME skips COMMAND sh -c \"exit 77\")\nset_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)\nadd_test(NAME off COMMAND true)\nset_tests_properties(off PROPERTIES DISABLED ON)");
-    assert_eq!(sandbox.fails("build").says("every test of app was skipped").tests("skipped"), ["off", "skips"]);
+    assert_eq!(
+        sandbox.fails("build").says("every test of app was skipped").tests("skipped"),
+        ["off", "skips"]
+    );
     sandbox.fails("test --shard 1/1").says("every test of app was skipped");
     sandbox.bare("app", "").ok("build").says("warning: app defines no tests");
     sandbox.fails("test").says("app defines no tests");
-    sandbox.manifest(&format!("{APP}when.preset = 'debug'")).fails("test").says("no project takes part");
+    sandbox
+        .manifest(&format!("{APP}when.preset = 'debug'"))
+        .fails("test")
+        .says("no project takes part");
 }
 
 #[test]
 fn a_filter_need_match_in_only_one_project() {
     let sandbox = project("[project.other]\npath = 'other'", SUITE);
-    assert_eq!(sandbox.bare("other", "add_test(NAME lone COMMAND true)").ok("test -R lone").tests("passed"), ["lone"]);
+    assert_eq!(
+        sandbox
+            .bare("other", "add_test(NAME lone COMMAND true)")
+            .ok("test -R lone")
+            .tests("passed"),
+        ["lone"]
+    );
 }
 
 #[test]
@@ -64,7 +76,12 @@ fn the_exit_code_and_every_report_agree_with_what_happened() {
         .says("-R '^loud$'");
     assert_eq!(run.tests("failed"), ["loud", "loud", "missing", "missing"]);
     assert_eq!(
-        [count("//testcase"), count("//failure"), count("//skipped"), count("//testsuite[@name=\"release/app\"]")],
+        [
+            count("//testcase"),
+            count("//failure"),
+            count("//skipped"),
+            count("//testsuite[@name=\"release/app\"]")
+        ],
         ["6", "4", "0", "1"]
     );
     sandbox.bare("app", "message(FATAL_ERROR stop)").fails("build --junit out/junit.xml");
@@ -79,21 +96,34 @@ fn shards_cover_a_suite_exactly_once_whatever_its_names() {
     let mut random = fastrand::Rng::with_seed(crate::support::knob("XTASK_TEST_SEED", 1));
     let alphabet: Vec<char> = "ab.*+?()[]|^$\\ /<>&\"'=:,-é#".chars().collect();
     for (count, shards) in [(40, 3), (2, 5)] {
-        let name =
-            |_| format!("t{}x", (0..random.usize(..6)).map(|_| random.choice(&alphabet).unwrap()).collect::<String>());
+        let name = |_| {
+            format!(
+                "t{}x",
+                (0..random.usize(..6))
+                    .map(|_| random.choice(&alphabet).unwrap())
+                    .collect::<String>()
+            )
+        };
         let names: BTreeSet<String> = (0..count).map(name).collect();
-        let mut tests: String =
-            names.iter().map(|name| format!("add_test(NAME [==[{name}]==] COMMAND true)\n")).collect();
+        let mut tests: String = names
+            .iter()
+            .map(|name| format!("add_test(NAME [==[{name}]==] COMMAND true)\n"))
+            .collect();
         tests += "add_test(NAME excluded COMMAND false)";
         let sandbox = project(
             "test.exclude = '^excluded$'\ntest.commands = [{ name = 'program', run = ['true'] }]",
             &format!("add_test(NAME first COMMAND true)\n{tests}"),
         );
         let mut ran: Vec<String> = (1..=shards)
-            .flat_map(|index| sandbox.ok(&format!("test --preset asan --shard {index}/{shards}")).tests("passed"))
+            .flat_map(|index| {
+                sandbox.ok(&format!("test --preset asan --shard {index}/{shards}")).tests("passed")
+            })
             .collect();
         ran.sort();
-        assert_eq!(ran, Vec::from_iter(&names | &BTreeSet::from(["first".into(), "program".into()])));
+        assert_eq!(
+            ran,
+            Vec::from_iter(&names | &BTreeSet::from(["first".into(), "program".into()]))
+        );
         sandbox.refuses(&format!("test --shard {}/{shards}", shards + 1)).says("there is no shard");
         sandbox.refuses("test --shard 0/2");
     }
@@ -121,17 +151,23 @@ fn failing_on(sandbox: &Sandbox, runs: &str) {
             sandbox.root
         ),
     );
-    sandbox
-        .write("runs", "")
-        .bare("app", &format!("add_test(NAME moody COMMAND {moody})\nadd_test(NAME steady COMMAND true)"));
+    sandbox.write("runs", "").bare(
+        "app",
+        &format!("add_test(NAME moody COMMAND {moody})\nadd_test(NAME steady COMMAND true)"),
+    );
 }
 
 #[test]
 fn retries_report_a_test_as_flaky_and_repeat_finds_one() {
     let sandbox = project("[preset.patient]\ntest.retries = 2", "");
     failing_on(&sandbox, "1|2");
-    let run = sandbox.ok("test --preset patient --junit junit.xml").says("FLAKY app: moody (passed on attempt 3)");
-    assert_eq!((run.tests("flaky"), &run.report["variants"][0]["tests"]["passed"]), (vec!["moody".into()], &2.into()));
+    let run = sandbox
+        .ok("test --preset patient --junit junit.xml")
+        .says("FLAKY app: moody (passed on attempt 3)");
+    assert_eq!(
+        (run.tests("flaky"), &run.report["variants"][0]["tests"]["passed"]),
+        (vec!["moody".into()], &2.into())
+    );
     assert!(sandbox.read("junit.xml").contains("in a mood"));
     failing_on(&sandbox, "1|2|3");
     sandbox.fails("test --preset patient");
@@ -157,7 +193,9 @@ fn no_build_tests_on_a_machine_without_compilers_sources_or_network() {
     sandbox.app_and_dep().append("xtask.toml", "[preset.p]\ntest.commands = [{ name = 'header', run = ['sh', '-c', 'test -f $0', '${prefix.dep}/include/dep.h'] }]");
     sandbox.refuses("test --no-build --preset p").says("hasn't been built");
     sandbox.ok("build --until install --preset p");
-    sandbox.write("app/main.c", "broken").sh("mkdir ../bin && ln -s $(command -v ctest) $(command -v sh) ../bin");
+    sandbox
+        .write("app/main.c", "broken")
+        .sh("mkdir ../bin && ln -s $(command -v ctest) $(command -v sh) ../bin");
     let node = sandbox.env("PATH", sandbox.top.join("bin"));
     assert_eq!(node.ok("test --no-build --preset p").tests("passed"), ["app", "header"]);
     node.refuses("test --no-build --preset p -D OTHER=1").says("was built with other settings");
@@ -169,7 +207,9 @@ fn a_phases_limit_beats_a_tests_own_timeout() {
     let hang = sandbox.script("hang", &format!("echo $$ >{}/pid; exec sleep 300", sandbox.root));
     sandbox.bare(
         "app",
-        &format!("add_test(NAME hang COMMAND {hang})\nset_tests_properties(hang PROPERTIES TIMEOUT 9999)"),
+        &format!(
+            "add_test(NAME hang COMMAND {hang})\nset_tests_properties(hang PROPERTIES TIMEOUT 9999)"
+        ),
     );
     sandbox.fails("build").says("the test phase of app ran out of time").says("timeout.test");
     assert!(!sandbox.exists("pid") || !is_running(&sandbox.read("pid")));

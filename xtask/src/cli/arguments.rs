@@ -21,7 +21,8 @@ use std::io::Write;
 #[derive(Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selecting {
-    /// Presets and variables joined by `+`, as in clang+asan+kokkos=4.5.01; repeat it for several variants
+    /// Presets and variables joined by `+`, as in clang+asan+kokkos=4.5.01; repeat it for several
+    /// variants
     #[arg(short, long = "preset", value_name = "VARIANT")]
     pub presets: Vec<String>,
     /// Every variant of a matrix
@@ -47,39 +48,53 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
 pub fn output_file(typed: &str) -> Result<Utf8PathBuf> {
     let file = files::user_path(&current_folder()?, typed);
     match file.extension() {
-        Some(kind @ ("toml" | "lock")) => {
-            Err(Error::input(format!("{typed} would be overwritten, but xtask reads .{kind} files"))
-                .help("name the file to write; a manifest goes after `--manifest`"))
-        }
+        Some(kind @ ("toml" | "lock")) => Err(Error::input(format!(
+            "{typed} would be overwritten, but xtask reads .{kind} files"
+        ))
+        .help("name the file to write; a manifest goes after `--manifest`")),
         _ => Ok(file),
     }
 }
 
 pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
-    PossibleValuesParser::new(W::WORDS).try_map(|word| W::from_word(&word).ok_or("it is not one of the choices"))
+    PossibleValuesParser::new(W::WORDS)
+        .try_map(|word| W::from_word(&word).ok_or("it is not one of the choices"))
 }
 
 impl Selecting {
     pub fn selection(&self) -> Result<Selection> {
         let cwd = current_folder()?;
-        let sources =
-            self.sources.iter().map(|(name, folder)| (name.clone(), files::user_path(&cwd, folder))).collect();
-        let overrides = Overrides { defines: self.defines.clone(), sources, only: self.only.clone() };
+        let sources = self
+            .sources
+            .iter()
+            .map(|(name, folder)| (name.clone(), files::user_path(&cwd, folder)))
+            .collect();
+        let overrides =
+            Overrides { defines: self.defines.clone(), sources, only: self.only.clone() };
         Ok(Selection { presets: self.presets.clone(), matrices: self.matrices.clone(), overrides })
     }
 
     /// For commands that need the real keys, and so refuse a variant that this machine can't build.
-    pub fn with_keys(&self, global: &Global, options: &Options, mode: PinMode) -> Result<(Workspace, Plan)> {
+    pub fn with_keys(
+        &self,
+        global: &Global,
+        options: &Options,
+        mode: PinMode,
+    ) -> Result<(Workspace, Plan)> {
         let workspace = global.workspace()?;
         let plan = workspace.plan(&self.selection()?, options, &|_| mode, &global.events())?;
-        plan.variants.iter().find_map(|variant| variant.problems.first().cloned()).map_or(Ok(()), Err)?;
+        plan.variants
+            .iter()
+            .find_map(|variant| variant.problems.first().cloned())
+            .map_or(Ok(()), Err)?;
         Ok((workspace, plan))
     }
 
     /// Plans without the network, for commands that only look.
     pub fn look(&self, global: &Global, options: &Options) -> Result<(Workspace, Plan)> {
         let workspace = global.workspace()?;
-        let plan = workspace.plan(&self.selection()?, options, &|_| PinMode::Look, &global.events())?;
+        let plan =
+            workspace.plan(&self.selection()?, options, &|_| PinMode::Look, &global.events())?;
         Ok((workspace, plan))
     }
 }
@@ -87,7 +102,8 @@ impl Selecting {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct Running {
-    /// The most jobs at once, over all builds and tests [default: the cores that this process may use]
+    /// The most jobs at once, over all builds and tests [default: the cores that this process may
+    /// use]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     jobs: Option<u16>,
     /// Go on with whatever doesn't need what failed
@@ -122,7 +138,13 @@ pub struct Running {
 type Render = fn(&Ledger) -> String;
 
 impl Running {
-    pub fn run(&self, global: &Global, selecting: &Selecting, until: Phase, tests: TestChoice) -> Result<Ending> {
+    pub fn run(
+        &self,
+        global: &Global,
+        selecting: &Selecting,
+        until: Phase,
+        tests: TestChoice,
+    ) -> Result<Ending> {
         let documents = self.open_documents()?;
         let reporter = global.reporter();
         let mode = match (tests.no_build, self.locked) {
@@ -142,9 +164,13 @@ impl Running {
             tests,
         };
         let build = || {
-            global
-                .workspace()?
-                .build(&selecting.selection()?, &options, mode, self.venue, &|event| reporter.handle(event))
+            global.workspace()?.build(
+                &selecting.selection()?,
+                &options,
+                mode,
+                self.venue,
+                &|event| reporter.handle(event),
+            )
         };
         let ending = build().err();
         let ledger = reporter.finish(ending);
@@ -155,19 +181,26 @@ impl Running {
         Ok(ledger.failure_kind())
     }
 
-    /// Opened first, so that an old report can't outlive a failed run, and a bad path doesn't waste one.
+    /// Opened first, so that an old report can't outlive a failed run, and a bad path doesn't waste
+    /// one.
     fn open_documents(&self) -> Result<Vec<(fs_err::File, Render)>> {
-        let wanted: [(_, Render); 3] =
-            [(&self.report, report::json), (&self.junit, report::junit), (&self.html, report::html)];
+        let wanted: [(_, Render); 3] = [
+            (&self.report, report::json),
+            (&self.junit, report::junit),
+            (&self.html, report::html),
+        ];
         let open = |typed: &Utf8PathBuf| {
             let file = output_file(typed.as_str())?;
-            let created =
-                fs_err::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| fs_err::File::create(&file));
+            let created = fs_err::create_dir_all(file.parent().unwrap_or(&file))
+                .and_then(|()| fs_err::File::create(&file));
             created.map_err(|cause| {
                 Error::input(format!("can't write a report: {cause}"))
                     .help("name a file in a folder that you can write to")
             })
         };
-        wanted.into_iter().filter_map(|(file, render)| Some(open(file.as_ref()?).map(|file| (file, render)))).collect()
+        wanted
+            .into_iter()
+            .filter_map(|(file, render)| Some(open(file.as_ref()?).map(|file| (file, render))))
+            .collect()
     }
 }

@@ -63,7 +63,8 @@ pub enum Cache {
 
 impl Cache {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (cwd, options, events) = (current_folder()?, Options::until(Phase::Install), global.events());
+        let (cwd, options, events) =
+            (current_folder()?, Options::until(Phase::Install), global.events());
         let store = Store::locate(&cwd)?;
         match self {
             Self::List { json } => list(&store, json),
@@ -75,33 +76,52 @@ impl Cache {
                         |workspace| workspace.size_limit(),
                     )
                 };
-                let removed =
-                    store.collect(Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age }, dry_run)?;
+                let removed = store.collect(
+                    Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age },
+                    dry_run,
+                )?;
                 if !removed.is_empty() {
                     print(table(&removed))?;
                 }
-                global.events()(Event::status(if dry_run { "Would remove" } else { "Removed" }, total(&removed)));
+                global.events()(Event::status(
+                    if dry_run { "Would remove" } else { "Removed" },
+                    total(&removed),
+                ));
                 Ok(None)
             }
             Self::Key { locked, selecting } => {
-                let (_, plan) =
-                    selecting.with_keys(global, &options, if locked { PinMode::Locked } else { PinMode::Add })?;
-                let keys: BTreeSet<String> = plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
+                let (_, plan) = selecting.with_keys(
+                    global,
+                    &options,
+                    if locked { PinMode::Locked } else { PinMode::Add },
+                )?;
+                let keys: BTreeSet<String> =
+                    plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
                 print(Digest::of_parts(keys).short())
             }
             Self::Push(selecting) => {
                 let (workspace, plan) = selecting.with_keys(global, &options, PinMode::Look)?;
-                workspace.run(&plan, &options, &events).push(workspace.required_remote(false)?).map(|()| None)
+                workspace
+                    .run(&plan, &options, &events)
+                    .push(workspace.required_remote(false)?)
+                    .map(|()| None)
             }
             Self::Export { file, selecting } => {
                 // Sources can be carried even where nothing can be built.
                 let (file, workspace) = (output_file(&file)?, global.workspace()?);
-                let plan = workspace.plan(&selecting.selection()?, &options, &|_| PinMode::Add, &events)?;
+                let plan = workspace.plan(
+                    &selecting.selection()?,
+                    &options,
+                    &|_| PinMode::Add,
+                    &events,
+                )?;
                 workspace.run(&plan, &options, &events).export(&file).map(|()| None)
             }
             Self::Import { file } => {
-                let sources = source::Sources { store: &store, root: &cwd, offline: true, events: &events };
-                let Imported { entries, sources } = remote::import(sources, &files::user_path(&cwd, &file))?;
+                let sources =
+                    source::Sources { store: &store, root: &cwd, offline: true, events: &events };
+                let Imported { entries, sources } =
+                    remote::import(sources, &files::user_path(&cwd, &file))?;
                 events(Event::status(
                     "Imported",
                     format!("{} and {}", count(entries, "entry"), count(sources, "source")),
@@ -116,10 +136,14 @@ fn list(store: &Store, as_json: bool) -> Result<Ending> {
     let contents = store.contents();
     if as_json {
         let row = |stored: &Stored| {
-            let last_used = humantime::format_rfc3339_seconds(stored.last_used.max(std::time::UNIX_EPOCH)).to_string();
+            let last_used =
+                humantime::format_rfc3339_seconds(stored.last_used.max(std::time::UNIX_EPOCH))
+                    .to_string();
             json!({ "kind": stored.kind, "name": stored.name, "package": stored.package, "size": stored.size, "last-used": last_used })
         };
-        return print_json(json!({ "folder": store.root(), "items": contents.iter().map(row).collect::<Vec<_>>() }));
+        return print_json(
+            json!({ "folder": store.root(), "items": contents.iter().map(row).collect::<Vec<_>>() }),
+        );
     }
     let rows = if contents.is_empty() { String::new() } else { table(&contents) + "\n" };
     print(format_args!("{rows}{} in {}", total(&contents), store.root()))
@@ -129,10 +153,13 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
     let contents = store.contents();
     let entries = store.records().into_iter().map(|record| (store.verify(&record), record.entry));
     let sources = contents.iter().filter(|stored| stored.kind == StoredKind::Source);
-    let sources =
-        sources.map(|stored| (source::verify(store, &stored.name), format!("the source of {}", stored.package)));
-    let damaged: Vec<String> =
-        entries.chain(sources).filter_map(|(damage, name)| Some(format!("{name}: {}", damage?))).collect();
+    let sources = sources.map(|stored| {
+        (source::verify(store, &stored.name), format!("the source of {}", stored.package))
+    });
+    let damaged: Vec<String> = entries
+        .chain(sources)
+        .filter_map(|(damage, name)| Some(format!("{name}: {}", damage?)))
+        .collect();
     if damaged.is_empty() {
         global.events()(Event::status("Verified", total(&contents)));
         return Ok(None);

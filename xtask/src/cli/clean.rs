@@ -20,7 +20,8 @@ impl Clean {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let (workspace, events) = (global.workspace()?, global.events());
         let is_everything = self.presets.is_empty() && self.matrices.is_empty();
-        let selection = Selection { presets: self.presets, matrices: self.matrices, ..Selection::default() };
+        let selection =
+            Selection { presets: self.presets, matrices: self.matrices, ..Selection::default() };
         let variants = if is_everything { Vec::new() } else { workspace.resolve(&selection)? };
         let folders: Vec<String> = variants.into_iter().map(|variant| variant.folder).collect();
         let removed = run::clean(&workspace.build_root, &folders, &events)?;

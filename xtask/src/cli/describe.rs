@@ -28,7 +28,8 @@ impl Completions {
     pub fn run(self) -> Result<Ending> {
         let (whole, mut script) = (Cli::command(), Vec::new());
         let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-        let mut public = clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
+        let mut public =
+            clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
         clap_complete::generate(self.shell, &mut public, "xtask", &mut script);
         print(String::from_utf8_lossy(&script).trim_end())
     }

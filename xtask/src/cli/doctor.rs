@@ -44,15 +44,19 @@ impl Doctor {
         let selection = self.selecting.selection()?;
         if let Some(manager) = &self.packages {
             let (_, plan) = self.selecting.look(global, &Options::until(Phase::Install))?;
-            let names: BTreeSet<_> =
-                plan.variants.iter().filter_map(|variant| variant.system_packages.get(manager)).flatten().collect();
+            let names: BTreeSet<_> = plan
+                .variants
+                .iter()
+                .filter_map(|variant| variant.system_packages.get(manager))
+                .flatten()
+                .collect();
             return names.into_iter().try_for_each(|name| print(name).map(drop)).map(|()| None);
         }
         // Outside any project, the built-in presets are judged on an empty one.
         let empty = tempfile::tempdir()?;
-        let has_project = current_folder()?
-            .ancestors()
-            .any(|folder| [FILE_NAME, "CMakeLists.txt"].iter().any(|name| folder.join(name).exists()));
+        let has_project = current_folder()?.ancestors().any(|folder| {
+            [FILE_NAME, "CMakeLists.txt"].iter().any(|name| folder.join(name).exists())
+        });
         let workspace = if has_project || global.manifest.is_some() {
             global.workspace()?
         } else {
@@ -65,11 +69,15 @@ impl Doctor {
         } else {
             selection.variant_names(&workspace.manifest)?
         };
-        let verdicts: Vec<_> = names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
+        let verdicts: Vec<_> =
+            names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
         crate::process::check_interrupt()?;
 
-        let ready: Vec<&str> =
-            verdicts.iter().filter(|(_, problems)| problems.is_empty()).map(|(name, _)| name.as_str()).collect();
+        let ready: Vec<&str> = verdicts
+            .iter()
+            .filter(|(_, problems)| problems.is_empty())
+            .map(|(name, _)| name.as_str())
+            .collect();
         let mut text = format!(
             "This machine:\n{}\n\nCan run: {}",
             machine(&workspace)?,
@@ -79,7 +87,13 @@ impl Doctor {
             text.push_str(&format!("\n\nCan't run {name}:"));
             for problem in problems {
                 text.push_str(&format!("\n  {}", problem.message));
-                text.extend(problem.help.iter().flat_map(|help| help.lines()).map(|line| format!("\n    {line}")));
+                text.extend(
+                    problem
+                        .help
+                        .iter()
+                        .flat_map(|help| help.lines())
+                        .map(|line| format!("\n    {line}")),
+                );
             }
         }
         print(text)?;
@@ -89,20 +103,33 @@ impl Doctor {
 
 /// Every preset and toolchain, CMake's own among them, with `native` standing for each family.
 fn surveyed(workspace: &Workspace, events: Events) -> Vec<String> {
-    let definitions = ["preset", "toolchain"].into_iter().flat_map(|section| workspace.manifest.definitions(section));
+    let definitions = ["preset", "toolchain"]
+        .into_iter()
+        .flat_map(|section| workspace.manifest.definitions(section));
     let definitions = definitions.chain(workspace.manifest.cmake_definitions(events));
-    let names: BTreeSet<String> = definitions.map(|definition| definition.name.replace('*', "native")).collect();
+    let names: BTreeSet<String> =
+        definitions.map(|definition| definition.name.replace('*', "native")).collect();
     names.into_iter().collect()
 }
 
 fn problems(workspace: &Workspace, variant: &str, selection: &Selection) -> Vec<Error> {
-    let selection =
-        Selection { presets: vec![variant.into()], matrices: Vec::new(), overrides: selection.overrides.clone() };
+    let selection = Selection {
+        presets: vec![variant.into()],
+        matrices: Vec::new(),
+        overrides: selection.overrides.clone(),
+    };
     match workspace.plan(&selection, &Options::until(Phase::Test), &|_| PinMode::Look, &|_| ()) {
         Ok(plan) => {
-            let obstacles =
-                plan.units.iter().filter_map(|unit| unit.tests.as_ref()?.additions.obstacle.clone()).take(1);
-            plan.variants.iter().flat_map(|variant| variant.problems.clone()).chain(obstacles).collect()
+            let obstacles = plan
+                .units
+                .iter()
+                .filter_map(|unit| unit.tests.as_ref()?.additions.obstacle.clone())
+                .take(1);
+            plan.variants
+                .iter()
+                .flat_map(|variant| variant.problems.clone())
+                .chain(obstacles)
+                .collect()
         }
         Err(error) => vec![error],
     }
@@ -119,7 +146,9 @@ fn machine(workspace: &Workspace) -> Result<String> {
     ];
     for name in PROGRAMS {
         let version = facts.version(&here, name);
-        let found = facts.program(&here, name).map(|path| format!("{path} {}", version.unwrap_or_default()));
+        let found = facts
+            .program(&here, name)
+            .map(|path| format!("{path} {}", version.unwrap_or_default()));
         rows.push(vec![name.into(), found.unwrap_or_else(|| "-".into())]);
     }
     let gpus = facts.output(
@@ -127,6 +156,8 @@ fn machine(workspace: &Workspace) -> Result<String> {
         &["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"],
         Freshness::EveryRun,
     );
-    rows.extend(gpus.iter().flat_map(|table| table.lines()).map(|gpu| vec!["GPU".into(), gpu.into()]));
+    rows.extend(
+        gpus.iter().flat_map(|table| table.lines()).map(|gpu| vec!["GPU".into(), gpu.into()]),
+    );
     Ok(report::table(&rows, 0..0))
 }

@@ -7,7 +7,8 @@ use crate::{
     source::PinMode,
 };
 
-/// Build the dependencies, and write presets that use them into each project's CMakeUserPresets.json
+/// Build the dependencies, and write presets that use them into each project's
+/// CMakeUserPresets.json
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  xtask export-presets --preset asan\n  cmake --preset asan && cmake --build --preset asan && ctest --preset asan"
@@ -20,14 +21,20 @@ pub struct ExportPresets {
 impl ExportPresets {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let (workspace, mut selection) = (global.workspace()?, self.selecting.selection()?);
-        let needs = interop::needed_by_exports(&workspace.resolve(&selection)?, &selection.overrides.only)?;
+        let needs =
+            interop::needed_by_exports(&workspace.resolve(&selection)?, &selection.overrides.only)?;
         if !needs.is_empty() {
             selection.overrides.only = needs;
             let reporter = global.reporter();
-            let options =
-                Options { verbose: global.verbose, live: reporter.is_live(), ..Options::until(Phase::Install) };
+            let options = Options {
+                verbose: global.verbose,
+                live: reporter.is_live(),
+                ..Options::until(Phase::Install)
+            };
             let ending = workspace
-                .build(&selection, &options, PinMode::Add, Venue::Local, &|event| reporter.handle(event))
+                .build(&selection, &options, PinMode::Add, Venue::Local, &|event| {
+                    reporter.handle(event)
+                })
                 .err();
             if let Some(kind) = reporter.finish(ending).failure_kind() {
                 return Ok(Some(kind));

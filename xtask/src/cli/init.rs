@@ -12,6 +12,7 @@ pub struct Init {
 impl Init {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let workspace = global.workspace()?;
-        interop::init(&workspace.manifest, &*workspace.facts, self.cargo, &global.events()).map(|()| None)
+        interop::init(&workspace.manifest, &*workspace.facts, self.cargo, &global.events())
+            .map(|()| None)
     }
 }

@@ -18,7 +18,11 @@ impl List {
         let manifest = global.workspace()?.manifest;
         if let Some(name) = &self.matrix {
             let variants = manifest.matrix(name)?;
-            return if self.json { print_json(json!({ "variants": variants })) } else { print(variants.join("\n")) };
+            return if self.json {
+                print_json(json!({ "variants": variants }))
+            } else {
+                print(variants.join("\n"))
+            };
         }
         if self.json {
             return print_json(document(&manifest, &global.events())?);
@@ -26,7 +30,8 @@ impl List {
         let [presets, toolchains, matrices] =
             ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
         let cmake = manifest.cmake_definitions(&global.events());
-        let (built_in, own): (Vec<_>, Vec<_>) = presets.into_iter().partition(|preset| preset.built_in);
+        let (built_in, own): (Vec<_>, Vec<_>) =
+            presets.into_iter().partition(|preset| preset.built_in);
         let sections = [
             ("Presets", own),
             ("CMake's presets", cmake),
@@ -35,10 +40,12 @@ impl List {
             ("Matrices", matrices),
         ];
         let render = |(title, rows): &(&str, Vec<Definition>)| {
-            let rows: Vec<_> = rows.iter().map(|row| vec![row.name.clone(), row.description.clone()]).collect();
+            let rows: Vec<_> =
+                rows.iter().map(|row| vec![row.name.clone(), row.description.clone()]).collect();
             format!("{title}:\n{}\n\n", report::table(&rows, 0..0))
         };
-        let text: String = sections.iter().filter(|(_, rows)| !rows.is_empty()).map(render).collect();
+        let text: String =
+            sections.iter().filter(|(_, rows)| !rows.is_empty()).map(render).collect();
         print(format_args!(
             "{text}The default variant is `{}`. Join presets with `+`, as in `--preset clang+asan`.",
             manifest.default_variant()
@@ -46,7 +53,10 @@ impl List {
     }
 }
 
-pub fn document(manifest: &crate::config::Manifest, events: crate::model::Events) -> Result<serde_json::Value> {
+pub fn document(
+    manifest: &crate::config::Manifest,
+    events: crate::model::Events,
+) -> Result<serde_json::Value> {
     let [presets, toolchains, matrices] =
         ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
     let cmake = manifest.cmake_definitions(events);

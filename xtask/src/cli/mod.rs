@@ -158,8 +158,10 @@ impl Global {
 }
 
 fn current_folder() -> Result<Utf8PathBuf> {
-    let gone =
-        |cause| Error::input(format!("the current folder can't be used: {cause}")).help("change to one that exists");
+    let gone = |cause| {
+        Error::input(format!("the current folder can't be used: {cause}"))
+            .help("change to one that exists")
+    };
     files::utf8(std::env::current_dir().map_err(gone)?)
 }
 

@@ -23,18 +23,26 @@ impl Run {
         let (options, events) = (Options::until(Phase::Test), global.events());
         let (workspace, plan) = self.selecting.look(global, &options)?;
         let ([variant], Some(last)) = (&plan.variants[..], plan.units.len().checked_sub(1)) else {
-            return Err(Error::input("`run` needs one variant, with a package in it").help("give one `--preset`"));
+            return Err(Error::input("`run` needs one variant, with a package in it")
+                .help("give one `--preset`"));
         };
         let run = workspace.run(&plan, &options, &events);
         run.write_support_files()?;
         let forecasts = run.forecast();
-        if forecasts.iter().any(|forecast| matches!(forecast.prospect, Prospect::Build | Prospect::Unknown)) {
+        if forecasts
+            .iter()
+            .any(|forecast| matches!(forecast.prospect, Prospect::Build | Prospect::Unknown))
+        {
             events(Event::Warning(
                 Error::input(format!("`{}` isn't built as it is now set", variant.name))
                     .help("run `xtask build` with the same presets"),
             ));
         }
         let command = run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?);
-        Err(process::replace_with(&command.with_run_option(if std::io::stdin().is_terminal() { "-it" } else { "-i" })))
+        Err(process::replace_with(&command.with_run_option(if std::io::stdin().is_terminal() {
+            "-it"
+        } else {
+            "-i"
+        })))
     }
 }

@@ -18,12 +18,15 @@ pub struct SlurmJob {
 impl SlurmJob {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let Order { manifest, manifest_digest, variant, overrides, options } =
-            files::read_json(&self.order).ok_or_else(|| Error::input(format!("{} can't be read", self.order)))?;
+            files::read_json(&self.order)
+                .ok_or_else(|| Error::input(format!("{} can't be read", self.order)))?;
         let (reporter, file) = (global.reporter(), Message::file_for(&self.order));
-        // The lock keeps lines whole. A lost one could be a failure, so after it the job has no last word.
+        // The lock keeps lines whole. A lost one could be a failure, so after it the job has no
+        // last word.
         let sent = Mutex::new(Ok(()));
         let events = |event: Event| {
-            let (mut sent, message) = (sent.lock().unwrap_or_else(PoisonError::into_inner), Message::Event(event));
+            let (mut sent, message) =
+                (sent.lock().unwrap_or_else(PoisonError::into_inner), Message::Event(event));
             if sent.is_ok() {
                 *sent = message.send(&file);
             }
@@ -35,7 +38,8 @@ impl SlurmJob {
         let build = || {
             let workspace = Workspace::open(manifest.as_deref(), &current_folder()?)?;
             if workspace.manifest.digest != manifest_digest {
-                return Err(Error::failed("the manifest changed while the job waited").help("submit it again"));
+                return Err(Error::failed("the manifest changed while the job waited")
+                    .help("submit it again"));
             }
             // The submitting process has pinned every source.
             workspace.build(&selection, &options, PinMode::Look, Venue::Local, &events)

@@ -1,4 +1,5 @@
-//! What the commands print for the example and the five pipelines, on a machine that is the same everywhere.
+//! What the commands print for the example and the five pipelines, on a machine that is the same
+//! everywhere.
 //!
 //! A change to a snapshot is a change that users see. One in `keys` costs them a rebuild.
 
@@ -45,8 +46,10 @@ impl Checkout {
             fs::create_dir_all(root.join(project)).unwrap();
             fs::write(root.join(project).join("CMakeLists.txt"), "").unwrap();
         }
-        let text = fs::read_to_string(Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(manifest)).unwrap();
-        // The manifest reads these from this process, and they differ from one developer to the next.
+        let text =
+            fs::read_to_string(Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(manifest)).unwrap();
+        // The manifest reads these from this process, and they differ from one developer to the
+        // next.
         let text = text.replace("${env.HOME}", "/home/user").replace("${env.PATH}", "/usr/bin");
         fs::write(root.join("xtask.toml"), text).unwrap();
         fs::write(root.join("xtask.lock"), LOCK_FILE).unwrap();
@@ -61,7 +64,9 @@ impl Checkout {
     }
 
     fn plan(&self, selection: &Selection) -> Plan {
-        self.workspace.plan(selection, &Options::until(Phase::Test), &|_| PinMode::Look, &|_| ()).unwrap()
+        self.workspace
+            .plan(selection, &Options::until(Phase::Test), &|_| PinMode::Look, &|_| ())
+            .unwrap()
     }
 
     #[track_caller]
@@ -77,7 +82,9 @@ impl Checkout {
 fn outline(value: &Value, depth: usize, indent: &str, text: &mut String) {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), field)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+        }
         _ => Vec::new(),
     };
     if depth == 0 || children.is_empty() {
@@ -139,7 +146,8 @@ fn matrices(names: &[&str]) -> Selection {
 
 #[test]
 fn the_example() {
-    let others = presets(&["default", "asan+ubsan", "clang+tsan", "kokkos-cuda+cuda-80+asan", "ccache"]);
+    let others =
+        presets(&["default", "asan+ubsan", "clang+tsan", "kokkos-cuda+cuda-80+asan", "ccache"]);
     let all = Selection { presets: others.presets, ..matrices(&["backends"]) };
     check("example", "xtask.toml", &all, "asan");
 }
@@ -159,7 +167,12 @@ fn adaptivecpp() {
 
 #[test]
 fn kokkos_comm() {
-    check("kokkos-comm", "examples/pipelines/kokkos-comm.toml", &matrices(&["ci"]), "ci+openmpi+debug");
+    check(
+        "kokkos-comm",
+        "examples/pipelines/kokkos-comm.toml",
+        &matrices(&["ci"]),
+        "ci+openmpi+debug",
+    );
 }
 
 #[test]
@@ -176,5 +189,10 @@ fn scalellm() {
 #[test]
 fn unified_runtime() {
     let variant = "ubuntu-22.04+release+gcc+backtrace";
-    check("unified-runtime", "examples/pipelines/unified-runtime.toml", &matrices(&["ubuntu", "extra"]), variant);
+    check(
+        "unified-runtime",
+        "examples/pipelines/unified-runtime.toml",
+        &matrices(&["ubuntu", "extra"]),
+        variant,
+    );
 }

@@ -29,11 +29,21 @@ impl Update {
                 PinMode::Look
             }
         };
-        let plan =
-            workspace.plan(&self.selecting.selection()?, &Options::until(Phase::Fetch), &mode, &global.events())?;
-        match self.packages.iter().find(|name| plan.units.iter().all(|unit| unit.package.name != **name)) {
-            Some(absent) => Err(Error::input(format!("`{absent}` takes no part in the chosen variants"))
-                .help("add a `--preset` that needs it")),
+        let plan = workspace.plan(
+            &self.selecting.selection()?,
+            &Options::until(Phase::Fetch),
+            &mode,
+            &global.events(),
+        )?;
+        match self
+            .packages
+            .iter()
+            .find(|name| plan.units.iter().all(|unit| unit.package.name != **name))
+        {
+            Some(absent) => {
+                Err(Error::input(format!("`{absent}` takes no part in the chosen variants"))
+                    .help("add a `--preset` that needs it"))
+            }
             None => Ok(None),
         }
     }

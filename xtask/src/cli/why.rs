@@ -7,7 +7,8 @@ use crate::{
 };
 use serde_json::json;
 
-/// Explain whether a package would be built: its inputs, and how they differ from the nearest earlier build
+/// Explain whether a package would be built: its inputs, and how they differ from the nearest
+/// earlier build
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   xtask why kokkos --preset debug")]
@@ -25,14 +26,24 @@ impl Why {
         let options = Options::until(Phase::Install);
         let (workspace, plan) = self.selecting.look(global, &options)?;
         let forecasts = workspace.run(&plan, &options, &global.events()).forecast();
-        let found: Vec<_> =
-            plan.units.iter().zip(&forecasts).filter(|(unit, _)| unit.package.name == self.package).collect();
+        let found: Vec<_> = plan
+            .units
+            .iter()
+            .zip(&forecasts)
+            .filter(|(unit, _)| unit.package.name == self.package)
+            .collect();
         if found.is_empty() {
-            let names: std::collections::BTreeSet<_> = plan.units.iter().map(|unit| &unit.package.name).collect();
-            let unneeded = Error::input(format!("`{}` takes no part in the chosen variants", self.package))
-                .help("choose a preset in which a project needs it");
+            let names: std::collections::BTreeSet<_> =
+                plan.units.iter().map(|unit| &unit.package.name).collect();
+            let unneeded =
+                Error::input(format!("`{}` takes no part in the chosen variants", self.package))
+                    .help("choose a preset in which a project needs it");
             let is_declared = workspace.manifest.package_names().contains(&self.package);
-            return Err(if is_declared { unneeded } else { Error::unknown("package", &self.package, names) });
+            return Err(if is_declared {
+                unneeded
+            } else {
+                Error::unknown("package", &self.package, names)
+            });
         }
         if self.json {
             return print_json(document(&plan, &found));
@@ -52,16 +63,26 @@ fn account(label: &str, unit: &Unit, forecast: &Forecast) -> String {
         (Prospect::Cached, _) => format!("is cached in {}", forecast.folders().prefix),
         (Prospect::Incremental, _) => "is configured, and would be built incrementally".into(),
         (Prospect::Unknown, reason) => {
-            format!("can't be judged yet: {}; `xtask fetch` pins it", reason.as_deref().unwrap_or_default())
+            format!(
+                "can't be judged yet: {}; `xtask fetch` pins it",
+                reason.as_deref().unwrap_or_default()
+            )
         }
         (Prospect::Build, reason) => {
-            format!("would be built: {}", reason.as_deref().unwrap_or("there is no earlier build of it"))
+            format!(
+                "would be built: {}",
+                reason.as_deref().unwrap_or("there is no earlier build of it")
+            )
         }
     };
-    let rows: Vec<_> = forecast.inputs.iter().map(|(name, value)| vec![name.clone(), value.clone()]).collect();
-    let title = unit.shown_key().map_or("Its inputs".into(), |key| format!("Its key, {key}, is made of"));
+    let rows: Vec<_> =
+        forecast.inputs.iter().map(|(name, value)| vec![name.clone(), value.clone()]).collect();
+    let title =
+        unit.shown_key().map_or("Its inputs".into(), |key| format!("Its key, {key}, is made of"));
     let mut text = format!("{label} {verdict}\n\n{title}:\n{}", report::table(&rows, 0..0));
-    if let Some((name, changes)) = forecast.nearest.as_ref().filter(|(_, changes)| !changes.is_empty()) {
+    if let Some((name, changes)) =
+        forecast.nearest.as_ref().filter(|(_, changes)| !changes.is_empty())
+    {
         text.push_str(&format!("\n\nAgainst {name}:"));
         text.extend(changes.iter().map(|change| format!("\n  {change}")));
     }

@@ -48,8 +48,11 @@ impl Manifest {
     pub fn ci(&self) -> Result<CiSettings> {
         let reader = self.top_reader();
         let texts = |key| reader.distinct(key, Reader::text);
-        if let (Some(_), Some(second)) = (self.top.find("ci.paths"), self.top.find("ci.paths-ignore")) {
-            let error = Error::input("a workflow can't have both `paths` and `paths-ignore`").at(&second.origin);
+        if let (Some(_), Some(second)) =
+            (self.top.find("ci.paths"), self.top.find("ci.paths-ignore"))
+        {
+            let error = Error::input("a workflow can't have both `paths` and `paths-ignore`")
+                .at(&second.origin);
             return Err(error.help("keep `paths`, and put a `!` in front of those to ignore"));
         }
         let permission = |(scope, node): (&String, &Node)| {
@@ -66,8 +69,15 @@ impl Manifest {
             branches: texts("ci.branches")?,
             paths: texts("ci.paths")?,
             paths_ignore: texts("ci.paths-ignore")?,
-            cancel: reader.one("ci.cancel-superseded", Reader::word)?.unwrap_or(Superseded::PullRequests),
-            permissions: self.top.map("ci.permissions").iter().map(permission).collect::<Result<_>>()?,
+            cancel: reader
+                .one("ci.cancel-superseded", Reader::word)?
+                .unwrap_or(Superseded::PullRequests),
+            permissions: self
+                .top
+                .map("ci.permissions")
+                .iter()
+                .map(permission)
+                .collect::<Result<_>>()?,
             blocking_labels: texts("ci.blocking-labels")?,
             repository: reader.one("ci.repository", repository)?,
             submodules: self.top.flag("ci.submodules").unwrap_or(false),
@@ -79,12 +89,13 @@ impl Manifest {
         if let [line] = self.top.list("ci.install")
             && line.text().contains(' ')
         {
-            let error = Error::input("`ci.install` has a whole command line as its program").at(&line.origin);
+            let error = Error::input("`ci.install` has a whole command line as its program")
+                .at(&line.origin);
             return Err(error.help("write each word as an item, or use [\"sh\", \"-c\", \"LINE\"]"));
         }
         if settings.triggers.is_empty() && settings.schedule.is_empty() {
-            let error =
-                Error::input("nothing would start the workflow").at(self.top.find("ci.on").map(|node| &node.origin));
+            let error = Error::input("nothing would start the workflow")
+                .at(self.top.find("ci.on").map(|node| &node.origin));
             return Err(error.help("name a trigger in `on`, or give a `schedule`"));
         }
         Ok(settings)
@@ -94,22 +105,27 @@ impl Manifest {
 impl CiJob {
     /// `variant` reads the variant's own keys.
     pub(super) fn read(top: &Node, variant: Reader) -> Result<Self> {
-        let mut merged = Node::nested(&[], super::tree::Value::Table(top.map("ci").clone()), &top.origin);
-        variant.node.get("ci").into_iter().for_each(|own| merge(&mut merged, own, Shape::Table(&[CI_JOB])));
+        let mut merged =
+            Node::nested(&[], super::tree::Value::Table(top.map("ci").clone()), &top.origin);
+        variant
+            .node
+            .get("ci")
+            .into_iter()
+            .for_each(|own| merge(&mut merged, own, Shape::Table(&[CI_JOB])));
         let reader = variant.on(&merged);
         let runs_on = reader.distinct("runs-on", runner_label)?;
         let repeat = |value: Reader| match value.count()? {
             count @ 1..=256 => Ok(count),
-            count => {
-                Err(Error::input(format!("a job can't be run {count} times")).help("write a number from 1 to 256"))
-            }
+            count => Err(Error::input(format!("a job can't be run {count} times"))
+                .help("write a number from 1 to 256")),
         };
         Ok(Self {
             runs_on: if runs_on.is_empty() { vec!["ubuntu-latest".into()] } else { runs_on },
             fork_runs_on: reader.distinct("fork-runs-on", runner_label)?,
             timeout: reader.one("timeout", Reader::duration)?,
             repeat: reader.one("repeat", repeat)?.unwrap_or(1),
-            artifacts: reader.many("artifacts", |value| Ok((value.template()?, value.node.origin.clone())))?,
+            artifacts: reader
+                .many("artifacts", |value| Ok((value.template()?, value.node.origin.clone())))?,
             cache: merged.flag("cache").unwrap_or(true),
         })
     }
@@ -144,7 +160,9 @@ fn permission_scope(scope: &str) -> Result<String> {
         "security-events",
         "statuses",
     ];
-    if !KNOWN.contains(&scope) && KNOWN.iter().any(|known| strsim::damerau_levenshtein(scope, known) <= 2) {
+    if !KNOWN.contains(&scope)
+        && KNOWN.iter().any(|known| strsim::damerau_levenshtein(scope, known) <= 2)
+    {
         return Err(Error::unknown("permission", scope, KNOWN));
     }
     identifier(scope.into(), '-')
@@ -153,9 +171,12 @@ fn permission_scope(scope: &str) -> Result<String> {
 /// With a wrong one, every job would be skipped, which GitHub shows as a pass.
 fn repository(value: Reader) -> Result<String> {
     let text = value.text()?;
-    let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    let is_full_name =
-        text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name) && !name.ends_with(".git"));
+    let is_name = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let is_full_name = text
+        .split_once('/')
+        .is_some_and(|(owner, name)| is_name(owner) && is_name(name) && !name.ends_with(".git"));
     if !is_full_name && text.parse::<u64>().is_err() {
         return Err(Error::input(format!("`{text}` doesn't name a repository on GitHub"))
             .help("write OWNER/NAME, with no host and no `.git`, or the repository's id"));
@@ -164,9 +185,9 @@ fn repository(value: Reader) -> Result<String> {
 }
 
 fn runner_label(value: Reader) -> Result<String> {
-    Some(value.text()?)
-        .filter(|label| !label.trim().is_empty())
-        .ok_or_else(|| Error::input("a runner's label is empty").help("write one, such as \"ubuntu-latest\""))
+    Some(value.text()?).filter(|label| !label.trim().is_empty()).ok_or_else(|| {
+        Error::input("a runner's label is empty").help("write one, such as \"ubuntu-latest\"")
+    })
 }
 
 fn cron(value: Reader) -> Result<String> {
@@ -178,8 +199,12 @@ fn cron(value: Reader) -> Result<String> {
         return wrong("write five fields, as in \"30 2 * * *\"".into());
     }
     for (field, (name, least, most)) in text.split_whitespace().zip(FIELDS) {
-        let bounds = field.split(',').flat_map(|item| item.split('/').next().unwrap_or(item).split('-'));
-        if bounds.filter_map(|bound| bound.parse::<u64>().ok()).any(|bound| !(least..=most).contains(&bound)) {
+        let bounds =
+            field.split(',').flat_map(|item| item.split('/').next().unwrap_or(item).split('-'));
+        if bounds
+            .filter_map(|bound| bound.parse::<u64>().ok())
+            .any(|bound| !(least..=most).contains(&bound))
+        {
             return wrong(format!("its {name}, `{field}`, must lie from {least} to {most}"));
         }
     }

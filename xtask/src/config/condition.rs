@@ -56,7 +56,9 @@ impl Guard {
 
     pub fn rule(&self, situation: &Situation) -> Result<Ruling> {
         let mut ruling = Ruling::Applies;
-        for (word, condition, wanted) in [("when", &self.when, true), ("unless", &self.unless, false)] {
+        for (word, condition, wanted) in
+            [("when", &self.when, true), ("unless", &self.unless, false)]
+        {
             let Some(condition) = condition else { continue };
             match situation.holds(condition)? {
                 Some(holds) if holds == wanted => {}
@@ -65,9 +67,13 @@ impl Guard {
                     return Ok(Ruling::LeftOut(format!("`{word}` {verb} ({})", condition.origin)));
                 }
                 None => {
-                    let error = Error::input("this condition can't be decided, as the C++ compiler isn't there to ask");
+                    let error = Error::input(
+                        "this condition can't be decided, as the C++ compiler isn't there to ask",
+                    );
                     ruling = Ruling::Undecided(
-                        error.at(&condition.origin).help("install it, or test `preset` or `vars` instead"),
+                        error
+                            .at(&condition.origin)
+                            .help("install it, or test `preset` or `vars` instead"),
                     );
                 }
             }
@@ -87,19 +93,32 @@ impl Situation<'_> {
         };
         let mut holds = true;
         if let Some(systems) = condition.get("os") {
-            holds &= any(systems, &|os| match SYSTEMS.iter().find(|known| known.eq_ignore_ascii_case(os)) {
+            holds &= any(systems, &|os| match SYSTEMS
+                .iter()
+                .find(|known| known.eq_ignore_ascii_case(os))
+            {
                 Some(known) => Ok(*known == self.os),
                 None => Err(Error::unknown("operating system", os, SYSTEMS)),
             })?;
         }
         if let Some(presets) = condition.get("preset") {
-            holds &= any(presets, &|name| self.manifest.preset(name).map(|_| self.presets.contains(name)))?;
+            holds &= any(presets, &|name| {
+                self.manifest.preset(name).map(|_| self.presets.contains(name))
+            })?;
         }
         for (name, values) in condition.map("vars") {
             if !self.manifest.variables.contains(name) {
-                return Err(Error::unknown("variable", name, &self.manifest.variables).at(&values.origin));
+                return Err(
+                    Error::unknown("variable", name, &self.manifest.variables).at(&values.origin)
+                );
             }
-            let value = self.scope.vars.get(name).map(|node| self.scope.expand(node)).transpose()?.unwrap_or_default();
+            let value = self
+                .scope
+                .vars
+                .get(name)
+                .map(|node| self.scope.expand(node))
+                .transpose()?
+                .unwrap_or_default();
             holds &= any(values, &|wanted| Ok(wanted == value.to_string()))?;
         }
         if let Some(bounds) = condition.get("compiler") {
@@ -127,11 +146,12 @@ fn compiler_matches(bound: &str, compiler: Option<&CompilerName>) -> Result<bool
             ("<", Some(_)) => Ordering::is_lt,
             ("=" | "==", Some(_)) => Ordering::is_eq,
             _ => {
-                return Err(
-                    Error::input(format!("`{bound}` is not a version bound")).help("write, for example, `clang>=14`")
-                );
+                return Err(Error::input(format!("`{bound}` is not a version bound"))
+                    .help("write, for example, `clang>=14`"));
             }
         };
     let wanted = Version::parse(number.trim()).unwrap_or_default();
-    Ok(compiler.is_some_and(|compiler| compiler.family == family && accepts(compiler.version.compare(&wanted.0))))
+    Ok(compiler.is_some_and(|compiler| {
+        compiler.family == family && accepts(compiler.version.compare(&wanted.0))
+    }))
 }

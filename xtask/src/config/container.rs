@@ -38,24 +38,35 @@ impl Container {
     }
 
     fn read(reader: Reader) -> Result<Option<Self>> {
-        let Some((image, origin)) = reader.one("image", |value| Ok((value.text()?, value.node.origin.clone())))? else {
+        let Some((image, origin)) =
+            reader.one("image", |value| Ok((value.text()?, value.node.origin.clone())))?
+        else {
             return Err(Error::input("this container has no image")
                 .at(&reader.node.origin)
                 .help("add `image = \"...\"`"));
         };
         if image.starts_with('-') {
-            return Err(Error::input(format!("`{image}` is not an image")).at(&origin).help("put options in `args`"));
+            return Err(Error::input(format!("`{image}` is not an image"))
+                .at(&origin)
+                .help("put options in `args`"));
         }
         let is_file = image.starts_with(['/', '.', '~']) || image.ends_with(".sif");
-        let engine = reader.one("engine", Reader::word)?.or(is_file.then_some(ContainerEngine::Apptainer));
+        let engine =
+            reader.one("engine", Reader::word)?.or(is_file.then_some(ContainerEngine::Apptainer));
         if engine == Some(ContainerEngine::Apptainer) && image.contains("://") {
-            let error = Error::input("an Apptainer image must be a file or folder, whose contents can go into the key");
-            return Err(error.at(&origin).help(format!("run `apptainer pull image.sif {image}`, and name that file")));
+            let error = Error::input(
+                "an Apptainer image must be a file or folder, whose contents can go into the key",
+            );
+            return Err(error
+                .at(&origin)
+                .help(format!("run `apptainer pull image.sif {image}`, and name that file")));
         }
         let vendor = |value: Reader| match value.text()?.to_lowercase().as_str() {
             "false" => Ok(None),
             "true" | "all" => Ok(Some(GpuVendor::Nvidia)),
-            word => GpuVendor::from_word(word).map(Some).ok_or_else(|| Error::unknown("value", word, GpuVendor::WORDS)),
+            word => GpuVendor::from_word(word)
+                .map(Some)
+                .ok_or_else(|| Error::unknown("value", word, GpuVendor::WORDS)),
         };
         let is_wanted = !image.is_empty();
         let container = Self {
@@ -77,10 +88,12 @@ impl Container {
 impl Mount {
     fn read(value: Reader) -> Result<Self> {
         let text = value.text()?;
-        let (folders, is_read_only) =
-            text.strip_suffix(":ro").map_or((text.trim_end_matches(":rw"), false), |rest| (rest, true));
-        let (outside, inside) =
-            folders.split_once(":/").map_or((folders, None), |(outside, inside)| (outside, Some(inside)));
+        let (folders, is_read_only) = text
+            .strip_suffix(":ro")
+            .map_or((text.trim_end_matches(":rw"), false), |rest| (rest, true));
+        let (outside, inside) = folders
+            .split_once(":/")
+            .map_or((folders, None), |(outside, inside)| (outside, Some(inside)));
         let outside = files::user_path(value.scope.root, outside);
         Ok(Self {
             inside: inside.map_or_else(|| outside.clone(), |inside| format!("/{inside}").into()),

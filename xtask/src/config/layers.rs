@@ -28,21 +28,27 @@ fn reaches_dependencies(key: &str) -> bool {
 impl Layers<'_> {
     /// `project` is `None` for a dependency, or for the variant as a whole.
     fn reaching(&self, project: Option<&str>) -> impl Iterator<Item = &&Node> {
-        self.blocks.iter().filter(move |block| block.get(ONLY_FOR).is_none_or(|only| Some(only.text()) == project))
+        self.blocks.iter().filter(move |block| {
+            block.get(ONLY_FOR).is_none_or(|only| Some(only.text()) == project)
+        })
     }
 
-    /// The presets' top levels alone: the variant's own keys, and the settings that it hands to packages.
+    /// The presets' top levels alone: the variant's own keys, and the settings that it hands to
+    /// packages.
     pub fn variant(&self) -> Node {
         let mut merged = Node::new(Value::Table(Table::new()), &self.manifest.top.origin);
-        let is_kept = |key: &str| reaches_dependencies(key) || FOR_THE_VARIANT.iter().any(|own| own.name == key);
+        let is_kept = |key: &str| {
+            reaches_dependencies(key) || FOR_THE_VARIANT.iter().any(|own| own.name == key)
+        };
         self.reaching(None).for_each(|block| apply_layer(&mut merged, block, PRESET, is_kept));
         merged
     }
 
     pub fn package(&self, name: &str, role: Role, own: &Node) -> Result<Node> {
         let mut merged = Node::new(Value::Table(Table::new()), &own.origin);
-        let mut apply =
-            |layer: &Node, reaches: &dyn Fn(&str) -> bool| apply_layer(&mut merged, layer, PACKAGE, reaches);
+        let mut apply = |layer: &Node, reaches: &dyn Fn(&str) -> bool| {
+            apply_layer(&mut merged, layer, PACKAGE, reaches)
+        };
         let targeted = |target: &'_ str| -> Vec<&Node> {
             self.blocks.iter().filter_map(|block| block.map("for").get(target)).collect()
         };
@@ -50,13 +56,22 @@ impl Layers<'_> {
 
         apply(&self.manifest.top, &|key| key.ends_with("keyed-env"));
         if role == Role::Project {
-            if let Some(block) = self.reaching(Some(name)).find(|block| block.get(ONLY_FOR).is_some()) {
-                // One of CMake's presets that names no build type means none, and so keeps `assert`.
-                apply(&Node::nested(&["build-type"], Value::Text(String::new()), &block.origin), all);
+            if let Some(block) =
+                self.reaching(Some(name)).find(|block| block.get(ONLY_FOR).is_some())
+            {
+                // One of CMake's presets that names no build type means none, and so keeps
+                // `assert`.
+                apply(
+                    &Node::nested(&["build-type"], Value::Text(String::new()), &block.origin),
+                    all,
+                );
             }
             apply(own, all);
             self.reaching(Some(name)).for_each(|block| apply(block, &reaches_projects));
-            targeted("projects").into_iter().chain(targeted(name)).for_each(|layer| apply(layer, all));
+            targeted("projects")
+                .into_iter()
+                .chain(targeted(name))
+                .for_each(|layer| apply(layer, all));
             self.defines()?.iter().for_each(|layer| apply(layer, all));
         } else {
             self.reaching(None).for_each(|block| apply(block, &reaches_dependencies));
@@ -69,7 +84,10 @@ impl Layers<'_> {
         }
         if let Some(folder) = self.overrides.sources.get(name) {
             let origin = Origin::named("--source");
-            apply(&Node::nested(&["path"], Value::Text(Template::escape(folder.as_str())), &origin), all);
+            apply(
+                &Node::nested(&["path"], Value::Text(Template::escape(folder.as_str())), &origin),
+                all,
+            );
         }
         Ok(merged)
     }
@@ -86,7 +104,8 @@ impl Layers<'_> {
 
 /// One build of a tool serves variants that differ in these.
 fn tool_defaults(origin: &Origin) -> [Node; 2] {
-    let dropped = ["sanitizers", "no-sanitize"].map(|key| Node::new(Value::Text(key.into()), origin));
+    let dropped =
+        ["sanitizers", "no-sanitize"].map(|key| Node::new(Value::Text(key.into()), origin));
     [
         Node::nested(&["reset"], Value::List(dropped.into()), origin),
         Node::nested(&["build-type"], Value::Text("Release".into()), origin),

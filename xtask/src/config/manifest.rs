@@ -36,7 +36,8 @@ pub struct Manifest {
     pub(super) top: Node,
     pub(super) packages: BTreeMap<String, (Role, Node)>,
     pub(super) package_names: BTreeSet<String>,
-    /// A preset's definitions, lowest first. They stay apart so that an upper one's `reset` can act on a lower one.
+    /// A preset's definitions, lowest first. They stay apart so that an upper one's `reset` can act
+    /// on a lower one.
     pub(super) presets: BTreeMap<String, Vec<Node>>,
     /// Every variable that the manifest or any preset declares.
     pub(super) variables: BTreeSet<String>,
@@ -76,10 +77,13 @@ impl Manifest {
             Some(folder) => files::real_path(folder),
             None => plain_project_root(cwd)?.into(),
         };
-        let read = |file: &Utf8Path| read_file(file, file.strip_prefix(&root).unwrap_or(file).as_str());
-        let beside = ["presets", "toolchains"].iter().flat_map(|folder| files::children(&root.join(folder)));
+        let read =
+            |file: &Utf8Path| read_file(file, file.strip_prefix(&root).unwrap_or(file).as_str());
+        let beside =
+            ["presets", "toolchains"].iter().flat_map(|folder| files::children(&root.join(folder)));
         // Without a manifest, a folder named presets/ is the project's own affair.
-        let beside = beside.filter(|path| file.is_some() && path.extension() == Some("toml") && !is_hidden(path));
+        let beside = beside
+            .filter(|path| file.is_some() && path.extension() == Some("toml") && !is_hidden(path));
         let why = |error: Error| {
             let help = format!(
                 "{}\nevery .toml file in presets/ and toolchains/ is part of the manifest",
@@ -106,8 +110,10 @@ impl Manifest {
     }
 
     fn assemble(root: Utf8PathBuf, mut shared: Vec<Node>, local: Option<Node>) -> Result<Self> {
-        // In this tool's own repository, the files under presets/ are the built-ins, and must not apply twice.
-        shared.retain(|file| !BUILT_INS.contains(&(&file.origin.file.name, &file.origin.file.text)));
+        // In this tool's own repository, the files under presets/ are the built-ins, and must not
+        // apply twice.
+        shared
+            .retain(|file| !BUILT_INS.contains(&(&file.origin.file.name, &file.origin.file.text)));
         check_duplicates(&shared)?;
         let built_ins = BUILT_INS
             .iter()
@@ -116,7 +122,9 @@ impl Manifest {
         let mut manifest = Self {
             root,
             file: None,
-            digest: Digest::of_parts(shared.iter().chain(&local).map(|file| &file.origin.file.text)),
+            digest: Digest::of_parts(
+                shared.iter().chain(&local).map(|file| &file.origin.file.text),
+            ),
             top: Node::new(Value::Table(Table::new()), &Origin::named(FILE_NAME)),
             packages: BTreeMap::new(),
             package_names: BTreeSet::new(),
@@ -135,12 +143,14 @@ impl Manifest {
 
     fn add(&mut self, file: &Node) -> Result<()> {
         for section in ["project", "dependency", "preset", "toolchain", "matrix"] {
-            file.map(section)
-                .iter()
-                .try_for_each(|(name, node)| check_name(section, name).map_err(|e| e.at(&node.origin)))?;
+            file.map(section).iter().try_for_each(|(name, node)| {
+                check_name(section, name).map_err(|e| e.at(&node.origin))
+            })?;
         }
         for role in [Role::Project, Role::Dependency] {
-            file.map(&role.to_string()).iter().try_for_each(|(name, node)| self.add_package(role, name, node))?;
+            file.map(&role.to_string())
+                .iter()
+                .try_for_each(|(name, node)| self.add_package(role, name, node))?;
         }
         for (name, node) in file.map("preset") {
             self.presets.entry(name.clone()).or_default().push(node.clone());
@@ -160,7 +170,8 @@ impl Manifest {
             return Ok(());
         };
         if *known_role != role {
-            let error = Error::input(format!("`{name}` is both a project and a dependency")).at(&node.origin);
+            let error = Error::input(format!("`{name}` is both a project and a dependency"))
+                .at(&node.origin);
             return Err(error.help(format!("rename one; the other is at {}", known.origin)));
         }
         apply_layer(known, node, PACKAGE, |_| true);
@@ -172,7 +183,8 @@ impl Manifest {
 
     /// With no project written, the root is one, and needs every dependency.
     fn add_implied_project(&mut self) -> Result<()> {
-        if self.packages.values().any(|(role, _)| *role == Role::Project) || !self.root.join("CMakeLists.txt").exists()
+        if self.packages.values().any(|(role, _)| *role == Role::Project)
+            || !self.root.join("CMakeLists.txt").exists()
         {
             return Ok(());
         }
@@ -181,11 +193,20 @@ impl Manifest {
             name.push_str("-project");
         }
         let origin = Origin::named("CMakeLists.txt");
-        let needs = self.packages.keys().map(|name| Node::new(Value::Text(name.clone()), &origin)).collect();
-        self.add_package(Role::Project, &name, &Node::nested(&["needs"], Value::List(needs), &origin))
+        let needs = self
+            .packages
+            .keys()
+            .map(|name| Node::new(Value::Text(name.clone()), &origin))
+            .collect();
+        self.add_package(
+            Role::Project,
+            &name,
+            &Node::nested(&["needs"], Value::List(needs), &origin),
+        )
     }
 
-    /// Names in every preset are checked, used or not, so that a typo can't wait for the nightly run.
+    /// Names in every preset are checked, used or not, so that a typo can't wait for the nightly
+    /// run.
     fn check_references(&self) -> Result<()> {
         let presets = self.presets.values().flatten();
         let blocks: Vec<&Node> =
@@ -193,7 +214,8 @@ impl Manifest {
         let targeted = blocks.iter().flat_map(|block| block.map("for"));
         for (target, node) in targeted.clone() {
             if !self.packages.contains_key(target) && !RESERVED[..2].contains(&target.as_str()) {
-                let known = self.packages.keys().map(String::as_str).chain(RESERVED[..2].iter().copied());
+                let known =
+                    self.packages.keys().map(String::as_str).chain(RESERVED[..2].iter().copied());
                 return Err(Error::unknown("package", target, known).at(&node.origin));
             }
             check_layer(node)?;
@@ -205,13 +227,20 @@ impl Manifest {
             .chain(targeted.map(|(_, node)| node))
             .chain(self.packages.values().map(|(_, node)| node));
         for layer in layers {
-            let unknown = |node: &&Node| !node.text().contains("${") && !self.packages.contains_key(node.text());
-            if let Some(name) = layer.list("needs").iter().chain(layer.list("projects")).find(unknown) {
-                return Err(Error::unknown("package", name.text(), self.packages.keys()).at(&name.origin));
+            let unknown = |node: &&Node| {
+                !node.text().contains("${") && !self.packages.contains_key(node.text())
+            };
+            if let Some(name) =
+                layer.list("needs").iter().chain(layer.list("projects")).find(unknown)
+            {
+                return Err(
+                    Error::unknown("package", name.text(), self.packages.keys()).at(&name.origin)
+                );
             }
             // Which of CMake's presets there are depends on the machine.
             let is_plain = |parent: &&Node| {
-                !parent.text().contains(['+', '=']) && !parent.text().starts_with(cmake_presets::PREFIX)
+                !parent.text().contains(['+', '='])
+                    && !parent.text().starts_with(cmake_presets::PREFIX)
             };
             for parent in layer.list("inherits").iter().filter(is_plain) {
                 self.preset(parent.text()).map_err(|error| error.at(&parent.origin))?;
@@ -225,7 +254,13 @@ impl Manifest {
         let (vars, packages) = (self.top.map("vars"), &self.package_names);
         Reader {
             node: &self.top,
-            scope: Scope { root: &self.root, variant: self.default_variant(), build_type: None, vars, packages },
+            scope: Scope {
+                root: &self.root,
+                variant: self.default_variant(),
+                build_type: None,
+                vars,
+                packages,
+            },
         }
     }
 
@@ -245,24 +280,43 @@ impl Manifest {
     pub fn definitions(&self, section: &str) -> Vec<Definition> {
         let row = |name: &String, layers: &[Node]| {
             let origin = &layers.last()?.origin;
-            let description =
-                layers.iter().rev().find_map(|layer| layer.get("description")).map_or("", Node::text).into();
+            let description = layers
+                .iter()
+                .rev()
+                .find_map(|layer| layer.get("description"))
+                .map_or("", Node::text)
+                .into();
             let (file, line) = (origin.file.name.clone(), origin.line());
-            Some(Definition { name: name.clone(), description, built_in: file.starts_with('<'), file, line })
+            Some(Definition {
+                name: name.clone(),
+                description,
+                built_in: file.starts_with('<'),
+                file,
+                line,
+            })
         };
         match section {
-            "preset" => self.presets.iter().filter_map(|(name, layers)| row(name, layers)).collect(),
-            _ => {
-                self.top.map(section).iter().filter_map(|(name, node)| row(name, std::slice::from_ref(node))).collect()
+            "preset" => {
+                self.presets.iter().filter_map(|(name, layers)| row(name, layers)).collect()
             }
+            _ => self
+                .top
+                .map(section)
+                .iter()
+                .filter_map(|(name, node)| row(name, std::slice::from_ref(node)))
+                .collect(),
         }
     }
 }
 
 /// The folder's name, made fit to be a package's.
 pub fn project_name(root: &Utf8Path) -> String {
-    let name: String =
-        root.file_name().unwrap_or_default().chars().map(|c| if is_name_character(c) { c } else { '-' }).collect();
+    let name: String = root
+        .file_name()
+        .unwrap_or_default()
+        .chars()
+        .map(|c| if is_name_character(c) { c } else { '-' })
+        .collect();
     match name.trim_start_matches(['-', '.', '_']) {
         "" => "project".into(),
         name if RESERVED.contains(&name) => format!("{name}-project"),
@@ -273,11 +327,17 @@ pub fn project_name(root: &Utf8Path) -> String {
 /// From a subfolder, the CMakeLists.txt to start at is the nearest that can stand alone.
 fn plain_project_root(cwd: &Utf8Path) -> Result<&Utf8Path> {
     let lists = |folder: &Utf8Path| files::read_lossy(&folder.join("CMakeLists.txt")).ok();
-    let stands_alone =
-        |folder: &&Utf8Path| lists(folder).is_some_and(|text| text.to_lowercase().contains("cmake_minimum_required"));
-    let root = cwd.ancestors().find(stands_alone).or_else(|| cwd.ancestors().find(|folder| lists(folder).is_some()));
+    let stands_alone = |folder: &&Utf8Path| {
+        lists(folder).is_some_and(|text| text.to_lowercase().contains("cmake_minimum_required"))
+    };
+    let root = cwd
+        .ancestors()
+        .find(stands_alone)
+        .or_else(|| cwd.ancestors().find(|folder| lists(folder).is_some()));
     // On macOS it would have been found.
-    let has_other_case = |file: &Utf8PathBuf| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME));
+    let has_other_case = |file: &Utf8PathBuf| {
+        file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME))
+    };
     if let Some(file) = files::children(root.unwrap_or(cwd)).into_iter().find(has_other_case) {
         return Err(Error::input(format!("{file} isn't taken for the manifest"))
             .help(format!("make it a file named {FILE_NAME}, in lower case")));
@@ -294,7 +354,8 @@ fn is_hidden(path: &Utf8Path) -> bool {
 
 fn read_file(file: &Utf8Path, name: &str) -> Result<Node> {
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_SIZE) {
-        return Err(Error::input(format!("{name} is larger than 4 MiB")).help("split its presets into presets/*.toml"));
+        return Err(Error::input(format!("{name} is larger than 4 MiB"))
+            .help("split its presets into presets/*.toml"));
     }
     let text = fs_err::read_to_string(file).map_err(|cause| {
         Error::input(cause.to_string()).help(match cause.kind() {
@@ -311,14 +372,18 @@ fn check_duplicates(files: &[Node]) -> Result<()> {
     let mut seen = BTreeMap::new();
     for (key, node) in files.iter().flat_map(Node::table) {
         let definitions = match &node.value {
-            Value::Table(table) => table.iter().map(|(name, node)| (format!("{key}.{name}"), node)).collect(),
+            Value::Table(table) => {
+                table.iter().map(|(name, node)| (format!("{key}.{name}"), node)).collect()
+            }
             _ => vec![(key.clone(), node)],
         };
         for (name, node) in definitions {
             if let Some(first) = seen.insert(name.clone(), &node.origin) {
                 let error =
-                    Error::input(format!("`{name}` is defined twice; the first is at {first}")).at(&node.origin);
-                return Err(error.help(format!("keep one, or put a personal override in {LOCAL_FILE_NAME}")));
+                    Error::input(format!("`{name}` is defined twice; the first is at {first}"))
+                        .at(&node.origin);
+                return Err(error
+                    .help(format!("keep one, or put a personal override in {LOCAL_FILE_NAME}")));
             }
         }
     }
@@ -332,12 +397,17 @@ fn is_name_character(c: char) -> bool {
 /// Names become folders, so none may climb out of one.
 fn check_name(section: &str, name: &str) -> Result<()> {
     let stem = if section == "preset" { name.strip_suffix('*').unwrap_or(name) } else { name };
-    if !stem.starts_with(char::is_alphanumeric) || !stem.chars().all(is_name_character) || name.len() > 100 {
+    if !stem.starts_with(char::is_alphanumeric)
+        || !stem.chars().all(is_name_character)
+        || name.len() > 100
+    {
         return Err(Error::input(format!("`{name}` can't be the name of a {section}"))
             .help("start with a letter or digit, and go on with up to 100 letters, digits, `-`, `_` and `.`"));
     }
     if matches!(section, "project" | "dependency") && RESERVED.contains(&name) {
-        return Err(Error::input(format!("`{name}` is a reserved name")).help("give the package another"));
+        return Err(
+            Error::input(format!("`{name}` is a reserved name")).help("give the package another")
+        );
     }
     Ok(())
 }

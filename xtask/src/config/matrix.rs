@@ -9,8 +9,10 @@ const MAX_VARIANTS: usize = 10_000;
 impl Manifest {
     pub fn matrix(&self, name: &str) -> Result<Vec<String>> {
         let matrices = self.top.map("matrix");
-        let matrix = matrices.get(name).ok_or_else(|| Error::unknown("matrix", name, matrices.keys()))?;
-        let (axes, exclude, include) = (matrix.list("axes"), matrix.list("exclude"), matrix.list("include"));
+        let matrix =
+            matrices.get(name).ok_or_else(|| Error::unknown("matrix", name, matrices.keys()))?;
+        let (axes, exclude, include) =
+            (matrix.list("axes"), matrix.list("exclude"), matrix.list("include"));
         let refuse = |problem: String, node: &Node, help: &str| {
             Err(Error::input(format!("the matrix `{name}` {problem}")).at(&node.origin).help(help))
         };
@@ -22,8 +24,9 @@ impl Manifest {
                 "remove it, or write [\"\"] for an axis that adds nothing",
             );
         }
-        let size =
-            axes.iter().fold(usize::from(!axes.is_empty()), |size, axis| size.saturating_mul(axis.items().len()));
+        let size = axes.iter().fold(usize::from(!axes.is_empty()), |size, axis| {
+            size.saturating_mul(axis.items().len())
+        });
         if size.saturating_add(include.len()) > MAX_VARIANTS {
             let problem = format!(
                 "has {} variants before exclusions, and the limit is {MAX_VARIANTS}",
@@ -34,7 +37,8 @@ impl Manifest {
         for item in axes.iter().flat_map(Node::items).chain(include) {
             self.compose(item.text(), &item.origin)?;
         }
-        let written: BTreeSet<&str> = axes.iter().flat_map(Node::items).flat_map(|item| parts(item.text())).collect();
+        let written: BTreeSet<&str> =
+            axes.iter().flat_map(Node::items).flat_map(|item| parts(item.text())).collect();
         for rule in exclude {
             if let Some(part) = parts(rule.text()).find(|part| !written.contains(part)) {
                 return Err(Error::unknown("axis item", part, &written).at(&rule.origin));
@@ -44,15 +48,20 @@ impl Manifest {
         let mut rows: Vec<Vec<&str>> = if axes.is_empty() { Vec::new() } else { vec![Vec::new()] };
         for axis in axes {
             let extended = |row: Vec<_>| {
-                axis.items().iter().map(move |item| row.iter().copied().chain(parts(item.text())).collect())
+                axis.items()
+                    .iter()
+                    .map(move |item| row.iter().copied().chain(parts(item.text())).collect())
             };
             rows = rows.into_iter().flat_map(extended).collect();
         }
-        rows.retain(|row| !exclude.iter().any(|rule| parts(rule.text()).all(|part| row.contains(&part))));
+        rows.retain(|row| {
+            !exclude.iter().any(|rule| parts(rule.text()).all(|part| row.contains(&part)))
+        });
         rows.extend(include.iter().map(|variant| parts(variant.text()).collect()));
 
         let mut seen = BTreeSet::new();
-        let names = rows.iter().map(|row| if row.is_empty() { "default".into() } else { row.join("+") });
+        let names =
+            rows.iter().map(|row| if row.is_empty() { "default".into() } else { row.join("+") });
         let names: Vec<String> = names.filter(|name| seen.insert(name.clone())).collect();
         if names.is_empty() {
             return refuse(

@@ -11,13 +11,14 @@ pub fn merge(base: &mut Node, upper: &Node, shape: Shape) {
         (Value::Table(base), Value::Table(upper), _) => {
             upper.iter().for_each(|(key, node)| merge_key(base, key, node, shape));
         }
-        (Value::List(base), Value::List(upper), Shape::List(_)) => base.extend(upper.iter().cloned()),
+        (Value::List(base), Value::List(upper), Shape::List(_)) => {
+            base.extend(upper.iter().cloned())
+        }
         (Value::List(base), Value::List(upper), Shape::Named(item_shape)) => {
             for item in upper {
-                match base
-                    .iter_mut()
-                    .find(|known| known.get("name").map(Node::text) == item.get("name").map(Node::text))
-                {
+                match base.iter_mut().find(|known| {
+                    known.get("name").map(Node::text) == item.get("name").map(Node::text)
+                }) {
                     Some(known) => {
                         drop_rivals(known, item);
                         merge(known, item, *item_shape);
@@ -68,9 +69,12 @@ pub fn apply_layer(base: &mut Node, layer: &Node, shape: Shape, reaches: impl Fn
     }
 }
 
-/// A new source replaces the old, with the keys that belonged to it. Another git URL is a fork, and keeps the `ref`.
+/// A new source replaces the old, with the keys that belonged to it. Another git URL is a fork, and
+/// keeps the `ref`.
 fn drop_other_sources(table: &mut Table, new_kind: &str) {
-    for (kind, companions) in SOURCE_KINDS.iter().filter(|(kind, _)| (*kind, new_kind) != ("git", "git")) {
+    for (kind, companions) in
+        SOURCE_KINDS.iter().filter(|(kind, _)| (*kind, new_kind) != ("git", "git"))
+    {
         if table.remove(*kind).is_some() {
             table.retain(|key, _| !companions.contains(&key.as_str()));
         }
@@ -85,7 +89,9 @@ fn remove(table: &mut Table, path: &str, shape: Shape) {
     };
     match (table.get_mut(key).map(|node| &mut node.value), shape.child(key)) {
         (Some(Value::Table(inner)), Some(child)) => remove(inner, rest, child),
-        (Some(Value::List(items)), _) => items.retain(|item| item.get("name").is_none_or(|name| name.text() != rest)),
+        (Some(Value::List(items)), _) => {
+            items.retain(|item| item.get("name").is_none_or(|name| name.text() != rest))
+        }
         _ => {}
     }
 }
@@ -95,14 +101,18 @@ pub fn check_resets(layer: &Node, shape: Shape) -> Result<()> {
     for path in layer.list("reset") {
         if path.text().split('.').next() == Some("for") {
             let error = Error::input("a `reset` can't reach into a `for` table").at(&path.origin);
-            return Err(error.help("put it in that table, as in `for.projects.reset = [\"flags.cxx\"]`"));
+            return Err(
+                error.help("put it in that table, as in `for.projects.reset = [\"flags.cxx\"]`")
+            );
         }
         let mut shape = shape;
         for key in path.text().split('.') {
             if matches!(shape, Shape::Map(_) | Shape::Named(_)) {
                 break;
             }
-            let unknown = || Error::unknown("setting", key, shape.keys().map(|key| key.name)).at(&path.origin);
+            let unknown = || {
+                Error::unknown("setting", key, shape.keys().map(|key| key.name)).at(&path.origin)
+            };
             shape = shape.child(key).ok_or_else(unknown)?;
         }
     }

@@ -1,7 +1,8 @@
 //! From TOML files to each package's typed settings in a variant.
 //!
-//! `vocabulary` describes every key once. Parsing, merging and the schema all walk that description, over a tree whose
-//! every value knows where it was written. `settings` then reads the merged tree into types.
+//! `vocabulary` describes every key once. Parsing, merging and the schema all walk that
+//! description, over a tree whose every value knows where it was written. `settings` then reads the
+//! merged tree into types.
 
 mod ci;
 mod cmake_presets;
@@ -36,7 +37,8 @@ pub use remote::RemoteSettings;
 pub use resolve::{Overrides, Variant};
 pub use schema::schema;
 pub use settings::{
-    CacheValue, FlagKind, GpuVendor, Invocation, Position, Sanitizer, Settings, Step, StepAction, SyclImplementation,
+    CacheValue, FlagKind, GpuVendor, Invocation, Position, Sanitizer, Settings, Step, StepAction,
+    SyclImplementation,
 };
 pub use slurm::Allocation;
 pub use test_settings::{TestCommand, TestJobs, TestSettings};

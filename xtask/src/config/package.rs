@@ -1,11 +1,15 @@
 //! A package in one variant: its source, how it is built, and its settings.
 
 use super::{
-    Invocation, Leaf, Settings, manifest::LOCAL_FILE_NAME, reader::Reader, tree::Node, vocabulary::SOURCE_KINDS,
+    Invocation, Leaf, Settings, manifest::LOCAL_FILE_NAME, reader::Reader, tree::Node,
+    vocabulary::SOURCE_KINDS,
 };
 use crate::{
     files,
-    model::{Digest, Error, Location, Origin, Phase, Place, Result, Role, Slot, Source, Template, Word, words},
+    model::{
+        Digest, Error, Location, Origin, Phase, Place, Result, Role, Slot, Source, Template, Word,
+        words,
+    },
 };
 use camino::Utf8PathBuf;
 
@@ -41,7 +45,10 @@ impl Package {
             configure_args: reader.many("configure-args", Reader::template)?,
             commands: reader.many("commands", Invocation::read)?,
             tool: reader.node.flag("tool").unwrap_or(false),
-            kind: reader.one("kind", Reader::word)?.or_else(|| Kind::from_word(name)).unwrap_or(Kind::Plain),
+            kind: reader
+                .one("kind", Reader::word)?
+                .or_else(|| Kind::from_word(name))
+                .unwrap_or(Kind::Plain),
             needs: reader.many("needs", |value| Ok((value.text()?, value.node.origin.clone())))?,
             settings,
             skipped_steps: Vec::new(),
@@ -55,13 +62,17 @@ impl Package {
 
     /// Refuses keys that would do nothing for this package.
     fn check(&self) -> Result<()> {
-        let refuse =
-            |keys: &[&str], what: &str, help: &str| match keys.iter().find(|key| self.merged.find(key).is_some()) {
-                Some(key) => Err(Error::input(format!("`{key}` does nothing for `{}`, {what}", self.name))
+        let refuse = |keys: &[&str], what: &str, help: &str| match keys
+            .iter()
+            .find(|key| self.merged.find(key).is_some())
+        {
+            Some(key) => {
+                Err(Error::input(format!("`{key}` does nothing for `{}`, {what}", self.name))
                     .at(self.origin(key))
-                    .help(help)),
-                None => Ok(()),
-            };
+                    .help(help))
+            }
+            None => Ok(()),
+        };
         if self.role == Role::Project {
             return refuse(
                 &["build-system", "commands", "configure-args", "tool"],
@@ -74,17 +85,25 @@ impl Package {
             "a dependency",
             "dependencies are installed and never tested; to need one only sometimes, put `needs` in a preset or a `case`",
         )?;
-        if let Some(step) = self.settings.steps.iter().find(|step| step.position.is_around(Phase::Test)) {
-            let error =
-                Error::input(format!("the step `{}` would never run, as dependencies have no test phase", step.name));
+        if let Some(step) =
+            self.settings.steps.iter().find(|step| step.position.is_around(Phase::Test))
+        {
+            let error = Error::input(format!(
+                "the step `{}` would never run, as dependencies have no test phase",
+                step.name
+            ));
             return Err(error.at(self.origin("steps")).help("run it `after = \"install\"`"));
         }
         let what = format!("whose build system is `{}`", self.build_system);
         let unused: &[&str] = match self.build_system {
             BuildSystem::CMake => &["commands", "configure-args"],
             BuildSystem::Autotools => &["commands", "options", "generator"],
-            BuildSystem::Commands => &["configure-args", "options", "generator", "targets", "build-args"],
-            BuildSystem::Prebuilt => &["commands", "configure-args", "options", "generator", "targets", "build-args"],
+            BuildSystem::Commands => {
+                &["configure-args", "options", "generator", "targets", "build-args"]
+            }
+            BuildSystem::Prebuilt => {
+                &["commands", "configure-args", "options", "generator", "targets", "build-args"]
+            }
         };
         refuse(
             unused,
@@ -92,8 +111,11 @@ impl Package {
             "CMake takes `options`, autotools `configure-args`, and `build-system = \"commands\"` takes `commands`",
         )?;
         if self.build_system == BuildSystem::Commands && self.commands.is_empty() {
-            let error = Error::input(format!("`{}` has no commands", self.name)).at(self.origin("build-system"));
-            return Err(error.help("add `commands = [{ run = [\"make\", \"install\", \"PREFIX=${prefix}\"] }]`"));
+            let error = Error::input(format!("`{}` has no commands", self.name))
+                .at(self.origin("build-system"));
+            return Err(error.help(
+                "add `commands = [{ run = [\"make\", \"install\", \"PREFIX=${prefix}\"] }]`",
+            ));
         }
         Ok(())
     }
@@ -107,10 +129,15 @@ impl Package {
                 .help(help))
         };
         if !folder.is_dir() {
-            let beside = files::children(folder.parent().unwrap_or(&folder)).into_iter().filter(|path| path.is_dir());
+            let beside = files::children(folder.parent().unwrap_or(&folder))
+                .into_iter()
+                .filter(|path| path.is_dir());
             let names = beside.filter_map(|path| path.file_name().map(String::from));
-            let start =
-                if self.source.origin.line().is_some() { "the manifest's folder" } else { "the current folder" };
+            let start = if self.source.origin.line().is_some() {
+                "the manifest's folder"
+            } else {
+                "the current folder"
+            };
             let nearest = crate::model::suggest(folder.file_name().unwrap_or_default(), names);
             return refuse("is not a folder", format!("paths start at {start}; {nearest}"));
         }
@@ -136,7 +163,9 @@ impl Package {
 
     /// Where a setting was last written, or else the package's own table.
     pub fn origin(&self, key: &str) -> &Origin {
-        self.merged.find(key).map_or(&self.merged.origin, |node| &node.items().last().unwrap_or(node).origin)
+        self.merged
+            .find(key)
+            .map_or(&self.merged.origin, |node| &node.items().last().unwrap_or(node).origin)
     }
 
     pub fn leaves(&self) -> Vec<Leaf> {
@@ -149,13 +178,16 @@ impl Package {
     pub fn mentions(&self) -> Vec<(Place, String)> {
         let settings = &self.settings;
         let invocations = settings.steps.iter().map(|step| &step.invocation);
-        let invocations =
-            invocations.chain(settings.test.commands.iter().map(|test| &test.invocation)).chain(&self.commands);
+        let invocations = invocations
+            .chain(settings.test.commands.iter().map(|test| &test.invocation))
+            .chain(&self.commands);
         let templates = (settings.toolchain.compilers.values().map(|(compiler, _)| compiler))
             .chain(settings.flags.values().flatten())
             .chain(settings.options.values().map(|option| &option.value))
             .chain(settings.env.values().chain(settings.test.env.values()))
-            .chain(settings.build_args.iter().chain(&settings.test.args).chain(&self.configure_args))
+            .chain(
+                settings.build_args.iter().chain(&settings.test.args).chain(&self.configure_args),
+            )
             .chain(invocations.flat_map(Invocation::templates));
         let other = |slot: &Slot| match slot {
             Slot::Folder(place, Some(name)) if *name != self.name => Some((*place, name.clone())),
@@ -169,16 +201,20 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
     let node = reader.node;
     let written = SOURCE_KINDS.iter().find(|(kind, _)| node.get(kind).is_some());
     let companions = written.map_or(&[][..], |(_, companions)| companions);
-    let replaced = written
-        .and_then(|(kind, _)| node.get(kind))
-        .is_some_and(|path| ["--source", LOCAL_FILE_NAME].contains(&path.origin.file.name.as_str()));
+    let replaced = written.and_then(|(kind, _)| node.get(kind)).is_some_and(|path| {
+        ["--source", LOCAL_FILE_NAME].contains(&path.origin.file.name.as_str())
+    });
     for (kind, keys) in SOURCE_KINDS.into_iter().filter(|_| !replaced) {
-        if let Some((key, stray)) =
-            keys.iter().filter(|key| !companions.contains(key)).find_map(|key| Some((key, node.get(key)?)))
+        if let Some((key, stray)) = keys
+            .iter()
+            .filter(|key| !companions.contains(key))
+            .find_map(|key| Some((key, node.get(key)?)))
         {
-            return Err(Error::input(format!("`{key}` goes with `{kind}`, which this package doesn't have"))
-                .at(&stray.origin)
-                .help("remove it"));
+            return Err(Error::input(format!(
+                "`{key}` goes with `{kind}`, which this package doesn't have"
+            ))
+            .at(&stray.origin)
+            .help("remove it"));
         }
     }
     let checksum = |value: Reader| {
@@ -218,7 +254,8 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
     if let (Role::Project, Location::Path(_), Some(written), false) =
         (role, &location, node.get("patches"), patches.is_empty())
     {
-        let error = Error::input("a project in a local folder is built where it is, and can't be patched");
+        let error =
+            Error::input("a project in a local folder is built where it is, and can't be patched");
         return Err(error.at(&written.origin).help("edit its files, or make it a dependency"));
     }
     let blamed = node.get("sha256").or_else(|| node.get("ref")).or_else(|| node.get(written?.0));
@@ -228,7 +265,8 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
 fn patch(value: Reader) -> Result<Utf8PathBuf> {
     let file = value.path()?;
     if !file.is_file() {
-        return Err(Error::input(format!("there is no patch at {file}")).help("paths start at the manifest's folder"));
+        return Err(Error::input(format!("there is no patch at {file}"))
+            .help("paths start at the manifest's folder"));
     }
     Ok(file)
 }
@@ -245,13 +283,15 @@ fn address(value: Reader) -> Result<String> {
 fn git_reference(value: Reader) -> Result<String> {
     let text = value.text()?;
     if text.is_empty() || text.starts_with(['-', '+']) || text.contains([' ', ':', '*']) {
-        return Err(Error::input(format!("`{text}` is not a git ref")).help("name one tag, branch or commit"));
+        return Err(Error::input(format!("`{text}` is not a git ref"))
+            .help("name one tag, branch or commit"));
     }
     Ok(text)
 }
 
 fn fetch_command(value: Reader) -> Result<Vec<Template>> {
-    let argv: Vec<Template> = value.node.items().iter().map(|item| value.scope.expand(item)).collect::<Result<_>>()?;
+    let argv: Vec<Template> =
+        value.node.items().iter().map(|item| value.scope.expand(item)).collect::<Result<_>>()?;
     let slots: Vec<&Slot> = argv.iter().flat_map(Template::slots).collect();
     if slots.is_empty() || slots.iter().any(|slot| **slot != Slot::Out) {
         return Err(Error::input("a `fetch-command` must use `${out}`, and no package's folder")
@@ -263,9 +303,8 @@ fn fetch_command(value: Reader) -> Result<Vec<Template>> {
 fn subdir(value: Reader) -> Result<Utf8PathBuf> {
     let path = Utf8PathBuf::from(value.text()?);
     if !files::stays_inside(&path) {
-        return Err(
-            Error::input(format!("`{path}` is not inside the source")).help("write a relative path without `..`")
-        );
+        return Err(Error::input(format!("`{path}` is not inside the source"))
+            .help("write a relative path without `..`"));
     }
     Ok(files::normalize(&path))
 }

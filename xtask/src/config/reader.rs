@@ -20,15 +20,30 @@ impl<'a> Reader<'a> {
     }
 
     pub fn one<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
-        self.node.find(key).map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin))).transpose()
+        self.node
+            .find(key)
+            .map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin)))
+            .transpose()
     }
 
-    pub fn many<T, C: FromIterator<T>>(self, key: &str, read: impl Fn(Self) -> Result<T>) -> Result<C> {
-        self.node.list(key).iter().map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin))).collect()
+    pub fn many<T, C: FromIterator<T>>(
+        self,
+        key: &str,
+        read: impl Fn(Self) -> Result<T>,
+    ) -> Result<C> {
+        self.node
+            .list(key)
+            .iter()
+            .map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin)))
+            .collect()
     }
 
     /// A list in which a repeated item adds nothing.
-    pub fn distinct<T: PartialEq>(self, key: &str, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn distinct<T: PartialEq>(
+        self,
+        key: &str,
+        read: impl Fn(Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for item in self.many::<T, Vec<T>>(key, read)? {
             if !items.contains(&item) {
@@ -41,7 +56,8 @@ impl<'a> Reader<'a> {
     pub fn env(self, key: &str) -> Result<BTreeMap<String, Template>> {
         let variable = |(name, node): (&String, &'a Node)| {
             if name.is_empty() || name.starts_with('-') || name.contains(['=', '\0']) {
-                let error = Error::input(format!("`{name}` can't be the name of an environment variable"));
+                let error =
+                    Error::input(format!("`{name}` can't be the name of an environment variable"));
                 return Err(error.at(&node.origin).help("use letters, digits and `_`"));
             }
             Ok((name.clone(), self.on(node).template()?))
@@ -54,7 +70,9 @@ impl<'a> Reader<'a> {
         let template = self.scope.expand(self.node)?;
         if template.slots().any(|slot| *slot == crate::model::Slot::Out) {
             let error = Error::input("`${out}` is known only in a `fetch-command`");
-            return Err(error.at(&self.node.origin).help("use `${build}` or `${prefix}` for a place to write to"));
+            return Err(error
+                .at(&self.node.origin)
+                .help("use `${build}` or `${prefix}` for a place to write to"));
         }
         Ok(template)
     }
@@ -78,14 +96,17 @@ impl<'a> Reader<'a> {
     pub fn program(self) -> Result<Template> {
         let template = self.template()?;
         Ok(match template.literal() {
-            Some(text) if text.contains('/') => files::user_path(self.scope.root, text).as_str().into(),
+            Some(text) if text.contains('/') => {
+                files::user_path(self.scope.root, text).as_str().into()
+            }
             _ => template,
         })
     }
 
     /// A command that runs before any package has a folder. Its program is found as `program` says.
     pub fn command(self) -> Result<Vec<String>> {
-        let mut argv: Vec<String> = self.node.items().iter().map(|item| self.on(item).text()).collect::<Result<_>>()?;
+        let mut argv: Vec<String> =
+            self.node.items().iter().map(|item| self.on(item).text()).collect::<Result<_>>()?;
         if let Some(program) = argv.first_mut().filter(|program| program.contains('/')) {
             *program = files::user_path(self.scope.root, program).into();
         }
@@ -138,22 +159,25 @@ pub fn check_text(text: &str, shape: Shape) -> Result<()> {
 
 fn count(text: &str) -> Result<usize> {
     let count = text.parse::<u16>().map(usize::from);
-    count.map_err(|_| Error::input(format!("`{text}` is not a count")).help("write a whole number such as 4"))
+    count.map_err(|_| {
+        Error::input(format!("`{text}` is not a count")).help("write a whole number such as 4")
+    })
 }
 
 fn jobs(text: &str) -> Result<TestJobs> {
     match count(text) {
         Ok(jobs) if jobs > 0 => Ok(TestJobs::AtMost(jobs)),
         _ if text.eq_ignore_ascii_case("auto") => Ok(TestJobs::Auto),
-        _ => {
-            Err(Error::input(format!("`{text}` is not a number of jobs")).help("write \"auto\", or a number from 1 up"))
-        }
+        _ => Err(Error::input(format!("`{text}` is not a number of jobs"))
+            .help("write \"auto\", or a number from 1 up")),
     }
 }
 
 fn duration(text: &str) -> Result<Duration> {
     const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-    let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero() && *duration < CENTURY);
+    let duration = humantime::parse_duration(text)
+        .ok()
+        .filter(|duration| !duration.is_zero() && *duration < CENTURY);
     duration.ok_or_else(|| {
         Error::input(format!("`{text}` is not a time limit"))
             .help("write a number and a unit, such as \"90s\", \"10m\" or \"2h\"")
@@ -161,7 +185,11 @@ fn duration(text: &str) -> Result<Duration> {
 }
 
 pub fn size(text: &str) -> Result<u64> {
-    let size = text.trim().parse::<bytesize::ByteSize>().ok().filter(|_| text.contains(char::is_alphabetic));
+    let size = text
+        .trim()
+        .parse::<bytesize::ByteSize>()
+        .ok()
+        .filter(|_| text.contains(char::is_alphabetic));
     size.map(|size| size.as_u64()).ok_or_else(|| {
         Error::input(format!("`{text}` is not a size"))
             .help("write a number and a unit, such as \"500MiB\" or \"25GiB\"")

@@ -21,7 +21,9 @@ pub struct RemoteSettings {
 impl Manifest {
     pub fn remote(&self, cwd: &Utf8Path) -> Result<Option<RemoteSettings>> {
         let reader = self.top_reader();
-        let timeout = reader.one("cache.remote-timeout", Reader::duration)?.unwrap_or(Duration::from_secs(15));
+        let timeout = reader
+            .one("cache.remote-timeout", Reader::duration)?
+            .unwrap_or(Duration::from_secs(15));
         let written = |value: Reader| {
             let is_users_own = value.node.origin.file.name == LOCAL_FILE_NAME;
             Ok((value.text()?, self.root.clone(), is_users_own, value.node.origin.to_string()))

@@ -52,13 +52,23 @@ pub struct Variant {
 }
 
 impl Manifest {
-    pub fn resolve(&self, name: &str, overrides: &Overrides, machine: &dyn Machine) -> Result<Variant> {
+    pub fn resolve(
+        &self,
+        name: &str,
+        overrides: &Overrides,
+        machine: &dyn Machine,
+    ) -> Result<Variant> {
         let name = if variant::parts(name).next().is_some() { name.trim() } else { "default" };
         let written = self.top.get("default-preset").filter(|node| node.text() == name);
-        let composition =
-            self.compose(name, &written.map_or_else(|| Origin::named("--preset"), |node| node.origin.clone()))?;
-        if let Some(unknown) =
-            overrides.only.iter().chain(overrides.sources.keys()).find(|name| !self.packages.contains_key(*name))
+        let composition = self.compose(
+            name,
+            &written.map_or_else(|| Origin::named("--preset"), |node| node.origin.clone()),
+        )?;
+        if let Some(unknown) = overrides
+            .only
+            .iter()
+            .chain(overrides.sources.keys())
+            .find(|name| !self.packages.contains_key(*name))
         {
             return Err(Error::unknown("package", unknown, self.packages.keys()));
         }
@@ -69,14 +79,24 @@ impl Manifest {
             vars: &composition.vars,
             packages: &self.package_names,
         };
-        let resolver =
-            Resolver { manifest: self, composition: &composition, scope, machine, undecided: RefCell::default() };
+        let resolver = Resolver {
+            manifest: self,
+            composition: &composition,
+            scope,
+            machine,
+            undecided: RefCell::default(),
+        };
         let layers = resolver.layers(overrides)?;
         let whole = layers.variant();
         let reader = Reader { node: &whole, scope };
 
-        let mut walk =
-            Walk { resolver: &resolver, layers: &layers, done: BTreeMap::new(), path: Vec::new(), order: Vec::new() };
+        let mut walk = Walk {
+            resolver: &resolver,
+            layers: &layers,
+            done: BTreeMap::new(),
+            path: Vec::new(),
+            order: Vec::new(),
+        };
         for project in self.selected_projects(reader)? {
             walk.visit(&project, None)?;
         }
@@ -88,12 +108,17 @@ impl Manifest {
             .map(|case| case.origin.clone())
             .collect();
         let mut leaves = Vec::new();
-        composition.vars.iter().for_each(|(name, node)| node.leaves(&format!("vars.{name}"), &mut leaves));
+        composition
+            .vars
+            .iter()
+            .for_each(|(name, node)| node.leaves(&format!("vars.{name}"), &mut leaves));
         for key in ["projects", "allow-failure", "timeout.total", "ci", "slurm"] {
             whole.find(key).into_iter().for_each(|node| node.leaves(key, &mut leaves));
         }
-        let has_only_projects = !order.is_empty() && order.iter().all(|package| package.role == Role::Project);
-        let for_dependencies = layers.blocks.iter().filter_map(|block| block.find("for.dependencies"));
+        let has_only_projects =
+            !order.is_empty() && order.iter().all(|package| package.role == Role::Project);
+        let for_dependencies =
+            layers.blocks.iter().filter_map(|block| block.find("for.dependencies"));
         let variant = Variant {
             unreached: for_dependencies.filter(|_| has_only_projects).cloned().collect(),
             name: name.into(),
@@ -114,7 +139,11 @@ impl Manifest {
     }
 
     fn selected_projects(&self, reader: Reader) -> Result<Vec<String>> {
-        let projects = self.packages.iter().filter(|(_, (role, _))| *role == Role::Project).map(|(name, _)| name);
+        let projects = self
+            .packages
+            .iter()
+            .filter(|(_, (role, _))| *role == Role::Project)
+            .map(|(name, _)| name);
         let named = |value: Reader| {
             let name = value.text()?;
             if projects.clone().any(|known| *known == name) {
@@ -128,8 +157,8 @@ impl Manifest {
             None => projects.clone().cloned().collect(),
         };
         if selected.is_empty() {
-            let error =
-                Error::input("there is no project to build").at(reader.node.get("projects").map(|node| &node.origin));
+            let error = Error::input("there is no project to build")
+                .at(reader.node.get("projects").map(|node| &node.origin));
             return Err(error
                 .help("add a [project.NAME] table with the `path` of a CMake project, and name it in any `projects`"));
         }
@@ -158,7 +187,9 @@ impl Variant {
     /// The system packages that it names, by package manager.
     pub fn system_packages(&self, names: &[String]) -> BTreeMap<String, BTreeSet<String>> {
         let mut all: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        for (manager, packages) in self.selected(names).flat_map(|package| &package.settings.requires.packages) {
+        for (manager, packages) in
+            self.selected(names).flat_map(|package| &package.settings.requires.packages)
+        {
             all.entry(manager.clone()).or_default().extend(packages.iter().cloned());
         }
         all
@@ -168,7 +199,12 @@ impl Variant {
     pub fn beneath(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut beneath: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for package in &self.packages {
-            let all = package.needs.iter().flat_map(|(name, _)| beneath[name].iter().chain([name])).cloned().collect();
+            let all = package
+                .needs
+                .iter()
+                .flat_map(|(name, _)| beneath[name].iter().chain([name]))
+                .cloned()
+                .collect();
             beneath.insert(package.name.clone(), all);
         }
         beneath
@@ -204,7 +240,8 @@ struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    /// Decides the `case` blocks. Those that ask for the compiler come second, as the others may choose it.
+    /// Decides the `case` blocks. Those that ask for the compiler come second, as the others may
+    /// choose it.
     fn layers(&self, overrides: &'a Overrides) -> Result<Layers<'a>> {
         let layers = |applies: &dyn Fn(&Node) -> Result<bool>| {
             let mut blocks = Vec::new();
@@ -219,10 +256,12 @@ impl<'a> Resolver<'a> {
         let without_compiler = |case: &Node| {
             let guard = Guard::of(case);
             if let (true, Some(toolchain)) = (guard.asks_for_compiler(), case.get("toolchain")) {
-                let error = Error::input("a case that depends on the compiler can't choose the toolchain");
+                let error =
+                    Error::input("a case that depends on the compiler can't choose the toolchain");
                 return Err(error.at(&toolchain.origin).help("test `preset` or `vars` instead"));
             }
-            Ok(!guard.asks_for_compiler() && self.left_out(&guard, &|| Ok(Settings::default()))?.is_none())
+            Ok(!guard.asks_for_compiler()
+                && self.left_out(&guard, &|| Ok(Settings::default()))?.is_none())
         };
         let first = layers(&without_compiler)?;
         let settings = OnceCell::new();
@@ -231,7 +270,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// Why a guard leaves its subject out, if it does.
-    fn left_out(&self, guard: &Guard, settings: &dyn Fn() -> Result<Settings>) -> Result<Option<String>> {
+    fn left_out(
+        &self,
+        guard: &Guard,
+        settings: &dyn Fn() -> Result<Settings>,
+    ) -> Result<Option<String>> {
         let compiler = || Ok(self.machine.cxx_compiler(&settings()?));
         let situation = Situation {
             manifest: self.manifest,
@@ -252,19 +295,25 @@ impl<'a> Resolver<'a> {
 
     fn settings(&self, merged: &Node) -> Result<Settings> {
         let build_type = Settings::build_type(Reader { node: merged, scope: self.scope })?;
-        let reader = Reader { node: merged, scope: Scope { build_type: Some(&build_type), ..self.scope } };
+        let reader =
+            Reader { node: merged, scope: Scope { build_type: Some(&build_type), ..self.scope } };
         let toolchains = self.manifest.top.map("toolchain");
         let find = |value: Reader| {
             let name = value.text()?;
-            toolchains.get(&name).ok_or_else(|| Error::unknown("toolchain", &name, toolchains.keys()))
+            toolchains
+                .get(&name)
+                .ok_or_else(|| Error::unknown("toolchain", &name, toolchains.keys()))
         };
         // One of CMake's presets brings a toolchain with no name.
         let nameless = merged.get("toolchain").filter(|node| !node.table().is_empty());
-        let mut toolchain = if nameless.is_some() { nameless } else { reader.one("toolchain", find)? };
+        let mut toolchain =
+            if nameless.is_some() { nameless } else { reader.one("toolchain", find)? };
         if merged.flag("tool") == Some(true) {
             // A tool that provides the toolchain can't be built with it.
             let is_provided = |node: &Node| {
-                self.scope.expand(node).is_ok_and(|text| text.slots().any(|slot| matches!(slot, Slot::Folder(..))))
+                self.scope
+                    .expand(node)
+                    .is_ok_and(|text| text.slots().any(|slot| matches!(slot, Slot::Folder(..))))
             };
             toolchain = toolchain.filter(|toolchain| !toolchain.table().values().any(is_provided));
         }
@@ -280,7 +329,8 @@ impl<'a> Resolver<'a> {
         }
         let settings = self.settings(merged)?;
         let build_type = settings.build_type.clone();
-        let reader = Reader { node: merged, scope: Scope { build_type: Some(&build_type), ..self.scope } };
+        let reader =
+            Reader { node: merged, scope: Scope { build_type: Some(&build_type), ..self.scope } };
         let mut package = Package::read(name, role, reader, settings)?;
         for step in std::mem::take(&mut package.settings.steps) {
             match self.left_out(&step.guard, &|| Ok(package.settings.clone()))? {
@@ -295,7 +345,9 @@ impl<'a> Resolver<'a> {
             }
         }
         let origin = package.origin("").clone();
-        package.needs.extend(package.mentions().into_iter().map(|(_, name)| (name, origin.clone())));
+        package
+            .needs
+            .extend(package.mentions().into_iter().map(|(_, name)| (name, origin.clone())));
         let mut seen = BTreeSet::new();
         package.needs.retain(|(name, _)| seen.insert(name.clone()));
         Ok(Ok(package))
@@ -323,7 +375,9 @@ impl Walk<'_> {
         // Boxed, so that a long chain of needs fits on the stack.
         let mut outcome = self.read(name, needed_at)?;
         self.path.push(name.into());
-        for (need, origin) in outcome.as_ref().map(|package| package.needs.clone()).unwrap_or_default() {
+        for (need, origin) in
+            outcome.as_ref().map(|package| package.needs.clone()).unwrap_or_default()
+        {
             if !self.visit(&need, Some(&origin))? {
                 outcome = Err(format!("it needs `{need}`, which is skipped"));
                 break;
@@ -336,27 +390,45 @@ impl Walk<'_> {
     #[inline(never)]
     fn read(&self, name: &str, needed_at: Option<&Origin>) -> Result<Result<Box<Package>, String>> {
         let packages = &self.resolver.manifest.packages;
-        let (role, own) =
-            packages.get(name).ok_or_else(|| Error::unknown("package", name, packages.keys()).at(needed_at))?;
-        let outcome = self.resolver.package(name, *role, &self.layers.package(name, *role, own)?)?;
+        let (role, own) = packages
+            .get(name)
+            .ok_or_else(|| Error::unknown("package", name, packages.keys()).at(needed_at))?;
+        let outcome =
+            self.resolver.package(name, *role, &self.layers.package(name, *role, own)?)?;
         if let Ok(package) = &outcome {
-            let is_project =
-                |need: &&(String, Origin)| packages.get(&need.0).is_some_and(|(role, _)| *role == Role::Project);
-            if let (Role::Dependency, Some((need, origin))) = (role, package.needs.iter().find(is_project)) {
-                let error = Error::input(format!("the dependency `{name}` can't need the project `{need}`")).at(origin);
-                return Err(error.help(format!("make `{name}` a project, or `{need}` a dependency with a `path`")));
+            let is_project = |need: &&(String, Origin)| {
+                packages.get(&need.0).is_some_and(|(role, _)| *role == Role::Project)
+            };
+            if let (Role::Dependency, Some((need, origin))) =
+                (role, package.needs.iter().find(is_project))
+            {
+                let error = Error::input(format!(
+                    "the dependency `{name}` can't need the project `{need}`"
+                ))
+                .at(origin);
+                return Err(error.help(format!(
+                    "make `{name}` a project, or `{need}` a dependency with a `path`"
+                )));
             }
         }
         Ok(outcome.map(Box::new))
     }
 
     #[inline(never)]
-    fn finish(&mut self, name: &str, outcome: Result<Box<Package>, String>, before: usize) -> Result<bool> {
+    fn finish(
+        &mut self,
+        name: &str,
+        outcome: Result<Box<Package>, String>,
+        before: usize,
+    ) -> Result<bool> {
         self.done.insert(name.into(), outcome.as_ref().err().cloned());
         match outcome {
             Ok(package) => self.order.push(*package),
             // What was gathered for its sake alone must not be built.
-            Err(_) => self.order.drain(before..).for_each(|unneeded| drop(self.done.remove(&unneeded.name))),
+            Err(_) => self
+                .order
+                .drain(before..)
+                .for_each(|unneeded| drop(self.done.remove(&unneeded.name))),
         }
         Ok(self.done.get(name).is_some_and(Option::is_none))
     }
@@ -370,8 +442,10 @@ impl Walk<'_> {
             .help("remove one of these needs; using `${prefix.NAME}` in a setting is a need too"));
         }
         if self.path.len() >= MAX_NEEDS_DEPTH {
-            return Err(Error::input(format!("packages need each other more than {MAX_NEEDS_DEPTH} deep"))
-                .help("shorten the chain"));
+            return Err(Error::input(format!(
+                "packages need each other more than {MAX_NEEDS_DEPTH} deep"
+            ))
+            .help("shorten the chain"));
         }
         Ok(())
     }

@@ -5,8 +5,11 @@ use serde_json::{Map, Value, json};
 
 pub fn schema() -> Value {
     let mut definitions = Map::new();
-    let mut document = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "xtask.toml" });
-    if let (Some(document), Value::Object(top)) = (document.as_object_mut(), describe(MANIFEST, &mut definitions)) {
+    let mut document =
+        json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "xtask.toml" });
+    if let (Some(document), Value::Object(top)) =
+        (document.as_object_mut(), describe(MANIFEST, &mut definitions))
+    {
         document.extend(top);
     }
     document["definitions"] = definitions.into();
@@ -26,11 +29,14 @@ fn describe(shape: Shape, definitions: &mut Map<String, Value>) -> Value {
         Shape::Size => json!({ "type": "string", "examples": ["500MiB", "25GiB"] }),
         Shape::Regex => json!({ "type": ["string", "integer"] }),
         Shape::Choice(words) => {
-            // The list is for completion. A word may also be bare, in any case, or come from a variable.
+            // The list is for completion. A word may also be bare, in any case, or come from a
+            // variable.
             let bare = words.iter().filter_map(|word| serde_json::from_str::<Value>(word).ok());
-            let any_case =
-                |word: &&str| word.chars().map(|c| format!("[{c}{}]", c.to_ascii_uppercase())).collect::<String>();
-            let pattern = format!(r"^({})$|\$\{{", words.iter().map(any_case).collect::<Vec<_>>().join("|"));
+            let any_case = |word: &&str| {
+                word.chars().map(|c| format!("[{c}{}]", c.to_ascii_uppercase())).collect::<String>()
+            };
+            let pattern =
+                format!(r"^({})$|\$\{{", words.iter().map(any_case).collect::<Vec<_>>().join("|"));
             json!({ "anyOf": [{ "enum": words.iter().map(|word| json!(word)).chain(bare).collect::<Vec<_>>() }, { "type": "string", "pattern": pattern }] })
         }
         Shape::Option => {
@@ -39,8 +45,12 @@ fn describe(shape: Shape, definitions: &mut Map<String, Value>) -> Value {
         Shape::AnyOf => json!({ "anyOf": [list(&text), text] }),
         Shape::Arguments => list(&text),
         Shape::List(item) => list(&describe(*item, definitions)),
-        Shape::Named(item) => list(&json!({ "allOf": [describe(*item, definitions), { "required": ["name"] }] })),
-        Shape::Map(value) => json!({ "type": "object", "additionalProperties": describe(*value, definitions) }),
+        Shape::Named(item) => {
+            list(&json!({ "allOf": [describe(*item, definitions), { "required": ["name"] }] }))
+        }
+        Shape::Map(value) => {
+            json!({ "type": "object", "additionalProperties": describe(*value, definitions) })
+        }
         Shape::Table(_) => {
             let mut properties = Map::new();
             for key in shape.keys() {
@@ -55,8 +65,11 @@ fn describe(shape: Shape, definitions: &mut Map<String, Value>) -> Value {
 
 /// Most keys serve in several tables, and are written out once.
 fn define(key: &str, schema: Value, definitions: &mut Map<String, Value>) -> Value {
-    let mut names = (1..).map(|number| if number == 1 { key.to_owned() } else { format!("{key}-{number}") });
-    let name = names.find(|name| definitions.get(name).is_none_or(|known| *known == schema)).unwrap_or_default();
+    let mut names =
+        (1..).map(|number| if number == 1 { key.to_owned() } else { format!("{key}-{number}") });
+    let name = names
+        .find(|name| definitions.get(name).is_none_or(|known| *known == schema))
+        .unwrap_or_default();
     definitions.insert(name.clone(), schema);
     json!({ "$ref": format!("#/definitions/{name}") })
 }

@@ -148,9 +148,9 @@ impl Settings {
     pub(super) fn build_type(reader: Reader) -> Result<String> {
         let parse = |value: Reader| {
             let typed = value.text()?;
-            let near = BUILD_TYPES
-                .iter()
-                .find(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &typed.to_lowercase()) <= 1);
+            let near = BUILD_TYPES.iter().find(|known| {
+                strsim::damerau_levenshtein(&known.to_lowercase(), &typed.to_lowercase()) <= 1
+            });
             match near {
                 Some(known) if known.eq_ignore_ascii_case(&typed) => Ok((*known).to_owned()),
                 // CMake takes any name, and would build a misspelt one with no optimisation.
@@ -201,14 +201,17 @@ impl Settings {
         };
         (settings.container, settings.test.container) = Container::read_both(reader)?;
         for sanitizer in Sanitizer::ALL {
-            settings
-                .suppressions
-                .insert(*sanitizer, reader.distinct(&format!("suppressions.{sanitizer}"), Reader::path)?);
+            settings.suppressions.insert(
+                *sanitizer,
+                reader.distinct(&format!("suppressions.{sanitizer}"), Reader::path)?,
+            );
         }
         for phase in Phase::ALL {
-            settings
-                .timeouts
-                .extend(reader.one(&format!("timeout.{phase}"), Reader::duration)?.map(|limit| (*phase, limit)));
+            settings.timeouts.extend(
+                reader
+                    .one(&format!("timeout.{phase}"), Reader::duration)?
+                    .map(|limit| (*phase, limit)),
+            );
         }
         if let Some(node) = toolchain {
             settings.toolchain = Toolchain::read(reader.on(node))?;
@@ -234,17 +237,20 @@ fn program_text(value: Reader) -> Result<String> {
 
 fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
     if name == "CMAKE_INSTALL_PREFIX" {
-        let error = Error::input("xtask chooses each package's install prefix").at(&reader.node.origin);
+        let error =
+            Error::input("xtask chooses each package's install prefix").at(&reader.node.origin);
         return Err(error.help(
             "to install a project elsewhere too, run `cmake --install ${build} --prefix DIR`, by hand or in a step",
         ));
     }
-    if let Some(setting) = owner_of(name).filter(|_| !super::cmake_presets::wrote(&reader.node.origin)) {
-        let error =
-            Error::input(format!("the option `{name}` belongs to the setting `{setting}`")).at(&reader.node.origin);
-        return Err(
-            error.help(format!("set `{setting}` in a preset or package, so that every phase and key agrees on it"))
-        );
+    if let Some(setting) =
+        owner_of(name).filter(|_| !super::cmake_presets::wrote(&reader.node.origin))
+    {
+        let error = Error::input(format!("the option `{name}` belongs to the setting `{setting}`"))
+            .at(&reader.node.origin);
+        return Err(error.help(format!(
+            "set `{setting}` in a preset or package, so that every phase and key agrees on it"
+        )));
     }
     let (cache_type, node) = match &reader.node.value {
         Value::Typed(cache_type, inner) => (Some(cache_type.clone()), &**inner),
@@ -252,9 +258,10 @@ fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
     };
     let value = match &node.value {
         Value::Bool(on) => if *on { "ON" } else { "OFF" }.into(),
-        Value::List(items) => {
-            Template::join(items.iter().map(|item| reader.on(item).template()).collect::<Result<Vec<_>>>()?, ";")
-        }
+        Value::List(items) => Template::join(
+            items.iter().map(|item| reader.on(item).template()).collect::<Result<Vec<_>>>()?,
+            ";",
+        ),
         _ => reader.on(node).template()?,
     };
     Ok((name.into(), CacheValue { value, cache_type, origin: Some(node.origin.clone()) }))
@@ -263,16 +270,22 @@ fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
 /// The setting that decides a CMake variable.
 pub(super) fn owner_of(option: &str) -> Option<String> {
     let name = option.strip_prefix("CMAKE_")?;
-    let by_language = Language::ALL.iter().find_map(|language| match name.strip_prefix(language.cmake_name())? {
-        "_FLAGS" => Some(format!("flags.{language}")),
-        "_COMPILER" => Some("toolchain".into()),
-        "_ARCHITECTURES" => Some(format!("{language}.archs")),
-        "_STANDARD" if matches!(language, Language::C | Language::Cxx) => Some(format!("{language}-standard")),
-        _ => None,
+    let by_language = Language::ALL.iter().find_map(|language| {
+        match name.strip_prefix(language.cmake_name())? {
+            "_FLAGS" => Some(format!("flags.{language}")),
+            "_COMPILER" => Some("toolchain".into()),
+            "_ARCHITECTURES" => Some(format!("{language}.archs")),
+            "_STANDARD" if matches!(language, Language::C | Language::Cxx) => {
+                Some(format!("{language}-standard"))
+            }
+            _ => None,
+        }
     });
     by_language.or(match name {
         "BUILD_TYPE" | "CONFIGURATION_TYPES" => Some("build-type".into()),
-        "EXE_LINKER_FLAGS" | "SHARED_LINKER_FLAGS" | "MODULE_LINKER_FLAGS" => Some("flags.link".into()),
+        "EXE_LINKER_FLAGS" | "SHARED_LINKER_FLAGS" | "MODULE_LINKER_FLAGS" => {
+            Some("flags.link".into())
+        }
         "TOOLCHAIN_FILE" => Some("toolchain".into()),
         "GENERATOR" => Some("generator".into()),
 
@@ -284,8 +297,9 @@ impl Toolchain {
     fn read(reader: Reader) -> Result<Self> {
         let mut compilers = BTreeMap::new();
         for language in Language::ALL {
-            let compiler =
-                reader.one(&language.to_string(), |value| Ok((value.program()?, value.node.origin.clone())))?;
+            let compiler = reader.one(&language.to_string(), |value| {
+                Ok((value.program()?, value.node.origin.clone()))
+            })?;
             compilers.extend(compiler.map(|compiler| (*language, compiler)));
         }
         Ok(Self {
@@ -310,12 +324,14 @@ impl CompilerCache {
 
 impl Requires {
     fn add(&mut self, reader: Reader) -> Result<()> {
-        let programs: Vec<_> =
-            reader.many("requires.programs", |value| Ok((program_text(value)?, value.node.origin.clone())))?;
+        let programs: Vec<_> = reader.many("requires.programs", |value| {
+            Ok((program_text(value)?, value.node.origin.clone()))
+        })?;
         self.programs.extend(programs);
         self.gpu = reader.one("requires.gpu", Reader::word)?.or(self.gpu);
         for manager in reader.node.map("requires.packages").keys() {
-            let packages: Vec<_> = reader.many(&format!("requires.packages.{manager}"), system_package)?;
+            let packages: Vec<_> =
+                reader.many(&format!("requires.packages.{manager}"), system_package)?;
             self.packages.entry(manager.clone()).or_default().extend(packages);
         }
         Ok(())
@@ -330,7 +346,8 @@ fn system_package(value: Reader) -> Result<String> {
     {
         return Ok(name);
     }
-    Err(Error::input(format!("`{name}` is not the name of a system package")).help("write one package to an item"))
+    Err(Error::input(format!("`{name}` is not the name of a system package"))
+        .help("write one package to an item"))
 }
 
 impl Invocation {
@@ -347,7 +364,8 @@ impl Invocation {
     pub(super) fn read(reader: Reader) -> Result<Self> {
         let invocation = Self::read_any(reader)?;
         if invocation.argv.is_empty() {
-            return Err(Error::input("this command has nothing to run").help("add `run = [\"program\", \"argument\"]`"));
+            return Err(Error::input("this command has nothing to run")
+                .help("add `run = [\"program\", \"argument\"]`"));
         }
         Ok(invocation)
     }
@@ -360,20 +378,34 @@ impl Invocation {
 impl Step {
     fn read(reader: Reader) -> Result<Self> {
         let name = reader.one("name", Reader::text)?.unwrap_or_default();
-        let wrong = |problem: &str, help: &str| Err(Error::input(format!("the step `{name}` {problem}")).help(help));
-        let position = match (reader.one("before", Reader::word)?, reader.one("after", Reader::word)?) {
-            (Some(Phase::Fetch), None) => {
-                return wrong("can't run before its package has a source", "use a `fetch-command`");
-            }
-            (None, Some(Phase::Fetch)) => Position::Before(Phase::Configure),
-            (Some(phase), None) => Position::Before(phase),
-            (None, Some(phase)) => Position::After(phase),
-            _ => return wrong("needs exactly one of `before` and `after`", "write, for example, `after = \"build\"`"),
+        let wrong = |problem: &str, help: &str| {
+            Err(Error::input(format!("the step `{name}` {problem}")).help(help))
         };
+        let position =
+            match (reader.one("before", Reader::word)?, reader.one("after", Reader::word)?) {
+                (Some(Phase::Fetch), None) => {
+                    return wrong(
+                        "can't run before its package has a source",
+                        "use a `fetch-command`",
+                    );
+                }
+                (None, Some(Phase::Fetch)) => Position::Before(Phase::Configure),
+                (Some(phase), None) => Position::Before(phase),
+                (None, Some(phase)) => Position::After(phase),
+                _ => {
+                    return wrong(
+                        "needs exactly one of `before` and `after`",
+                        "write, for example, `after = \"build\"`",
+                    );
+                }
+            };
         let invocation = Invocation::read_any(reader)?;
         let action = match (reader.one("target", Reader::text)?, invocation.argv.is_empty()) {
             (Some(_), true) if position == Position::Before(Phase::Configure) => {
-                return wrong("builds a target before there are any", "move it to `before = \"build\"`");
+                return wrong(
+                    "builds a target before there are any",
+                    "move it to `before = \"build\"`",
+                );
             }
             (Some(target), true) => StepAction::Target(target),
             (None, false) => StepAction::Run,

@@ -45,9 +45,10 @@ fn argument(value: Reader) -> Result<String> {
     if ["--wait", "--array", "--cluster", "--clusters"].contains(&flag)
         || ["-W", "-a", "-M"].iter().any(|short| text.starts_with(short))
     {
-        return Err(
-            Error::input(format!("xtask couldn't follow a job that is submitted with `{flag}`")).help("remove it")
-        );
+        return Err(Error::input(format!(
+            "xtask couldn't follow a job that is submitted with `{flag}`"
+        ))
+        .help("remove it"));
     }
     Ok(text)
 }

@@ -1,12 +1,23 @@
-//! `${...}` in strings. What the manifest knows is filled in here; folders and the job count stay as slots.
+//! `${...}` in strings. What the manifest knows is filled in here; folders and the job count stay
+//! as slots.
 
 use super::tree::{Node, Table, Value};
 use crate::model::{Error, Place, Result, Slot, Template, Word};
 use camino::Utf8Path;
 use std::collections::BTreeSet;
 
-const NAMES: [&str; 10] =
-    ["root", "variant", "build-type", "jobs", "source", "build", "prefix", "out", "vars.NAME", "env.NAME"];
+const NAMES: [&str; 10] = [
+    "root",
+    "variant",
+    "build-type",
+    "jobs",
+    "source",
+    "build",
+    "prefix",
+    "out",
+    "vars.NAME",
+    "env.NAME",
+];
 /// Variables may use variables. The limits end a circle, and a chain that doubles at each link.
 const MAX_DEPTH: usize = 16;
 const MAX_EXPANSIONS: usize = 10_000;
@@ -33,17 +44,28 @@ impl Scope<'_> {
                 continue;
             }
             let unclosed = || {
-                Error::input("`${` is never closed").at(&node.origin).help("add `}`, or write `$${` for a literal `${`")
+                Error::input("`${` is never closed")
+                    .at(&node.origin)
+                    .help("add `}`, or write `$${` for a literal `${`")
             };
             let (name, after) = split_at_closing_brace(after).ok_or_else(unclosed)?;
-            let value = self.value(name, node, depth, expansions).map_err(|error| error.at(&node.origin))?;
+            let value = self
+                .value(name, node, depth, expansions)
+                .map_err(|error| error.at(&node.origin))?;
             (template, rest) = (template.then(before).then(value), after);
         }
         Ok(template.then(rest))
     }
 
-    fn value(&self, name: &str, node: &Node, depth: usize, expansions: &mut usize) -> Result<Template> {
-        let (head, tail) = name.split_once('.').map_or((name, None), |(head, tail)| (head, Some(tail)));
+    fn value(
+        &self,
+        name: &str,
+        node: &Node,
+        depth: usize,
+        expansions: &mut usize,
+    ) -> Result<Template> {
+        let (head, tail) =
+            name.split_once('.').map_or((name, None), |(head, tail)| (head, Some(tail)));
         match (head, tail) {
             ("root", None) => Ok(self.root.as_str().into()),
             ("variant", None) => Ok(self.variant.into()),

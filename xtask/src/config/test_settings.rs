@@ -49,8 +49,13 @@ pub struct TestCommand {
 impl TestSettings {
     pub(super) fn read(reader: Reader) -> Result<Self> {
         let dropped = reader.node.map(&format!("test.{WITHOUT_ENV}")).keys().cloned();
-        let is_still_the_presets =
-            |name: &String| reader.node.map("env").get(name).is_some_and(|value| cmake_presets::wrote(&value.origin));
+        let is_still_the_presets = |name: &String| {
+            reader
+                .node
+                .map("env")
+                .get(name)
+                .is_some_and(|value| cmake_presets::wrote(&value.origin))
+        };
         Ok(Self {
             enabled: reader.node.flag("test.enabled").unwrap_or(true),
             ctest: reader.node.flag("test.ctest").unwrap_or(true),

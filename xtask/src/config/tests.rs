@@ -35,18 +35,31 @@ fn the_manual_names_every_key() {
         include_str!("../../../docs/clusters.md"),
     ];
     let manual = pages.concat();
-    let matrix = vocabulary::MANIFEST.child("matrix").and_then(|matrices| matrices.child("")).unwrap();
-    let keys = [vocabulary::MANIFEST, vocabulary::PACKAGE, vocabulary::PRESET, vocabulary::TOOLCHAIN, matrix]
-        .into_iter()
-        .flat_map(|shape| paths("", shape));
+    let matrix =
+        vocabulary::MANIFEST.child("matrix").and_then(|matrices| matrices.child("")).unwrap();
+    let keys = [
+        vocabulary::MANIFEST,
+        vocabulary::PACKAGE,
+        vocabulary::PRESET,
+        vocabulary::TOOLCHAIN,
+        matrix,
+    ]
+    .into_iter()
+    .flat_map(|shape| paths("", shape));
     let is_named = |path: &String| {
-        ["`", "`["].iter().any(|start| ["`", ".NAME"].iter().any(|end| manual.contains(&format!("{start}{path}{end}"))))
+        ["`", "`["].iter().any(|start| {
+            ["`", ".NAME"].iter().any(|end| manual.contains(&format!("{start}{path}{end}")))
+        })
     };
-    assert_eq!(keys.map(|(path, _)| path).filter(|path| !is_named(path)).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        keys.map(|(path, _)| path).filter(|path| !is_named(path)).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 fn line() -> impl Strategy<Value = String> {
-    let keys: Vec<String> = paths("", vocabulary::PRESET).into_iter().map(|(path, _)| path).collect();
+    let keys: Vec<String> =
+        paths("", vocabulary::PRESET).into_iter().map(|(path, _)| path).collect();
     let text = r#"(\$\{|\$\$\{|\}|vars\.v|prefix\.|env\.|:-|jobs|app|p|\+|=|é|10m|17|address|\.\.|/| ){0,6}"#;
     let value = prop_oneof![
         text.prop_map(|text| format!("'{text}'")),
@@ -76,7 +89,8 @@ fn resolve(text: &str, variant: &str) -> Result<Variant> {
 
 #[track_caller]
 fn assert_has_cure(error: &Error) {
-    let is_placed_right = error.origin.as_ref().is_none_or(|origin| origin.span.start <= origin.file.text.len());
+    let is_placed_right =
+        error.origin.as_ref().is_none_or(|origin| origin.span.start <= origin.file.text.len());
     assert!(error.help.is_some() && error.kind == ErrorKind::Input && is_placed_right, "{error:?}");
 }
 
@@ -115,16 +129,28 @@ proptest! {
 
 #[test]
 fn what_lies_past_a_limit_is_refused() {
-    let chain = |length: usize, link: &dyn Fn(usize) -> String| (0..length).map(link).collect::<String>();
+    let chain =
+        |length: usize, link: &dyn Fn(usize) -> String| (0..length).map(link).collect::<String>();
     let cases = [
-        (chain(100, &|n| format!("preset.p{n}.inherits = ['p{}']\n", n + 1)) + "preset.p100 = {}", "64 deep"),
         (
-            chain(15, &|n| format!("vars.v{n} = '{}'\n", format!("${{vars.v{}}}", n + 1).repeat(9)))
-                + "vars.v15 = 'x'\npreset.p0.env.X = '${vars.v0}'",
+            chain(100, &|n| format!("preset.p{n}.inherits = ['p{}']\n", n + 1))
+                + "preset.p100 = {}",
+            "64 deep",
+        ),
+        (
+            chain(15, &|n| {
+                format!("vars.v{n} = '{}'\n", format!("${{vars.v{}}}", n + 1).repeat(9))
+            }) + "vars.v15 = 'x'\npreset.p0.env.X = '${vars.v0}'",
             "without end",
         ),
-        (format!("preset.p0.env.X = '{}{}'", "${env.UNSET_NAME:-".repeat(500), "}".repeat(500)), "16 deep"),
-        (format!("preset.p0.options.X = {}{}", "[".repeat(5_000), "]".repeat(5_000)), "invalid TOML"),
+        (
+            format!("preset.p0.env.X = '{}{}'", "${env.UNSET_NAME:-".repeat(500), "}".repeat(500)),
+            "16 deep",
+        ),
+        (
+            format!("preset.p0.options.X = {}{}", "[".repeat(5_000), "]".repeat(5_000)),
+            "invalid TOML",
+        ),
     ];
     for (text, cause) in cases {
         let error = resolve(&format!("project.app.git = 'x'\n{text}"), "p0").unwrap_err();

@@ -76,7 +76,9 @@ impl Node {
             Value::Text(text) => text.as_str().into(),
             Value::Typed(_, inner) => inner.to_json(),
             Value::List(items) => items.iter().map(Node::to_json).collect(),
-            Value::Table(table) => table.iter().map(|(key, node)| (key.clone(), node.to_json())).collect(),
+            Value::Table(table) => {
+                table.iter().map(|(key, node)| (key.clone(), node.to_json())).collect()
+            }
         }
     }
 
@@ -91,7 +93,10 @@ impl Node {
         match &self.value {
             Value::Table(table) => {
                 for (name, node) in table {
-                    node.leaves(&if key.is_empty() { name.clone() } else { format!("{key}.{name}") }, rows);
+                    node.leaves(
+                        &if key.is_empty() { name.clone() } else { format!("{key}.{name}") },
+                        rows,
+                    );
                 }
             }
             Value::List(items) if !items.is_empty() => {

@@ -40,7 +40,8 @@ pub fn folder_name(variant: &str) -> String {
 
 impl Manifest {
     pub(super) fn compose(&self, variant: &str, origin: &Origin) -> Result<Composition<'_>> {
-        let mut composition = Composition { vars: self.top.map("vars").clone(), ..Composition::default() };
+        let mut composition =
+            Composition { vars: self.top.map("vars").clone(), ..Composition::default() };
         self.apply(variant, origin, &mut composition, &mut Vec::new())?;
         Ok(composition)
     }
@@ -55,15 +56,20 @@ impl Manifest {
         let located = |error: Error| error.at(origin.line().map(|_| origin));
         for name in parts(variant).filter(|part| !part.contains('=')) {
             if heirs.iter().any(|heir| heir == name) {
-                let error = Error::input(format!("presets inherit in a circle: {} -> {name}", heirs.join(" -> ")));
+                let error = Error::input(format!(
+                    "presets inherit in a circle: {} -> {name}",
+                    heirs.join(" -> ")
+                ));
                 return Err(located(error.help("remove one of these from its `inherits`")));
             }
             if heirs.len() >= MAX_INHERITANCE {
                 return Err(located(
-                    Error::input(format!("presets inherit more than {MAX_INHERITANCE} deep")).help("flatten the chain"),
+                    Error::input(format!("presets inherit more than {MAX_INHERITANCE} deep"))
+                        .help("flatten the chain"),
                 ));
             }
-            // One that is typed applies where it is typed, so that `ci+debug` is Debug whatever `ci` inherits.
+            // One that is typed applies where it is typed, so that `ci+debug` is Debug whatever
+            // `ci` inherits.
             if !into.names.insert(name.into()) && !heirs.is_empty() {
                 continue;
             }
@@ -74,51 +80,73 @@ impl Manifest {
                 self.apply(parent.text(), &parent.origin, into, heirs)?;
             }
             heirs.pop();
-            into.vars.extend(definitions.iter().flat_map(|definition| definition.map("vars").clone()));
-            into.presets.extend(definitions.into_iter().map(|definition| (name.into(), definition)));
+            into.vars
+                .extend(definitions.iter().flat_map(|definition| definition.map("vars").clone()));
+            into.presets
+                .extend(definitions.into_iter().map(|definition| (name.into(), definition)));
         }
         // What is spelt out beats what a preset beside it brings, whichever comes first.
         for (name, value) in parts(variant).filter_map(|part| part.split_once('=')) {
             if !self.variables.contains(name.trim()) {
                 let mut error = Error::unknown("variable", name, &self.variables);
                 if self.variables.is_empty() {
-                    error = error.help(format!("declare it with a default in the manifest: `vars.{name} = \"...\"`"));
+                    error = error.help(format!(
+                        "declare it with a default in the manifest: `vars.{name} = \"...\"`"
+                    ));
                 }
                 return Err(located(error));
             }
-            into.vars.insert(name.trim().into(), Node::new(Value::Text(value.trim().into()), origin));
+            into.vars
+                .insert(name.trim().into(), Node::new(Value::Text(value.trim().into()), origin));
         }
         Ok(())
     }
 
-    /// The definitions that a name stands for: a toolchain's, a preset's, or those of a family such as `cuda-*`.
+    /// The definitions that a name stands for: a toolchain's, a preset's, or those of a family such
+    /// as `cuda-*`.
     pub(super) fn preset(&self, name: &str) -> Result<Vec<Cow<'_, Node>>> {
         if let Some(name) = name.strip_prefix(super::cmake_presets::PREFIX) {
             return Ok(self.cmake_preset(name)?.into_iter().map(Cow::Owned).collect());
         }
         let toolchain = self.top.map("toolchain").get(name);
-        let toolchain =
-            toolchain.map(|node| Cow::Owned(Node::nested(&["toolchain"], Value::Text(name.into()), &node.origin)));
-        let own = self.presets.get(name).filter(|_| !name.ends_with('*')).into_iter().flatten().map(Cow::Borrowed);
+        let toolchain = toolchain.map(|node| {
+            Cow::Owned(Node::nested(&["toolchain"], Value::Text(name.into()), &node.origin))
+        });
+        let own = self
+            .presets
+            .get(name)
+            .filter(|_| !name.ends_with('*'))
+            .into_iter()
+            .flatten()
+            .map(Cow::Borrowed);
         let mut definitions: Vec<_> = toolchain.into_iter().chain(own).collect();
         let family = self.presets.iter().rev().find_map(|(pattern, layers)| {
-            let matched =
-                name.strip_prefix(pattern.strip_suffix('*')?).filter(|rest| !rest.is_empty() && *rest != "*")?;
-            // `cuda-90` is of the family and merges over it, but a user's `cuda-ci` is a preset of its own.
+            let matched = name
+                .strip_prefix(pattern.strip_suffix('*')?)
+                .filter(|rest| !rest.is_empty() && *rest != "*")?;
+            // `cuda-90` is of the family and merges over it, but a user's `cuda-ci` is a preset of
+            // its own.
             let is_member = definitions.is_empty()
                 || matched.trim_start_matches("gfx").starts_with(|c: char| c.is_ascii_digit())
                 || matched == "native";
             is_member.then_some((layers, matched))
         });
         if let Some((layers, matched)) = family {
-            definitions.splice(0..0, layers.iter().map(|layer| Cow::Owned(with_match(layer.clone(), matched))));
+            definitions.splice(
+                0..0,
+                layers.iter().map(|layer| Cow::Owned(with_match(layer.clone(), matched))),
+            );
         }
         if name.ends_with('*') {
             return Err(Error::input(format!("`{name}` is a family of presets"))
                 .help("name one of them, with something in place of the `*`"));
         }
         if definitions.is_empty() && name != "default" {
-            let error = Error::unknown("preset", name, self.presets.keys().chain(self.top.map("toolchain").keys()));
+            let error = Error::unknown(
+                "preset",
+                name,
+                self.presets.keys().chain(self.top.map("toolchain").keys()),
+            );
             return Err(if self.cmake_preset(name).is_ok() {
                 error.help(format!("for CMake's preset, write `cmake:{name}`"))
             } else {
@@ -130,7 +158,9 @@ impl Manifest {
 }
 
 fn inherited<'a>(definitions: &'a [Cow<Node>]) -> impl Iterator<Item = &'a Node> {
-    let resets = |definition: &Cow<Node>| definition.list("reset").iter().any(|path| path.text() == "inherits");
+    let resets = |definition: &Cow<Node>| {
+        definition.list("reset").iter().any(|path| path.text() == "inherits")
+    };
     let from = definitions.iter().rposition(resets).unwrap_or(0);
     definitions[from..].iter().flat_map(|definition| definition.list("inherits"))
 }
@@ -139,10 +169,12 @@ fn with_match(mut node: Node, matched: &str) -> Node {
     node.value = match node.value {
         Value::Text(text) => Value::Text(text.replace(MATCHED, matched)),
         Value::Typed(kind, inner) => Value::Typed(kind, Box::new(with_match(*inner, matched))),
-        Value::List(items) => Value::List(items.into_iter().map(|item| with_match(item, matched)).collect()),
-        Value::Table(table) => {
-            Value::Table(table.into_iter().map(|(key, item)| (key, with_match(item, matched))).collect())
+        Value::List(items) => {
+            Value::List(items.into_iter().map(|item| with_match(item, matched)).collect())
         }
+        Value::Table(table) => Value::Table(
+            table.into_iter().map(|(key, item)| (key, with_match(item, matched))).collect(),
+        ),
         flag @ Value::Bool(_) => flag,
     };
     node

@@ -3,8 +3,8 @@
 use super::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger};
 use crate::model::{ContainerEngine, Phase, Word};
 
-/// What a value looks like, and so how it merges: tables by key, `List` by appending, `Named` by name, and all else by
-/// replacing.
+/// What a value looks like, and so how it merges: tables by key, `List` by appending, `Named` by
+/// name, and all else by replacing.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Bool,
@@ -58,7 +58,8 @@ const fn key(name: &'static str, shape: Shape, about: &'static str) -> Key {
 }
 
 use Shape::{
-    AnyOf, Arguments, Bool, Choice, Count, Duration, Jobs, List, Map, Named, Number, Regex, Size, Table, Text,
+    AnyOf, Arguments, Bool, Choice, Count, Duration, Jobs, List, Map, Named, Number, Regex, Size,
+    Table, Text,
 };
 
 const TEXTS: Shape = List(&Text);
@@ -66,7 +67,11 @@ const ENV: Shape = Map(&Text);
 
 const CONDITION: Shape = Table(&[&[
     key("os", AnyOf, "`linux` or `macos`."),
-    key("compiler", AnyOf, "The C++ compiler's family, with an optional version bound: `clang>=14`."),
+    key(
+        "compiler",
+        AnyOf,
+        "The C++ compiler's family, with an optional version bound: `clang>=14`.",
+    ),
     key("preset", AnyOf, "A preset that the variant names or inherits."),
     key("vars", Map(&AnyOf), "The values of variables."),
 ]]);
@@ -97,11 +102,16 @@ const STEP: Shape = Table(&[
     ],
 ]);
 
-const TEST_COMMAND: Shape = Table(&[NAME, INVOCATION, GUARDS, &[key("labels", TEXTS, "Labels to select it by.")]]);
+const TEST_COMMAND: Shape =
+    Table(&[NAME, INVOCATION, GUARDS, &[key("labels", TEXTS, "Labels to select it by.")]]);
 
 pub const CONTAINER: Shape = Table(&[&[
     key("engine", Choice(ContainerEngine::WORDS), "What runs the image."),
-    key("image", Text, "An image's name, or for Apptainer its file or folder. An empty one means no container."),
+    key(
+        "image",
+        Text,
+        "An image's name, or for Apptainer its file or folder. An empty one means no container.",
+    ),
     key("args", Arguments, "More arguments for the engine."),
     key("mounts", TEXTS, "More folders to share: `FOLDER`, `FOLDER:INSIDE` or `FOLDER:INSIDE:ro`."),
     key(
@@ -122,12 +132,20 @@ const TEST: Shape = Table(&[&[
     key("timeout-each", Duration, "The time limit for a test that sets none of its own."),
     key("env", ENV, "Environment variables for tests."),
     key("jobs", Jobs, "How many tests run at once. The default is 1."),
-    key("retries", Count, "How often a failed test is run again. One that then passes is reported as flaky."),
+    key(
+        "retries",
+        Count,
+        "How often a failed test is run again. One that then passes is reported as flaky.",
+    ),
     key("args", Arguments, "More arguments for ctest."),
     key("wrapper", Arguments, "Replaces `wrapper` for tests."),
     key("container", CONTAINER, "Merges over `container` for tests."),
     key("allow-none", Bool, "Passes even if no test runs."),
-    key("expect-findings", List(&Regex), "Tests, such as death tests, in which a sanitizer's report is no failure."),
+    key(
+        "expect-findings",
+        List(&Regex),
+        "Tests, such as death tests, in which a sanitizer's report is no failure.",
+    ),
 ]]);
 
 const REQUIRES: Shape = Table(&[&[
@@ -186,12 +204,20 @@ const FOR_EVERY_PACKAGE: &[Key] = &[
     key("toolchain", Text, "The name of a toolchain."),
     key("build-type", Text, "The CMake build type. The default is RelWithDebInfo."),
     key("c-standard", Choice(&["90", "99", "11", "17", "23"]), "The C standard."),
-    key("cxx-standard", Choice(&["98", "11", "14", "17", "20", "23", "26"]), "The C++ standard, for CUDA and HIP too."),
+    key(
+        "cxx-standard",
+        Choice(&["98", "11", "14", "17", "20", "23", "26"]),
+        "The C++ standard, for CUDA and HIP too.",
+    ),
     key("flags", FLAGS, "Compiler and linker flags, one argument to an item."),
     key("sanitizers", List(&Choice(Sanitizer::WORDS)), "The sanitizers to build and test with."),
     key("no-sanitize", TEXTS, "Checks to leave out, such as `vptr`."),
     key("suppressions", SUPPRESSIONS, "Suppression files, by sanitizer."),
-    key("cuda", Table(&[&[key("archs", List(&Number), "Such as `80`, `90a`, `86-real` or `native`.")]]), "CUDA."),
+    key(
+        "cuda",
+        Table(&[&[key("archs", List(&Number), "Such as `80`, `90a`, `86-real` or `native`.")]]),
+        "CUDA.",
+    ),
     key("hip", Table(&[&[key("archs", TEXTS, "Such as `gfx906` or `native`.")]]), "HIP."),
     key(
         "kokkos",
@@ -209,7 +235,11 @@ const FOR_EVERY_PACKAGE: &[Key] = &[
         "sycl",
         Table(&[&[
             key("implementation", Choice(SyclImplementation::WORDS), "Which SYCL to use."),
-            key("targets", TEXTS, "What to compile for, such as `omp`, `generic`, `cuda` or `hip`."),
+            key(
+                "targets",
+                TEXTS,
+                "What to compile for, such as `omp`, `generic`, `cuda` or `hip`.",
+            ),
         ]]),
         "SYCL.",
     ),
@@ -249,24 +279,40 @@ const SLURM: Shape = Table(&[&[
 /// A preset's `ci` merges over the same keys of `[ci]`.
 pub const CI_JOB: &[Key] = &[
     key("runs-on", AnyOf, "The runner's label, or all of its labels."),
-    key("fork-runs-on", AnyOf, "The runner outside `repository`, where the job is otherwise skipped."),
+    key(
+        "fork-runs-on",
+        AnyOf,
+        "The runner outside `repository`, where the job is otherwise skipped.",
+    ),
     key("timeout", Duration, "The time limit of the whole job."),
     key("repeat", Count, "Runs the job this many times, side by side."),
     key("artifacts", TEXTS, "More files to upload, as patterns."),
-    key("cache", Bool, "False leaves the store on the runner, and doesn't use the CI system's cache."),
+    key(
+        "cache",
+        Bool,
+        "False leaves the store on the runner, and doesn't use the CI system's cache.",
+    ),
 ];
 
 const CI: Shape = Table(&[
     CI_JOB,
     &[
         key("name", Text, "The workflow's name."),
-        key("on", List(&Choice(Trigger::WORDS)), "What starts it. The default is `push` and `pull-request`."),
+        key(
+            "on",
+            List(&Choice(Trigger::WORDS)),
+            "What starts it. The default is `push` and `pull-request`.",
+        ),
         key("schedule", TEXTS, "Cron lines that start it too."),
         key("branches", TEXTS, "Only pushes to these branches, and pull requests into them."),
         key("paths", TEXTS, "Only if one of these files changed."),
         key("paths-ignore", TEXTS, "Not if only these files changed."),
         key("cancel-superseded", Choice(Superseded::WORDS), "Whose older runs a new one cancels."),
-        key("permissions", Map(&Choice(&["read", "write", "none"])), "What the job's token may do."),
+        key(
+            "permissions",
+            Map(&Choice(&["read", "write", "none"])),
+            "What the job's token may do.",
+        ),
         key("blocking-labels", TEXTS, "Labels that fail a pull request before anything is built."),
         key("repository", Text, "Runs only in this repository: `OWNER/NAME`, or its id."),
         key("submodules", Bool, "Also checks out submodules."),
@@ -286,8 +332,12 @@ pub const FOR_THE_VARIANT: &[Key] = &[
 ];
 
 /// Each names a kind of source, and brings the keys after it.
-pub const SOURCE_KINDS: [(&str, &[&str]); 4] =
-    [("git", &["ref", "submodules", "lock"]), ("url", &["sha256"]), ("fetch-command", &["sha256"]), ("path", &[])];
+pub const SOURCE_KINDS: [(&str, &[&str]); 4] = [
+    ("git", &["ref", "submodules", "lock"]),
+    ("url", &["sha256"]),
+    ("fetch-command", &["sha256"]),
+    ("path", &[]),
+];
 
 pub const PACKAGE_ONLY: &[Key] = &[
     key("git", Text, "The URL of a git repository."),
@@ -300,15 +350,24 @@ pub const PACKAGE_ONLY: &[Key] = &[
     key("path", Text, "A local folder."),
     key("subdir", Text, "The folder to build, inside the source."),
     key("patches", TEXTS, "Patch files, applied in order to a pristine copy."),
-    key("build-system", Choice(BuildSystem::WORDS), "How a dependency is built. The default is `cmake`."),
+    key(
+        "build-system",
+        Choice(BuildSystem::WORDS),
+        "How a dependency is built. The default is `cmake`.",
+    ),
     key("configure-args", Arguments, "More arguments for an autotools `configure`."),
-    key("commands", List(&Table(&[INVOCATION])), "What builds and installs a `commands` dependency."),
+    key(
+        "commands",
+        List(&Table(&[INVOCATION])),
+        "What builds and installs a `commands` dependency.",
+    ),
     key("tool", Bool, "It runs during builds: Release, no sanitizers, and its bin/ on PATH."),
     key("kind", Choice(Kind::WORDS), "The ecosystem whose settings become its options."),
 ];
 
 /// A package's table, and all that the layers over it can add.
-pub const PACKAGE: Shape = Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, GUARDS]);
+pub const PACKAGE: Shape =
+    Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, GUARDS]);
 
 const FOR: &[Key] = &[key(
     "for",
@@ -316,7 +375,8 @@ const FOR: &[Key] = &[key(
     "Settings for one package, for `projects` or for `dependencies`.",
 )];
 
-const CASE: Shape = Table(&[GUARDS, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, FOR]);
+const CASE: Shape =
+    Table(&[GUARDS, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, FOR]);
 
 const DESCRIPTION: &[Key] = &[key("description", Text, "One line for `xtask list`.")];
 const VARS: &[Key] = &[key("vars", Map(&Text), "Variables, for `${vars.NAME}` and conditions.")];
@@ -354,8 +414,16 @@ pub const TOOLCHAIN: Shape = Table(&[
 const MATRIX: Shape = Table(&[
     DESCRIPTION,
     &[
-        key("axes", List(&TEXTS), "Every combination of one item from each list is a variant. An item may be empty."),
-        key("exclude", TEXTS, "Drops each variant that is written with all the parts of one of these."),
+        key(
+            "axes",
+            List(&TEXTS),
+            "Every combination of one item from each list is a variant. An item may be empty.",
+        ),
+        key(
+            "exclude",
+            TEXTS,
+            "Drops each variant that is written with all the parts of one of these.",
+        ),
         key("include", TEXTS, "More variants, added after the exclusions."),
     ],
 ]);

@@ -13,7 +13,8 @@ pub const HOOK: &str = include_str!("hook.cmake");
 pub const NINJA: &str = "Ninja";
 pub const MAKE: &str = "Unix Makefiles";
 pub const GENERATORS: [&str; 4] = [NINJA, "Ninja Multi-Config", MAKE, "Xcode"];
-/// What CMake 4 says to a project that declares a minimum below 3.5, and the option that it then asks for.
+/// What CMake 4 says to a project that declares a minimum below 3.5, and the option that it then
+/// asks for.
 pub const TOO_OLD: (&str, &str) =
     ("Compatibility with CMake < 3.5 has been removed", "-DCMAKE_POLICY_VERSION_MINIMUM=3.5");
 
@@ -27,7 +28,10 @@ pub fn config(build_type: &str) -> &str {
 }
 
 pub fn define(name: &str, cache_type: Option<&str>, value: &Template) -> Template {
-    let head = Template::from(format!("-D{name}{}=", cache_type.map(|kind| format!(":{kind}")).unwrap_or_default()));
+    let head = Template::from(format!(
+        "-D{name}{}=",
+        cache_type.map(|kind| format!(":{kind}")).unwrap_or_default()
+    ));
     // CMake strips trailing blanks and one pair of single quotes. Another pair protects both.
     let text = value.to_string();
     if text.ends_with([' ', '\t', '\r']) || (text.starts_with('\'') && text.ends_with('\'')) {
@@ -37,8 +41,10 @@ pub fn define(name: &str, cache_type: Option<&str>, value: &Template) -> Templat
 }
 
 pub fn configure(generator: &str, definitions: impl Iterator<Item = Template>) -> Vec<Template> {
-    let (source, build) = (Template::folder(Place::Source, None), Template::folder(Place::Build, None));
-    let fixed = ["cmake".into(), "-S".into(), source, "-B".into(), build, "-G".into(), generator.into()];
+    let (source, build) =
+        (Template::folder(Place::Source, None), Template::folder(Place::Build, None));
+    let fixed =
+        ["cmake".into(), "-S".into(), source, "-B".into(), build, "-G".into(), generator.into()];
     fixed.into_iter().chain(definitions).collect()
 }
 
@@ -67,7 +73,9 @@ pub fn install(config: Option<&str>) -> Vec<Template> {
 pub fn forget_configuration(build: &Utf8Path) -> io::Result<()> {
     files::remove(&build.join("CMakeCache.txt"))?;
     let is_version = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_digit()) && name.matches('.').count() >= 2 && !name.ends_with(".dir")
+        name.starts_with(|c: char| c.is_ascii_digit())
+            && name.matches('.').count() >= 2
+            && !name.ends_with(".dir")
     };
     let folders = files::children(&build.join("CMakeFiles"));
     folders
@@ -85,8 +93,12 @@ pub fn read_cache(build: &Utf8Path) -> io::Result<BTreeMap<String, CacheEntry>> 
     let entry = |line: &str| {
         let (name, value) = line.split_once('=').filter(|_| !line.starts_with(['#', '/']))?;
         let (name, cache_type) = name.rsplit_once(':')?;
-        let value = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value);
-        Some((name.trim_matches('"').into(), CacheEntry { cache_type: cache_type.into(), value: value.into() }))
+        let value =
+            value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value);
+        Some((
+            name.trim_matches('"').into(),
+            CacheEntry { cache_type: cache_type.into(), value: value.into() },
+        ))
     };
     Ok(files::read_lossy(&build.join("CMakeCache.txt"))?.lines().filter_map(entry).collect())
 }
@@ -103,12 +115,15 @@ pub fn same_value(a: &str, b: &str) -> bool {
 
 /// The variables that a configure log lists as given but never read.
 pub fn unused_options(log: impl Iterator<Item = String>) -> Vec<String> {
-    let list = log.skip_while(|line| !line.contains("Manually-specified variables were not used")).skip(2);
+    let list =
+        log.skip_while(|line| !line.contains("Manually-specified variables were not used")).skip(2);
     list.map_while(|line| line.strip_prefix("    ").map(String::from)).collect()
 }
 
 /// The package that a file such as lib/cmake/Kokkos/KokkosConfig.cmake offers, in lower case.
 pub fn config_package(file: &Utf8Path) -> Option<String> {
     let name = file.file_name()?;
-    name.strip_suffix("Config.cmake").or_else(|| name.strip_suffix("-config.cmake")).map(str::to_lowercase)
+    name.strip_suffix("Config.cmake")
+        .or_else(|| name.strip_suffix("-config.cmake"))
+        .map(str::to_lowercase)
 }

@@ -27,13 +27,18 @@ impl Filters {
             ("-L", any(&self.labels)),
             ("-LE", any(&self.exclude_labels)),
         ];
-        given.into_iter().filter_map(|(flag, pattern)| Some([flag.into(), unlike_a_flag(pattern?)])).flatten().collect()
+        given
+            .into_iter()
+            .filter_map(|(flag, pattern)| Some([flag.into(), unlike_a_flag(pattern?)]))
+            .flatten()
+            .collect()
     }
 
     /// The same choice, for a test that CTest doesn't run.
     pub fn accepts(&self, name: &str, labels: &[String]) -> bool {
-        let any_label =
-            |patterns: &[String]| patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)));
+        let any_label = |patterns: &[String]| {
+            patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)))
+        };
         self.name.as_ref().is_none_or(|pattern| matches(pattern, name))
             && !self.exclude.as_ref().is_some_and(|pattern| matches(pattern, name))
             && (self.labels.is_empty() || any_label(&self.labels))
@@ -51,7 +56,9 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 }
 
 pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
-    ["ctest", "--test-dir", folder.as_str(), "-C", super::cmake::config(config)].map(String::from).into()
+    ["ctest", "--test-dir", folder.as_str(), "-C", super::cmake::config(config)]
+        .map(String::from)
+        .into()
 }
 
 /// Without fixtures, a test's place in the listing is the number that `-I` knows it by.
@@ -60,7 +67,11 @@ pub const LIST: [&str; 3] = ["--show-only=json-v1", "-FA", ".*"];
 pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String> {
     let mut arguments = vec!["--output-on-failure".into(), "--no-tests=ignore".into()];
     arguments.extend((jobs > 1).then(|| ["-j".into(), jobs.to_string()]).into_iter().flatten());
-    arguments.extend(timeout_each.into_iter().flat_map(|limit| ["--timeout".into(), limit.as_secs_f64().to_string()]));
+    arguments.extend(
+        timeout_each
+            .into_iter()
+            .flat_map(|limit| ["--timeout".into(), limit.as_secs_f64().to_string()]),
+    );
     arguments
 }
 
@@ -80,9 +91,11 @@ pub fn parse_listing(output: &str) -> Result<Vec<String>> {
     }
     // Scripts that discover tests may print before it, and a folder with no tests prints nothing.
     let Some(start) = output.find("{\n  \"backtraceGraph\"") else { return Ok(Vec::new()) };
-    let listing = serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>().next();
     let listing =
-        listing.transpose().map_err(|cause| Error::failed(format!("can't read ctest's list of tests: {cause}")))?;
+        serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>().next();
+    let listing = listing
+        .transpose()
+        .map_err(|cause| Error::failed(format!("can't read ctest's list of tests: {cause}")))?;
     Ok(listing.into_iter().flat_map(|listing| listing.tests).map(|test| test.name).collect())
 }
 
@@ -102,8 +115,12 @@ pub fn write_overlay<'a>(
 ) -> io::Result<()> {
     let mut text = format!("subdirs({})\n", quote(build.as_str()));
     for (name, amendment) in tests {
-        let changes: Vec<String> = amendment.env.iter().map(|change| change.replace(';', "\\;")).collect();
-        let lock = amendment.lock.map(|lock| format!(" RESOURCE_LOCK {}", quote(&lock))).unwrap_or_default();
+        let changes: Vec<String> =
+            amendment.env.iter().map(|change| change.replace(';', "\\;")).collect();
+        let lock = amendment
+            .lock
+            .map(|lock| format!(" RESOURCE_LOCK {}", quote(&lock)))
+            .unwrap_or_default();
         let _ = writeln!(
             text,
             "set_tests_properties({} PROPERTIES ENVIRONMENT_MODIFICATION {}{lock})",
@@ -112,10 +129,14 @@ pub fn write_overlay<'a>(
         );
     }
     files::write_atomically(&folder.join("CTestTestfile.cmake"), text)?;
-    // CTest reads the project's settings from the folder that it starts in, and runs their commands there.
-    let custom =
-        ["CTestCustom.cmake", "CTestCustom.ctest"].map(|name| build.join(name)).into_iter().find(|file| file.exists());
-    let mut text = custom.map(|file| format!("include({})\n", quote(file.as_str()))).unwrap_or_default();
+    // CTest reads the project's settings from the folder that it starts in, and runs their commands
+    // there.
+    let custom = ["CTestCustom.cmake", "CTestCustom.ctest"]
+        .map(|name| build.join(name))
+        .into_iter()
+        .find(|file| file.exists());
+    let mut text =
+        custom.map(|file| format!("include({})\n", quote(file.as_str()))).unwrap_or_default();
     for list in ["CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"] {
         let _ = writeln!(
             text,
@@ -127,7 +148,8 @@ pub fn write_overlay<'a>(
     let settings = ["CTestConfiguration.ini", "DartConfiguration.tcl"]
         .iter()
         .find_map(|name| files::read_lossy(&build.join(name)).ok());
-    let limit = settings.iter().flat_map(|text| text.lines()).filter(|line| line.starts_with("TimeOut:"));
+    let limit =
+        settings.iter().flat_map(|text| text.lines()).filter(|line| line.starts_with("TimeOut:"));
     files::write_atomically(
         &folder.join("DartConfiguration.tcl"),
         limit.map(|line| format!("{line}\n")).collect::<String>(),
@@ -137,8 +159,10 @@ pub fn write_overlay<'a>(
 /// A bracket argument, which nothing inside can end or escape.
 fn quote(text: &str) -> String {
     let closed = format!("{text}]");
-    let fence =
-        (0..).map(|count| "=".repeat(count)).find(|fence| !closed.contains(&format!("]{fence}]"))).unwrap_or_default();
+    let fence = (0..)
+        .map(|count| "=".repeat(count))
+        .find(|fence| !closed.contains(&format!("]{fence}]")))
+        .unwrap_or_default();
     format!("[{fence}[{text}]{fence}]")
 }
 
@@ -170,7 +194,8 @@ pub fn read_results(file: &Utf8Path) -> Result<Vec<TestCase>> {
     let suite: Suite = quick_xml::de::from_str(&files::read_lossy(file)?)
         .map_err(|cause| Error::failed(format!("can't read ctest's results in {file}: {cause}")))?;
     let case = |case: Case| {
-        let message = case.skipped.or(case.failure).map(|remark| remark.message).unwrap_or_default();
+        let message =
+            case.skipped.or(case.failure).map(|remark| remark.message).unwrap_or_default();
         let verdict = match case.status.as_str() {
             "run" => Verdict::Passed,
             "disabled" => Verdict::Skipped,

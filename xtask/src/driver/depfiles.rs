@@ -1,4 +1,5 @@
-//! The files that a build read: headers from the compiler's own records, and libraries from link lines.
+//! The files that a build read: headers from the compiler's own records, and libraries from link
+//! lines.
 
 use crate::files;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -7,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// For each file read, the objects that were compiled from it.
 pub type Readers = BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>;
 
-/// For builds that write no depfiles, these make gcc and clang append to files that `in_build_folder` finds.
+/// For builds that write no depfiles, these make gcc and clang append to files that
+/// `in_build_folder` finds.
 pub const TRACE_VARIABLES: [(&str, &str); 2] =
     [("SUNPRO_DEPENDENCIES", "xtask-gcc.d"), ("CC_PRINT_HEADERS_FILE", CLANG_TRACE)];
 const CLANG_TRACE: &str = "xtask-clang.headers";
@@ -18,7 +20,8 @@ pub fn in_build_folder(build: &Utf8Path) -> Readers {
     let mut add = |folder: &Utf8Path, read: &str, object: &Utf8Path| {
         named.entry(folder.join(read)).or_default().insert(object.into());
     };
-    for file in files::walk(build, |folder| !matches!(folder.file_name(), Some(".cmake" | ".git"))) {
+    for file in files::walk(build, |folder| !matches!(folder.file_name(), Some(".cmake" | ".git")))
+    {
         let folder = file.parent().unwrap_or(build);
         match (file.file_name(), file.extension()) {
             (Some(".ninja_deps"), _) => {
@@ -26,7 +29,9 @@ pub fn in_build_folder(build: &Utf8Path) -> Readers {
                     reads.iter().for_each(|read| add(folder, read, &folder.join(&object)));
                 }
             }
-            (Some(CLANG_TRACE), _) => super::logs::lines(&file).for_each(|read| add(folder, &read, &file)),
+            (Some(CLANG_TRACE), _) => {
+                super::logs::lines(&file).for_each(|read| add(folder, &read, &file))
+            }
             (_, Some("d" | "dep" | "Po" | "Plo")) => {
                 let text = files::read_lossy(&file).unwrap_or_default();
                 // A custom command's depfile isn't named after its output.
@@ -35,7 +40,10 @@ pub fn in_build_folder(build: &Utf8Path) -> Readers {
                     .map(|(target, _)| build.join(target.replace("\\ ", " ")))
                     .filter(|target| target.is_file());
                 for read in prerequisites(&text) {
-                    target.iter().chain([&file.with_extension("")]).for_each(|made| add(folder, &read, made));
+                    target
+                        .iter()
+                        .chain([&file.with_extension("")])
+                        .for_each(|made| add(folder, &read, made));
                 }
             }
             _ => {}
@@ -61,9 +69,11 @@ pub fn tidy(path: &Utf8Path) -> Utf8PathBuf {
 
 /// Ninja's log, version 4: a header, then records of a path or of one output's dependencies.
 fn ninja_deps(bytes: &[u8]) -> Vec<(String, Vec<String>)> {
-    let number = |bytes: &[u8]| bytes.first_chunk().map(|chunk| u32::from_le_bytes(*chunk) as usize);
+    let number =
+        |bytes: &[u8]| bytes.first_chunk().map(|chunk| u32::from_le_bytes(*chunk) as usize);
     let (mut paths, mut outputs) = (Vec::new(), BTreeMap::new());
-    let mut rest = bytes.strip_prefix(b"# ninjadeps\n").and_then(|rest| rest.get(4..)).unwrap_or_default();
+    let mut rest =
+        bytes.strip_prefix(b"# ninjadeps\n").and_then(|rest| rest.get(4..)).unwrap_or_default();
     while let Some((head, (record, after))) =
         number(rest).and_then(|head| Some((head, rest[4..].split_at_checked(head & 0x7fff_ffff)?)))
     {
@@ -71,7 +81,9 @@ fn ninja_deps(bytes: &[u8]) -> Vec<(String, Vec<String>)> {
             outputs.insert(number(record), record.get(12..).unwrap_or_default());
         } else {
             paths.push(
-                String::from_utf8_lossy(&record[..record.len().saturating_sub(4)]).trim_end_matches('\0').to_owned(),
+                String::from_utf8_lossy(&record[..record.len().saturating_sub(4)])
+                    .trim_end_matches('\0')
+                    .to_owned(),
             );
         }
         rest = after;
@@ -79,13 +91,16 @@ fn ninja_deps(bytes: &[u8]) -> Vec<(String, Vec<String>)> {
     let path = |id: Option<usize>| paths.get(id?).cloned();
     outputs
         .into_iter()
-        .filter_map(|(id, reads)| Some((path(id)?, reads.chunks(4).filter_map(|id| path(number(id))).collect())))
+        .filter_map(|(id, reads)| {
+            Some((path(id)?, reads.chunks(4).filter_map(|id| path(number(id))).collect()))
+        })
         .collect()
 }
 
 /// The words of a Makefile fragment that aren't targets.
 fn prerequisites(text: &str) -> impl Iterator<Item = String> {
-    let (mut words, mut word, mut characters) = (BTreeSet::new(), String::new(), text.chars().peekable());
+    let (mut words, mut word, mut characters) =
+        (BTreeSet::new(), String::new(), text.chars().peekable());
     while let Some(character) = characters.next() {
         match (character, characters.peek()) {
             ('\\', Some(' ' | '#')) | ('$', Some('$')) => word.extend(characters.next()),
@@ -100,25 +115,41 @@ fn prerequisites(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// The libraries that a link line names, by path or by `-l`.
-pub fn libraries<'a>(words: impl Iterator<Item = &'a str>, default_folders: &[Utf8PathBuf]) -> BTreeSet<Utf8PathBuf> {
+pub fn libraries<'a>(
+    words: impl Iterator<Item = &'a str>,
+    default_folders: &[Utf8PathBuf],
+) -> BTreeSet<Utf8PathBuf> {
     let words: Vec<&str> = words.collect();
     let named = words
         .iter()
         .filter_map(|word| word.strip_prefix("-L"))
         .map(Utf8Path::new)
         .filter(|folder| folder.is_absolute());
-    let folders: Vec<&Utf8Path> = named.chain(default_folders.iter().map(Utf8PathBuf::as_path)).collect();
+    let folders: Vec<&Utf8Path> =
+        named.chain(default_folders.iter().map(Utf8PathBuf::as_path)).collect();
     let find = |word: &str| match word.strip_prefix("-l") {
         Some(name) => {
             let names = ["so", "dylib", "a"].map(|extension| format!("lib{name}.{extension}"));
-            folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|file| file.is_file())
+            folders
+                .iter()
+                .flat_map(|folder| names.iter().map(|name| folder.join(name)))
+                .find(|file| file.is_file())
         }
         None => {
-            let is_library = word.contains(".so") || [".a", ".dylib", ".o"].iter().any(|end| word.ends_with(end));
-            Some(Utf8PathBuf::from(word)).filter(|file| is_library && file.is_absolute() && file.is_file())
+            let is_library = word.contains(".so")
+                || [".a", ".dylib", ".o"].iter().any(|end| word.ends_with(end));
+            Some(Utf8PathBuf::from(word))
+                .filter(|file| is_library && file.is_absolute() && file.is_file())
         }
     };
-    words.iter().copied().collect::<BTreeSet<_>>().into_iter().filter_map(find).map(|file| tidy(&file)).collect()
+    words
+        .iter()
+        .copied()
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter_map(find)
+        .map(|file| tidy(&file))
+        .collect()
 }
 
 #[cfg(test)]
@@ -127,7 +158,8 @@ mod tests {
 
     #[test]
     fn a_depfile_keeps_escaped_spaces_and_drops_targets() {
-        let found: Vec<_> = prerequisites("a.o: /x/a\\ b.c \\\n /x/$$y.h /x/\\#z.h\n/x/p.h:\n").collect();
+        let found: Vec<_> =
+            prerequisites("a.o: /x/a\\ b.c \\\n /x/$$y.h /x/\\#z.h\n/x/p.h:\n").collect();
         assert_eq!(found, ["/x/#z.h", "/x/$y.h", "/x/a b.c"]);
     }
 

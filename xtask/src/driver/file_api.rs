@@ -20,7 +20,8 @@ pub struct Model {
     /// The one that is really used, whatever the cache says.
     pub build_type: Option<String>,
     pub targets: Vec<Target>,
-    /// The files and folders that installing copies. `None` if it also runs code, and so might read anything.
+    /// The files and folders that installing copies. `None` if it also runs code, and so might read
+    /// anything.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
     pub destinations: Vec<Utf8PathBuf>,
 }
@@ -89,7 +90,8 @@ fn document<T: DeserializeOwned>(file: &Utf8Path) -> Result<T> {
 
 pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
     let reply = build.join(API).join("reply");
-    let is_index = |file: &Utf8PathBuf| file.file_name().is_some_and(|name| name.starts_with("index-"));
+    let is_index =
+        |file: &Utf8PathBuf| file.file_name().is_some_and(|name| name.starts_with("index-"));
     let index = files::children(&reply).into_iter().rfind(is_index).ok_or_else(|| {
         Error::failed(format!("CMake described nothing in {reply}"))
             .help("a `wrapper` must share the build folder, at the same path")
@@ -104,10 +106,14 @@ pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
         let object = open(object)?;
         let inputs = object.inputs.iter().filter(|input| !input.is_generated && !input.is_cmake);
         model.inputs.extend(inputs.map(|input| source.join(&input.path)));
-        for (language, compiler) in
-            object.toolchains.into_iter().filter_map(|toolchain| Some((toolchain.language, toolchain.compiler?)))
+        for (language, compiler) in object
+            .toolchains
+            .into_iter()
+            .filter_map(|toolchain| Some((toolchain.language, toolchain.compiler?)))
         {
-            model.library_folders.extend(compiler.implicit.into_iter().flat_map(|implicit| implicit.link_directories));
+            model.library_folders.extend(
+                compiler.implicit.into_iter().flat_map(|implicit| implicit.link_directories),
+            );
             model.compilers.insert(language, compiler.path);
         }
         for configuration in &object.configurations {
@@ -116,7 +122,10 @@ pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
                 model.targets.push(read_target(open(target)?, build));
             }
             for directory in &configuration.directories {
-                open(directory)?.installers.iter().for_each(|installer| model.add_installer(installer, source, build));
+                open(directory)?
+                    .installers
+                    .iter()
+                    .for_each(|installer| model.add_installer(installer, source, build));
             }
         }
     }
@@ -147,7 +156,10 @@ impl Model {
             "target" | "export" => build,
             _ => return self.install_sources = None,
         };
-        let paths = installer.paths.iter().filter_map(|path| path.as_str().or_else(|| path["from"].as_str()));
+        let paths = installer
+            .paths
+            .iter()
+            .filter_map(|path| path.as_str().or_else(|| path["from"].as_str()));
         if let Some(sources) = &mut self.install_sources {
             sources.extend(paths.map(|path| base.join(path)));
         }

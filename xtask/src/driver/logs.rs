@@ -1,4 +1,5 @@
-//! Reading logs of any size and encoding in bounded memory, and picking out the part that a person needs.
+//! Reading logs of any size and encoding in bounded memory, and picking out the part that a person
+//! needs.
 
 use camino::Utf8Path;
 use std::{
@@ -27,7 +28,12 @@ fn lines_from(log: &Utf8Path, start: u64) -> impl Iterator<Item = String> + use<
         if !line.ends_with(b"\n") {
             reader.skip_until(b'\n').ok()?;
         }
-        Some(console::strip_ansi_codes(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r'])).into_owned())
+        Some(
+            console::strip_ansi_codes(
+                String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']),
+            )
+            .into_owned(),
+        )
     })
 }
 
@@ -98,7 +104,13 @@ impl Section<'_> {
             }
         }
         let rest = lines.filter(|line| !is_chatter(line)).take(SHOWN_LINES - kept.len());
-        kept.into_iter().chain(rest).map(shorten).collect::<Vec<_>>().join("\n").trim_matches('\n').into()
+        kept.into_iter()
+            .chain(rest)
+            .map(shorten)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim_matches('\n')
+            .into()
     }
 
     /// The build tool's latest count of its work, such as `12/40` or `35%`.
@@ -108,7 +120,9 @@ impl Section<'_> {
 }
 
 fn shorten(line: String) -> String {
-    line.char_indices().nth(SHOWN_WIDTH).map_or_else(|| line.clone(), |(end, _)| format!("{} ...", &line[..end]))
+    line.char_indices()
+        .nth(SHOWN_WIDTH)
+        .map_or_else(|| line.clone(), |(end, _)| format!("{} ...", &line[..end]))
 }
 
 fn is_error(line: &str) -> bool {
@@ -118,9 +132,11 @@ fn is_error(line: &str) -> bool {
 }
 
 fn counter(line: &str) -> Option<&str> {
-    let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(inside, _)| inside);
+    let bracketed =
+        line.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(inside, _)| inside);
     let text = bracketed.or_else(|| line.split_once(" Test ").map(|(before, _)| before))?.trim();
-    let is_count = text.contains(['/', '%']) && text.chars().all(|c| c.is_ascii_digit() || "/% ".contains(c));
+    let is_count =
+        text.contains(['/', '%']) && text.chars().all(|c| c.is_ascii_digit() || "/% ".contains(c));
     is_count.then_some(text)
 }
 
@@ -129,7 +145,11 @@ fn is_chatter(line: &str) -> bool {
     let is_compile = line.contains(" -o ") && (line.contains(" -c ") || line.starts_with(": &&"));
     counter(line).is_some()
         || is_compile
-        || ["-- ", "FAILED: ", "ninja: build stopped", "checking ", "$ "].iter().any(|start| line.starts_with(start))
+        || ["-- ", "FAILED: ", "ninja: build stopped", "checking ", "$ "]
+            .iter()
+            .any(|start| line.starts_with(start))
         || (line.contains("make")
-            && (line.contains(": *** [") || line.contains(" directory '") || line.contains("Waiting for unfinished")))
+            && (line.contains(": *** [")
+                || line.contains(" directory '")
+                || line.contains("Waiting for unfinished")))
 }

@@ -72,19 +72,27 @@ impl Submission<'_> {
             .into_iter()
             .filter(|name| std::env::var_os(name).is_some());
         // A job that is run again would tell its story twice.
-        Command { env: unfollowable.map(|name| (name.into(), None)).collect(), ..Command::default() }
-            .args(["sbatch", "--parsable", "--no-requeue", "--kill-on-invalid-dep=yes", "--export=ALL"])
-            .args([
-                format!("--job-name={}", self.name),
-                format!("--output={}", self.output.as_str().replace('%', "%%")),
-            ])
-            .args(options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))))
-            .args(args)
-            .args([format!("--wrap=exec {}", self.command)])
+        Command {
+            env: unfollowable.map(|name| (name.into(), None)).collect(),
+            ..Command::default()
+        }
+        .args(["sbatch", "--parsable", "--no-requeue", "--kill-on-invalid-dep=yes", "--export=ALL"])
+        .args([
+            format!("--job-name={}", self.name),
+            format!("--output={}", self.output.as_str().replace('%', "%%")),
+        ])
+        .args(
+            options
+                .into_iter()
+                .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
+        )
+        .args(args)
+        .args([format!("--wrap=exec {}", self.command)])
     }
 }
 
-/// Sites' filters may print lines of their own first. On a federation, `;` and the cluster follow the number.
+/// Sites' filters may print lines of their own first. On a federation, `;` and the cluster follow
+/// the number.
 pub fn parse_id(answer: &str) -> Option<JobId> {
     answer.lines().rev().find_map(|line| line.split(';').next()?.trim().parse().ok())
 }
@@ -92,8 +100,9 @@ pub fn parse_id(answer: &str) -> Option<JobId> {
 /// Without the user's defaults, which could hide a job or ask a question.
 fn plainly(program: &str) -> Command {
     let start = format!("{}_", program.to_uppercase());
-    let names =
-        std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| name.starts_with(&start));
+    let names = std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(|name| name.starts_with(&start));
     Command { env: names.map(|name| (name, None)).collect(), ..Command::new([program]) }
 }
 
@@ -112,7 +121,10 @@ pub fn parse_queue(answer: &str) -> BTreeMap<JobId, Status> {
         let mut fields = line.trim().splitn(3, ' ');
         Some((
             fields.next()?.parse().ok()?,
-            Status { state: fields.next()?.into(), reason: fields.next().unwrap_or_default().into() },
+            Status {
+                state: fields.next()?.into(),
+                reason: fields.next().unwrap_or_default().into(),
+            },
         ))
     };
     answer.lines().filter_map(row).collect()

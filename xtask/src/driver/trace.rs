@@ -60,24 +60,38 @@ pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path) -> Trace {
     for line in lines {
         // Parsing all of a long trace would take longer than the configure did.
         let line = String::from_utf8_lossy(&line);
-        let field =
-            |name: &str| line.rsplit_once(name).and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default();
-        if let Some(list) =
-            field("\"file\":\"").strip_suffix("CMakeLists.txt").filter(|_| !line.contains("/CMakeFiles/CMake"))
+        let field = |name: &str| {
+            line.rsplit_once(name).and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default()
+        };
+        if let Some(list) = field("\"file\":\"")
+            .strip_suffix("CMakeLists.txt")
+            .filter(|_| !line.contains("/CMakeFiles/CMake"))
         {
             folder = serde_json::from_str(&format!("\"{list}\"")).unwrap_or(folder);
         }
         let is_exclusion = line.contains("EXCLUDE_FROM_ALL")
-            && ["add_", "set_"].iter().any(|start| field("\"cmd\":\"").to_lowercase().starts_with(start));
-        let is_question = ["EXISTS", "IS_DIRECTORY", "OPTIONAL"].iter().any(|word| line.contains(word))
-            && ["if", "elseif", "include"].iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")));
-        if !is_exclusion && !is_question && !WATCHED.iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\""))) {
+            && ["add_", "set_"]
+                .iter()
+                .any(|start| field("\"cmd\":\"").to_lowercase().starts_with(start));
+        let is_question =
+            ["EXISTS", "IS_DIRECTORY", "OPTIONAL"].iter().any(|word| line.contains(word))
+                && ["if", "elseif", "include"]
+                    .iter()
+                    .any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")));
+        if !is_exclusion
+            && !is_question
+            && !WATCHED.iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")))
+        {
             continue;
         }
         let Ok(call) = serde_json::from_str::<Call>(&line) else { continue };
         exclusions.extend(call.args.iter().filter(|_| is_exclusion).cloned());
-        let words: Vec<&str> =
-            call.args.iter().flat_map(|argument| argument.split(';')).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = call
+            .args
+            .iter()
+            .flat_map(|argument| argument.split(';'))
+            .filter(|word| !word.is_empty())
+            .collect();
         let binary = folder.strip_prefix(source).map_or_else(
             |_| folder.clone(),
             |inside| if folder.starts_with(build) { folder.clone() } else { build.join(inside) },
@@ -99,7 +113,9 @@ fn is_keyword(word: &str) -> bool {
 /// The words between a keyword and the next.
 fn values<'a>(words: &'a [&'a str], keyword: &'a str) -> impl Iterator<Item = &'a str> {
     let starts = words.iter().enumerate().filter(move |(_, word)| **word == keyword);
-    starts.flat_map(|(index, _)| words[index + 1..].iter().copied().take_while(|word| !is_keyword(word)))
+    starts.flat_map(|(index, _)| {
+        words[index + 1..].iter().copied().take_while(|word| !is_keyword(word))
+    })
 }
 
 impl Trace {
@@ -112,41 +128,68 @@ impl Trace {
             ("aux_source_directory", [listed, ..]) => {
                 self.globs.extend([Glob { pattern: input(listed).join("*.*"), recursive: false }])
             }
-            ("file", ["READ" | "STRINGS" | "MD5" | "SHA1" | "SHA256" | "SHA512" | "SIZE" | "COPY_FILE", read, ..]) => {
-                self.read.extend([input(read)])
-            }
+            (
+                "file",
+                [
+                    "READ" | "STRINGS" | "MD5" | "SHA1" | "SHA256" | "SHA512" | "SIZE"
+                    | "COPY_FILE",
+                    read,
+                    ..,
+                ],
+            ) => self.read.extend([input(read)]),
             ("file", ["WRITE" | "APPEND", written, ..]) => self.written.extend([input(written)]),
             ("file", ["GENERATE" | "CONFIGURE", ..]) => {
                 self.written.extend(values(words, "OUTPUT").take(1).map(output))
             }
-            ("file", ["ARCHIVE_EXTRACT", ..]) => self.read.extend(values(words, "INPUT").take(1).map(input)),
+            ("file", ["ARCHIVE_EXTRACT", ..]) => {
+                self.read.extend(values(words, "INPUT").take(1).map(input))
+            }
             ("file", [verb @ ("COPY" | "INSTALL"), ..]) => {
                 for copied in values(words, verb).map(input) {
-                    self.globs.extend(copied.is_dir().then(|| Glob { pattern: copied.join("*"), recursive: true }));
-                    self.read.extend(files::walk(&copied, files::is_source_folder).chain([copied.clone()]));
+                    self.globs.extend(
+                        copied
+                            .is_dir()
+                            .then(|| Glob { pattern: copied.join("*"), recursive: true }),
+                    );
+                    self.read.extend(
+                        files::walk(&copied, files::is_source_folder).chain([copied.clone()]),
+                    );
                 }
             }
             ("file", [verb @ ("GLOB" | "GLOB_RECURSE"), _, rest @ ..]) => {
                 let patterns = rest.iter().filter(|word| word.contains(['*', '?', '[']));
-                self.globs.extend(
-                    patterns.map(|pattern| Glob { pattern: input(pattern), recursive: *verb == "GLOB_RECURSE" }),
-                );
+                self.globs.extend(patterns.map(|pattern| Glob {
+                    pattern: input(pattern),
+                    recursive: *verb == "GLOB_RECURSE",
+                }));
             }
             ("add_subdirectory", [added, rest @ ..]) => {
-                let named = rest.first().filter(|word| !["EXCLUDE_FROM_ALL", "SYSTEM"].contains(*word));
-                let mirrored = input(added).strip_prefix(folder).map(|inside| binary.join(inside)).ok();
-                self.binary_folders
-                    .extend(named.map(|name| output(name)).or(mirrored).map(|built_in| (input(added), built_in)));
+                let named =
+                    rest.first().filter(|word| !["EXCLUDE_FROM_ALL", "SYSTEM"].contains(*word));
+                let mirrored =
+                    input(added).strip_prefix(folder).map(|inside| binary.join(inside)).ok();
+                self.binary_folders.extend(
+                    named
+                        .map(|name| output(name))
+                        .or(mirrored)
+                        .map(|built_in| (input(added), built_in)),
+                );
             }
             // A name with no wildcard matches its file for as long as that exists.
             ("if" | "elseif", _) => {
-                let asked = words.windows(2).filter(|pair| ["EXISTS", "IS_DIRECTORY"].contains(&pair[0]));
-                self.globs.extend(asked.map(|pair| Glob { pattern: input(pair[1]), recursive: false }));
+                let asked =
+                    words.windows(2).filter(|pair| ["EXISTS", "IS_DIRECTORY"].contains(&pair[0]));
+                self.globs
+                    .extend(asked.map(|pair| Glob { pattern: input(pair[1]), recursive: false }));
             }
-            ("include", [file, ..]) => self.globs.extend([Glob { pattern: input(file), recursive: false }]),
+            ("include", [file, ..]) => {
+                self.globs.extend([Glob { pattern: input(file), recursive: false }])
+            }
             ("add_custom_command" | "add_custom_target", _) => {
-                let outputs: BTreeSet<_> =
-                    values(words, "OUTPUT").chain(values(words, "BYPRODUCTS")).map(output).collect();
+                let outputs: BTreeSet<_> = values(words, "OUTPUT")
+                    .chain(values(words, "BYPRODUCTS"))
+                    .map(output)
+                    .collect();
                 for read in values(words, "DEPENDS")
                     .chain(values(words, "MAIN_DEPENDENCY"))
                     .map(input)
@@ -171,9 +214,11 @@ impl Glob {
         if is_fixed(&self.pattern.as_path()) {
             return self.pattern.exists().then(|| self.pattern.clone()).into_iter().collect();
         }
-        let (Some(base), Some(folder), Some(name)) =
-            (self.pattern.ancestors().skip(1).find(is_fixed), self.pattern.parent(), self.pattern.file_name())
-        else {
+        let (Some(base), Some(folder), Some(name)) = (
+            self.pattern.ancestors().skip(1).find(is_fixed),
+            self.pattern.parent(),
+            self.pattern.file_name(),
+        ) else {
             return Vec::new();
         };
         let translate = |glob: &str| {
@@ -186,15 +231,21 @@ impl Glob {
                 .replace("\\-", "-")
         };
         let between = if self.recursive { "(/.*)?" } else { "" };
-        let Ok(regex) =
-            regex_lite::Regex::new(&format!("^{}{between}/{}$", translate(folder.as_str()), translate(name)))
-        else {
+        let Ok(regex) = regex_lite::Regex::new(&format!(
+            "^{}{between}/{}$",
+            translate(folder.as_str()),
+            translate(name)
+        )) else {
             return Vec::new();
         };
-        let depth =
-            if self.recursive { usize::MAX } else { self.pattern.components().count() - base.components().count() };
+        let depth = if self.recursive {
+            usize::MAX
+        } else {
+            self.pattern.components().count() - base.components().count()
+        };
         let is_source = |entry: &walkdir::DirEntry| {
-            !entry.file_type().is_dir() || Utf8Path::from_path(entry.path()).is_some_and(files::is_source_folder)
+            !entry.file_type().is_dir()
+                || Utf8Path::from_path(entry.path()).is_some_and(files::is_source_folder)
         };
         let entries = walkdir::WalkDir::new(base)
             .follow_links(!self.recursive)

@@ -14,7 +14,9 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
             "{} is left off for `{}`, as it would break Kokkos's CUDA build",
             cache.program, context.package.name
         ));
-        additions.warnings.push(warning.help("ccache works with it where the compiler is nvcc_wrapper or clang"));
+        additions
+            .warnings
+            .push(warning.help("ccache works with it where the compiler is nvcc_wrapper or clang"));
         return Ok(());
     }
     let mut set = |name: &str, value: String| drop(additions.env.insert(name.into(), value.into()));
@@ -33,18 +35,28 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
             .values()
             .map(|compiler| compiler.identity.as_str())
             .chain(additions.inputs.get("compiler.cuda"));
-        if context.settings().toolchain.compilers.keys().all(|language| context.compilers.contains_key(language)) {
+        if context
+            .settings()
+            .toolchain
+            .compilers
+            .keys()
+            .all(|language| context.compilers.contains_key(language))
+        {
             set("CCACHE_COMPILERCHECK", format!("string:{}", Digest::of_parts(known).short()));
         }
         if cache.share_checkouts && context.package.role == Role::Project {
             set("CCACHE_BASEDIR", context.root.to_string());
             for language in [Language::C, Language::Cxx] {
-                additions.add_flags(FlagKind::Compile(language), [format!("-fdebug-prefix-map={}=.", context.root)]);
+                additions.add_flags(
+                    FlagKind::Compile(language),
+                    [format!("-fdebug-prefix-map={}=.", context.root)],
+                );
             }
         }
     }
     let found = context.facts.program(context.environment, &cache.program);
-    additions.compiler_launcher = Some(found.clone().unwrap_or_else(|| cache.program.clone().into()));
+    additions.compiler_launcher =
+        Some(found.clone().unwrap_or_else(|| cache.program.clone().into()));
     let missing = || {
         context
             .problem(
@@ -59,7 +71,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 
 /// With any other compiler, Kokkos puts a launcher of its own in front, and refuses a second.
 fn suits_kokkos(context: &Context, additions: &Additions, is_sccache: bool) -> bool {
-    let is_wrapped = additions.compilers.contains_key(&Language::Cxx) || context.cxx_is_named("nvcc_wrapper");
+    let is_wrapped =
+        additions.compilers.contains_key(&Language::Cxx) || context.cxx_is_named("nvcc_wrapper");
     !kokkos_of(context).is_some_and(|kokkos| kokkos.settings.kokkos_backends.contains("cuda"))
         || context.cxx().is_some_and(|compiler| compiler.family == "clang")
         || (is_wrapped && !is_sccache)

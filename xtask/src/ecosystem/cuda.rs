@@ -45,11 +45,14 @@ impl Arch {
             Some(rest) => (rest, "-virtual"),
             None => {
                 let text = typed.trim_start_matches("sm").trim_start_matches('_');
-                ["-real", "-virtual", ""].into_iter().find_map(|form| Some((text.strip_suffix(form)?, form)))?
+                ["-real", "-virtual", ""]
+                    .into_iter()
+                    .find_map(|form| Some((text.strip_suffix(form)?, form)))?
             }
         };
-        let (digits, features) =
-            ["a", "f", ""].into_iter().find_map(|letter| Some((text.strip_suffix(letter)?, letter)))?;
+        let (digits, features) = ["a", "f", ""]
+            .into_iter()
+            .find_map(|letter| Some((text.strip_suffix(letter)?, letter)))?;
         let digits = match digits.split_once('.') {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
             _ => digits.into(),
@@ -96,16 +99,16 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     prepare_tests(context, &archs, additions);
 
     let compiler = find_compiler(context)?;
-    let identified = context.facts.compiler(context.environment, Language::Cuda, &[compiler.to_string()])?;
+    let identified =
+        context.facts.compiler(context.environment, Language::Cuda, &[compiler.to_string()])?;
     additions.compilers.insert(Language::Cuda, (&compiler).into());
     additions.inputs.set("compiler.cuda", identified.describe());
     if identified.family != "nvcc" {
         return Ok(());
     }
-    if let Some(cxx) = context
-        .cxx()
-        .filter(|_| context.environment.get("CUDAHOSTCXX").is_none() && !context.cxx_is_named("nvcc_wrapper"))
-    {
+    if let Some(cxx) = context.cxx().filter(|_| {
+        context.environment.get("CUDAHOSTCXX").is_none() && !context.cxx_is_named("nvcc_wrapper")
+    }) {
         additions.env.insert("CUDAHOSTCXX".into(), cxx.argv[0].as_str().into());
     }
     let root = toolkit_root(context, &compiler);
@@ -119,16 +122,19 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 fn spell_out_for_old_cmake(context: &Context, archs: &[Arch], additions: &mut Additions) {
     let cmake = || context.facts.version(context.environment, "cmake");
     let is_older = |first: &[u32]| cmake().is_some_and(|cmake| !cmake.at_least(first));
-    if !archs
-        .iter()
-        .any(|arch| !arch.features.is_empty() && is_older(if arch.features == "a" { &[3, 25, 1] } else { &[4, 1] }))
-    {
+    if !archs.iter().any(|arch| {
+        !arch.features.is_empty()
+            && is_older(if arch.features == "a" { &[3, 25, 1] } else { &[4, 1] })
+    }) {
         return;
     }
     let flags = archs.iter().flat_map(|arch| {
         let name = format!("{}{}", arch.number, arch.features);
-        let kinds = [("sm", "-virtual"), ("compute", "-real")].into_iter().filter(|(_, without)| arch.form != *without);
-        kinds.map(move |(kind, _)| format!("--generate-code=arch=compute_{name},code={kind}_{name}"))
+        let kinds = [("sm", "-virtual"), ("compute", "-real")]
+            .into_iter()
+            .filter(|(_, without)| arch.form != *without);
+        kinds
+            .map(move |(kind, _)| format!("--generate-code=arch=compute_{name},code={kind}_{name}"))
     });
     additions.add_flags(FlagKind::Compile(Language::Cuda), flags);
     let list = additions.options.insert("CMAKE_CUDA_ARCHITECTURES".into(), "OFF".into());
@@ -139,19 +145,28 @@ fn spell_out_for_old_cmake(context: &Context, archs: &[Arch], additions: &mut Ad
 fn toolkit_root(context: &Context, nvcc: &Utf8Path) -> Utf8PathBuf {
     let above = |program: &Utf8Path| program.ancestors().nth(2).unwrap_or(program).to_owned();
     let is_toolkit = context.facts.real_path(&above(nvcc).join("bin/ptxas")).is_some();
-    context.facts.real_path(nvcc).filter(|_| !is_toolkit).map_or_else(|| above(nvcc), |real| above(&real))
+    context
+        .facts
+        .real_path(nvcc)
+        .filter(|_| !is_toolkit)
+        .map_or_else(|| above(nvcc), |real| above(&real))
 }
 
 fn find_compiler(context: &Context) -> Result<Utf8PathBuf> {
     if let Some(compiler) = context.compilers.get(&Language::Cuda) {
         return Ok(compiler.argv[0].clone().into());
     }
-    let option = context.settings().options.get("CUDAToolkit_ROOT").and_then(|option| option.value.literal());
+    let option = context
+        .settings()
+        .options
+        .get("CUDAToolkit_ROOT")
+        .and_then(|option| option.value.literal());
     let variables = ["CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
         .into_iter()
         .filter_map(|name| context.environment.get(name));
     let named = option.into_iter().chain(variables).map(|root| format!("{root}/bin/nvcc"));
-    let mut candidates = named.chain(["nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"].map(String::from));
+    let mut candidates =
+        named.chain(["nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"].map(String::from));
     candidates.find_map(|name| context.facts.program(context.environment, &name)).ok_or_else(|| {
         let help = "install one (https://developer.nvidia.com/cuda-downloads), then put its nvcc on PATH or set CUDAToolkit_ROOT";
         Error::input("there is no CUDA toolkit here: nvcc wasn't found").help(help).for_lack_of_a_package()
@@ -173,13 +188,16 @@ fn architectures(context: &Context) -> Result<Vec<Arch>> {
             vec![text.clone()]
         };
         if names.is_empty() {
-            return Err(Error::input("the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU")
-                .help("name the architecture of the GPU that will run it, as in `cuda-80`"));
+            return Err(Error::input(
+                "the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU",
+            )
+            .help("name the architecture of the GPU that will run it, as in `cuda-80`"));
         }
         for name in names {
             let help = "write a compute capability, such as 80, 90a, 86-real or native";
-            let arch = Arch::parse(&name)
-                .ok_or_else(|| context.problem("cuda.archs", format!("`{name}` is no CUDA architecture"), help))?;
+            let arch = Arch::parse(&name).ok_or_else(|| {
+                context.problem("cuda.archs", format!("`{name}` is no CUDA architecture"), help)
+            })?;
             if !archs.contains(&arch) {
                 archs.push(arch);
             }
@@ -188,13 +206,22 @@ fn architectures(context: &Context) -> Result<Vec<Arch>> {
     Ok(archs)
 }
 
-fn check_supported(context: &Context, nvcc: &Utf8Path, archs: &[Arch], version: &str) -> Result<()> {
+fn check_supported(
+    context: &Context,
+    nvcc: &Utf8Path,
+    archs: &[Arch],
+    version: &str,
+) -> Result<()> {
     let ask = [nvcc.as_str(), "--list-gpu-code"];
-    let Some(listing) = context.facts.output(context.environment, &ask, Freshness::WhileUnchanged) else {
+    let Some(listing) = context.facts.output(context.environment, &ask, Freshness::WhileUnchanged)
+    else {
         return Ok(());
     };
-    let mut known: Vec<u32> =
-        listing.lines().filter_map(|line| Arch::parse(line.trim())).map(|arch| arch.number).collect();
+    let mut known: Vec<u32> = listing
+        .lines()
+        .filter_map(|line| Arch::parse(line.trim()))
+        .map(|arch| arch.number)
+        .collect();
     known.sort_unstable();
     known.dedup();
     let first_with = |features: &str| {
@@ -206,27 +233,36 @@ fn check_supported(context: &Context, nvcc: &Utf8Path, archs: &[Arch], version: 
             0
         }
     };
-    let Some(wrong) =
-        archs.iter().find(|arch| !known.contains(&arch.number) || arch.number < first_with(arch.features))
+    let Some(wrong) = archs
+        .iter()
+        .find(|arch| !known.contains(&arch.number) || arch.number < first_with(arch.features))
     else {
         return Ok(());
     };
     let known: Vec<String> = known.iter().map(u32::to_string).collect();
-    let help = format!("it takes {}; the suffix `a` starts at 90, and `f` at 100", known.join(", "));
-    Err(context.problem("cuda.archs", format!("CUDA {version} can't compile for the architecture {wrong}"), help))
+    let help =
+        format!("it takes {}; the suffix `a` starts at 90, and `f` at 100", known.join(", "));
+    Err(context.problem(
+        "cuda.archs",
+        format!("CUDA {version} can't compile for the architecture {wrong}"),
+        help,
+    ))
 }
 
 fn prepare_tests(context: &Context, archs: &[Arch], additions: &mut Additions) {
     let Some(environment) = context.test_environment else { return };
     let gpus = gpu::nvidia(context.facts, environment);
     let usable = |gpu: &&gpu::Gpu| {
-        archs.is_empty() || archs.iter().any(|arch| gpu.arch.parse().is_ok_and(|gpu| arch.runs_on(gpu)))
+        archs.is_empty()
+            || archs.iter().any(|arch| gpu.arch.parse().is_ok_and(|gpu| arch.runs_on(gpu)))
     };
     let ids: Vec<String> = gpus.iter().filter(usable).map(|gpu| gpu.id.clone()).collect();
     match (gpus.first(), ids.is_empty()) {
         (None, _) => {
-            let caution = Error::input("there is no NVIDIA GPU here, so tests that need one will fail");
-            additions.tests.caution = Some(caution.help("`--until install` builds without testing"));
+            let caution =
+                Error::input("there is no NVIDIA GPU here, so tests that need one will fail");
+            additions.tests.caution =
+                Some(caution.help("`--until install` builds without testing"));
         }
         (Some(gpu), true) => {
             let built: Vec<String> = archs.iter().map(Arch::to_string).collect();
@@ -241,7 +277,9 @@ fn prepare_tests(context: &Context, archs: &[Arch], additions: &mut Additions) {
             );
             additions.tests.obstacle = Some(context.problem("cuda.archs", message, help));
         }
-        (Some(_), false) => additions.tests.devices = Some(Devices { variable: gpu::NVIDIA_VISIBLE, ids }),
+        (Some(_), false) => {
+            additions.tests.devices = Some(Devices { variable: gpu::NVIDIA_VISIBLE, ids })
+        }
     }
 }
 
@@ -271,7 +309,11 @@ mod tests {
         let runs = |arch: &str, gpu| Arch::parse(arch).unwrap().runs_on(gpu);
         assert!(runs("80", 90) && runs("80-real", 86) && runs("90a", 90) && runs("100f", 103));
         assert!(
-            !runs("80-real", 90) && !runs("86-real", 80) && !runs("90a", 100) && !runs("100f", 120) && !runs("90", 80)
+            !runs("80-real", 90)
+                && !runs("86-real", 80)
+                && !runs("90a", 100)
+                && !runs("100f", 120)
+                && !runs("90", 80)
         );
     }
 }

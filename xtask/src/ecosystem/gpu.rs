@@ -21,8 +21,10 @@ pub const VISIBLE_DEVICES: [&str; 2] = [NVIDIA_VISIBLE, AMD_VISIBLE];
 pub fn nvidia(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let query = ["nvidia-smi", "--query-gpu=index,compute_cap,uuid", "--format=csv,noheader"];
     let table = facts.output(environment, &query, Freshness::EveryRun).unwrap_or_default();
-    let rows: Vec<Vec<&str>> = table.lines().map(|row| row.split(',').map(str::trim).collect()).collect();
-    let rows: Vec<_> = rows.iter().filter(|row| row.len() == 3 && row[1].parse::<f32>().is_ok()).collect();
+    let rows: Vec<Vec<&str>> =
+        table.lines().map(|row| row.split(',').map(str::trim).collect()).collect();
+    let rows: Vec<_> =
+        rows.iter().filter(|row| row.len() == 3 && row[1].parse::<f32>().is_ok()).collect();
     let gpu = |id: &str, row: &[&str]| Gpu { id: id.into(), arch: row[1].replace('.', "") };
     let Some(visible) = environment.variables.get(NVIDIA_VISIBLE) else {
         return rows.iter().map(|row| gpu(row[0], row)).collect();
@@ -44,10 +46,13 @@ pub fn amd(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
         .iter()
         .find_map(|program| facts.output(environment, &[program], Freshness::EveryRun))
         .unwrap_or_default();
-    let archs = listing.lines().map(str::trim).filter(|arch| arch.starts_with("gfx") && *arch != "gfx000");
-    let all = archs.enumerate().map(|(index, arch)| Gpu { id: index.to_string(), arch: arch.into() });
+    let archs =
+        listing.lines().map(str::trim).filter(|arch| arch.starts_with("gfx") && *arch != "gfx000");
+    let all =
+        archs.enumerate().map(|(index, arch)| Gpu { id: index.to_string(), arch: arch.into() });
     let visible = environment.variables.get(AMD_VISIBLE);
-    all.filter(|gpu| visible.is_none_or(|visible| visible.split(',').any(|id| id.trim() == gpu.id))).collect()
+    all.filter(|gpu| visible.is_none_or(|visible| visible.split(',').any(|id| id.trim() == gpu.id)))
+        .collect()
 }
 
 pub fn has_gpu(facts: &dyn Facts, environment: &Environment, vendor: GpuVendor) -> bool {
@@ -63,5 +68,9 @@ pub fn has_gpu(facts: &dyn Facts, environment: &Environment, vendor: GpuVendor) 
 
 /// Each architecture once.
 pub fn archs(gpus: &[Gpu]) -> Vec<String> {
-    gpus.iter().map(|gpu| gpu.arch.clone()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    gpus.iter()
+        .map(|gpu| gpu.arch.clone())
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }

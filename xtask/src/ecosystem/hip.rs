@@ -19,10 +19,14 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let hipcc = context.cxx().filter(|_| context.cxx_is_named("hipcc"));
     if hipcc.is_some() {
         // Without it hipcc asks the GPU, or guesses.
-        additions
-            .add_flags(FlagKind::Compile(Language::Cxx), archs.iter().map(|arch| format!("--offload-arch={arch}")));
+        additions.add_flags(
+            FlagKind::Compile(Language::Cxx),
+            archs.iter().map(|arch| format!("--offload-arch={arch}")),
+        );
     }
-    let Some(compiler) = hipcc.or(context.compilers.get(&Language::Hip).map(|compiler| &**compiler)) else {
+    let Some(compiler) =
+        hipcc.or(context.compilers.get(&Language::Hip).map(|compiler| &**compiler))
+    else {
         return Ok(());
     };
     let takes = |arch: &&String| {
@@ -61,8 +65,10 @@ fn architectures(context: &Context) -> Result<Vec<String>> {
         if text == "native" {
             let found = gpu::archs(&gpu::amd(context.facts, context.environment));
             if found.is_empty() {
-                return Err(Error::input("the HIP architecture is to be this machine's, but it shows no AMD GPU")
-                    .help("name the architecture of the GPU that will run it, as in `hip-gfx90a`"));
+                return Err(Error::input(
+                    "the HIP architecture is to be this machine's, but it shows no AMD GPU",
+                )
+                .help("name the architecture of the GPU that will run it, as in `hip-gfx90a`"));
             }
             archs.extend(found);
         } else if processor(&text)
@@ -91,23 +97,31 @@ pub fn processor(arch: &str) -> &str {
 fn prepare_tests(context: &Context, archs: &[String], additions: &mut Additions) {
     let Some(environment) = context.test_environment else { return };
     let gpus = gpu::amd(context.facts, environment);
-    let usable =
-        |gpu: &&gpu::Gpu| archs.iter().any(|arch| processor(arch) == processor(&gpu.arch) || arch.contains("generic"));
+    let usable = |gpu: &&gpu::Gpu| {
+        archs.iter().any(|arch| processor(arch) == processor(&gpu.arch) || arch.contains("generic"))
+    };
     let ids: Vec<String> = gpus.iter().filter(usable).map(|gpu| gpu.id.clone()).collect();
     match (gpus.first(), ids.is_empty()) {
         (None, _) => {
-            let caution = Error::input("there is no AMD GPU here, so tests that need one will fail");
-            additions.tests.caution = Some(caution.help("`--until install` builds without testing"));
+            let caution =
+                Error::input("there is no AMD GPU here, so tests that need one will fail");
+            additions.tests.caution =
+                Some(caution.help("`--until install` builds without testing"));
         }
         (Some(gpu), true) => {
-            let message =
-                format!("code for {} can't run on this machine's GPU, which is {}", archs.join(", "), gpu.arch);
+            let message = format!(
+                "code for {} can't run on this machine's GPU, which is {}",
+                archs.join(", "),
+                gpu.arch
+            );
             let help = format!(
                 "build with `hip-{}` or `hip-native`, or stop before the tests with `--until install`",
                 gpu.arch
             );
             additions.tests.obstacle = Some(context.problem("hip.archs", message, help));
         }
-        (Some(_), false) => additions.tests.devices = Some(Devices { variable: gpu::AMD_VISIBLE, ids }),
+        (Some(_), false) => {
+            additions.tests.devices = Some(Devices { variable: gpu::AMD_VISIBLE, ids })
+        }
     }
 }

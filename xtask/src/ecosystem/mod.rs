@@ -1,6 +1,8 @@
-//! What each ecosystem knows: the options, flags and variables that its settings mean, and what can't work.
+//! What each ecosystem knows: the options, flags and variables that its settings mean, and what
+//! can't work.
 //!
-//! An ecosystem is a function from a package's situation to additions. It learns of the machine only through `Facts`.
+//! An ecosystem is a function from a package's situation to additions. It learns of the machine
+//! only through `Facts`.
 
 mod compiler_cache;
 mod cuda;
@@ -25,8 +27,15 @@ use std::{
 };
 
 /// Later ones may read what earlier ones added.
-const ECOSYSTEMS: [fn(&Context, &mut Additions) -> Result<()>; 7] =
-    [cuda::apply, hip::apply, kokkos::apply, sycl::apply, mpi::apply, sanitizers::apply, compiler_cache::apply];
+const ECOSYSTEMS: [fn(&Context, &mut Additions) -> Result<()>; 7] = [
+    cuda::apply,
+    hip::apply,
+    kokkos::apply,
+    sycl::apply,
+    mpi::apply,
+    sanitizers::apply,
+    compiler_cache::apply,
+];
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -126,7 +135,8 @@ pub struct Hint {
 /// Also returns what is missing or impossible. The additions are then as complete as they can be.
 pub fn additions(context: &Context) -> (Additions, Vec<Error>) {
     let mut additions = Additions::default();
-    let problems = ECOSYSTEMS.iter().filter_map(|apply| apply(context, &mut additions).err()).collect();
+    let problems =
+        ECOSYSTEMS.iter().filter_map(|apply| apply(context, &mut additions).err()).collect();
     (additions, problems)
 }
 
@@ -137,7 +147,8 @@ pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
 
 /// The compiler to use where no toolchain names one.
 pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'static str> {
-    kokkos::default_compiler(settings, language).or_else(|| sycl::default_compiler(settings, language))
+    kokkos::default_compiler(settings, language)
+        .or_else(|| sycl::default_compiler(settings, language))
 }
 
 impl<'a> Context<'a> {
@@ -150,13 +161,17 @@ impl<'a> Context<'a> {
     }
 
     fn cxx_is_named(&self, name: &str) -> bool {
-        self.cxx().is_some_and(|compiler| Utf8Path::new(&compiler.argv[0]).file_name() == Some(name))
+        self.cxx()
+            .is_some_and(|compiler| Utf8Path::new(&compiler.argv[0]).file_name() == Some(name))
     }
 
     /// The package of this kind that it builds against.
     fn needed(&self, kind: Kind) -> Option<&'a Package> {
         let beneath = self.beneath.get(&self.package.name).filter(|beneath| !beneath.is_empty())?;
-        self.variant.packages.iter().find(|package| package.kind == kind && beneath.contains(&package.name))
+        self.variant
+            .packages
+            .iter()
+            .find(|package| package.kind == kind && beneath.contains(&package.name))
     }
 
     fn problem(&self, setting: &str, message: impl Into<String>, help: impl Into<String>) -> Error {
@@ -177,10 +192,13 @@ impl Additions {
         self.flags.entry(kind).or_default().extend(flags);
     }
 
-    /// Returns a folder that holds the files. It is named after their contents, so it never changes.
+    /// Returns a folder that holds the files. It is named after their contents, so it never
+    /// changes.
     pub fn support(&mut self, support_folder: &Utf8Path, files: &[(&str, String)]) -> Utf8PathBuf {
-        let folder = support_folder.join(Digest::of_parts(files.iter().flat_map(|(name, text)| [*name, text])).short());
-        self.support_files.extend(files.iter().map(|(name, text)| (folder.join(name), text.clone())));
+        let folder = support_folder
+            .join(Digest::of_parts(files.iter().flat_map(|(name, text)| [*name, text])).short());
+        self.support_files
+            .extend(files.iter().map(|(name, text)| (folder.join(name), text.clone())));
         folder
     }
 }

@@ -14,11 +14,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const RIVALS: [(Sanitizer, Sanitizer); 5] =
     [(Address, Thread), (Address, Memory), (Thread, Memory), (Thread, Leak), (Memory, Leak)];
-const MARKERS: [&str; 5] =
-    ["SUMMARY: ", "ERROR: ", "runtime error: ", "WARNING: ThreadSanitizer: ", "WARNING: MemorySanitizer: "];
-/// Only what starting and ending MPI allocates, and its own threads. A request or type that the user leaks still shows.
-const MPI_LEAKS: &str =
-    "leak:MPI_Init\nleak:mpi_init\nleak:MPI_Finalize\nleak:mpi_finalize\nleak:libevent\nleak:libpmix\nleak:libhwloc\n";
+const MARKERS: [&str; 5] = [
+    "SUMMARY: ",
+    "ERROR: ",
+    "runtime error: ",
+    "WARNING: ThreadSanitizer: ",
+    "WARNING: MemorySanitizer: ",
+];
+/// Only what starting and ending MPI allocates, and its own threads. A request or type that the
+/// user leaks still shows.
+const MPI_LEAKS: &str = "leak:MPI_Init\nleak:mpi_init\nleak:MPI_Finalize\nleak:mpi_finalize\nleak:libevent\nleak:libpmix\nleak:libhwloc\n";
 
 const RANDOM_LAYOUT: &str = "this sanitizer is older than the kernel's address randomisation: use gcc 14 or clang 18 or later, \
     or let `setarch -R` work (in Docker, with `--security-opt seccomp=unconfined`)";
@@ -61,29 +66,38 @@ fn variable(sanitizer: Sanitizer) -> &'static str {
 pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
     let mut warnings = Vec::new();
     let projects = variant.packages.iter().filter(|package| package.role == Role::Project);
-    let expected: BTreeSet<_> =
-        projects.flat_map(|project| &project.settings.sanitizers).chain(&variant.sanitizers).collect();
+    let expected: BTreeSet<_> = projects
+        .flat_map(|project| &project.settings.sanitizers)
+        .chain(&variant.sanitizers)
+        .collect();
     for package in &variant.packages {
         let sanitizers = &package.settings.sanitizers;
-        if let Some((one, other)) =
-            RIVALS.iter().find(|(one, other)| sanitizers.contains(one) && sanitizers.contains(other))
+        if let Some((one, other)) = RIVALS
+            .iter()
+            .find(|(one, other)| sanitizers.contains(one) && sanitizers.contains(other))
         {
-            let error = Error::input(format!("the {one} and {other} sanitizers can't be in one program"));
+            let error =
+                Error::input(format!("the {one} and {other} sanitizers can't be in one program"));
             return Err(error
                 .at(package.origin("sanitizers"))
                 .help("build each in a variant of its own, with one `--preset` each"));
         }
         let is_linked = package.role == Role::Dependency && !package.tool;
-        for missing in expected.iter().filter(|sanitizer| is_linked && !sanitizers.contains(**sanitizer)) {
-            let lack =
-                Error::input(format!("the dependency `{}` is built without the {missing} sanitizer", package.name))
-                    .at(package.origin(""));
+        for missing in
+            expected.iter().filter(|sanitizer| is_linked && !sanitizers.contains(**sanitizer))
+        {
+            let lack = Error::input(format!(
+                "the dependency `{}` is built without the {missing} sanitizer",
+                package.name
+            ))
+            .at(package.origin(""));
             if matches!(missing, Thread | Memory) {
                 return Err(lack
                     .help("that gives false reports; set `sanitizers` at a preset's top level, and don't `reset` it"));
             }
-            warnings
-                .push(lack.help("errors inside it will go unseen; `sanitizers` at a preset's top level reaches it"));
+            warnings.push(lack.help(
+                "errors inside it will go unseen; `sanitizers` at a preset's top level reaches it",
+            ));
         }
     }
     Ok(warnings)
@@ -102,8 +116,10 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let options = run_time_options(context, active, additions)?;
     for (name, ours) in &options {
         // Tools that a build compiles and runs often leak, and aren't what is being tested.
-        let building = if matches!(*name, "ASAN_OPTIONS" | "LSAN_OPTIONS") { ":detect_leaks=0" } else { "" };
-        let theirs = context.environment.get(name).map(|theirs| format!(":{theirs}")).unwrap_or_default();
+        let building =
+            if matches!(*name, "ASAN_OPTIONS" | "LSAN_OPTIONS") { ":detect_leaks=0" } else { "" };
+        let theirs =
+            context.environment.get(name).map(|theirs| format!(":{theirs}")).unwrap_or_default();
         additions.env.insert((*name).into(), Template::from(format!("{ours}{theirs}{building}")));
     }
     additions.tests.findings = Some(Findings {
@@ -114,7 +130,9 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         appendix: "Shadow bytes around",
     });
 
-    for compiler in [Language::C, Language::Cxx].iter().filter_map(|language| context.compilers.get(language)) {
+    for compiler in
+        [Language::C, Language::Cxx].iter().filter_map(|language| context.compilers.get(language))
+    {
         let (program, family) = (&compiler.argv[0], compiler.family.as_str());
         if sanitizers.contains(&Memory) && !matches!(family, "clang" | "intel") {
             return Err(context.problem(
@@ -135,7 +153,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if sanitizers.iter().any(|sanitizer| *sanitizer != Undefined)
         && context.cxx().is_some_and(|compiler| needs_fixed_layout(context, compiler))
     {
-        additions.command_prefix = ["setarch", std::env::consts::ARCH, "-R"].map(String::from).into();
+        additions.command_prefix =
+            ["setarch", std::env::consts::ARCH, "-R"].map(String::from).into();
     }
     Ok(())
 }
@@ -143,7 +162,9 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 /// Those that a flag or one of CMake's presets turns on. Their findings must fail tests too.
 fn in_plain_flags(context: &Context) -> BTreeSet<Sanitizer> {
     let settings = context.settings();
-    let inherited = Language::ALL.iter().filter_map(|language| context.environment.get(language.flags_variable()));
+    let inherited = Language::ALL
+        .iter()
+        .filter_map(|language| context.environment.get(language.flags_variable()));
     let options = settings.options.values().map(|option| &option.value);
     let texts: Vec<String> = settings
         .flags
@@ -154,8 +175,10 @@ fn in_plain_flags(context: &Context) -> BTreeSet<Sanitizer> {
         .map(Template::to_string)
         .chain(inherited.map(String::from))
         .collect();
-    let lists =
-        texts.iter().flat_map(|text| text.split([' ', ';'])).filter_map(|flag| flag.strip_prefix("-fsanitize="));
+    let lists = texts
+        .iter()
+        .flat_map(|text| text.split([' ', ';']))
+        .filter_map(|flag| flag.strip_prefix("-fsanitize="));
     lists.flat_map(|list| list.split(',')).filter_map(Sanitizer::from_word).collect()
 }
 
@@ -167,12 +190,19 @@ fn check_libraries(context: &Context) -> Result<()> {
             && !context.cxx_is_named("hipcc")
     };
     let is_native = cfg!(target_os = "linux") && context.settings().toolchain.file.is_none();
-    let Some(compiler) = context.cxx().filter(is_plain).filter(|_| is_native) else { return Ok(()) };
+    let Some(compiler) = context.cxx().filter(is_plain).filter(|_| is_native) else {
+        return Ok(());
+    };
     let links = |flags: &[&str]| {
-        let empty_program = [&compiler.argv[0], "-x", "c++", "/dev/null", "-Wl,--defsym=main=0", "-o", "/dev/null"];
+        let empty_program =
+            [&compiler.argv[0], "-x", "c++", "/dev/null", "-Wl,--defsym=main=0", "-o", "/dev/null"];
         context
             .facts
-            .output(context.environment, &[&empty_program, flags].concat(), Freshness::WhileUnchanged)
+            .output(
+                context.environment,
+                &[&empty_program, flags].concat(),
+                Freshness::WhileUnchanged,
+            )
             .is_some()
     };
     match context
@@ -183,7 +213,9 @@ fn check_libraries(context: &Context) -> Result<()> {
     {
         Some(sanitizer) => {
             let help = match compiler.family.as_str() {
-                "gcc" => "install gcc's libraries for it: libasan, libubsan, libtsan or liblsan".into(),
+                "gcc" => {
+                    "install gcc's libraries for it: libasan, libubsan, libtsan or liblsan".into()
+                }
                 _ => format!(
                     "install clang's libraries for it: libclang-rt-{}-dev, or compiler-rt",
                     compiler.version.0[0]
@@ -192,7 +224,10 @@ fn check_libraries(context: &Context) -> Result<()> {
             Err(context
                 .problem(
                     "sanitizers",
-                    format!("{} can't link a program with the {sanitizer} sanitizer", compiler.argv[0]),
+                    format!(
+                        "{} can't link a program with the {sanitizer} sanitizer",
+                        compiler.argv[0]
+                    ),
                     help,
                 )
                 .for_lack_of_a_package())
@@ -207,7 +242,8 @@ type Spelling = fn(&String) -> Vec<String>;
 fn add_flags(context: &Context, additions: &mut Additions) {
     let settings = context.settings();
     // One flag each, as nvcc splits at commas.
-    let checks: Vec<String> = settings.sanitizers.iter().map(|sanitizer| format!("-fsanitize={sanitizer}")).collect();
+    let checks: Vec<String> =
+        settings.sanitizers.iter().map(|sanitizer| format!("-fsanitize={sanitizer}")).collect();
     let mut shared = checks.clone();
     shared.extend(settings.no_sanitize.iter().map(|check| format!("-fno-sanitize={check}")));
     // A suppression can't act on a check that aborts. Findings fail their test either way.
@@ -216,10 +252,15 @@ fn add_flags(context: &Context, additions: &mut Additions) {
     }
     additions.add_flags(FlagKind::Link, shared.clone());
     shared.push("-fno-omit-frame-pointer".into());
-    shared.extend(settings.sanitizers.contains(&Memory).then(|| "-fsanitize-memory-track-origins".into()));
-    shared.extend((!matches!(settings.build_type.as_str(), "Debug" | "RelWithDebInfo")).then(|| "-g".into()));
+    shared.extend(
+        settings.sanitizers.contains(&Memory).then(|| "-fsanitize-memory-track-origins".into()),
+    );
+    shared.extend(
+        (!matches!(settings.build_type.as_str(), "Debug" | "RelWithDebInfo")).then(|| "-g".into()),
+    );
 
-    let family = |language| context.compilers.get(&language).map(|compiler| compiler.family.as_str());
+    let family =
+        |language| context.compilers.get(&language).map(|compiler| compiler.family.as_str());
     let mut spellings: Vec<(Language, Spelling)> =
         vec![(Language::C, |flag| vec![flag.clone()]), (Language::Cxx, |flag| vec![flag.clone()])];
     let for_clang_host: Spelling = |flag| vec!["-Xarch_host".into(), flag.clone()];
@@ -232,7 +273,9 @@ fn add_flags(context: &Context, additions: &mut Additions) {
             |flag| vec![format!("-Xcompiler={flag}")]
         },
     ));
-    if family(Language::Cxx) == Some("gcc") && family(Language::Fortran).is_none_or(|family| family == "gcc") {
+    if family(Language::Cxx) == Some("gcc")
+        && family(Language::Fortran).is_none_or(|family| family == "gcc")
+    {
         spellings.push((Language::Fortran, |flag| vec![flag.clone()]));
     }
     for (language, spell) in spellings {
@@ -261,28 +304,37 @@ fn run_time_options(
                 options.push("second_deadlock_stack=1".into());
                 // libomp's own synchronisation isn't instrumented.
                 options.extend(
-                    settings.kokkos_backends.contains("openmp").then(|| "ignore_noninstrumented_modules=1".into()),
+                    settings
+                        .kokkos_backends
+                        .contains("openmp")
+                        .then(|| "ignore_noninstrumented_modules=1".into()),
                 );
             }
             Leak if settings.mpi.is_some() => {
-                // MPI is built without frame pointers, so only the slow unwinder gets back to MPI_Init.
-                options.push("fast_unwind_on_malloc=0:malloc_context_size=64:print_suppressions=0".into());
+                // MPI is built without frame pointers, so only the slow unwinder gets back to
+                // MPI_Init.
+                options.push(
+                    "fast_unwind_on_malloc=0:malloc_context_size=64:print_suppressions=0".into(),
+                );
                 suppressions.push_str(MPI_LEAKS);
             }
             _ => {}
         }
         for file in &settings.suppressions[&sanitizer] {
-            let text = context
-                .facts
-                .read(file)
-                .map_err(|error| error.at(context.package.origin(&format!("suppressions.{sanitizer}"))))?;
-            suppressions.extend(text.trim_start_matches('\u{feff}').lines().map(|line| format!("{line}\n")));
+            let text = context.facts.read(file).map_err(|error| {
+                error.at(context.package.origin(&format!("suppressions.{sanitizer}")))
+            })?;
+            suppressions.extend(
+                text.trim_start_matches('\u{feff}').lines().map(|line| format!("{line}\n")),
+            );
         }
         if !suppressions.is_empty() {
-            let folder = additions.support(context.support_folder, &[("suppressions", suppressions)]);
+            let folder =
+                additions.support(context.support_folder, &[("suppressions", suppressions)]);
             options.push(format!("suppressions=\"{folder}/suppressions\""));
         }
-        options.extend(symbolizer(context).map(|path| format!("external_symbolizer_path=\"{path}\"")));
+        options
+            .extend(symbolizer(context).map(|path| format!("external_symbolizer_path=\"{path}\"")));
         all.insert(variable(sanitizer), options.join(":"));
     }
     Ok(all)
@@ -291,16 +343,24 @@ fn run_time_options(
 /// clang's libraries look only for a plain `llvm-symbolizer` on PATH.
 fn symbolizer(context: &Context) -> Option<camino::Utf8PathBuf> {
     let compiler = context.cxx().filter(|compiler| compiler.family == "clang")?;
-    let beside = context.facts.real_path(Utf8Path::new(&compiler.argv[0]))?.with_file_name("llvm-symbolizer");
+    let beside = context
+        .facts
+        .real_path(Utf8Path::new(&compiler.argv[0]))?
+        .with_file_name("llvm-symbolizer");
     context.facts.program(context.environment, beside.as_str())
 }
 
-/// Older run-time libraries crash at random where the kernel randomises more than 28 bits of each address.
+/// Older run-time libraries crash at random where the kernel randomises more than 28 bits of each
+/// address.
 fn needs_fixed_layout(context: &Context, compiler: &Compiler) -> bool {
-    let is_old = !compiler.version.at_least(if compiler.family == "gcc" { &[14] } else { &[18, 1] });
+    let is_old =
+        !compiler.version.at_least(if compiler.family == "gcc" { &[14] } else { &[18, 1] });
     // Only root may read it.
-    let bits =
-        context.facts.read("/proc/sys/vm/mmap_rnd_bits".into()).ok().and_then(|text| text.trim().parse::<u32>().ok());
+    let bits = context
+        .facts
+        .read("/proc/sys/vm/mmap_rnd_bits".into())
+        .ok()
+        .and_then(|text| text.trim().parse::<u32>().ok());
     let probe = ["setarch", std::env::consts::ARCH, "-R", "true"];
     is_old
         && bits.is_none_or(|bits| bits > 28)

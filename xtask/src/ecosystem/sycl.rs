@@ -8,12 +8,14 @@ use crate::{
 use camino::Utf8Path;
 
 pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'static str> {
-    (language == Language::Cxx && settings.sycl_implementation == Some(SyclImplementation::Dpcpp)).then_some("icpx")
+    (language == Language::Cxx && settings.sycl_implementation == Some(SyclImplementation::Dpcpp))
+        .then_some("icpx")
 }
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let settings = context.settings();
-    let has_adaptivecpp = || context.variant.packages.iter().any(|package| package.kind == Kind::AdaptiveCpp);
+    let has_adaptivecpp =
+        || context.variant.packages.iter().any(|package| package.kind == Kind::AdaptiveCpp);
     if context.cxx().is_some_and(|compiler| compiler.family == "intel") {
         find_intel_libraries(context, additions);
     }
@@ -64,9 +66,8 @@ fn adaptivecpp(context: &Context, additions: &mut Additions, is_built_here: bool
         let archs = gpu_archs(additions, backend(target));
         targets.push(match backend(target) {
             unknown if !BACKENDS.contains(&unknown) => {
-                return Err(
-                    Error::unknown("AdaptiveCpp target", target, BACKENDS).at(context.package.origin("sycl.targets"))
-                );
+                return Err(Error::unknown("AdaptiveCpp target", target, BACKENDS)
+                    .at(context.package.origin("sycl.targets")));
             }
             "omp" | "generic" => target.to_owned(),
             _ if target.contains(':') || target == "cuda-nvcxx" => target.to_owned(),
@@ -75,17 +76,24 @@ fn adaptivecpp(context: &Context, additions: &mut Additions, is_built_here: bool
         });
     }
     let has = |wanted: &str| targets.iter().any(|target| backend(target) == wanted);
-    let [cuda, hip] = ["cuda", "hip"].map(|gpu| has(gpu) || (has("generic") && !gpu_archs(additions, gpu).is_empty()));
+    let [cuda, hip] = ["cuda", "hip"]
+        .map(|gpu| has(gpu) || (has("generic") && !gpu_archs(additions, gpu).is_empty()));
 
     if context.package.kind == Kind::AdaptiveCpp {
         // Left unset, each is on wherever its SDK happens to be found.
-        for (name, on) in [("CUDA", cuda), ("ROCM", hip), ("OPENCL", false), ("LEVEL_ZERO", false)] {
+        for (name, on) in [("CUDA", cuda), ("ROCM", hip), ("OPENCL", false), ("LEVEL_ZERO", false)]
+        {
             additions.switch(format!("WITH_{name}_BACKEND"), on);
         }
-        let needs_llvm = targets.iter().any(|target| !matches!(target.as_str(), "omp" | "omp.library-only"));
-        additions
-            .option("ACPP_COMPILER_FEATURE_PROFILE", if needs_llvm || targets.is_empty() { "full" } else { "none" });
-        if let Some(root) = additions.cuda.as_ref().and_then(|toolkit| toolkit.root.clone()).filter(|_| cuda) {
+        let needs_llvm =
+            targets.iter().any(|target| !matches!(target.as_str(), "omp" | "omp.library-only"));
+        additions.option(
+            "ACPP_COMPILER_FEATURE_PROFILE",
+            if needs_llvm || targets.is_empty() { "full" } else { "none" },
+        );
+        if let Some(root) =
+            additions.cuda.as_ref().and_then(|toolkit| toolkit.root.clone()).filter(|_| cuda)
+        {
             additions.option("CUDA_TOOLKIT_ROOT_DIR", &root);
         }
         return Ok(());
@@ -97,18 +105,24 @@ fn adaptivecpp(context: &Context, additions: &mut Additions, is_built_here: bool
         additions.option("ACPP_TARGETS", targets.join(";"));
     }
     if cuda || hip || !has("generic") {
-        let visible =
-            [("omp", true), ("cuda", cuda), ("hip", hip)].into_iter().filter_map(|(name, on)| on.then_some(name));
-        additions.tests.env.insert("ACPP_VISIBILITY_MASK".into(), visible.collect::<Vec<_>>().join(";").into());
+        let visible = [("omp", true), ("cuda", cuda), ("hip", hip)]
+            .into_iter()
+            .filter_map(|(name, on)| on.then_some(name));
+        additions
+            .tests
+            .env
+            .insert("ACPP_VISIBILITY_MASK".into(), visible.collect::<Vec<_>>().join(";").into());
     }
     additions.tests.private_folders.push("ACPP_APPDB_DIR");
     if is_built_here { Ok(()) } else { find_installed_adaptivecpp(context, additions) }
 }
 
 fn find_installed_adaptivecpp(context: &Context, additions: &mut Additions) -> Result<()> {
-    let is_pointed_at = ["AdaptiveCpp_DIR", "AdaptiveCpp_ROOT", "CMAKE_PREFIX_PATH"]
-        .iter()
-        .any(|name| context.settings().options.contains_key(*name) || context.environment.get(name).is_some());
+    let is_pointed_at =
+        ["AdaptiveCpp_DIR", "AdaptiveCpp_ROOT", "CMAKE_PREFIX_PATH"].iter().any(|name| {
+            context.settings().options.contains_key(*name)
+                || context.environment.get(name).is_some()
+        });
     match context.facts.program(context.environment, "acpp") {
         _ if is_pointed_at => Ok(()),
         Some(acpp) => {
@@ -135,8 +149,12 @@ fn dpcpp(context: &Context, additions: &mut Additions) -> Result<()> {
         }
     }
     if context.package.role == Role::Project {
-        let targets = (!triples.is_empty()).then(|| format!("-fsycl-targets={}", triples.join(",")));
-        additions.add_flags(FlagKind::Compile(Language::Cxx), std::iter::once("-fsycl".into()).chain(targets));
+        let targets =
+            (!triples.is_empty()).then(|| format!("-fsycl-targets={}", triples.join(",")));
+        additions.add_flags(
+            FlagKind::Compile(Language::Cxx),
+            std::iter::once("-fsycl".into()).chain(targets),
+        );
     }
     let Some(compiler) = context.cxx() else { return Ok(()) };
     let probe = [compiler.argv[0].as_str(), "-fsycl", "-###", "-c", "-x", "c++", "/dev/null"];
@@ -153,7 +171,9 @@ fn dpcpp(context: &Context, additions: &mut Additions) -> Result<()> {
 
 /// Programs that Intel's compilers build need its libraries, which lie on no default path.
 fn find_intel_libraries(context: &Context, additions: &mut Additions) {
-    let Some(prefix) = context.cxx().and_then(|compiler| Utf8Path::new(&compiler.argv[0]).ancestors().nth(2)) else {
+    let Some(prefix) =
+        context.cxx().and_then(|compiler| Utf8Path::new(&compiler.argv[0]).ancestors().nth(2))
+    else {
         return;
     };
     let folders = context
@@ -164,7 +184,9 @@ fn find_intel_libraries(context: &Context, additions: &mut Additions) {
         .chain([(&prefix.join("lib")).into()]);
     additions.env.insert("LD_LIBRARY_PATH".into(), Template::join(folders, ":"));
     let drivers = prefix.join("etc/OpenCL/vendors");
-    if context.environment.get("OCL_ICD_VENDORS").is_none() && context.facts.real_path(&drivers).is_some() {
+    if context.environment.get("OCL_ICD_VENDORS").is_none()
+        && context.facts.real_path(&drivers).is_some()
+    {
         additions.env.insert("OCL_ICD_VENDORS".into(), (&drivers).into());
     }
 }

@@ -30,7 +30,8 @@ impl Inventory {
         Ok(inventory)
     }
 
-    /// A user's source folder: without build trees and version control, and with what its outward links point to.
+    /// A user's source folder: without build trees and version control, and with what its outward
+    /// links point to.
     pub fn of_source(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
         let mut inventory = Self::default();
         inventory.add(root, Utf8Path::new(""), hashes, true)?;
@@ -48,7 +49,13 @@ impl Inventory {
         Ok(inventory)
     }
 
-    fn add(&mut self, root: &Utf8Path, folder: &Utf8Path, hashes: &mut FileHashes, is_source: bool) -> Result<()> {
+    fn add(
+        &mut self,
+        root: &Utf8Path,
+        folder: &Utf8Path,
+        hashes: &mut FileHashes,
+        is_source: bool,
+    ) -> Result<()> {
         if folder.components().count() > MAX_DEPTH {
             return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))
                 .help("look for a symbolic link that leads back to a folder above it"));
@@ -65,7 +72,11 @@ impl Inventory {
             if metadata.is_symlink() {
                 let target = utf8(fs::read_link(&path)?)?;
                 match path.metadata() {
-                    Ok(outside) if is_source && !stays_inside(&folder.join(&target)) && !leads_back(&path) => {
+                    Ok(outside)
+                        if is_source
+                            && !stays_inside(&folder.join(&target))
+                            && !leads_back(&path) =>
+                    {
                         metadata = outside
                     }
                     _ => drop(self.0.insert(name.to_string(), Item::Link(target))),
@@ -76,7 +87,8 @@ impl Inventory {
             } else if metadata.is_dir() && (!is_source || super::is_source_folder(&path)) {
                 let before = self.0.len();
                 self.add(root, &name, hashes, is_source)?;
-                // In a source, an empty folder is no content: git doesn't keep one, and `build/` would be one.
+                // In a source, an empty folder is no content: git doesn't keep one, and `build/`
+                // would be one.
                 if !is_source || self.0.len() > before {
                     self.0.insert(name.into(), Item::Folder);
                 }
@@ -97,7 +109,10 @@ impl Inventory {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Utf8Path> {
-        self.0.iter().filter(|(_, item)| **item != Item::Folder).map(|(name, _)| Utf8Path::new(name))
+        self.0
+            .iter()
+            .filter(|(_, item)| **item != Item::Folder)
+            .map(|(name, _)| Utf8Path::new(name))
     }
 
     pub fn size(&self) -> u64 {
@@ -112,12 +127,15 @@ impl Inventory {
         self.0.iter().find_map(|(name, item)| match Item::at(&root.join(name), hashes) {
             Ok(found) if found == *item => None,
             Ok(_) => Some(format!("{name} was altered")),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(format!("{name} is missing")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Some(format!("{name} is missing"))
+            }
             Err(error) => Some(format!("{name} can't be read: {error}")),
         })
     }
 
-    /// Every copy is writable and gets one mtime, so that Make never takes a shipped `configure` for out of date.
+    /// Every copy is writable and gets one mtime, so that Make never takes a shipped `configure`
+    /// for out of date.
     pub fn copy(&self, from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
         let now = SystemTime::now();
         fs::create_dir_all(to)?;
@@ -128,7 +146,11 @@ impl Inventory {
                 Item::File { executable, .. } => {
                     use fs::os::unix::fs::OpenOptionsExt;
                     let mode = if *executable { 0o777 } else { 0o666 };
-                    let copy = fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(to.join(name))?;
+                    let copy = fs::OpenOptions::new()
+                        .write(true)
+                        .create_new(true)
+                        .mode(mode)
+                        .open(to.join(name))?;
                     io::copy(&mut fs::File::open(from.join(name))?.file(), &mut copy.file())?;
                     copy.set_modified(now)?;
                 }
@@ -153,8 +175,16 @@ impl Item {
         }
     }
 
-    fn file(path: &Utf8Path, metadata: &std::fs::Metadata, hashes: &mut FileHashes) -> io::Result<Self> {
+    fn file(
+        path: &Utf8Path,
+        metadata: &std::fs::Metadata,
+        hashes: &mut FileHashes,
+    ) -> io::Result<Self> {
         let executable = metadata.permissions().mode() & 0o100 != 0;
-        Ok(Self::File { size: metadata.len(), sha256: hashes.digest_with(path, metadata)?, executable })
+        Ok(Self::File {
+            size: metadata.len(),
+            sha256: hashes.digest_with(path, metadata)?,
+            executable,
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! Locks between processes. The kernel frees a dead holder's; where a file system has none, a marker file stands in.
+//! Locks between processes. The kernel frees a dead holder's; where a file system has none, a
+//! marker file stands in.
 
 use crate::{
     model::{Event, Events, Result},
@@ -36,7 +37,10 @@ impl Lock {
                 return Ok(lock);
             }
             if !std::mem::replace(&mut announced, true) {
-                events(Event::status("Blocking", format!("waiting for another xtask that is {purpose}")));
+                events(Event::status(
+                    "Blocking",
+                    format!("waiting for another xtask that is {purpose}"),
+                ));
             }
             process::check_interrupt()?;
             thread::sleep(POLL);
@@ -83,7 +87,8 @@ impl Lock {
         Ok(Some(Self(Held::Marker { path, _heartbeat: heartbeat })))
     }
 
-    /// One waiter at a time, or a slow one would remove the marker that a quicker one has just made.
+    /// One waiter at a time, or a slow one would remove the marker that a quicker one has just
+    /// made.
     fn break_marker(path: &Utf8Path, dead_holder: &str) -> io::Result<()> {
         let turn = Utf8PathBuf::from(format!("{path}.breaking"));
         if std::fs::create_dir(&turn).is_err() {
@@ -106,7 +111,8 @@ impl Drop for Lock {
     }
 }
 
-/// Says "in use" to whoever tries the exclusive lock. It does nothing where there are no locks or no write access.
+/// Says "in use" to whoever tries the exclusive lock. It does nothing where there are no locks or
+/// no write access.
 pub struct SharedLock(Option<File>);
 
 impl SharedLock {
@@ -122,7 +128,14 @@ impl Drop for SharedLock {
 }
 
 fn open(path: &Utf8Path) -> io::Result<File> {
-    let create = || fs::OpenOptions::new().read(true).append(true).create(true).open(path).map(fs::File::into_file);
+    let create = || {
+        fs::OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map(fs::File::into_file)
+    };
     // Another user's lock file may be readable only, which is enough on a local disk.
     create().or_else(|_| File::open(path)).or_else(|_| {
         fs::create_dir_all(path.parent().unwrap_or(path))?;

@@ -28,8 +28,9 @@ use walkdir::WalkDir;
 pub const COMPILE_COMMANDS: &str = "compile_commands.json";
 
 pub fn utf8(path: PathBuf) -> Result<Utf8PathBuf> {
-    Utf8PathBuf::from_path_buf(path)
-        .map_err(|path| Error::input(format!("the path {} is not valid UTF-8", path.display())).help("rename it"))
+    Utf8PathBuf::from_path_buf(path).map_err(|path| {
+        Error::input(format!("the path {} is not valid UTF-8", path.display())).help("rename it")
+    })
 }
 
 /// Resolves `.` and `..` without looking at the disk.
@@ -37,7 +38,8 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
     let mut normal = Utf8PathBuf::new();
     for component in path.components() {
         match (component, normal.components().next_back()) {
-            (Utf8Component::CurDir, _) | (Utf8Component::ParentDir, Some(Utf8Component::RootDir)) => {}
+            (Utf8Component::CurDir, _)
+            | (Utf8Component::ParentDir, Some(Utf8Component::RootDir)) => {}
             (Utf8Component::ParentDir, Some(Utf8Component::Normal(_))) => drop(normal.pop()),
             _ => normal.push(component),
         }
@@ -89,7 +91,8 @@ pub fn write_atomically(file: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Resu
     Ok(())
 }
 
-/// A temporary file to be renamed to `file`. The umask decides who may read it, so that a store can be shared.
+/// A temporary file to be renamed to `file`. The umask decides who may read it, so that a store can
+/// be shared.
 pub fn draft_beside(file: &Utf8Path) -> io::Result<tempfile::NamedTempFile> {
     let folder = file.parent().unwrap_or(Utf8Path::new("."));
     fs::create_dir_all(folder)?;
@@ -101,7 +104,9 @@ pub fn remove(path: &Utf8Path) -> io::Result<()> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
     let result = if metadata.is_dir() {
         fs::remove_dir_all(path).or_else(|_| {
-            for folder in WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+            for folder in
+                WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
+            {
                 let _ = std::fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
             }
             fs::remove_dir_all(path)
@@ -109,7 +114,8 @@ pub fn remove(path: &Utf8Path) -> io::Result<()> {
     } else {
         fs::remove_file(path)
     };
-    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    result
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 pub fn make_empty_folder(folder: &Utf8Path) -> io::Result<()> {
@@ -126,11 +132,16 @@ pub fn children(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 /// Every readable file and link below `root`, entering only the folders that `enter` accepts.
-pub fn walk(root: &Utf8Path, enter: impl Fn(&Utf8Path) -> bool) -> impl Iterator<Item = Utf8PathBuf> {
+pub fn walk(
+    root: &Utf8Path,
+    enter: impl Fn(&Utf8Path) -> bool,
+) -> impl Iterator<Item = Utf8PathBuf> {
     WalkDir::new(root)
         .min_depth(1)
         .into_iter()
-        .filter_entry(move |entry| !entry.file_type().is_dir() || Utf8Path::from_path(entry.path()).is_some_and(&enter))
+        .filter_entry(move |entry| {
+            !entry.file_type().is_dir() || Utf8Path::from_path(entry.path()).is_some_and(&enter)
+        })
         .flatten()
         .filter(|entry| !entry.file_type().is_dir())
         .filter_map(|entry| Utf8PathBuf::from_path_buf(entry.into_path()).ok())
@@ -155,7 +166,10 @@ pub fn mark_as_generated(folder: &Utf8Path) -> io::Result<()> {
 }
 
 pub fn size_of(path: &Utf8Path) -> u64 {
-    walk(path, |_| true).filter_map(|file| file.symlink_metadata().ok()).map(|metadata| metadata.len()).sum()
+    walk(path, |_| true)
+        .filter_map(|file| file.symlink_metadata().ok())
+        .map(|metadata| metadata.len())
+        .sum()
 }
 
 pub fn modified(path: &Utf8Path) -> Option<SystemTime> {

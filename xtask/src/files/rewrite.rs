@@ -21,7 +21,9 @@ pub fn rewrite_with(file: &Utf8Path, write: impl FnOnce(&mut File) -> Result<()>
             .help("only a plain file can be written here: name one, or move that away"));
     }
     let mut draft = draft_beside(&real)?;
-    present.into_iter().try_for_each(|metadata| draft.as_file().set_permissions(metadata.permissions()))?;
+    present
+        .into_iter()
+        .try_for_each(|metadata| draft.as_file().set_permissions(metadata.permissions()))?;
     write(draft.as_file_mut())?;
     draft.persist(&real).map_err(io::Error::from)?;
     Ok(())

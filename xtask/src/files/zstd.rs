@@ -27,7 +27,8 @@ impl<R: BufRead> Read for ZstdReader<R> {
         while self.decoder.can_collect() == 0 {
             if self.is_in_frame {
                 let step = BlockDecodingStrategy::UptoBlocks(1);
-                self.is_in_frame = !self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
+                self.is_in_frame =
+                    !self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
             } else if self.input.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {

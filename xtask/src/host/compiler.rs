@@ -1,27 +1,41 @@
 //! What a compiler really is, whatever it is called and wherever it lies.
 
 use super::{Host, output_of, probes};
-use crate::model::{Compiler, Digest, Environment, Error, Facts, Freshness, Language, Result, Version, shell_join};
+use crate::model::{
+    Compiler, Digest, Environment, Error, Facts, Freshness, Language, Result, Version, shell_join,
+};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeMap;
 
 const PROBE: &str = include_str!("probe_compiler.sh");
 /// These change which programs and libraries a compiler driver picks.
-const STEERING: [&str; 6] = ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SDKROOT"];
-/// Any other name, such as mpicc or a link to ccache, may pass the work on to a compiler of its own choice.
+const STEERING: [&str; 6] =
+    ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SDKROOT"];
+/// Any other name, such as mpicc or a link to ccache, may pass the work on to a compiler of its own
+/// choice.
 const DRIVERS: [&str; 8] = ["gcc", "g++", "clang", "clang++", "gfortran", "nvcc", "icx", "icpx"];
 
-pub fn identify(host: &Host, environment: &Environment, language: Language, argv: &[String]) -> Result<Compiler> {
+pub fn identify(
+    host: &Host,
+    environment: &Environment,
+    language: Language,
+    argv: &[String],
+) -> Result<Compiler> {
     let ask = || {
         let (compiler, parts) = probe(host, environment, language, argv)?;
         Some((serde_json::to_string(&compiler).ok()?, parts))
     };
     let program = Utf8Path::new(&argv[0]);
     let real = crate::files::real_path(program);
-    let is_driver = real.file_name().is_some_and(|name| name.split('-').any(|part| DRIVERS.contains(&part)));
-    let answer = if is_driver && argv.len() == 1 && probes::speaks_for_itself(environment, program) {
+    let is_driver =
+        real.file_name().is_some_and(|name| name.split('-').any(|part| DRIVERS.contains(&part)));
+    let answer = if is_driver && argv.len() == 1 && probes::speaks_for_itself(environment, program)
+    {
         let steering = STEERING.iter().map(|name| environment.get(name).unwrap_or_default());
-        let question = [PROBE, language.cmake_name(), program.as_str()].into_iter().chain(steering).map(String::from);
+        let question = [PROBE, language.cmake_name(), program.as_str()]
+            .into_iter()
+            .chain(steering)
+            .map(String::from);
         host.probes.recall(&question.collect::<Vec<_>>(), ask)
     } else {
         ask().map(|(text, _)| text)
@@ -50,12 +64,17 @@ fn probe(
     let summer = if environment.wrapper.is_some() { "cksum" } else { "" };
     let head = ["sh", "-c", PROBE, "probe", dialect, proper, summer].map(String::from);
     let answer = output_of(environment, &[&head[..], argv].concat())?;
-    let [_, banner, macros, parts, folders] = answer.split("@@section\n").collect::<Vec<_>>()[..] else { return None };
-    let definitions = macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+    let [_, banner, macros, parts, folders] = answer.split("@@section\n").collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    let definitions =
+        macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
     let macros: BTreeMap<&str, &str> = definitions.collect();
     let (family, version) = name(banner, &macros)?;
 
-    let mut evidence: Vec<String> = macros.iter().map(|(name, value)| format!("{name} {value}")).collect();
+    let mut evidence: Vec<String> =
+        macros.iter().map(|(name, value)| format!("{name} {value}")).collect();
     evidence.extend(argv[1..].iter().cloned());
     if macros.is_empty() {
         evidence.push(banner.into());
@@ -66,11 +85,19 @@ fn probe(
     } else {
         let mut hashes = host.store.hashes("compilers");
         files.extend(parts.lines().map(Utf8PathBuf::from));
-        evidence.extend(files.iter().filter_map(|file| hashes.digest(file).ok()).map(|digest| digest.to_string()));
+        evidence.extend(
+            files
+                .iter()
+                .filter_map(|file| hashes.digest(file).ok())
+                .map(|digest| digest.to_string()),
+        );
     }
-    let searched = folders.lines().find_map(|line| line.strip_prefix("libraries: =")).unwrap_or_default();
-    let library_folders =
-        searched.split(':').filter_map(|folder| Utf8Path::new(folder).canonicalize_utf8().ok()).collect();
+    let searched =
+        folders.lines().find_map(|line| line.strip_prefix("libraries: =")).unwrap_or_default();
+    let library_folders = searched
+        .split(':')
+        .filter_map(|folder| Utf8Path::new(folder).canonicalize_utf8().ok())
+        .collect();
     Some((
         Compiler {
             argv: argv.into(),
@@ -85,12 +112,16 @@ fn probe(
 
 fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(&'static str, Version)> {
     let version = |names: [&str; 3]| {
-        Some(Version(names.iter().map(|name| macros.get(name)?.parse().ok()).collect::<Option<_>>()?))
+        Some(Version(
+            names.iter().map(|name| macros.get(name)?.parse().ok()).collect::<Option<_>>()?,
+        ))
     };
     let clang = || version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]);
     let stated = || Version::find(banner).unwrap_or_default();
     Some(match () {
-        () if banner.contains("Cuda compilation tools") => ("nvcc", Version::find(banner.split("release").nth(1)?)?),
+        () if banner.contains("Cuda compilation tools") => {
+            ("nvcc", Version::find(banner.split("release").nth(1)?)?)
+        }
         () if macros.contains_key("__INTEL_LLVM_COMPILER") => ("intel", stated()),
         () if macros.contains_key("__NVCOMPILER") => ("nvhpc", stated()),
         () if macros.contains_key("__apple_build_version__") => ("apple-clang", clang()?),
@@ -104,16 +135,22 @@ fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(&'static str, Ve
 }
 
 pub fn native_cpu(host: &Host, environment: &Environment, compiler: &[String]) -> String {
-    let macros = ["-march=native", "-mcpu=native"].into_iter().filter(|_| !compiler.is_empty()).find_map(|flag| {
-        let argv: Vec<&str> =
-            compiler.iter().map(String::as_str).chain([flag, "-dM", "-E", "-x", "c++", "/dev/null"]).collect();
-        host.output(environment, &argv, Freshness::EveryRun)
-    });
+    let macros = ["-march=native", "-mcpu=native"]
+        .into_iter()
+        .filter(|_| !compiler.is_empty())
+        .find_map(|flag| {
+            let argv: Vec<&str> = compiler
+                .iter()
+                .map(String::as_str)
+                .chain([flag, "-dM", "-E", "-x", "c++", "/dev/null"])
+                .collect();
+            host.output(environment, &argv, Freshness::EveryRun)
+        });
     // A compiler that can't say is taken to use all that the CPU has.
-    let features =
-        "grep -m 2 -E '^(flags|Features|cpu|CPU part)\\s*:' /proc/cpuinfo || sysctl -n machdep.cpu.brand_string";
-    let text =
-        macros.or_else(|| host.output(environment, &["sh", "-c", features], Freshness::EveryRun)).unwrap_or_default();
+    let features = "grep -m 2 -E '^(flags|Features|cpu|CPU part)\\s*:' /proc/cpuinfo || sysctl -n machdep.cpu.brand_string";
+    let text = macros
+        .or_else(|| host.output(environment, &["sh", "-c", features], Freshness::EveryRun))
+        .unwrap_or_default();
     let mut lines: Vec<&str> = text.lines().collect();
     lines.sort_unstable();
     Digest::of_parts(lines).short().into()

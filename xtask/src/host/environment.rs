@@ -1,4 +1,5 @@
-//! The variables that a package's commands see: inherited, then the manifest's, then those of modules and setup.
+//! The variables that a package's commands see: inherited, then the manifest's, then those of
+//! modules and setup.
 
 use crate::{
     model::{Command, Environment, Error, Result, Site},
@@ -9,7 +10,8 @@ use std::{collections::BTreeMap, env, path::PathBuf};
 
 type Variables = BTreeMap<String, String>;
 
-/// Inherited, these would redirect an install, or overrule the job budget, the generator or the repository in use.
+/// Inherited, these would redirect an install, or overrule the job budget, the generator or the
+/// repository in use.
 const REMOVED: [&str; 19] = [
     "DESTDIR",
     "CMAKE_INSTALL_MODE",
@@ -37,9 +39,13 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
     let mut variables: Variables = env::vars_os().filter_map(text).collect();
-    let removed = REMOVED.into_iter().filter(|name| variables.contains_key(*name)).map(|name| (name.to_owned(), None));
+    let removed = REMOVED
+        .into_iter()
+        .filter(|name| variables.contains_key(*name))
+        .map(|name| (name.to_owned(), None));
     let changes = removed.chain(site.env.clone()).collect();
-    let mut environment = Environment { id, wrapper: site.wrapper.clone(), changes, ..Environment::default() };
+    let mut environment =
+        Environment { id, wrapper: site.wrapper.clone(), changes, ..Environment::default() };
 
     for folder in environment.container().iter().flat_map(|container| &container.to_make) {
         // Docker would make a missing one as root.
@@ -47,8 +53,9 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
     }
     if !site.modules.is_empty() || site.setup.is_some() {
         let setup = site.setup.as_ref().map_or("", |file| file.as_str());
-        let command =
-            environment.command(["bash", "-c", include_str!("activate.sh"), "activate", setup]).args(&site.modules);
+        let command = environment
+            .command(["bash", "-c", include_str!("activate.sh"), "activate", setup])
+            .args(&site.modules);
         let answer = ask(
             &command,
             "setting up the toolchain",
@@ -63,9 +70,10 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
     } else if site.wrapper.is_some() {
         let command = environment.command(["sh", "-c", r"printf '\0@@before\0'; env -0"]);
         let (doing, help) = match environment.container() {
-            Some(_) => {
-                ("starting the container", "check its `args`, `mounts` and `gpus`; the image must have `sh` and `env`")
-            }
+            Some(_) => (
+                "starting the container",
+                "check its `args`, `mounts` and `gpus`; the image must have `sh` and `env`",
+            ),
             None => ("the wrapper", "a `wrapper` must run the command in its last arguments"),
         };
         environment.variables = parse(&ask(&command, doing, help)?);
@@ -103,48 +111,75 @@ fn mount_points(table: &str) -> Vec<Utf8PathBuf> {
 }
 
 fn ask(command: &Command, doing: &str, help: &str) -> Result<String> {
-    let answer = process::capture(command)?.or_fail(doing).map_err(|error| Error::input(error.message).help(help))?;
-    let (_, variables) =
-        answer.split_once("\0@@before\0").ok_or_else(|| Error::input(format!("{doing} ran nothing")).help(help))?;
+    let answer = process::capture(command)?
+        .or_fail(doing)
+        .map_err(|error| Error::input(error.message).help(help))?;
+    let (_, variables) = answer
+        .split_once("\0@@before\0")
+        .ok_or_else(|| Error::input(format!("{doing} ran nothing")).help(help))?;
     Ok(variables.into())
 }
 
 fn parse(listing: &str) -> Variables {
-    listing.split('\0').filter_map(|row| row.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect()
+    listing
+        .split('\0')
+        .filter_map(|row| row.split_once('='))
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
-/// The shell's and the module system's own notes, which differ from run to run and mean nothing to a build.
+/// The shell's and the module system's own notes, which differ from run to run and mean nothing to
+/// a build.
 fn is_bookkeeping(name: &str) -> bool {
-    ["_", "BASH_", "LMOD_", "MODULES_", "MODULEPATH", "MODULESHOME"].iter().any(|start| name.starts_with(start))
+    ["_", "BASH_", "LMOD_", "MODULES_", "MODULEPATH", "MODULESHOME"]
+        .iter()
+        .any(|start| name.starts_with(start))
         || ["PWD", "OLDPWD", "SHLVL", "MANPATH", "INFOPATH"].contains(&name)
 }
 
 fn activate(environment: &mut Environment, before: &Variables) {
-    for name in before.keys().filter(|name| !is_bookkeeping(name) && !environment.variables.contains_key(*name)) {
+    for name in before
+        .keys()
+        .filter(|name| !is_bookkeeping(name) && !environment.variables.contains_key(*name))
+    {
         environment.changes.insert(name.clone(), None);
     }
-    for (name, value) in
-        environment.variables.iter().filter(|(name, value)| !is_bookkeeping(name) && before.get(*name) != Some(value))
+    for (name, value) in environment
+        .variables
+        .iter()
+        .filter(|(name, value)| !is_bookkeeping(name) && before.get(*name) != Some(value))
     {
-        let old: Vec<&str> = before.get(name).map(|old| old.split(':').collect()).unwrap_or_default();
+        let old: Vec<&str> =
+            before.get(name).map(|old| old.split(':').collect()).unwrap_or_default();
         let added: Vec<&str> = value.split(':').filter(|item| !old.contains(item)).collect();
         environment.activated.insert(name.clone(), added.join(":"));
         environment.changes.insert(name.clone(), Some(value.clone()));
     }
 }
 
-/// `cargo run` puts its own folders on the library path, which would give `cargo xtask` other keys than `xtask`.
+/// `cargo run` puts its own folders on the library path, which would give `cargo xtask` other keys
+/// than `xtask`.
 #[allow(unsafe_code)]
 pub fn remove_cargo_additions() {
-    let own_folder = env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
-    let (Some(own_folder), Some(_)) = (own_folder, env::var_os("CARGO_MANIFEST_DIR")) else { return };
+    let own_folder =
+        env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
+    let (Some(own_folder), Some(_)) = (own_folder, env::var_os("CARGO_MANIFEST_DIR")) else {
+        return;
+    };
     let is_cargos = |folder: &PathBuf| {
         folder.starts_with(&own_folder)
             || folder.join("rustlib").exists()
             || folder.iter().any(|part| part == "rustlib")
     };
     let Some(path) = env::var_os("LD_LIBRARY_PATH") else { return };
-    let kept = env::join_paths(env::split_paths(&path).filter(|folder| !is_cargos(folder))).unwrap_or(path);
+    let kept = env::join_paths(env::split_paths(&path).filter(|folder| !is_cargos(folder)))
+        .unwrap_or(path);
     // SAFETY: `main` calls this before any other thread exists.
-    unsafe { if kept.is_empty() { env::remove_var("LD_LIBRARY_PATH") } else { env::set_var("LD_LIBRARY_PATH", kept) } }
+    unsafe {
+        if kept.is_empty() {
+            env::remove_var("LD_LIBRARY_PATH")
+        } else {
+            env::set_var("LD_LIBRARY_PATH", kept)
+        }
+    }
 }

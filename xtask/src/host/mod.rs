@@ -11,7 +11,10 @@ pub use resources::{available_memory, default_jobs};
 
 use crate::{
     files,
-    model::{Compiler, ContainerEngine, Environment, Facts, Freshness, Image, Language, Result, Site, Word},
+    model::{
+        Compiler, ContainerEngine, Environment, Facts, Freshness, Image, Language, Result, Site,
+        Word,
+    },
     process::{self, Exit},
     store::Store,
 };
@@ -67,7 +70,8 @@ impl Host {
 }
 
 fn output_of(environment: &Environment, argv: &[impl ToString + Clone]) -> Option<String> {
-    let captured = process::capture(&environment.command(argv.iter().cloned()).env("LC_ALL", "C")).ok()?;
+    let captured =
+        process::capture(&environment.command(argv.iter().cloned()).env("LC_ALL", "C")).ok()?;
     (captured.exit == Exit::SUCCESS).then_some(captured.stdout)
 }
 
@@ -85,14 +89,24 @@ impl Facts for Host {
                 )?;
                 return found.lines().last().map(|line| line.trim_end().into());
             }
-            Utf8PathBuf::from_path_buf(which::which_in(name, environment.get("PATH"), &self.root).ok()?).ok()
+            Utf8PathBuf::from_path_buf(
+                which::which_in(name, environment.get("PATH"), &self.root).ok()?,
+            )
+            .ok()
         })
     }
 
-    fn output(&self, environment: &Environment, argv: &[&str], freshness: Freshness) -> Option<String> {
+    fn output(
+        &self,
+        environment: &Environment,
+        argv: &[&str],
+        freshness: Freshness,
+    ) -> Option<String> {
         let program = self.program(environment, argv.first()?)?;
-        let argv: Vec<String> =
-            std::iter::once(program.as_str()).chain(argv[1..].iter().copied()).map(String::from).collect();
+        let argv: Vec<String> = std::iter::once(program.as_str())
+            .chain(argv[1..].iter().copied())
+            .map(String::from)
+            .collect();
         self.outputs.get((environment.id, argv.clone()), |_| {
             let ask = || Some((output_of(environment, &argv)?, vec![program.clone()]));
             match freshness {
@@ -104,26 +118,42 @@ impl Facts for Host {
         })
     }
 
-    fn compiler(&self, environment: &Environment, language: Language, argv: &[String]) -> Result<Arc<Compiler>> {
+    fn compiler(
+        &self,
+        environment: &Environment,
+        language: Language,
+        argv: &[String],
+    ) -> Result<Arc<Compiler>> {
         let key = (environment.id, language, argv.to_vec());
-        self.compilers.get(key, |_| compiler::identify(self, environment, language, argv).map(Arc::new))
+        self.compilers
+            .get(key, |_| compiler::identify(self, environment, language, argv).map(Arc::new))
     }
 
-    fn toolchain_compilers(&self, environment: &Environment, file: &Utf8Path) -> BTreeMap<Language, String> {
+    fn toolchain_compilers(
+        &self,
+        environment: &Environment,
+        file: &Utf8Path,
+    ) -> BTreeMap<Language, String> {
         self.toolchain_files.get((environment.id, file.into()), |_| {
             let ask = || {
                 // Beside the file, where a wrapper can see it too.
-                let folder =
-                    if environment.wrapper.is_some() { self.root.clone().into() } else { std::env::temp_dir() };
+                let folder = if environment.wrapper.is_some() {
+                    self.root.clone().into()
+                } else {
+                    std::env::temp_dir()
+                };
                 let script = tempfile::Builder::new().suffix(".cmake").tempfile_in(folder).ok()?;
                 std::fs::write(&script, include_str!("toolchain_compilers.cmake")).ok()?;
-                output_of(environment, &["cmake", &format!("-DFILE={file}"), "-P", script.path().to_str()?])
+                output_of(
+                    environment,
+                    &["cmake", &format!("-DFILE={file}"), "-P", script.path().to_str()?],
+                )
             };
             let answer = ask().unwrap_or_default();
             let compiler = |language: &Language| {
-                let value = answer
-                    .lines()
-                    .find_map(|line| line.strip_prefix(&format!("-- compiler {}=", language.cmake_name())))?;
+                let value = answer.lines().find_map(|line| {
+                    line.strip_prefix(&format!("-- compiler {}=", language.cmake_name()))
+                })?;
                 Some((*language, value.to_owned())).filter(|_| !value.is_empty())
             };
             Language::ALL.iter().filter_map(compiler).collect()
@@ -136,19 +166,31 @@ impl Facts for Host {
 
     fn read(&self, file: &Utf8Path) -> Result<String> {
         let help = "check the name; paths start at the manifest's folder";
-        files::read_lossy(file).map_err(|cause| crate::model::Error::input(cause.to_string()).help(help))
+        files::read_lossy(file)
+            .map_err(|cause| crate::model::Error::input(cause.to_string()).help(help))
     }
 
     fn user_and_group(&self) -> (u32, u32) {
         (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw())
     }
 
-    fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>> {
-        self.images
-            .get((environment.id, engine, name.into()), |_| images::inspect(&self.store, environment, engine, name))
+    fn image(
+        &self,
+        environment: &Environment,
+        engine: ContainerEngine,
+        name: &str,
+    ) -> Result<Option<Image>> {
+        self.images.get((environment.id, engine, name.into()), |_| {
+            images::inspect(&self.store, environment, engine, name)
+        })
     }
 
-    fn pull_image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()> {
+    fn pull_image(
+        &self,
+        environment: &Environment,
+        engine: ContainerEngine,
+        name: &str,
+    ) -> Result<()> {
         self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
         images::pull(environment, engine, name)
     }

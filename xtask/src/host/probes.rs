@@ -1,4 +1,5 @@
-//! Probes' answers, remembered between runs for as long as the programs that gave them stay the same.
+//! Probes' answers, remembered between runs for as long as the programs that gave them stay the
+//! same.
 
 use crate::{
     files::{self, Stamp},
@@ -38,13 +39,16 @@ impl Probes {
     ) -> Option<String> {
         let key = Digest::of_parts(question).short().to_owned();
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let holds = |answer: &&Answer| answer.programs.iter().all(|(path, stamp)| Stamp::of_path(path) == Some(*stamp));
+        let holds = |answer: &&Answer| {
+            answer.programs.iter().all(|(path, stamp)| Stamp::of_path(path) == Some(*stamp))
+        };
         if let Some(answer) = known.get(&key).filter(holds) {
             return Some(answer.text.clone());
         }
         let (text, paths) = ask()?;
-        let stamped =
-            |path: Utf8PathBuf| Stamp::of_path(&path).filter(|stamp| stamp.is_settled()).map(|stamp| (path, stamp));
+        let stamped = |path: Utf8PathBuf| {
+            Stamp::of_path(&path).filter(|stamp| stamp.is_settled()).map(|stamp| (path, stamp))
+        };
         if let Some(programs) = paths.into_iter().map(stamped).collect() {
             if known.len() >= MAX_REMEMBERED {
                 known.clear();
@@ -59,6 +63,7 @@ impl Probes {
 /// False for a script, or anything behind a wrapper: what they run can change while they don't.
 pub fn speaks_for_itself(environment: &Environment, program: &Utf8Path) -> bool {
     let mut start = [0; 2];
-    let is_readable = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    let is_readable =
+        std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok();
     environment.wrapper.is_none() && is_readable && start != *b"#!"
 }

@@ -18,8 +18,10 @@ const LISTS: [&str; 3] = ["configurePresets", "buildPresets", "testPresets"];
 /// The packages to build before exporting.
 pub fn needed_by_exports(variants: &[Variant], only: &[String]) -> Result<Vec<String>> {
     let mut needs = BTreeSet::new();
-    for package in
-        variants.iter().flat_map(|variant| variant.selected(only)).filter(|package| package.local_folder().is_some())
+    for package in variants
+        .iter()
+        .flat_map(|variant| variant.selected(only))
+        .filter(|package| package.local_folder().is_some())
     {
         let (key, is_wrapped) = if package.settings.container.is_some() {
             ("container", true)
@@ -27,9 +29,13 @@ pub fn needed_by_exports(variants: &[Variant], only: &[String]) -> Result<Vec<St
             ("wrapper", !package.settings.wrapper.is_empty())
         };
         if is_wrapped {
-            let error =
-                Error::input(format!("a CMake preset can't hold the {key} that `{}` is built in", package.name));
-            return Err(error.at(package.origin(key)).help("export a variant without it, or do so from inside it"));
+            let error = Error::input(format!(
+                "a CMake preset can't hold the {key} that `{}` is built in",
+                package.name
+            ));
+            return Err(error
+                .at(package.origin(key))
+                .help("export a variant without it, or do so from inside it"));
         }
         needs.extend(package.needs.iter().map(|(name, _)| name.clone()));
     }
@@ -38,11 +44,16 @@ pub fn needed_by_exports(variants: &[Variant], only: &[String]) -> Result<Vec<St
 
 pub fn export_presets(run: Run) -> Result<()> {
     let mut by_folder: BTreeMap<&Utf8Path, Vec<UnitId>> = BTreeMap::new();
-    for (id, unit) in run.plan.units.iter().enumerate().filter(|(_, unit)| unit.package.local_folder().is_some()) {
-        unit.tree.iter().for_each(|tree| by_folder.entry(&tree.folders.source).or_default().push(id));
+    for (id, unit) in
+        run.plan.units.iter().enumerate().filter(|(_, unit)| unit.package.local_folder().is_some())
+    {
+        unit.tree
+            .iter()
+            .for_each(|tree| by_folder.entry(&tree.folders.source).or_default().push(id));
     }
     if by_folder.is_empty() {
-        return Err(Error::input("no project of the chosen variants lies in a local folder").help("give one a `path`"));
+        return Err(Error::input("no project of the chosen variants lies in a local folder")
+            .help("give one a `path`"));
     }
     let handovers = run.hand_over()?;
     for (folder, units) in by_folder {
@@ -50,18 +61,26 @@ pub fn export_presets(run: Run) -> Result<()> {
         let taken = CMakePresets::read(folder, run.root)?.own_names;
         let mut document: Map<String, Value> =
             if file.exists() { config::read_document(&file, file.as_str())?.0 } else { Map::new() };
-        document
-            .insert("version".into(), document.get("version").and_then(Value::as_u64).unwrap_or(0).max(VERSION).into());
-        let projects: BTreeSet<&String> = units.iter().map(|id| &run.plan.units[*id].package.name).collect();
+        document.insert(
+            "version".into(),
+            document.get("version").and_then(Value::as_u64).unwrap_or(0).max(VERSION).into(),
+        );
+        let projects: BTreeSet<&String> =
+            units.iter().map(|id| &run.plan.units[*id].package.name).collect();
         for items in document.values_mut().filter_map(Value::as_array_mut) {
             // The user has come to use its name, and CMake refuses a file in which two share one.
-            items.retain(|old| old["vendor"].get(VENDOR).is_none() || !taken.iter().any(|name| old["name"] == *name));
+            items.retain(|old| {
+                old["vendor"].get(VENDOR).is_none()
+                    || !taken.iter().any(|name| old["name"] == *name)
+            });
         }
         let mut names = Vec::new();
         for id in units {
             let unit = &run.plan.units[id];
-            let (variant, project) = (&run.plan.variants[unit.variants[0]].name, &unit.package.name);
-            let mut name = if projects.len() > 1 { format!("{variant}-{project}") } else { variant.clone() };
+            let (variant, project) =
+                (&run.plan.variants[unit.variants[0]].name, &unit.package.name);
+            let mut name =
+                if projects.len() > 1 { format!("{variant}-{project}") } else { variant.clone() };
             while taken.contains(&name) {
                 name.insert_str(0, "xtask-");
             }
@@ -69,7 +88,8 @@ pub fn export_presets(run: Run) -> Result<()> {
             for (list, preset) in LISTS.into_iter().zip(presets(&name, &mark, &handovers[&id])) {
                 if let Value::Array(items) = document.entry(list).or_insert(json!([])) {
                     let is_replaced = |old: &Value| {
-                        old["vendor"].get(VENDOR).is_some() && (old["vendor"] == mark || old["name"] == *name)
+                        old["vendor"].get(VENDOR).is_some()
+                            && (old["vendor"] == mark || old["name"] == *name)
                     };
                     let place = items.iter().position(is_replaced).unwrap_or(items.len());
                     if list == LISTS[0] && items.get(place) != preset.as_ref() {
@@ -95,7 +115,12 @@ fn presets(name: &str, mark: &Value, handover: &Handover) -> [Option<Value>; 3] 
         variables.iter().map(|(name, value)| (name.clone(), inert(value))).collect::<Map<_, _>>()
     };
     let variable = |(name, (cache_type, value)): (&String, &(Option<String>, String))| {
-        (name.clone(), cache_type.as_ref().map_or(inert(value), |kind| json!({ "type": kind, "value": inert(value) })))
+        (
+            name.clone(),
+            cache_type
+                .as_ref()
+                .map_or(inert(value), |kind| json!({ "type": kind, "value": inert(value) })),
+        )
     };
     let configure = json!({
         "name": name,
@@ -116,11 +141,13 @@ fn presets(name: &str, mark: &Value, handover: &Handover) -> [Option<Value>; 3] 
         let unset = tests.without_env.iter().map(|name| (name.clone(), Value::Null));
         test["environment"] = unset.chain(environment(&tests.env)).collect();
         test["output"]["outputOnFailure"] = true.into();
-        test["execution"]["noTestsAction"] = if tests.allow_none { "ignore" } else { "error" }.into();
+        test["execution"]["noTestsAction"] =
+            if tests.allow_none { "ignore" } else { "error" }.into();
         if let Some(limit) = tests.timeout_each {
             test["execution"]["timeout"] = limit.as_secs().max(1).into();
         }
-        let (filters, any) = (&tests.filters, |labels: &[String]| (!labels.is_empty()).then(|| labels.join("|")));
+        let (filters, any) =
+            (&tests.filters, |labels: &[String]| (!labels.is_empty()).then(|| labels.join("|")));
         let choices = [
             ("include", "name", filters.name.clone()),
             ("include", "label", any(&filters.labels)),

@@ -55,15 +55,18 @@ impl Command {
     /// Another command for the same Docker or Podman.
     pub fn to_engine(&self, arguments: &[&str]) -> Option<Self> {
         let (wrapper, place) = self.wrapper.as_ref().zip(self.run_verb_at())?;
-        Some(Self { env: wrapper.env.clone(), ..Self::new(&wrapper.argv[..place]).args(arguments).cwd(&wrapper.cwd) })
+        Some(Self {
+            env: wrapper.env.clone(),
+            ..Self::new(&wrapper.argv[..place]).args(arguments).cwd(&wrapper.cwd)
+        })
     }
 
     fn run_verb_at(&self) -> Option<usize> {
         self.wrapper.as_ref()?.container.as_ref()?.run_verb_at
     }
 
-    /// The same command with no wrapper field. A wrapper may drop the environment and the folder, so they cross it as
-    /// arguments.
+    /// The same command with no wrapper field. A wrapper may drop the environment and the folder,
+    /// so they cross it as arguments.
     pub fn flattened(&self) -> Cow<'_, Self> {
         let Some(wrapper) = &self.wrapper else { return Cow::Borrowed(self) };
         let mut argv = wrapper.argv.clone();
@@ -74,13 +77,22 @@ impl Command {
             argv.extend(["sh", "-c", r#"cd "$0" && exec "$@""#, cwd.as_str()].map(String::from));
         }
         argv.extend(self.argv.iter().cloned());
-        Cow::Owned(Self { argv, cwd: Some(wrapper.cwd.clone()), env: wrapper.env.clone(), wrapper: None })
+        Cow::Owned(Self {
+            argv,
+            cwd: Some(wrapper.cwd.clone()),
+            env: wrapper.env.clone(),
+            wrapper: None,
+        })
     }
 
     fn env_words(&self) -> Vec<String> {
-        let removed =
-            self.env.iter().filter(|(_, value)| value.is_none()).flat_map(|(name, _)| ["-u".into(), name.clone()]);
-        let set = self.env.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
+        let removed = self
+            .env
+            .iter()
+            .filter(|(_, value)| value.is_none())
+            .flat_map(|(name, _)| ["-u".into(), name.clone()]);
+        let set =
+            self.env.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
         std::iter::once("env".to_owned()).chain(removed).chain(set).collect()
     }
 }
@@ -99,8 +111,11 @@ impl fmt::Display for Command {
 }
 
 pub fn shell_quote(word: &str) -> Cow<'_, str> {
-    // shlex also quotes `=`, `,` and `%`, which would put nearly every argument of a CMake line in quotes.
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=,:+@%".contains(c)) {
+    // shlex also quotes `=`, `,` and `%`, which would put nearly every argument of a CMake line in
+    // quotes.
+    if !word.is_empty()
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=,:+@%".contains(c))
+    {
         return word.into();
     }
     if !word.contains('\'') {
@@ -110,5 +125,9 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
 }
 
 pub fn shell_join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
-    words.into_iter().map(|word| shell_quote(word.as_ref()).into_owned()).collect::<Vec<_>>().join(" ")
+    words
+        .into_iter()
+        .map(|word| shell_quote(word.as_ref()).into_owned())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

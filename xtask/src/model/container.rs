@@ -12,12 +12,14 @@ pub struct Image {
     pub users: UserMapping,
 }
 
-/// How an engine maps the users in a container to this machine's, which decides who owns what a build writes.
+/// How an engine maps the users in a container to this machine's, which decides who owns what a
+/// build writes.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum UserMapping {
     #[default]
     Unchanged,
-    /// Only the container's root is the user: rootless Docker, and Podman for a user with no range in /etc/subuid.
+    /// Only the container's root is the user: rootless Docker, and Podman for a user with no range
+    /// in /etc/subuid.
     RootIsTheUser,
     /// Rootless Podman, which can give the user their own id if it is asked to.
     OnRequest,

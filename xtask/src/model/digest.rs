@@ -25,7 +25,8 @@ impl Digest {
 
     pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
         use io::BufRead;
-        let (mut reader, mut hasher) = (io::BufReader::with_capacity(1 << 16, reader), Sha256::new());
+        let (mut reader, mut hasher) =
+            (io::BufReader::with_capacity(1 << 16, reader), Sha256::new());
         while let chunk @ [_, ..] = reader.fill_buf()? {
             let length = chunk.len();
             hasher.update(chunk);

@@ -42,7 +42,11 @@ impl Error {
     }
 
     /// A name that isn't among the `known` ones, with the nearest as the cure.
-    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+    pub fn unknown<S: AsRef<str>>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Self {
         Self::input(format!("unknown {what} `{name}`")).help(suggest(name, known))
     }
 
@@ -97,7 +101,10 @@ impl Error {
 
 /// Readers pass an interrupt up through `io::Error`, as their traits demand.
 fn is_interruption(cause: &io::Error) -> bool {
-    cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).is_some_and(|e| e.kind == ErrorKind::Interrupted)
+    cause
+        .get_ref()
+        .and_then(|inner| inner.downcast_ref::<Error>())
+        .is_some_and(|e| e.kind == ErrorKind::Interrupted)
 }
 
 impl std::error::Error for Error {}
@@ -113,7 +120,11 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
         return "there is none to choose from".into();
     }
     let listed: Vec<&str> = known.iter().take(LISTED).map(AsRef::as_ref).collect();
-    format!("expected one of: {}{}", listed.join(", "), if known.len() > LISTED { ", ..." } else { "" })
+    format!(
+        "expected one of: {}{}",
+        listed.join(", "),
+        if known.len() > LISTED { ", ..." } else { "" }
+    )
 }
 
 /// The one that was most likely meant, if any is near.
@@ -123,10 +134,13 @@ pub fn nearest<'a, T>(
     name_of: impl Fn(&T) -> &str,
 ) -> Option<&'a T> {
     let typed: String = name.to_lowercase().chars().take(100).collect();
-    let scored = known
-        .into_iter()
-        .map(|item| (strsim::normalized_damerau_levenshtein(&typed, &name_of(item).to_lowercase()), item));
-    scored.filter(|(likeness, _)| *likeness >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, item)| item)
+    let scored = known.into_iter().map(|item| {
+        (strsim::normalized_damerau_levenshtein(&typed, &name_of(item).to_lowercase()), item)
+    });
+    scored
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, item)| item)
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -149,7 +163,12 @@ impl Origin {
     }
 
     pub fn line(&self) -> Option<usize> {
-        let before = self.file.text.as_bytes().get(..self.span.start).filter(|_| !self.file.text.is_empty())?;
+        let before = self
+            .file
+            .text
+            .as_bytes()
+            .get(..self.span.start)
+            .filter(|_| !self.file.text.is_empty())?;
         Some(before.iter().filter(|byte| **byte == b'\n').count() + 1)
     }
 }

@@ -5,7 +5,8 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-/// A package as built with particular settings: one per project and variant, and one per key of a dependency.
+/// A package as built with particular settings: one per project and variant, and one per key of a
+/// dependency.
 pub type UnitId = usize;
 
 /// Where events are sent, from any thread.
@@ -14,7 +15,8 @@ pub type Events<'a> = &'a (dyn Fn(Event) + Sync);
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Planned(Outline),
-    /// Another machine has planned its part otherwise. Units keep their numbers, and new ones come last.
+    /// Another machine has planned its part otherwise. Units keep their numbers, and new ones come
+    /// last.
     Replanned(Outline),
     /// A line in Cargo's style about something other than a phase.
     Status {
@@ -42,7 +44,8 @@ pub enum Event {
         unit: UnitId,
         line: String,
     },
-    /// How far a phase is, or with no unit a download that comes before the plan. Empty when it is over.
+    /// How far a phase is, or with no unit a download that comes before the plan. Empty when it is
+    /// over.
     Progress {
         unit: Option<UnitId>,
         text: String,
@@ -100,7 +103,11 @@ impl Event {
             | Self::Finished { unit, .. }
             | Self::Abandoned { unit, .. } => Some(unit),
             Self::Progress { unit, .. } => unit.as_mut(),
-            Self::Planned(_) | Self::Replanned(_) | Self::Status { .. } | Self::Note(_) | Self::Warning(_) => None,
+            Self::Planned(_)
+            | Self::Replanned(_)
+            | Self::Status { .. }
+            | Self::Note(_)
+            | Self::Warning(_) => None,
             Self::CommandStarted { .. } | Self::VariantFailed { .. } => None,
         }
     }
@@ -149,7 +156,13 @@ pub struct TestCase {
 
 impl TestCase {
     pub fn new(name: &str, verdict: Verdict, message: &str) -> Self {
-        Self { name: name.into(), verdict, seconds: 0.0, message: message.into(), output: String::new() }
+        Self {
+            name: name.into(),
+            verdict,
+            seconds: 0.0,
+            message: message.into(),
+            output: String::new(),
+        }
     }
 }
 

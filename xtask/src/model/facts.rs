@@ -1,6 +1,9 @@
 //! What planning may ask about the machine. `host` answers.
 
-use super::{Command, ContainerEngine, Digest, Enclosure, EnvChanges, Image, Language, Result, Version, Wrapper};
+use super::{
+    Command, ContainerEngine, Digest, Enclosure, EnvChanges, Image, Language, Result, Version,
+    Wrapper,
+};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, sync::Arc};
@@ -24,7 +27,8 @@ pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// How they differ from the inherited ones.
     pub changes: EnvChanges,
-    /// The part of the changes that modules and the setup script made. Of a search path, only what they added.
+    /// The part of the changes that modules and the setup script made. Of a search path, only what
+    /// they added.
     pub activated: BTreeMap<String, String>,
     /// In a container, the folders that don't come from its image.
     pub mounts: Vec<Utf8PathBuf>,
@@ -85,17 +89,35 @@ pub trait Facts: Sync {
     fn program(&self, environment: &Environment, name: &str) -> Option<Utf8PathBuf>;
 
     /// The standard output of a short command, or `None` if it is missing or fails.
-    fn output(&self, environment: &Environment, argv: &[&str], freshness: Freshness) -> Option<String>;
+    fn output(
+        &self,
+        environment: &Environment,
+        argv: &[&str],
+        freshness: Freshness,
+    ) -> Option<String>;
 
     /// What `--version` says.
     fn version(&self, environment: &Environment, program: &str) -> Option<Version> {
-        Version::find(&self.output(environment, &[program, "--version"], Freshness::WhileUnchanged)?)
+        Version::find(&self.output(
+            environment,
+            &[program, "--version"],
+            Freshness::WhileUnchanged,
+        )?)
     }
 
-    fn compiler(&self, environment: &Environment, language: Language, argv: &[String]) -> Result<Arc<Compiler>>;
+    fn compiler(
+        &self,
+        environment: &Environment,
+        language: Language,
+        argv: &[String],
+    ) -> Result<Arc<Compiler>>;
 
     /// The compilers that a CMake toolchain file sets.
-    fn toolchain_compilers(&self, environment: &Environment, file: &Utf8Path) -> BTreeMap<Language, String>;
+    fn toolchain_compilers(
+        &self,
+        environment: &Environment,
+        file: &Utf8Path,
+    ) -> BTreeMap<Language, String>;
 
     /// The path with its symbolic links resolved, if it exists.
     fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf>;
@@ -109,9 +131,19 @@ pub trait Facts: Sync {
     }
 
     /// `None` if the engine doesn't have it.
-    fn image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<Option<Image>>;
+    fn image(
+        &self,
+        environment: &Environment,
+        engine: ContainerEngine,
+        name: &str,
+    ) -> Result<Option<Image>>;
 
-    fn pull_image(&self, environment: &Environment, engine: ContainerEngine, name: &str) -> Result<()>;
+    fn pull_image(
+        &self,
+        environment: &Environment,
+        engine: ContainerEngine,
+        name: &str,
+    ) -> Result<()>;
     /// Stands for the instruction set that `-march=native` means here.
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String;
 }

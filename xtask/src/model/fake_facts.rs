@@ -1,7 +1,8 @@
 //! A machine that exists only as data, so that planning can be tested without starting a process.
 
 use super::{
-    Compiler, ContainerEngine, Digest, Environment, Error, Facts, Freshness, Image, Language, Result, Site, Version,
+    Compiler, ContainerEngine, Digest, Environment, Error, Facts, Freshness, Image, Language,
+    Result, Site, Version,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::BTreeMap, sync::Arc};
@@ -82,7 +83,13 @@ impl Facts for FakeFacts {
             changes.insert(name.clone(), Some(value.clone()));
         }
         let wrapper = site.wrapper.clone();
-        Ok(Arc::new(Environment { wrapper, variables, changes, activated, ..Environment::default() }))
+        Ok(Arc::new(Environment {
+            wrapper,
+            variables,
+            changes,
+            activated,
+            ..Environment::default()
+        }))
     }
 
     fn program(&self, _: &Environment, name: &str) -> Option<Utf8PathBuf> {
@@ -90,7 +97,8 @@ impl Facts for FakeFacts {
         self.programs.contains_key(&path).then_some(path)
     }
 
-    /// A program that exists accepts any arguments, and prints nothing unless it was given an output.
+    /// A program that exists accepts any arguments, and prints nothing unless it was given an
+    /// output.
     fn output(&self, environment: &Environment, argv: &[&str], _: Freshness) -> Option<String> {
         let path = self.program(environment, argv.first()?)?;
         let first_argument = argv.get(1).copied().unwrap_or_default();
@@ -101,7 +109,12 @@ impl Facts for FakeFacts {
         Some(self.outputs.get(&question).cloned().unwrap_or_default())
     }
 
-    fn compiler(&self, _: &Environment, language: Language, argv: &[String]) -> Result<Arc<Compiler>> {
+    fn compiler(
+        &self,
+        _: &Environment,
+        language: Language,
+        argv: &[String],
+    ) -> Result<Arc<Compiler>> {
         let banner = &self.programs[Utf8Path::new(&argv[0])];
         let (family, version) = banner.split_once(' ').unwrap();
         Ok(Arc::new(Compiler {
@@ -134,7 +147,10 @@ impl Facts for FakeFacts {
     }
 
     fn image(&self, _: &Environment, _: ContainerEngine, name: &str) -> Result<Option<Image>> {
-        Ok(Some(Image { digest: format!("sha256:{}", Digest::of(name)), users: Default::default() }))
+        Ok(Some(Image {
+            digest: format!("sha256:{}", Digest::of(name)),
+            users: Default::default(),
+        }))
     }
 
     fn pull_image(&self, _: &Environment, _: ContainerEngine, _: &str) -> Result<()> {

@@ -1,4 +1,5 @@
-//! The named inputs of a build. A key and its explanation are both read off this one map, so they can't disagree.
+//! The named inputs of a build. A key and its explanation are both read off this one map, so they
+//! can't disagree.
 
 use super::Digest;
 use serde::{Deserialize, Serialize};
@@ -50,7 +51,11 @@ impl Inputs {
         let names: BTreeSet<&String> = self.0.keys().chain(old.0.keys()).collect();
         names
             .into_iter()
-            .map(|name| Change { name: name.clone(), old: old.0.get(name).cloned(), new: self.0.get(name).cloned() })
+            .map(|name| Change {
+                name: name.clone(),
+                old: old.0.get(name).cloned(),
+                new: self.0.get(name).cloned(),
+            })
             .filter(|change| change.old != change.new)
             .collect()
     }
@@ -70,7 +75,9 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let show = |value: &Option<String>| value.as_ref().map_or("(none)".into(), |text| format!("`{text}`"));
+        let show = |value: &Option<String>| {
+            value.as_ref().map_or("(none)".into(), |text| format!("`{text}`"))
+        };
         write!(f, "{} changed: {} -> {}", self.name, show(&self.old), show(&self.new))
     }
 }

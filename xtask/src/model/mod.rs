@@ -19,7 +19,10 @@ pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
 pub use container::{ContainerEngine, Enclosure, Image, UserMapping};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
-pub use event::{Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline, Verdict};
+pub use event::{
+    Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline,
+    Verdict,
+};
 pub use facts::{Compiler, Environment, Facts, Freshness, Site};
 #[cfg(test)]
 pub use fake_facts::FakeFacts;
@@ -31,7 +34,8 @@ pub use version::Version;
 pub(crate) use words::words;
 pub use words::{Language, Phase, Role, Word, count, whole_minutes};
 
-/// The same cases on every run, unless XTASK_TEST_SEED asks for others. PROPTEST_CASES asks for more.
+/// The same cases on every run, unless XTASK_TEST_SEED asks for others. PROPTEST_CASES asks for
+/// more.
 #[cfg(test)]
 pub fn seeded() -> proptest::test_runner::Config {
     let seed = std::env::var("XTASK_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());

@@ -42,7 +42,9 @@ impl PinnedSource {
     /// What it is, whichever mirror or checkout it comes from.
     pub fn identity(&self) -> String {
         match self.source.location {
-            Location::Git { submodules: true, .. } => format!("commit {} with submodules", self.pin),
+            Location::Git { submodules: true, .. } => {
+                format!("commit {} with submodules", self.pin)
+            }
             Location::Git { .. } => format!("commit {}", self.pin),
             Location::Url { .. } | Location::Command { .. } => format!("archive {}", self.pin),
             Location::Path(_) => format!("folder {}", self.pin),
@@ -51,7 +53,10 @@ impl PinnedSource {
 
     /// The name of the patched tree in the store.
     pub fn id(&self) -> Digest {
-        Digest::of_parts(std::iter::once(self.identity().as_str()).chain(self.patches.iter().map(Digest::as_str)))
+        Digest::of_parts(
+            std::iter::once(self.identity().as_str())
+                .chain(self.patches.iter().map(Digest::as_str)),
+        )
     }
 
     pub fn unpatched(&self) -> Self {

@@ -47,7 +47,10 @@ impl Template {
     }
 
     pub fn join(items: impl IntoIterator<Item = Template>, separator: &str) -> Self {
-        items.into_iter().reduce(|joined, item| joined.then(separator).then(item)).unwrap_or_default()
+        items
+            .into_iter()
+            .reduce(|joined, item| joined.then(separator).then(item))
+            .unwrap_or_default()
     }
 
     /// The words as one string for a shell, as CFLAGS holds them.

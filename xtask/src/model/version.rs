@@ -22,7 +22,12 @@ impl Version {
 
     /// Compares only as many parts as `wanted` has, so 14.0.6 equals 14.
     pub fn compare(&self, wanted: &[u32]) -> Ordering {
-        self.0.iter().copied().chain(std::iter::repeat(0)).take(wanted.len()).cmp(wanted.iter().copied())
+        self.0
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(0))
+            .take(wanted.len())
+            .cmp(wanted.iter().copied())
     }
 
     pub fn at_least(&self, wanted: &[u32]) -> bool {

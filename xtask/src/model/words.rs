@@ -6,7 +6,10 @@ pub trait Word: Copy + 'static {
     const WORDS: &'static [&'static str];
 
     fn from_word(word: &str) -> Option<Self> {
-        Self::WORDS.iter().position(|known| known.eq_ignore_ascii_case(word)).map(|index| Self::ALL[index])
+        Self::WORDS
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(word))
+            .map(|index| Self::ALL[index])
     }
 }
 

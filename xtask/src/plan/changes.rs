@@ -2,7 +2,8 @@
 
 use crate::{config::Settings, model::Change};
 
-/// These act on a compilation without showing in its command line, which is all that a build tool compares.
+/// These act on a compilation without showing in its command line, which is all that a build tool
+/// compares.
 pub fn is_unseen(change: &Change) -> bool {
     let (head, tail) = change.name.split_once('.').unwrap_or((&change.name, ""));
     match head {

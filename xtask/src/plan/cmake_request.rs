@@ -20,7 +20,11 @@ pub struct CMakeRequest {
 }
 
 impl Ingredients<'_> {
-    pub fn cmake_request(&self, additions: &mut Additions, env: &mut BTreeMap<String, Template>) -> CMakeRequest {
+    pub fn cmake_request(
+        &self,
+        additions: &mut Additions,
+        env: &mut BTreeMap<String, Template>,
+    ) -> CMakeRequest {
         let settings = self.settings();
         let mut ours = additions.options.clone();
         let mut set = |name: &str, value: Template| drop(ours.insert(name.into(), value));
@@ -36,13 +40,15 @@ impl Ingredients<'_> {
         if self.context.package.role == Role::Project {
             set("CMAKE_EXPORT_COMPILE_COMMANDS", "ON".into());
         } else {
-            // It may be linked into a shared library, is never tested, and must leave no trace outside its entry.
+            // It may be linked into a shared library, is never tested, and must leave no trace
+            // outside its entry.
             set("CMAKE_POSITION_INDEPENDENT_CODE", "ON".into());
             set("BUILD_TESTING", "OFF".into());
             set("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON".into());
             set("CMAKE_FIND_USE_PACKAGE_REGISTRY", "OFF".into());
             if self.tools.generator == cmake::MAKE {
-                // Or Make would compile one static library only after those that it links, which Ninja doesn't wait for.
+                // Or Make would compile one static library only after those that it links, which
+                // Ninja doesn't wait for.
                 set("CMAKE_OPTIMIZE_DEPENDENCIES", "ON".into());
             }
         }
@@ -59,18 +65,25 @@ impl Ingredients<'_> {
             if let Some(standard) = standard.filter(|_| is_used) {
                 set(&format!("CMAKE_{name}_STANDARD"), standard.to_string().into());
             }
-            if let Some(launcher) =
-                additions.compiler_launcher.as_ref().filter(|_| is_used && language != Language::Fortran)
+            if let Some(launcher) = additions
+                .compiler_launcher
+                .as_ref()
+                .filter(|_| is_used && language != Language::Fortran)
             {
                 set(&format!("CMAKE_{name}_COMPILER_LAUNCHER"), launcher.into());
             }
         }
         for kind in FlagKind::all() {
-            let (early, last) = flags::split_for_cmake(kind, &flags::combined(settings, additions, kind));
-            let suffix = if let FlagKind::Compile(language) = kind { language.cmake_name() } else { "LINK" };
+            let (early, last) =
+                flags::split_for_cmake(kind, &flags::combined(settings, additions, kind));
+            let suffix =
+                if let FlagKind::Compile(language) = kind { language.cmake_name() } else { "LINK" };
             if !early.is_empty() {
                 let name = flags::variable(kind);
-                env.insert(name.into(), flags::with_inherited(self.context.environment, settings, name, &[], &early));
+                env.insert(
+                    name.into(),
+                    flags::with_inherited(self.context.environment, settings, name, &[], &early),
+                );
                 set(&format!("XTASK_FLAGS_{suffix}"), Template::shell_line(&early));
             }
             if !last.is_empty() {
@@ -86,21 +99,31 @@ impl Ingredients<'_> {
             ours.into_iter().map(|(name, value)| (name, own(value))).collect();
         // One of CMake's presets may name architectures, which the variant's own beat.
         let is_beaten = |name: &String| {
-            name.starts_with("CMAKE_") && name.ends_with("_ARCHITECTURES") && additions.options.contains_key(name)
+            name.starts_with("CMAKE_")
+                && name.ends_with("_ARCHITECTURES")
+                && additions.options.contains_key(name)
         };
         options.extend(settings.options.clone().into_iter().filter(|(name, _)| !is_beaten(name)));
         add_to_given_flags(&mut options);
         if !self.needed.is_empty() {
             let theirs = options.remove("CMAKE_PREFIX_PATH").map(|option| option.value);
-            options.insert("CMAKE_PREFIX_PATH".into(), own(Template::join(self.prefixes().chain(theirs), ";")));
+            options.insert(
+                "CMAKE_PREFIX_PATH".into(),
+                own(Template::join(self.prefixes().chain(theirs), ";")),
+            );
         }
-        let hook =
-            additions.support(self.context.support_folder, &[("hook.cmake", cmake::HOOK.into())]).join("hook.cmake");
+        let hook = additions
+            .support(self.context.support_folder, &[("hook.cmake", cmake::HOOK.into())])
+            .join("hook.cmake");
         if let Some(theirs) = options.insert("CMAKE_PROJECT_INCLUDE".into(), own((&hook).into())) {
-            options.insert("XTASK_PROJECT_INCLUDE".into(), CacheValue { cache_type: None, ..theirs });
+            options
+                .insert("XTASK_PROJECT_INCLUDE".into(), CacheValue { cache_type: None, ..theirs });
         }
-        let requested =
-            self.compilers.commands.iter().filter(|(language, _)| self.compilers.requested.contains(language));
+        let requested = self
+            .compilers
+            .commands
+            .iter()
+            .filter(|(language, _)| self.compilers.requested.contains(language));
         CMakeRequest {
             generator: self.tools.generator,
             options,
@@ -114,14 +137,17 @@ impl Ingredients<'_> {
     }
 }
 
-/// One of CMake's presets may give a flags variable, and CMake then ignores the environment's. Ours go after it, so that
-/// configure checks get them too.
+/// One of CMake's presets may give a flags variable, and CMake then ignores the environment's. Ours
+/// go after it, so that configure checks get them too.
 fn add_to_given_flags(options: &mut BTreeMap<String, CacheValue>) {
-    let compiling = Language::ALL.iter().map(|language| (language.cmake_name().to_owned(), language.cmake_name()));
+    let compiling = Language::ALL
+        .iter()
+        .map(|language| (language.cmake_name().to_owned(), language.cmake_name()));
     let linking = ["EXE", "SHARED", "MODULE"].map(|kind| (format!("{kind}_LINKER"), "LINK"));
     for (theirs, ours) in compiling.chain(linking) {
         let ours = options.get(&format!("XTASK_FLAGS_{ours}")).map(|option| option.value.clone());
-        if let (Some(given), Some(ours)) = (options.get_mut(&format!("CMAKE_{theirs}_FLAGS")), ours) {
+        if let (Some(given), Some(ours)) = (options.get_mut(&format!("CMAKE_{theirs}_FLAGS")), ours)
+        {
             given.value = given.value.clone().then(" ").then(ours);
         }
     }

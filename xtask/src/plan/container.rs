@@ -5,7 +5,8 @@ use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
     model::{
-        ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, UserMapping, Wrapper, shell_join,
+        ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, UserMapping,
+        Wrapper, shell_join,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -13,22 +14,35 @@ use camino::{Utf8Path, Utf8PathBuf};
 impl Planner<'_> {
     /// `outside` is where the engine itself is started.
     pub fn engine(&self, outside: &Environment, container: &Container) -> Result<ContainerEngine> {
-        let choices =
-            container.engine.map_or(vec![ContainerEngine::Podman, ContainerEngine::Docker], |engine| vec![engine]);
-        choices.iter().copied().find(|engine| self.facts.program(outside, &engine.to_string()).is_some()).ok_or_else(
-            || {
-                let names = choices.iter().map(ContainerEngine::to_string).collect::<Vec<_>>().join(" or ");
+        let choices = container
+            .engine
+            .map_or(vec![ContainerEngine::Podman, ContainerEngine::Docker], |engine| vec![engine]);
+        choices
+            .iter()
+            .copied()
+            .find(|engine| self.facts.program(outside, &engine.to_string()).is_some())
+            .ok_or_else(|| {
+                let names =
+                    choices.iter().map(ContainerEngine::to_string).collect::<Vec<_>>().join(" or ");
                 Error::input(format!("the container needs {names}, which wasn't found"))
                     .at(&container.origin)
-                    .help("install it or load its module, or choose another with `container.engine`")
+                    .help(
+                        "install it or load its module, or choose another with `container.engine`",
+                    )
                     .for_lack_of_a_package()
-            },
-        )
+            })
     }
 
-    /// Puts the site inside the container. If that fails, its wrapper is still as near to right as it can be.
-    pub(super) fn enclose(&self, site: &mut Site, container: &Container, folders: &[Utf8PathBuf]) -> Result<()> {
-        let outside = self.facts.enter(&Site { wrapper: site.wrapper.clone(), ..Site::default() })?;
+    /// Puts the site inside the container. If that fails, its wrapper is still as near to right as
+    /// it can be.
+    pub(super) fn enclose(
+        &self,
+        site: &mut Site,
+        container: &Container,
+        folders: &[Utf8PathBuf],
+    ) -> Result<()> {
+        let outside =
+            self.facts.enter(&Site { wrapper: site.wrapper.clone(), ..Site::default() })?;
         let engine = self.engine(&outside, container);
         let image = engine.clone().and_then(|engine| {
             self.facts.image(&outside, engine, &container.image)?.ok_or_else(|| {
@@ -51,8 +65,10 @@ impl Planner<'_> {
         });
         let run_verb_at = (engine != ContainerEngine::Apptainer).then_some(wrapper.argv.len() + 1);
         let is_steering = |name: &str| {
-            let rest =
-                ["APPTAINER", "SINGULARITY"].iter().find_map(|start| name.strip_prefix(start)).unwrap_or_default();
+            let rest = ["APPTAINER", "SINGULARITY"]
+                .iter()
+                .find_map(|start| name.strip_prefix(start))
+                .unwrap_or_default();
             ["ENV_", "_BIND", "_MOUNT", "_OVERLAY"]
                 .iter()
                 .any(|start| engine == ContainerEngine::Apptainer && rest.starts_with(start))
@@ -62,7 +78,10 @@ impl Planner<'_> {
             format!("{words} {name}={}", Inputs::variable(name, value))
         });
         wrapper.argv.extend(argv);
-        site.wrapper = Some(Wrapper { container: Some(Enclosure { identity, run_verb_at, ..enclosure }), ..wrapper });
+        site.wrapper = Some(Wrapper {
+            container: Some(Enclosure { identity, run_verb_at, ..enclosure }),
+            ..wrapper
+        });
         for name in ecosystem::VISIBLE_DEVICES.into_iter().filter(|_| container.gpus.is_some()) {
             if let Some(devices) = outside.variables.get(name) {
                 site.env.entry(name.into()).or_insert_with(|| Some(devices.clone()));
@@ -78,7 +97,8 @@ impl Planner<'_> {
         image: Option<&Image>,
         folders: &[Utf8PathBuf],
     ) -> (Vec<String>, Enclosure) {
-        // The image's own may belong to another user, and a compiler cache should outlive one command.
+        // The image's own may belong to another user, and a compiler cache should outlive one
+        // command.
         let home = self.build_root.join(ProjectTree::STATE_FOLDER).join("home");
         let (user, group) = self.facts.user_and_group();
         let mut argv: Vec<String> = vec![engine.to_string()];
@@ -86,7 +106,8 @@ impl Planner<'_> {
         if engine == ContainerEngine::Apptainer {
             add(&["exec", "--cleanenv", "--no-eval", "--home", home.as_str()]);
         } else {
-            // As process 1, a command would ignore the signal that stops it. An entry point may print a banner.
+            // As process 1, a command would ignore the signal that stops it. An entry point may
+            // print a banner.
             add(&["run", "--rm", "--init", "--entrypoint=", &format!("--env=HOME={home}")]);
             let as_user = format!("--user={user}:{group}");
             match image.map(|image| image.users).unwrap_or_default() {
@@ -101,8 +122,14 @@ impl Planner<'_> {
         needed.extend(folders.iter().map(Utf8PathBuf::as_path));
         needed.sort();
         needed.dedup_by(|inner, outer| inner.starts_with(outer));
-        let ours = needed.iter().filter(|folder| container.mounts.iter().all(|mount| mount.inside != **folder));
-        let ours = ours.map(|folder| Mount { outside: folder.into(), inside: folder.into(), is_read_only: false });
+        let ours = needed
+            .iter()
+            .filter(|folder| container.mounts.iter().all(|mount| mount.inside != **folder));
+        let ours = ours.map(|folder| Mount {
+            outside: folder.into(),
+            inside: folder.into(),
+            is_read_only: false,
+        });
         let mounts: Vec<Mount> = ours.chain(container.mounts.iter().cloned()).collect();
         argv.extend(mounts.iter().flat_map(|mount| ["--mount".into(), mount_argument(mount)]));
         argv.extend(container.args.iter().cloned());
@@ -114,11 +141,15 @@ impl Planner<'_> {
                 .clone(),
         );
 
-        let chosen = container.args.iter().cloned().chain(container.mounts.iter().map(mount_argument));
+        let chosen =
+            container.args.iter().cloned().chain(container.mounts.iter().map(mount_argument));
         let words = image.map(|image| image.digest.clone()).into_iter().chain(chosen);
         let enclosure = Enclosure {
             identity: shell_join(words.map(|word| word.replace(self.root.as_str(), "${root}"))),
-            to_make: [home, self.store_root.into()].into_iter().chain(folders.iter().cloned()).collect(),
+            to_make: [home, self.store_root.into()]
+                .into_iter()
+                .chain(folders.iter().cloned())
+                .collect(),
             run_verb_at: None,
         };
         (argv, enclosure)
@@ -138,13 +169,17 @@ fn mount_argument(mount: &Mount) -> String {
 fn gpu_arguments(engine: ContainerEngine, vendor: GpuVendor) -> &'static [&'static str] {
     match (engine, vendor) {
         (ContainerEngine::Docker, GpuVendor::Nvidia) => &["--gpus=all"],
-        (ContainerEngine::Docker, GpuVendor::Amd) => &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=video"],
+        (ContainerEngine::Docker, GpuVendor::Amd) => {
+            &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=video"]
+        }
         (ContainerEngine::Docker, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=video"],
         (ContainerEngine::Podman, GpuVendor::Nvidia) => &["--device=nvidia.com/gpu=all"],
         (ContainerEngine::Podman, GpuVendor::Amd) => {
             &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=keep-groups"]
         }
-        (ContainerEngine::Podman, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=keep-groups"],
+        (ContainerEngine::Podman, GpuVendor::Intel) => {
+            &["--device=/dev/dri", "--group-add=keep-groups"]
+        }
         (ContainerEngine::Apptainer, GpuVendor::Nvidia) => &["--nv"],
         (ContainerEngine::Apptainer, GpuVendor::Amd) => &["--rocm"],
         // It shares /dev by itself.

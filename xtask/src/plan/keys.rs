@@ -9,7 +9,8 @@ use crate::{
     model::{Compiler, Digest, Inputs, PinnedSource, Result, Role, Template},
 };
 
-/// Raised when the same inputs come to mean another build, as when the commands that a package gets change.
+/// Raised when the same inputs come to mean another build, as when the commands that a package gets
+/// change.
 const RECIPE: u32 = 1;
 
 /// Inherited variables that compilers, linkers and CMake act on. A `*` stands for any ending.
@@ -80,18 +81,19 @@ pub fn inputs(
     match (source, package.local_folder()) {
         (Some(source), _) => {
             inputs.set("source", source.identity());
-            source
-                .patches
-                .iter()
-                .enumerate()
-                .for_each(|(index, patch)| inputs.set(format!("patches.{}", index + 1), patch.short()));
+            source.patches.iter().enumerate().for_each(|(index, patch)| {
+                inputs.set(format!("patches.{}", index + 1), patch.short())
+            });
         }
         (None, Some(folder)) => inputs.set("source", folder),
         (None, None) => inputs.set("source", "not pinned yet"),
     }
     set_unless_empty(&mut inputs, "subdir", &package.source.subdir);
     for unit in ingredients.needed {
-        inputs.set(format!("needs.{}", unit.package.name), unit.shown_key().unwrap_or_else(|| "a project".into()));
+        inputs.set(
+            format!("needs.{}", unit.package.name),
+            unit.shown_key().unwrap_or_else(|| "a project".into()),
+        );
     }
     let is_build_step = |step: &&Step| !step.position.is_around(crate::model::Phase::Test);
     let steps: Vec<_> = settings.steps.iter().filter(is_build_step).collect();
@@ -108,24 +110,24 @@ pub fn inputs(
     add_variables(&mut inputs, ingredients);
     add_settings(&mut inputs, settings, additions);
     set_unless_empty(&mut inputs, "configure-args", Template::shell_line(&package.configure_args));
-    package
-        .commands
-        .iter()
-        .enumerate()
-        .for_each(|(index, command)| inputs.set(format!("commands.{}", index + 1), describe(command)));
+    package.commands.iter().enumerate().for_each(|(index, command)| {
+        inputs.set(format!("commands.{}", index + 1), describe(command))
+    });
     set_unless_empty(&mut inputs, "targets", settings.targets.join(" "));
     set_unless_empty(&mut inputs, "build-args", Template::shell_line(&settings.build_args));
     if package.role == Role::Dependency {
-        set_unless_empty(&mut inputs, "generator", settings.generator.as_deref().unwrap_or_default());
+        set_unless_empty(
+            &mut inputs,
+            "generator",
+            settings.generator.as_deref().unwrap_or_default(),
+        );
     } else if let Some(request) = &recipe.cmake {
         inputs.set("install", settings.install);
         // A tree, unlike an install, holds the paths of its tools.
         inputs.set("generator", request.generator);
-        ingredients
-            .compilers
-            .commands
-            .iter()
-            .for_each(|(language, command)| inputs.set(format!("compiler.{language}.path"), command));
+        ingredients.compilers.commands.iter().for_each(|(language, command)| {
+            inputs.set(format!("compiler.{language}.path"), command)
+        });
         set_unless_empty(
             &mut inputs,
             "compiler-cache",
@@ -161,56 +163,92 @@ fn describe_step(step: &Step) -> String {
         Position::Before(phase) => format!("before {phase}"),
         Position::After(phase) => format!("after {phase}"),
     };
-    let target = if let StepAction::Target(name) = &step.action { format!("target {name}") } else { String::new() };
+    let target = if let StepAction::Target(name) = &step.action {
+        format!("target {name}")
+    } else {
+        String::new()
+    };
     format!("{place}: {}{target}", describe(&step.invocation))
 }
 
 fn describe(invocation: &Invocation) -> String {
-    let env = invocation
-        .env
-        .iter()
-        .map(|(name, value)| format!("{name}={} ", Inputs::variable(name, &Template::shell_line([value]).to_string())));
+    let env = invocation.env.iter().map(|(name, value)| {
+        format!("{name}={} ", Inputs::variable(name, &Template::shell_line([value]).to_string()))
+    });
     let cwd = invocation.cwd.iter().map(|cwd| format!(" (in {cwd})"));
     env.chain([Template::shell_line(&invocation.argv).to_string()]).chain(cwd).collect()
 }
 
-fn add_toolchain(inputs: &mut Inputs, ingredients: &Ingredients, additions: &Additions) -> Result<()> {
+fn add_toolchain(
+    inputs: &mut Inputs,
+    ingredients: &Ingredients,
+    additions: &Additions,
+) -> Result<()> {
     let (context, compilers) = (&ingredients.context, ingredients.compilers);
     let toolchain = &context.package.settings.toolchain;
-    compilers.commands.iter().for_each(|(language, command)| inputs.set(format!("compiler.{language}"), command));
     compilers
-        .identified
+        .commands
         .iter()
-        .for_each(|(language, compiler)| inputs.set(format!("compiler.{language}"), compiler.describe()));
-    for (language, command) in additions.compilers.iter().filter(|(_, command)| command.literal().is_none()) {
+        .for_each(|(language, command)| inputs.set(format!("compiler.{language}"), command));
+    compilers.identified.iter().for_each(|(language, compiler)| {
+        inputs.set(format!("compiler.{language}"), compiler.describe())
+    });
+    for (language, command) in
+        additions.compilers.iter().filter(|(_, command)| command.literal().is_none())
+    {
         inputs.set(format!("compiler.{language}.through"), command);
     }
     inputs.extend(additions.inputs.clone());
     ingredients.tools.cmake.iter().for_each(|version| inputs.set("cmake", version));
-    for (name, file) in [("toolchain.file", &compilers.toolchain_file), ("toolchain.setup", &toolchain.setup)] {
+    for (name, file) in
+        [("toolchain.file", &compilers.toolchain_file), ("toolchain.setup", &toolchain.setup)]
+    {
         if let Some(file) = file {
-            let origin = toolchain.file.as_ref().map_or(context.package.origin("toolchain"), |(_, origin)| origin);
-            inputs.set(name, Digest::of(context.facts.read(file).map_err(|error| error.at(origin))?).short());
+            let origin = toolchain
+                .file
+                .as_ref()
+                .map_or(context.package.origin("toolchain"), |(_, origin)| origin);
+            inputs.set(
+                name,
+                Digest::of(context.facts.read(file).map_err(|error| error.at(origin))?).short(),
+            );
         }
     }
-    let wrapper = context.package.settings.wrapper.iter().map(|word| word.replace(context.root.as_str(), "${root}"));
+    let wrapper = context
+        .package
+        .settings
+        .wrapper
+        .iter()
+        .map(|word| word.replace(context.root.as_str(), "${root}"));
     set_unless_empty(inputs, "wrapper", crate::model::shell_join(wrapper));
-    context.environment.container().into_iter().for_each(|container| inputs.set("container", &container.identity));
+    context
+        .environment
+        .container()
+        .into_iter()
+        .for_each(|container| inputs.set("container", &container.identity));
     Ok(())
 }
 
 fn add_variables(inputs: &mut Inputs, ingredients: &Ingredients) {
     let (environment, settings) = (ingredients.context.environment, ingredients.settings());
-    let matches =
-        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
+    let matches = |pattern: &str, name: &str| {
+        pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+    };
     let keyed = || KEYED_VARIABLES.into_iter().chain(settings.keyed_env.iter().map(String::as_str));
     let inherited = environment
         .variables
         .iter()
         .filter(|(name, value)| !value.is_empty() && keyed().any(|pattern| matches(pattern, name)));
     let written = settings.env.iter().map(|(name, value)| (name, value.to_string()));
-    let all = environment.activated.iter().chain(inherited).map(|(name, value)| (name, value.clone())).chain(written);
-    for (name, value) in all.filter(|(name, _)| !settings.unkeyed_env.iter().any(|pattern| matches(pattern, name))) {
+    let all = environment
+        .activated
+        .iter()
+        .chain(inherited)
+        .map(|(name, value)| (name, value.clone()))
+        .chain(written);
+    for (name, value) in
+        all.filter(|(name, _)| !settings.unkeyed_env.iter().any(|pattern| matches(pattern, name)))
+    {
         inputs.set(format!("env.{name}"), Inputs::variable(name, &value));
     }
 }
@@ -218,7 +256,11 @@ fn add_variables(inputs: &mut Inputs, ingredients: &Ingredients) {
 fn add_settings(inputs: &mut Inputs, settings: &Settings, additions: &Additions) {
     use crate::model::Language::{C, Cxx};
     let list = |items: Vec<String>| items.join(", ");
-    set_unless_empty(inputs, "sanitizers", list(settings.sanitizers.iter().map(ToString::to_string).collect()));
+    set_unless_empty(
+        inputs,
+        "sanitizers",
+        list(settings.sanitizers.iter().map(ToString::to_string).collect()),
+    );
     for kind in FlagKind::all() {
         // The sanitizers' flags for other languages follow from those for C and C++.
         let flags = if matches!(kind, FlagKind::Compile(C | Cxx)) {
@@ -232,7 +274,8 @@ fn add_settings(inputs: &mut Inputs, settings: &Settings, additions: &Additions)
     settings.cxx_standard.iter().for_each(|year| inputs.set("cxx-standard", year));
     additions.options.iter().for_each(|(name, value)| inputs.set(format!("options.{name}"), value));
     for (name, option) in &settings.options {
-        let cache_type = option.cache_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+        let cache_type =
+            option.cache_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
         inputs.set(format!("options.{name}"), format!("{}{cache_type}", option.value));
     }
 }

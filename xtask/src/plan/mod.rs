@@ -1,4 +1,5 @@
-//! Variants and facts, to units of work with their keys and commands. Nothing here touches the machine.
+//! Variants and facts, to units of work with their keys and commands. Nothing here touches the
+//! machine.
 
 mod changes;
 mod cmake_request;
@@ -24,7 +25,8 @@ use crate::{
     config::{Allocation, Package, Variant},
     ecosystem::{self, Context},
     model::{
-        Digest, Error, Facts, Outline, Phase, PinnedSource, Place, Result, Role, UnitId, UnitOutline, VariantOutline,
+        Digest, Error, Facts, Outline, Phase, PinnedSource, Place, Result, Role, UnitId,
+        UnitOutline, VariantOutline,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -75,8 +77,8 @@ pub struct PlannedVariant {
 }
 
 impl Planner<'_> {
-    /// What is wrong with a variant on any machine, and then its warnings. It is asked first, so that no mistake waits
-    /// for a download.
+    /// What is wrong with a variant on any machine, and then its warnings. It is asked first, so
+    /// that no mistake waits for a download.
     pub fn check(variant: &Variant) -> Result<Vec<Error>> {
         ecosystem::check_variant(variant)
     }
@@ -101,11 +103,17 @@ impl Planner<'_> {
             allocation: variant.allocation.clone(),
         };
         let beneath = variant.beneath();
-        let local_folders: Vec<_> =
-            variant.packages.iter().filter_map(|package| package.local_folder().map(Utf8Path::to_owned)).collect();
+        let local_folders: Vec<_> = variant
+            .packages
+            .iter()
+            .filter_map(|package| package.local_folder().map(Utf8Path::to_owned))
+            .collect();
         let mut ids: BTreeMap<&str, UnitId> = BTreeMap::new();
         for package in variant.selected(self.only) {
-            let needs = beneath[&package.name].iter().map(|name| (name.clone(), ids[name.as_str()])).collect();
+            let needs = beneath[&package.name]
+                .iter()
+                .map(|name| (name.clone(), ids[name.as_str()]))
+                .collect();
             let draft = Draft {
                 package,
                 variant,
@@ -117,7 +125,9 @@ impl Planner<'_> {
             let mut unit = self.unit(plan, draft, &mut planned, &mut warnings)?;
             let shared = (unit.package.role == Role::Dependency && unit.unknown.is_none())
                 .then(|| (package.name.clone(), unit.key.clone()));
-            let id = shared.map_or(plan.units.len(), |key| *plan.dependencies.entry(key).or_insert(plan.units.len()));
+            let id = shared.map_or(plan.units.len(), |key| {
+                *plan.dependencies.entry(key).or_insert(plan.units.len())
+            });
             if id == plan.units.len() {
                 unit.variants.push(plan.variants.len());
                 plan.units.push(unit);
@@ -126,14 +136,16 @@ impl Planner<'_> {
             }
             ids.insert(&package.name, id);
             plan.needed.extend(package.needs.iter().map(|(name, _)| ids[name.as_str()]));
-            let sources = package.mentions().into_iter().filter(|(place, _)| *place == Place::Source);
+            let sources =
+                package.mentions().into_iter().filter(|(place, _)| *place == Place::Source);
             plan.sources_read.extend(sources.map(|(_, name)| ids[name.as_str()]));
             planned.units.push(id);
         }
         let mut seen = BTreeSet::new();
         planned.problems.retain(|problem| seen.insert(problem.message.clone()));
         requirements::name_packages(self.facts, &planned.system_packages, &mut planned.problems);
-        warnings.retain(|warning| plan.warnings.iter().all(|known| known.message != warning.message));
+        warnings
+            .retain(|warning| plan.warnings.iter().all(|known| known.message != warning.message));
         plan.warnings.extend(warnings);
         plan.variants.push(planned);
         Ok(())
@@ -151,15 +163,24 @@ impl Planner<'_> {
         let mut enter = |way| self.enter(&package.settings, way, local_folders, &needs, problems);
         let environment = enter(Way::to_build(&package.settings));
         let is_asked_for = self.only.is_empty() || self.only.contains(&package.name);
-        let is_tested =
-            package.role == Role::Project && self.until == Phase::Test && package.settings.test.enabled && is_asked_for;
+        let is_tested = package.role == Role::Project
+            && self.until == Phase::Test
+            && package.settings.test.enabled
+            && is_asked_for;
         let test_environment = is_tested.then(|| enter(Way::to_test(&package.settings)));
         let needed: Vec<&Unit> = needs.values().map(|id| &plan.units[*id]).collect();
         let compilers = Compilers::choose(self.facts, &environment, package, problems);
-        let tools =
-            requirements::check(self.facts, &environment, test_environment.as_deref(), package, &needed, problems)?;
+        let tools = requirements::check(
+            self.facts,
+            &environment,
+            test_environment.as_deref(),
+            package,
+            &needed,
+            problems,
+        )?;
         // A wrapper may share only the checkout, and a store may be read-only.
-        let is_in_store = package.role == Role::Dependency || (self.is_store_writable && environment.wrapper.is_none());
+        let is_in_store = package.role == Role::Dependency
+            || (self.is_store_writable && environment.wrapper.is_none());
         let support_folder = if is_in_store {
             self.store_root.join("support")
         } else {
@@ -179,22 +200,26 @@ impl Planner<'_> {
         let (mut additions, lacking) = ecosystem::additions(&context);
         problems.extend(lacking);
 
-        let ingredients = recipe::Ingredients { context, compilers: &compilers, tools: &tools, needed: &needed };
+        let ingredients =
+            recipe::Ingredients { context, compilers: &compilers, tools: &tools, needed: &needed };
         let recipe = ingredients.recipe(&mut additions);
         let inputs = keys::inputs(&ingredients, &additions, &recipe, source.as_ref())?;
-        let tests = test_environment.clone().map(|environment| TestPlan::new(&ingredients, &additions, environment));
+        let tests = test_environment
+            .clone()
+            .map(|environment| TestPlan::new(&ingredients, &additions, environment));
         if self.is_store_writable || !is_in_store {
             plan.support_files.append(&mut additions.support_files);
         }
         warnings.append(&mut additions.warnings);
 
         let is_local = package.local_folder().is_some();
-        let unknown =
-            (source.is_none() && !is_local).then(|| format!("the source of `{}` isn't pinned yet", package.name));
+        let unknown = (source.is_none() && !is_local)
+            .then(|| format!("the source of `{}` isn't pinned yet", package.name));
         Ok(Unit {
             package: package.clone(),
             variants: Vec::new(),
-            tree: (package.role == Role::Project).then(|| ProjectTree::new(&planned.folder, package)),
+            tree: (package.role == Role::Project)
+                .then(|| ProjectTree::new(&planned.folder, package)),
             unknown: unknown.or_else(|| needed.iter().find_map(|unit| unit.unknown.clone())),
             key: inputs.digest(),
             cxx: compilers.identified.get(&crate::model::Language::Cxx).map(Arc::clone),
@@ -242,7 +267,10 @@ impl Plan {
             needs: unit.needs.values().copied().collect(),
             source: unit.tree.as_ref().map(|tree| tree.folders.source.clone()),
         };
-        Outline { variants: self.variants.iter().map(variant).collect(), units: self.units.iter().map(unit).collect() }
+        Outline {
+            variants: self.variants.iter().map(variant).collect(),
+            units: self.units.iter().map(unit).collect(),
+        }
     }
 
     pub fn label(&self, unit: &Unit) -> String {

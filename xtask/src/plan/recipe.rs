@@ -14,7 +14,8 @@ pub struct Recipe {
     /// For every action, over the unit's environment.
     pub env: BTreeMap<String, Template>,
     pub command_prefix: Vec<String>,
-    /// In order. The test phase's own work has no command here, as that depends on which tests there are.
+    /// In order. The test phase's own work has no command here, as that depends on which tests
+    /// there are.
     pub actions: Vec<Action>,
     pub cmake: Option<CMakeRequest>,
     pub source_checks: Vec<SourceCheck>,
@@ -47,7 +48,8 @@ pub enum Parallelism {
     Share,
     /// It takes tokens through descriptors, as every GNU Make can.
     Descriptors,
-    /// It takes tokens from a named pipe, as Ninja does. An older Make beneath it needs the shim in this folder.
+    /// It takes tokens from a named pipe, as Ninja does. An older Make beneath it needs the shim in
+    /// this folder.
     Pipe {
         shim: Option<Utf8PathBuf>,
     },
@@ -82,10 +84,9 @@ impl Ingredients<'_> {
         match package.build_system {
             BuildSystem::CMake => {
                 let request = self.cmake_request(additions, &mut env);
-                let definitions = request
-                    .options
-                    .iter()
-                    .map(|(name, option)| cmake::define(name, option.cache_type.as_deref(), &option.value));
+                let definitions = request.options.iter().map(|(name, option)| {
+                    cmake::define(name, option.cache_type.as_deref(), &option.value)
+                });
                 main.push((
                     Phase::Configure,
                     plain(cmake::configure(request.generator, definitions)),
@@ -96,20 +97,22 @@ impl Ingredients<'_> {
                     plain(cmake::build(self.config(), &settings.targets, &settings.build_args)),
                     builds.clone(),
                 ));
+                main.extend(settings.install.then(|| {
+                    (Phase::Install, plain(cmake::install(self.config())), Parallelism::Serial)
+                }));
                 main.extend(
-                    settings
-                        .install
-                        .then(|| (Phase::Install, plain(cmake::install(self.config())), Parallelism::Serial)),
-                );
-                main.extend(
-                    self.context.test_environment.map(|_| (Phase::Test, Invocation::default(), Parallelism::Serial)),
+                    self.context
+                        .test_environment
+                        .map(|_| (Phase::Test, Invocation::default(), Parallelism::Serial)),
                 );
                 cmake_request = Some(request);
             }
             BuildSystem::Autotools => {
                 self.add_plain_variables(additions, &mut env);
-                let bootstrap =
-                    Invocation { cwd: Some(Template::folder(Place::Source, None)), ..plain(autotools::bootstrap()) };
+                let bootstrap = Invocation {
+                    cwd: Some(Template::folder(Place::Source, None)),
+                    ..plain(autotools::bootstrap())
+                };
                 main.push((Phase::Configure, bootstrap, Parallelism::Serial));
                 main.push((
                     Phase::Configure,
@@ -129,7 +132,12 @@ impl Ingredients<'_> {
             }
             BuildSystem::Commands => {
                 self.add_plain_variables(additions, &mut env);
-                main.extend(package.commands.iter().map(|command| (Phase::Build, command.clone(), builds.clone())));
+                main.extend(
+                    package
+                        .commands
+                        .iter()
+                        .map(|command| (Phase::Build, command.clone(), builds.clone())),
+                );
             }
             BuildSystem::Prebuilt => {}
         }
@@ -144,12 +152,16 @@ impl Ingredients<'_> {
             invocation,
             parallelism,
         });
-        let mut actions: Vec<Action> = main.chain(settings.steps.iter().map(|step| self.step(step, &builds))).collect();
+        let mut actions: Vec<Action> =
+            main.chain(settings.steps.iter().map(|step| self.step(step, &builds))).collect();
         actions.sort_by_key(|action| (action.phase, action.place()));
         let uses_count = |action: &&mut Action| {
             action.invocation.templates().flat_map(Template::slots).any(|slot| *slot == Slot::Jobs)
         };
-        actions.iter_mut().filter(uses_count).for_each(|action| action.parallelism = Parallelism::Share);
+        actions
+            .iter_mut()
+            .filter(uses_count)
+            .for_each(|action| action.parallelism = Parallelism::Share);
         Recipe {
             env,
             actions,
@@ -161,7 +173,8 @@ impl Ingredients<'_> {
     }
 
     pub fn config(&self) -> Option<&str> {
-        cmake::is_multi_config(self.tools.generator).then_some(cmake::config(&self.settings().build_type))
+        cmake::is_multi_config(self.tools.generator)
+            .then_some(cmake::config(&self.settings().build_type))
     }
 
     fn step(&self, step: &Step, builds: &Parallelism) -> Action {
@@ -170,8 +183,11 @@ impl Ingredients<'_> {
         if let StepAction::Target(target) = &step.action {
             let targets = std::slice::from_ref(target);
             let is_cmake = self.context.package.build_system == BuildSystem::CMake;
-            invocation.argv =
-                if is_cmake { cmake::build(self.config(), targets, &[]) } else { autotools::make(targets, &[]) };
+            invocation.argv = if is_cmake {
+                cmake::build(self.config(), targets, &[])
+            } else {
+                autotools::make(targets, &[])
+            };
         }
         Action {
             phase,
@@ -181,7 +197,11 @@ impl Ingredients<'_> {
                 is_after: step.position == Position::After(phase),
             },
             invocation,
-            parallelism: if step.action == StepAction::Run { Parallelism::Serial } else { builds.clone() },
+            parallelism: if step.action == StepAction::Run {
+                Parallelism::Serial
+            } else {
+                builds.clone()
+            },
         }
     }
 
@@ -197,10 +217,16 @@ impl Ingredients<'_> {
         if !generator.starts_with(cmake::NINJA) || !self.tools.ninja_takes_tokens() {
             return Parallelism::Share;
         }
-        let shim = self.tools.make.as_ref().filter(|(_, version)| !version.at_least(&[4, 4])).map(|(make, _)| {
-            let script = include_str!("make_shim.sh").replace("@MAKE@", &shell_quote(make.as_str()));
-            additions.support(self.context.support_folder, &[("make", script.clone()), ("gmake", script)])
-        });
+        let shim = self.tools.make.as_ref().filter(|(_, version)| !version.at_least(&[4, 4])).map(
+            |(make, _)| {
+                let script =
+                    include_str!("make_shim.sh").replace("@MAKE@", &shell_quote(make.as_str()));
+                additions.support(
+                    self.context.support_folder,
+                    &[("make", script.clone()), ("gmake", script)],
+                )
+            },
+        );
         Parallelism::Pipe { shim }
     }
 }

@@ -37,7 +37,9 @@ pub fn check(
     // A tool that the run builds may be what provides a program.
     if !needed.iter().any(|unit| unit.package.tool) {
         let is_missing = |name: &str| {
-            std::iter::once(environment).chain(test_environment).all(|place| facts.program(place, name).is_none())
+            std::iter::once(environment)
+                .chain(test_environment)
+                .all(|place| facts.program(place, name).is_none())
         };
         for (name, origin) in requires.programs.iter().filter(|(name, _)| is_missing(name)) {
             problems.push(
@@ -48,20 +50,25 @@ pub fn check(
             );
         }
     }
-    if let Some((vendor, _)) =
-        requires.gpu.zip(test_environment).filter(|(vendor, place)| !ecosystem::has_gpu(facts, place, *vendor))
+    if let Some((vendor, _)) = requires
+        .gpu
+        .zip(test_environment)
+        .filter(|(vendor, place)| !ecosystem::has_gpu(facts, place, *vendor))
     {
-        let problem = Error::input(format!("the tests require an {vendor} GPU, and there is none here"))
-            .at(package.origin("requires.gpu"));
-        problems.push(
-            problem.help("build here with `--until install`, and run `xtask test --no-build` where there is one"),
-        );
+        let problem =
+            Error::input(format!("the tests require an {vendor} GPU, and there is none here"))
+                .at(package.origin("requires.gpu"));
+        problems.push(problem.help(
+            "build here with `--until install`, and run `xtask test --no-build` where there is one",
+        ));
     }
 
     let version = |program: &str| facts.version(environment, program);
     let make = || facts.program(environment, "make").zip(version("make"));
     let mut tools = match package.build_system {
-        BuildSystem::CMake => Tools { cmake: version("cmake"), ninja: version("ninja"), make: make(), generator: "" },
+        BuildSystem::CMake => {
+            Tools { cmake: version("cmake"), ninja: version("ninja"), make: make(), generator: "" }
+        }
         BuildSystem::Autotools if make().is_none() => {
             problems.push(
                 Error::input(format!("`{}` needs make, which wasn't found", package.name))
@@ -81,8 +88,9 @@ pub fn check(
         ),
         Some(found) if !found.at_least(&oldest.0) => {
             problems.push(
-                Error::input(format!("CMake {found} is too old"))
-                    .help(format!("install {oldest} or later, for example with `pip install cmake`")),
+                Error::input(format!("CMake {found} is too old")).help(format!(
+                    "install {oldest} or later, for example with `pip install cmake`"
+                )),
             );
         }
         Some(_) => {}
@@ -94,9 +102,14 @@ pub fn check(
         tools.generator != "Xcode" && tools.ninja.is_none()
     };
     if lacks {
-        let problem = Error::input(format!("the generator {} needs a program that wasn't found", tools.generator));
+        let problem = Error::input(format!(
+            "the generator {} needs a program that wasn't found",
+            tools.generator
+        ));
         problems.push(
-            problem.help("install ninja (the package may be called ninja-build) or make").for_lack_of_a_package(),
+            problem
+                .help("install ninja (the package may be called ninja-build) or make")
+                .for_lack_of_a_package(),
         );
     }
     Ok(tools)
@@ -106,16 +119,27 @@ fn generator(package: &Package, tools: &Tools, environment: &Environment) -> Res
     if let Some(typed) = &package.settings.generator {
         let known = cmake::GENERATORS.into_iter().find(|known| known.eq_ignore_ascii_case(typed));
         let known = known.or(typed.eq_ignore_ascii_case("make").then_some(cmake::MAKE));
-        return known
-            .ok_or_else(|| Error::unknown("generator", typed, cmake::GENERATORS).at(package.origin("generator")));
+        return known.ok_or_else(|| {
+            Error::unknown("generator", typed, cmake::GENERATORS).at(package.origin("generator"))
+        });
     }
     // A dependency is built once, so sharing the job budget matters more than quick rebuilds.
-    let prefers_make = package.role == Role::Dependency && !tools.ninja_takes_tokens() && environment.wrapper.is_none();
-    Ok(if tools.make.is_some() && (prefers_make || tools.ninja.is_none()) { cmake::MAKE } else { cmake::NINJA })
+    let prefers_make = package.role == Role::Dependency
+        && !tools.ninja_takes_tokens()
+        && environment.wrapper.is_none();
+    Ok(if tools.make.is_some() && (prefers_make || tools.ninja.is_none()) {
+        cmake::MAKE
+    } else {
+        cmake::NINJA
+    })
 }
 
 /// Adds to each problem that a system package may cure the command that installs the variant's.
-pub fn name_packages(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<String>>, problems: &mut [Error]) {
+pub fn name_packages(
+    facts: &dyn Facts,
+    packages: &BTreeMap<String, BTreeSet<String>>,
+    problems: &mut [Error],
+) {
     for problem in problems.iter_mut().filter(|problem| problem.lacks_a_package) {
         if let (Some(help), Some(command)) = (&mut problem.help, install_command(facts, packages)) {
             help.push_str(&format!("\nthe packages for this variant: {command}"));
@@ -123,10 +147,17 @@ pub fn name_packages(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<Str
     }
 }
 
-fn install_command(facts: &dyn Facts, packages: &BTreeMap<String, BTreeSet<String>>) -> Option<String> {
+fn install_command(
+    facts: &dyn Facts,
+    packages: &BTreeMap<String, BTreeSet<String>>,
+) -> Option<String> {
     let here = facts.enter(&Default::default()).ok()?;
     let managers = [("apt", "apt-get"), ("dnf", "dnf"), ("brew", "brew")];
-    let (manager, program) = managers.into_iter().find(|(_, program)| facts.program(&here, program).is_some())?;
+    let (manager, program) =
+        managers.into_iter().find(|(_, program)| facts.program(&here, program).is_some())?;
     let sudo = if facts.is_root() || manager == "brew" { "" } else { "sudo " };
-    Some(format!("{sudo}{program} install {}", shell_join(packages.get(manager).filter(|names| !names.is_empty())?)))
+    Some(format!(
+        "{sudo}{program} install {}",
+        shell_join(packages.get(manager).filter(|names| !names.is_empty())?)
+    ))
 }

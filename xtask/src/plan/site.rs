@@ -18,7 +18,11 @@ pub struct Way<'a> {
 
 impl<'a> Way<'a> {
     pub fn to_build(settings: &'a Settings) -> Self {
-        Self { wrapper: &settings.wrapper, container: settings.container.as_ref(), without_env: &[] }
+        Self {
+            wrapper: &settings.wrapper,
+            container: settings.container.as_ref(),
+            without_env: &[],
+        }
     }
 
     pub fn to_test(settings: &'a Settings) -> Self {
@@ -31,7 +35,8 @@ impl<'a> Way<'a> {
 }
 
 impl Planner<'_> {
-    /// The site without its container. Variables that name a package's folder wait until the command runs.
+    /// The site without its container. Variables that name a package's folder wait until the
+    /// command runs.
     fn bare_site(&self, settings: &Settings, way: Way) -> Site {
         let env: EnvChanges = settings
             .env
@@ -39,7 +44,12 @@ impl Planner<'_> {
             .filter(|(name, _)| !way.without_env.contains(name))
             .filter_map(|(name, value)| Some((name.clone(), Some(value.literal()?.into()))))
             .collect();
-        let wrapper = || Wrapper { argv: way.wrapper.into(), cwd: self.root.into(), env: env.clone(), container: None };
+        let wrapper = || Wrapper {
+            argv: way.wrapper.into(),
+            cwd: self.root.into(),
+            env: env.clone(),
+            container: None,
+        };
         Site {
             wrapper: (!way.wrapper.is_empty()).then(wrapper),
             env,
@@ -50,13 +60,15 @@ impl Planner<'_> {
 
     /// Where the way's container is started from.
     pub fn outside(&self, settings: &Settings, way: Way) -> Result<Arc<Environment>> {
-        self.facts.enter(&Site { wrapper: self.bare_site(settings, way).wrapper, ..Site::default() })
+        self.facts
+            .enter(&Site { wrapper: self.bare_site(settings, way).wrapper, ..Site::default() })
     }
 
     /// For conditions, which are decided before planning.
     pub fn cxx_name(&self, settings: &Settings) -> Option<CompilerName> {
         let mut problems = Vec::new();
-        let environment = self.enter(settings, Way::to_build(settings), &[], &BTreeMap::new(), &mut problems);
+        let environment =
+            self.enter(settings, Way::to_build(settings), &[], &BTreeMap::new(), &mut problems);
         problems.is_empty().then(|| Compilers::cxx_name(self.facts, &environment, settings))?
     }
 
@@ -72,18 +84,26 @@ impl Planner<'_> {
         let mut site = self.bare_site(settings, way);
         let enclosed = way.container.map_or(Ok(()), |container| {
             let cache = settings.compiler_cache.iter().filter_map(|cache| cache.dir.clone());
-            self.enclose(&mut site, container, &cache.chain(sources.iter().cloned()).collect::<Vec<_>>())
+            self.enclose(
+                &mut site,
+                container,
+                &cache.chain(sources.iter().cloned()).collect::<Vec<_>>(),
+            )
         });
         let entered = enclosed.and_then(|()| self.facts.enter(&site)).and_then(|environment| {
             // A loaded module's Kokkos_ROOT would beat the Kokkos that the manifest asks for.
             let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
             let is_rival = |variable: &&String| {
-                let package = variable.strip_suffix("_ROOT").or_else(|| variable.strip_suffix("_DIR"));
+                let package =
+                    variable.strip_suffix("_ROOT").or_else(|| variable.strip_suffix("_DIR"));
                 package.is_some_and(|package| {
-                    !settings.env.contains_key(*variable) && needs.keys().any(|name| plain(name) == plain(package))
+                    !settings.env.contains_key(*variable)
+                        && needs.keys().any(|name| plain(name) == plain(package))
                 })
             };
-            site.env.extend(environment.variables.keys().filter(is_rival).map(|name| (name.clone(), None)));
+            site.env.extend(
+                environment.variables.keys().filter(is_rival).map(|name| (name.clone(), None)),
+            );
             self.facts.enter(&site)
         });
         entered.unwrap_or_else(|problem| {
@@ -97,5 +117,11 @@ impl Planner<'_> {
 fn unreachable_site(facts: &dyn Facts, site: Site) -> Arc<Environment> {
     let here = facts.enter(&Site { env: site.env, ..Site::default() }).unwrap_or_default();
     let (variables, changes) = (here.variables.clone(), here.changes.clone());
-    Arc::new(Environment { id: here.id, wrapper: site.wrapper, variables, changes, ..Environment::default() })
+    Arc::new(Environment {
+        id: here.id,
+        wrapper: site.wrapper,
+        variables,
+        changes,
+        ..Environment::default()
+    })
 }

@@ -15,18 +15,35 @@ pub struct TestPlan {
 }
 
 impl TestPlan {
-    pub fn new(ingredients: &Ingredients, additions: &Additions, environment: Arc<Environment>) -> Self {
-        let context = crate::ecosystem::Context { environment: &environment, ..ingredients.context };
+    pub fn new(
+        ingredients: &Ingredients,
+        additions: &Additions,
+        environment: Arc<Environment>,
+    ) -> Self {
+        let context =
+            crate::ecosystem::Context { environment: &environment, ..ingredients.context };
         let mut env = additions.env.clone();
         let findings = additions.tests.findings.iter().flat_map(|findings| &findings.options);
         findings.clone().for_each(|(name, _)| drop(env.remove(*name)));
-        env.extend(additions.tests.env.clone().into_iter().filter(|(name, _)| environment.get(name).is_none()));
+        env.extend(
+            additions
+                .tests
+                .env
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| environment.get(name).is_none()),
+        );
         env.extend(Ingredients { context, ..*ingredients }.search_paths(additions));
         env.extend(ingredients.settings().test.env.clone());
         for (name, ours) in findings {
-            // The last value of an option wins, so the user's go last, and those for tests after those inherited.
-            let theirs = environment.get(name).map(Template::from).into_iter().chain(env.remove(*name));
-            env.insert((*name).into(), Template::join(std::iter::once(ours.as_str().into()).chain(theirs), ":"));
+            // The last value of an option wins, so the user's go last, and those for tests after
+            // those inherited.
+            let theirs =
+                environment.get(name).map(Template::from).into_iter().chain(env.remove(*name));
+            env.insert(
+                (*name).into(),
+                Template::join(std::iter::once(ours.as_str().into()).chain(theirs), ":"),
+            );
         }
         Self { env, additions: additions.tests.clone(), environment: environment.clone() }
     }

@@ -60,7 +60,11 @@ impl ProjectTree {
 
     /// The folders that hold those of all a variant's projects.
     pub fn around_all(root: &Utf8Path, variant_folder: &Utf8Path) -> Folders {
-        Folders { source: root.into(), build: variant_folder.into(), prefix: variant_folder.join("install") }
+        Folders {
+            source: root.into(),
+            build: variant_folder.into(),
+            prefix: variant_folder.join("install"),
+        }
     }
 
     pub fn new(variant_folder: &Utf8Path, package: &Package) -> Self {
@@ -78,6 +82,7 @@ impl ProjectTree {
 
 impl Unit {
     pub fn shown_key(&self) -> Option<String> {
-        (self.package.role == Role::Dependency && self.unknown.is_none()).then(|| self.key.short().into())
+        (self.package.role == Role::Dependency && self.unknown.is_none())
+            .then(|| self.key.short().into())
     }
 }

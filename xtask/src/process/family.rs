@@ -1,7 +1,7 @@
 //! Ending a command with all that it started.
 //!
-//! Ninja gives each job a process group of its own, so a group is too small a net. Each command leads a session, and
-//! its family is that session with every descendant of a member.
+//! Ninja gives each job a process group of its own, so a group is too small a net. Each command
+//! leads a session, and its family is that session with every descendant of a member.
 
 use rustix::process::{Pid, Signal, kill_process};
 use std::{
@@ -14,7 +14,8 @@ use std::{
 const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(20);
 
-/// Passes the signal on, waits a little, then kills what is left. `reap` collects the leader once it has exited.
+/// Passes the signal on, waits a little, then kills what is left. `reap` collects the leader once
+/// it has exited.
 pub fn stop(leaders: &[u32], signal: Option<i32>, reap: &dyn Fn()) {
     stop_within(GRACE, leaders, signal, reap);
 }
@@ -61,8 +62,10 @@ fn send(family: &BTreeSet<u32>, signal: Signal) {
 /// `known` keeps those that left the session and have since lost their parent.
 fn members(leaders: &[u32], known: BTreeSet<u32>) -> BTreeSet<u32> {
     let processes = living();
-    let belongs = |process: &&Process| known.contains(&process.pid) || leaders.contains(&process.session);
-    let mut family: BTreeSet<u32> = processes.iter().filter(belongs).map(|process| process.pid).collect();
+    let belongs =
+        |process: &&Process| known.contains(&process.pid) || leaders.contains(&process.session);
+    let mut family: BTreeSet<u32> =
+        processes.iter().filter(belongs).map(|process| process.pid).collect();
     loop {
         let before = family.len();
         for process in &processes {
@@ -88,7 +91,8 @@ fn living() -> Vec<Process> {
     let read = |entry: std::fs::DirEntry| {
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        let [state, parent, _, session, ..] = stat.rsplit_once(')')?.1.split_whitespace().collect::<Vec<_>>()[..]
+        let [state, parent, _, session, ..] =
+            stat.rsplit_once(')')?.1.split_whitespace().collect::<Vec<_>>()[..]
         else {
             return None;
         };
@@ -100,12 +104,20 @@ fn living() -> Vec<Process> {
 
 #[cfg(not(target_os = "linux"))]
 fn living() -> Vec<Process> {
-    let table = duct::cmd!("ps", "-A", "-o", "pid=", "-o", "stat=", "-o", "ppid=").read().unwrap_or_default();
+    let table = duct::cmd!("ps", "-A", "-o", "pid=", "-o", "stat=", "-o", "ppid=")
+        .read()
+        .unwrap_or_default();
     let read = |row: &str| {
-        let [pid, state, parent] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let [pid, state, parent] = row.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let pid: u32 = pid.parse().ok().filter(|_| !state.starts_with('Z'))?;
         let session = rustix::process::getsid(Some(Pid::from_raw(pid as i32)?)).ok()?;
-        Some(Process { pid, parent: parent.parse().ok()?, session: session.as_raw_nonzero().get().unsigned_abs() })
+        Some(Process {
+            pid,
+            parent: parent.parse().ok()?,
+            session: session.as_raw_nonzero().get().unsigned_abs(),
+        })
     };
     table.lines().filter_map(read).collect()
 }

@@ -1,7 +1,8 @@
-//! A second copy of this program that kills our commands if we die without the chance to, as by SIGKILL.
+//! A second copy of this program that kills our commands if we die without the chance to, as by
+//! SIGKILL.
 //!
-//! Otherwise a compiler could go on writing into a build folder while the next run uses it. The guardian reads
-//! five-byte messages, a sign and a session id, from a pipe that closes when we end.
+//! Otherwise a compiler could go on writing into a build folder while the next run uses it. The
+//! guardian reads five-byte messages, a sign and a session id, from a pipe that closes when we end.
 
 use super::family;
 use std::{
@@ -24,7 +25,8 @@ static GUARDIAN: LazyLock<Option<Guardian>> = LazyLock::new(|| {
     // A unit test's executable is no xtask.
     let program = std::env::current_exe().ok().filter(|_| !cfg!(test))?;
     let (reader, pipe) = io::pipe().ok()?;
-    let guardian = duct::cmd(program, [ARGUMENT]).stdin_file(reader).stdout_null().stderr_null().unchecked();
+    let guardian =
+        duct::cmd(program, [ARGUMENT]).stdin_file(reader).stdout_null().stderr_null().unchecked();
     let own_group = |command: &mut std::process::Command| {
         command.process_group(0);
         Ok(())
@@ -46,7 +48,8 @@ pub fn serve_as_guardian() -> bool {
         }
     }
     if !sessions.is_empty() {
-        // A container's client must live to pass the signal on. It all ends well within `await_guardian`'s patience.
+        // A container's client must live to pass the signal on. It all ends well within
+        // `await_guardian`'s patience.
         family::stop_within(Duration::from_millis(300), &Vec::from_iter(sessions), None, &|| ());
     }
     true
@@ -61,7 +64,8 @@ pub fn start_in_own_session(command: &mut std::process::Command) -> io::Result<(
         tell(guardian, b'+', session.as_raw_nonzero().get().unsigned_abs());
         Ok(())
     };
-    // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor locks.
+    // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor
+    // locks.
     unsafe { command.pre_exec(in_child) };
     Ok(())
 }
@@ -70,7 +74,8 @@ pub fn forget(sessions: &[u32]) {
     sessions.iter().for_each(|session| tell(GUARDIAN.as_ref(), b'-', *session));
 }
 
-/// A child whose exec failed has reported an id that we never learn, and that the system may give to a stranger.
+/// A child whose exec failed has reported an id that we never learn, and that the system may give
+/// to a stranger.
 pub fn forget_the_dead() {
     tell(GUARDIAN.as_ref(), b'?', 0);
 }
@@ -90,7 +95,8 @@ pub fn guardian_pid() -> Option<u32> {
 /// Gives a dead run's guardian a moment to finish, before its folders are used again.
 pub fn await_guardian(pid: Option<u32>) {
     let deadline = Instant::now() + Duration::from_secs(2);
-    while pid != guardian_pid() && pid.is_some_and(family::is_running) && Instant::now() < deadline {
+    while pid != guardian_pid() && pid.is_some_and(family::is_running) && Instant::now() < deadline
+    {
         thread::sleep(Duration::from_millis(5));
     }
 }

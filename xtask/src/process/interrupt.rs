@@ -15,7 +15,8 @@ use std::{
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// The first signal winds the run down. A second ends us at once, and leaves the children to the guardian.
+/// The first signal winds the run down. A second ends us at once, and leaves the children to the
+/// guardian.
 pub fn handle_signals() -> io::Result<()> {
     let seen = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {

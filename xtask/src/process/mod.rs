@@ -44,8 +44,9 @@ impl fmt::Display for Exit {
     }
 }
 
-/// Runs a command with all its output going straight to `log`. With no pipe, neither the output's size nor a daemon
-/// that outlives the command can hold us up. `keep_going` is asked a few times a second.
+/// Runs a command with all its output going straight to `log`. With no pipe, neither the output's
+/// size nor a daemon that outlives the command can hold us up. `keep_going` is asked a few times a
+/// second.
 pub fn run(command: &Command, log: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
     interruptibly(keep_going, |keep_going| supervise(command, log, log, keep_going))
 }
@@ -70,7 +71,9 @@ impl Captured {
     pub fn or_fail(self, doing: impl fmt::Display) -> Result<String> {
         match self.exit {
             Exit::SUCCESS => Ok(self.stdout),
-            exit => Err(Error::failed(format!("{doing} failed ({exit}):\n{}", self.stderr.trim_end()))),
+            exit => {
+                Err(Error::failed(format!("{doing} failed ({exit}):\n{}", self.stderr.trim_end())))
+            }
         }
     }
 }
@@ -103,13 +106,24 @@ fn collect(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Ca
     Ok(Captured { exit, stdout: read(stdout)?, stderr: read(stderr)? })
 }
 
-fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
+fn supervise(
+    command: &Command,
+    stdout: &File,
+    stderr: &File,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Exit> {
     // A container is no descendant of its client, so it is stopped by name.
     static CONTAINERS: AtomicUsize = AtomicUsize::new(0);
     let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-    let name = format!("xtask-{}-{started}-{}", std::process::id(), CONTAINERS.fetch_add(1, Ordering::Relaxed));
-    let (kill, named) =
-        (command.to_engine(&["kill", &name]), command.clone().with_run_option(&format!("--name={name}")));
+    let name = format!(
+        "xtask-{}-{started}-{}",
+        std::process::id(),
+        CONTAINERS.fetch_add(1, Ordering::Relaxed)
+    );
+    let (kill, named) = (
+        command.to_engine(&["kill", &name]),
+        command.clone().with_run_option(&format!("--name={name}")),
+    );
     let command = named.flattened();
     let handle = expression(&command)?
         .stdin_null()
@@ -122,7 +136,10 @@ fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut d
     let leaders = handle.pids();
     let exit = loop {
         if let Some(output) = handle.wait_timeout(TICK)? {
-            break output.status.code().map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
+            break output
+                .status
+                .code()
+                .map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
         }
         if !keep_going() {
             family::stop(&leaders, interrupting_signal(), &|| drop(handle.try_wait()));
@@ -140,7 +157,8 @@ fn supervise(command: &Command, stdout: &File, stderr: &File, keep_going: &mut d
     Ok(exit)
 }
 
-/// Becomes the command, so that it has the terminal and its signals to itself. Returns only on failure.
+/// Becomes the command, so that it has the terminal and its signals to itself. Returns only on
+/// failure.
 pub fn replace_with(command: &Command) -> Error {
     let command = command.flattened();
     let become_it = |child: &mut std::process::Command| Err(child.exec());
@@ -152,7 +170,8 @@ pub fn replace_with(command: &Command) -> Error {
 }
 
 fn expression(command: &Command) -> Result<duct::Expression> {
-    let (program, arguments) = command.argv.split_first().ok_or_else(|| Error::input("a command is empty"))?;
+    let (program, arguments) =
+        command.argv.split_first().ok_or_else(|| Error::input("a command is empty"))?;
     // As in a shell, a relative program is looked for in the command's folder.
     let program = match &command.cwd {
         Some(cwd) if program.contains('/') => cwd.join(program).into_string(),
@@ -161,7 +180,10 @@ fn expression(command: &Command) -> Result<duct::Expression> {
     let mut expression = duct::cmd(program, arguments).unchecked();
     if let Some(cwd) = &command.cwd {
         if !cwd.is_dir() {
-            return Err(Error::failed(format!("can't run `{}` in {cwd}: no such folder", command.argv[0])));
+            return Err(Error::failed(format!(
+                "can't run `{}` in {cwd}: no such folder",
+                command.argv[0]
+            )));
         }
         expression = expression.dir(cwd);
     }
@@ -172,12 +194,15 @@ fn expression(command: &Command) -> Result<duct::Expression> {
 }
 
 fn cannot_start(command: &Command, cause: &io::Error) -> Error {
-    let message = format!("can't run `{}`: {cause}", command.argv.first().map_or("", String::as_str));
+    let message =
+        format!("can't run `{}`: {cause}", command.argv.first().map_or("", String::as_str));
     match cause.kind() {
         io::ErrorKind::NotFound => {
             Error::input(message).help("check the name, and install the program or put it on PATH")
         }
-        io::ErrorKind::PermissionDenied => Error::input(message).help("make it executable with `chmod +x`"),
+        io::ErrorKind::PermissionDenied => {
+            Error::input(message).help("make it executable with `chmod +x`")
+        }
         _ => Error::failed(message),
     }
 }

@@ -1,4 +1,5 @@
-//! One file that carries entries and sources to a machine with no network: a tar of an index, and of a parcel for each.
+//! One file that carries entries and sources to a machine with no network: a tar of an index, and
+//! of a parcel for each.
 
 use super::{
     offer::{FORMAT, Offer, Refusal},
@@ -53,7 +54,12 @@ impl Export<'_> {
         let (_cleanup, scratch) = store.scratch()?;
         let (packed, mut index) = (
             scratch.join("packed"),
-            Index { format: FORMAT, entries: Vec::new(), sources: Vec::new(), heads: BTreeMap::new() },
+            Index {
+                format: FORMAT,
+                entries: Vec::new(),
+                sources: Vec::new(),
+                heads: BTreeMap::new(),
+            },
         );
         let keep = |parcel: &Parcel| fs::rename(&packed, scratch.join(parcel.file_name()));
         for record in &self.entries {
@@ -64,19 +70,28 @@ impl Export<'_> {
         for (id, tree) in self.sources {
             let archive = Parcel::pack(&tree.folder, &tree.record.files, &packed)?;
             keep(&archive)?;
-            index.sources.push(PackedSource { id: id.clone(), archive, record: tree.record.clone() });
+            index.sources.push(PackedSource {
+                id: id.clone(),
+                archive,
+                record: tree.record.clone(),
+            });
         }
         for head in files::children(&store.heads_folder()) {
-            let is_carried = |commit: &String| self.sources.values().any(|tree| tree.record.identity.contains(commit));
-            index
-                .heads
-                .extend(head.file_name().map(String::from).zip(fs::read_to_string(&head).ok().filter(is_carried)));
+            let is_carried = |commit: &String| {
+                self.sources.values().any(|tree| tree.record.identity.contains(commit))
+            };
+            index.heads.extend(
+                head.file_name()
+                    .map(String::from)
+                    .zip(fs::read_to_string(&head).ok().filter(is_carried)),
+            );
         }
         let parcels = files::children(&scratch);
         files::write_json(&scratch.join(INDEX), &index)?;
         let mut builder = tar::Builder::new(into);
         for part in std::iter::once(scratch.join(INDEX)).chain(parcels) {
-            let mut header = parcel::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
+            let mut header =
+                parcel::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
             builder.append_data(
                 &mut header,
                 part.file_name().unwrap_or_default(),
@@ -87,18 +102,21 @@ impl Export<'_> {
     }
 }
 
-/// An entry that can't work at this store's path is left out with a warning; its source is there to build it from.
+/// An entry that can't work at this store's path is left out with a warning; its source is there to
+/// build it from.
 pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
     let (store, (_cleanup, scratch)) = (sources.store, sources.store.scratch()?);
     let index = spread(file, &scratch)?;
     let damaged = |package: &str, how: String| {
-        Error::input(format!("`{package}` in {file} is damaged: {how}")).help("copy the file again, or export it again")
+        Error::input(format!("`{package}` in {file} is damaged: {how}"))
+            .help("copy the file again, or export it again")
     };
     let mut imported = Imported::default();
     for PackedSource { id, archive, record } in index.sources {
         if sources.stored(&id).is_err() {
             let tree = scratch.join(id.short()).join("tree");
-            let unpacked = archive.unpack(&scratch.join(archive.file_name()), &record.files, &tree)?;
+            let unpacked =
+                archive.unpack(&scratch.join(archive.file_name()), &record.files, &tree)?;
             unpacked.map_err(|how| damaged(&record.package, how))?;
             sources.adopt(&id, record, &tree)?;
         }
@@ -110,17 +128,18 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
     let mut ours: BTreeMap<&str, EntryRef> = BTreeMap::new();
     for offer in &index.entries {
         let theirs = &offer.record;
-        let beneath = theirs.beneath.iter().map(|(name, theirs)| match ours.get(theirs.entry.as_str()) {
-            Some(entry) => Ok((name.clone(), entry.clone())),
-            None => Err(Refusal::Unfit(format!("`{name}` beneath it was left out"))),
-        });
+        let beneath =
+            theirs.beneath.iter().map(|(name, theirs)| match ours.get(theirs.entry.as_str()) {
+                Some(entry) => Ok((name.clone(), entry.clone())),
+                None => Err(Refusal::Unfit(format!("`{name}` beneath it was left out"))),
+            });
         let adopted = match beneath.collect::<Result<BTreeMap<_, _>, _>>() {
             Err(refusal) => Err(refusal),
             Ok(beneath) => match store.copy_of(theirs, &beneath) {
                 Some(record) => Ok(record),
-                None => {
-                    offer.adopt(store, &scratch.join(offer.archive.file_name()), &beneath)?.map(|entry| entry.record)
-                }
+                None => offer
+                    .adopt(store, &scratch.join(offer.archive.file_name()), &beneath)?
+                    .map(|entry| entry.record),
             },
         };
         match adopted {
@@ -130,11 +149,12 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
             }
             Err(Refusal::Damaged(how)) => return Err(damaged(&theirs.package, how)),
             Err(Refusal::Unfit(why)) => {
-                let warning = Error::failed(format!("the build of `{}` is left out: {why}", theirs.package));
+                let warning =
+                    Error::failed(format!("the build of `{}` is left out: {why}", theirs.package));
                 let top = theirs.store_root().parent().unwrap_or(theirs.store_root());
-                (sources.events)(Event::Warning(
-                    warning.help(format!("it will be built from its source; with XTASK_CACHE_DIR={top} it would fit")),
-                ));
+                (sources.events)(Event::Warning(warning.help(format!(
+                    "it will be built from its source; with XTASK_CACHE_DIR={top} it would fit"
+                ))));
             }
         }
     }
@@ -147,7 +167,8 @@ fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
         Error::input(format!("{file} is cut short, or is no exported cache: {}", cause.to_string().escape_debug()))
             .help("give the whole file that `xtask cache export` wrote, unpacked if it was compressed since")
     };
-    let opened = fs::File::open(file).map_err(|cause| Error::input(cause.to_string()).help("check the file's name"))?;
+    let opened = fs::File::open(file)
+        .map_err(|cause| Error::input(cause.to_string()).help("check the file's name"))?;
     let mut archive = tar::Archive::new(Interruptible(io::BufReader::new(opened)));
     let mut parts = archive.entries().map_err(|cause| wrong(&cause))?;
     // The parser's own message would quote the bytes.
@@ -155,17 +176,24 @@ fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
         .next()
         .ok_or_else(|| wrong(&"it is empty"))?
         .map_err(|_| wrong(&"its start is not that of a tar file"))?;
-    let document: serde_json::Value = serde_json::from_reader(first).map_err(|cause| wrong(&cause))?;
+    let document: serde_json::Value =
+        serde_json::from_reader(first).map_err(|cause| wrong(&cause))?;
     if document["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
-        return Err(Error::input(format!("{file} was exported by a later xtask")).help("upgrade this one"));
+        return Err(
+            Error::input(format!("{file} was exported by a later xtask")).help("upgrade this one")
+        );
     }
     let index: Index = serde_json::from_value(document).map_err(|cause| wrong(&cause))?;
     if !index.entries.iter().all(Offer::is_well_formed) {
         return Err(wrong(&"an entry is misnamed"));
     }
-    let parcels =
-        index.entries.iter().map(|offer| &offer.archive).chain(index.sources.iter().map(|source| &source.archive));
-    let mut awaited: BTreeMap<String, u64> = parcels.map(|parcel| (parcel.file_name(), parcel.size)).collect();
+    let parcels = index
+        .entries
+        .iter()
+        .map(|offer| &offer.archive)
+        .chain(index.sources.iter().map(|source| &source.archive));
+    let mut awaited: BTreeMap<String, u64> =
+        parcels.map(|parcel| (parcel.file_name(), parcel.size)).collect();
     for part in parts {
         crate::process::check_interrupt()?;
         let mut part = part.map_err(|cause| wrong(&cause))?;

@@ -1,7 +1,8 @@
 //! Entries beyond one store: a remote cache, and archives to carry by hand.
 //!
-//! A remote needs no listing. A key's offers are `0.json`, `1.json` and so on, as hosts differ. Archives are named after
-//! their checksums and written first, so two pushes at once leave one whole offer or the other.
+//! A remote needs no listing. A key's offers are `0.json`, `1.json` and so on, as hosts differ.
+//! Archives are named after their checksums and written first, so two pushes at once leave one
+//! whole offer or the other.
 
 mod address;
 mod export;
@@ -79,9 +80,16 @@ impl Remote {
         let (_cleanup, scratch) = self.store.scratch()?;
         let (file, mut offers) = (scratch.join("offer.json"), Vec::new());
         for number in 0..MAX_OFFERS {
-            let is_right =
-                |offer: &Offer| offer.is_well_formed() && offer.record.package == package && offer.record.key == *key;
-            match self.transport.get(&format!("{}/{number}.json", folder_of(package, key)), &file, MAX_OFFER_SIZE)? {
+            let is_right = |offer: &Offer| {
+                offer.is_well_formed()
+                    && offer.record.package == package
+                    && offer.record.key == *key
+            };
+            match self.transport.get(
+                &format!("{}/{number}.json", folder_of(package, key)),
+                &file,
+                MAX_OFFER_SIZE,
+            )? {
                 Ok(()) => offers.push(files::read_json(&file).filter(is_right)),
                 Err(Fault::Status(MISSING, _)) => break,
                 Err(fault) => return Ok(Err(fault)),
@@ -92,7 +100,8 @@ impl Remote {
 
     /// Asked once a run. A remote that fails offers nothing.
     fn offers(&self, package: &str, key: &Digest, events: Events) -> Result<Offers> {
-        let (known, folder) = (|| self.known.lock().unwrap_or_else(PoisonError::into_inner), folder_of(package, key));
+        let (known, folder) =
+            (|| self.known.lock().unwrap_or_else(PoisonError::into_inner), folder_of(package, key));
         if self.has_failed() {
             return Ok(Vec::new());
         }
@@ -112,7 +121,8 @@ impl Remote {
         Ok(self.offers(package, key, events)?.iter().any(Option::is_some))
     }
 
-    /// Brings an entry that suits this machine into the store. The remote's faults are warnings, and end in a miss.
+    /// Brings an entry that suits this machine into the store. The remote's faults are warnings,
+    /// and end in a miss.
     pub fn restore(&self, wanted: &Wanted, events: Events) -> Result<Lookup> {
         let (package, mut unfit, mut damage) = (wanted.package, None, None);
         let mut found = None;
@@ -131,12 +141,16 @@ impl Remote {
             };
             match refusal {
                 Refusal::Damaged(how) => damage = Some(how),
-                Refusal::Unfit(why) => unfit = Some(format!("the remote's build doesn't suit: {why}")),
+                Refusal::Unfit(why) => {
+                    unfit = Some(format!("the remote's build doesn't suit: {why}"))
+                }
             }
         }
         if let Some(how) = damage {
-            let warning =
-                Error::failed(format!("a build of `{package}` in the remote {} is damaged: {how}", self.name()));
+            let warning = Error::failed(format!(
+                "a build of `{package}` in the remote {} is damaged: {how}",
+                self.name()
+            ));
             events(Event::Warning(warning.help("`xtask cache push` replaces it")));
         }
         Ok(found.map_or(Lookup::Miss(unfit), |entry| Lookup::Hit(Box::new(entry))))
@@ -157,13 +171,20 @@ impl Remote {
         if let Some(misfit) = misfit {
             return Ok(Some(Err(Refusal::Unfit(misfit))));
         }
-        let text = format!("{} ({}) from {}", wanted.package, bytesize::ByteSize(offer.archive.size), self.name());
+        let text = format!(
+            "{} ({}) from {}",
+            wanted.package,
+            bytesize::ByteSize(offer.archive.size),
+            self.name()
+        );
         events(Event::status("Downloading", text));
         let (_cleanup, scratch) = self.store.scratch()?;
         let archive = scratch.join("archive");
         Ok(match self.transport.get(&archive_name(offer), &archive, offer.archive.size)? {
             Ok(()) => Some(offer.adopt(&self.store, &archive, &wanted.beneath)?),
-            Err(Fault::Status(MISSING, _)) => Some(Err(Refusal::Damaged("its archive is missing".into()))),
+            Err(Fault::Status(MISSING, _)) => {
+                Some(Err(Refusal::Damaged("its archive is missing".into())))
+            }
             Err(fault @ Fault::TooLarge) => Some(Err(Refusal::Damaged(fault.to_string()))),
             Err(fault) => {
                 self.give_up(&fault, events);
@@ -187,7 +208,9 @@ impl Remote {
             (Fault::Status(401 | 403, _), Address::S3(_)) => {
                 "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list the bucket too"
             }
-            (Fault::Status(401 | 403, _), _) => "check XTASK_REMOTE_TOKEN, or the user and password in XTASK_REMOTE",
+            (Fault::Status(401 | 403, _), _) => {
+                "check XTASK_REMOTE_TOKEN, or the user and password in XTASK_REMOTE"
+            }
             (Fault::Status(301 | 307 | 400 | 404, _), Address::S3(_)) => {
                 "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL"
             }

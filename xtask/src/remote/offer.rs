@@ -33,7 +33,12 @@ pub enum Refusal {
 impl Offer {
     pub fn pack(record: &Record, archive: &Utf8Path) -> Result<Self> {
         let archive = Parcel::pack(&record.prefix, &record.files, archive)?;
-        Ok(Self { format: FORMAT, archive, embedding: Embedding::of(record)?, record: record.clone() })
+        Ok(Self {
+            format: FORMAT,
+            archive,
+            embedding: Embedding::of(record)?,
+            record: record.clone(),
+        })
     }
 
     pub fn is_well_formed(&self) -> bool {
@@ -50,18 +55,35 @@ impl Offer {
 
     fn renames(&self, store: &Store, beneath: &BTreeMap<String, EntryRef>, entry: &str) -> Renames {
         let record = &self.record;
-        let names =
-            record.beneath.iter().filter_map(|(name, old)| Some((old.entry.clone(), beneath.get(name)?.entry.clone())));
+        let names = record
+            .beneath
+            .iter()
+            .filter_map(|(name, old)| Some((old.entry.clone(), beneath.get(name)?.entry.clone())));
         let roots = (format!("{}/", record.store_root()), format!("{}/", store.root()));
-        names.chain([(record.entry.clone(), entry.into()), roots]).filter(|(old, new)| old != new).collect()
+        names
+            .chain([(record.entry.clone(), entry.into()), roots])
+            .filter(|(old, new)| old != new)
+            .collect()
     }
 
     /// Why it can't lie in this store under the name `entry`.
-    pub fn obstacle(&self, store: &Store, beneath: &BTreeMap<String, EntryRef>, entry: &str) -> Option<String> {
+    pub fn obstacle(
+        &self,
+        store: &Store,
+        beneath: &BTreeMap<String, EntryRef>,
+        entry: &str,
+    ) -> Option<String> {
         let needs_quotes = !self.embedding.texts.is_empty() && !relocation::is_plain(store.root());
-        let unquoted =
-            || needs_quotes.then(|| format!("{} would need quotes in {}", store.root(), self.embedding.texts[0]));
-        self.embedding.obstacle.clone().or_else(unquoted).filter(|_| !self.renames(store, beneath, entry).is_empty())
+        let unquoted = || {
+            needs_quotes.then(|| {
+                format!("{} would need quotes in {}", store.root(), self.embedding.texts[0])
+            })
+        };
+        self.embedding
+            .obstacle
+            .clone()
+            .or_else(unquoted)
+            .filter(|_| !self.renames(store, beneath, entry).is_empty())
     }
 
     /// Makes it an entry of this store, on top of the entries `beneath`.
@@ -78,14 +100,21 @@ impl Offer {
         };
         let unpacked = match self.obstacle(store, beneath, &claim.entry) {
             Some(obstacle) => Err(Refusal::Unfit(obstacle)),
-            None => self.archive.unpack(archive, &theirs.files, &claim.prefix)?.map_err(Refusal::Damaged),
+            None => self
+                .archive
+                .unpack(archive, &theirs.files, &claim.prefix)?
+                .map_err(Refusal::Damaged),
         };
         let work = claim.work.clone();
         if let Err(refusal) = unpacked {
             drop(claim);
             return Ok(files::remove(&work).map(|()| Err(refusal))?);
         }
-        self.embedding.rewrite(theirs, &claim.prefix, &self.renames(store, beneath, &claim.entry))?;
+        self.embedding.rewrite(
+            theirs,
+            &claim.prefix,
+            &self.renames(store, beneath, &claim.entry),
+        )?;
         let files = Inventory::of(&claim.prefix, &mut store.hashes(&claim.entry))?;
         let record = Record {
             entry: claim.entry.clone(),

@@ -30,10 +30,17 @@ impl Parcel {
         let mut builder = tar::Builder::new(ZstdWriter::new(fs::File::create(archive)?));
         for (name, item) in &inventory.0 {
             match item {
-                Item::Folder => builder.append_data(&mut header(EntryType::Directory, 0o755, 0), name, io::empty()),
-                Item::Link(target) => builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target),
+                Item::Folder => builder.append_data(
+                    &mut header(EntryType::Directory, 0o755, 0),
+                    name,
+                    io::empty(),
+                ),
+                Item::Link(target) => {
+                    builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)
+                }
                 Item::File { size, executable, .. } => {
-                    let mut header = header(EntryType::Regular, if *executable { 0o755 } else { 0o644 }, *size);
+                    let mut header =
+                        header(EntryType::Regular, if *executable { 0o755 } else { 0o644 }, *size);
                     builder.append_data(
                         &mut header,
                         name,
@@ -47,11 +54,19 @@ impl Parcel {
     }
 
     fn of(archive: &Utf8Path) -> Result<Self> {
-        Ok(Self { sha256: Digest::of_reader(fs::File::open(archive)?)?, size: fs::metadata(archive)?.len() })
+        Ok(Self {
+            sha256: Digest::of_reader(fs::File::open(archive)?)?,
+            size: fs::metadata(archive)?.len(),
+        })
     }
 
     /// `folder` must be empty.
-    pub fn unpack(&self, archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> Result<Result<(), Damage>> {
+    pub fn unpack(
+        &self,
+        archive: &Utf8Path,
+        inventory: &Inventory,
+        folder: &Utf8Path,
+    ) -> Result<Result<(), Damage>> {
         if Self::of(archive)?.sha256 != self.sha256 {
             return Ok(Err("its archive has the wrong checksum".into()));
         }
@@ -69,8 +84,15 @@ impl Parcel {
         let unpacked = write_files(archive, inventory, folder);
         process::check_interrupt()?;
         Ok(match unpacked {
-            Ok(()) => inventory.damage(folder, &mut files::FileHashes::default()).map_or(Ok(()), Err),
-            Err(cause) if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+            Ok(()) => {
+                inventory.damage(folder, &mut files::FileHashes::default()).map_or(Ok(()), Err)
+            }
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+                ) =>
+            {
                 return Err(cause.into());
             }
             Err(cause) => Err(format!("its archive can't be unpacked: {cause}")),
@@ -91,7 +113,10 @@ pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
 /// Then nothing is written through a link, or above the top.
 fn lies_in_a_folder_of(inventory: &Inventory, name: &str) -> bool {
     let is_plain = name.split('/').all(|part| !matches!(part, "" | "." | ".."));
-    is_plain && name.rsplit_once('/').is_none_or(|(parent, _)| inventory.0.get(parent) == Some(&Item::Folder))
+    is_plain
+        && name
+            .rsplit_once('/')
+            .is_none_or(|(parent, _)| inventory.0.get(parent) == Some(&Item::Folder))
 }
 
 fn write_files(archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> io::Result<()> {
@@ -103,7 +128,11 @@ fn write_files(archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> 
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         if let Some(Item::File { executable, size, .. }) = inventory.0.get(&name) {
             let mode = if *executable { 0o777 } else { 0o666 };
-            let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(folder.join(name))?;
+            let mut file = fs::OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(folder.join(name))?;
             io::copy(&mut entry.by_ref().take(*size), &mut file)?;
         }
     }

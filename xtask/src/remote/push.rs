@@ -16,9 +16,11 @@ pub enum Pushed {
 }
 
 impl Remote {
-    /// With `distrust`, an archive that is there already is read and compared, and replaced if it is damaged.
+    /// With `distrust`, an archive that is there already is read and compared, and replaced if it
+    /// is damaged.
     pub fn push(&self, record: &Record, distrust: bool) -> Result<Pushed> {
-        // Reading back shows a server that keeps nothing, and another host's push that took the same number.
+        // Reading back shows a server that keeps nothing, and another host's push that took the
+        // same number.
         const ATTEMPTS: usize = 4;
         let first = self.push_once(record, distrust)?;
         for _ in 1..ATTEMPTS {
@@ -33,7 +35,8 @@ impl Remote {
     }
 
     fn push_once(&self, record: &Record, distrust: bool) -> Result<Pushed> {
-        let failed = |fault: Fault| self.explain(&format!("can't push `{}` to", record.package), &fault);
+        let failed =
+            |fault: Fault| self.explain(&format!("can't push `{}` to", record.package), &fault);
         let offers = self.fetch_offers(&record.package, &record.key)?.map_err(failed)?;
         let (_cleanup, scratch) = self.store.scratch()?;
         let (archive, description) = (scratch.join("archive"), scratch.join("offer.json"));
@@ -51,9 +54,15 @@ impl Remote {
                 if !distrust {
                     return self.transport.head(&archive_name(offer));
                 }
-                let reply = self.transport.get(&archive_name(offer), &archive, offer.archive.size)?;
-                let unpack = || offer.archive.unpack(&archive, &offer.record.files, &scratch.join("theirs"));
-                Ok(if reply.is_ok() && unpack()?.is_err() { Err(Fault::Status(MISSING, None)) } else { reply })
+                let reply =
+                    self.transport.get(&archive_name(offer), &archive, offer.archive.size)?;
+                let unpack =
+                    || offer.archive.unpack(&archive, &offer.record.files, &scratch.join("theirs"));
+                Ok(if reply.is_ok() && unpack()?.is_err() {
+                    Err(Fault::Status(MISSING, None))
+                } else {
+                    reply
+                })
             };
             match check()? {
                 Ok(()) => return Ok(Pushed::Needless),
@@ -64,7 +73,8 @@ impl Remote {
         let offer = Offer::pack(record, &archive)?;
         if number == MAX_OFFERS {
             // There is no telling which is oldest, so the checksum picks one to replace.
-            number = usize::from_str_radix(&offer.archive.sha256.as_str()[..2], 16).unwrap_or(0) % MAX_OFFERS;
+            number = usize::from_str_radix(&offer.archive.sha256.as_str()[..2], 16).unwrap_or(0)
+                % MAX_OFFERS;
         }
         files::write_json(&description, &offer)?;
         self.transport.put(&archive_name(&offer), &archive)?.map_err(failed)?;

@@ -1,4 +1,5 @@
-//! Where an install holds its store's path. Text can be rewritten for another store; a binary is never patched.
+//! Where an install holds its store's path. Text can be rewritten for another store; a binary is
+//! never patched.
 
 use crate::{
     files::{self, Item},
@@ -14,11 +15,12 @@ use serde::{Deserialize, Serialize};
 use std::{io::Write, ops::Range};
 
 const SOURCE_ENDINGS: [&str; 20] = [
-    "c", "cc", "cpp", "cxx", "c++", "cu", "hip", "f", "f90", "f03", "h", "hh", "hpp", "hxx", "cuh", "inl", "ipp",
-    "tcc", "inc", "def",
+    "c", "cc", "cpp", "cxx", "c++", "cu", "hip", "f", "f90", "f03", "h", "hh", "hpp", "hxx", "cuh",
+    "inl", "ipp", "tcc", "inc", "def",
 ];
 /// Sections that only debuggers read.
-const UNLOADED: [&str; 6] = [".debug", ".zdebug", "__debug", ".comment", ".strtab", ".GCC.command.line"];
+const UNLOADED: [&str; 6] =
+    [".debug", ".zdebug", "__debug", ".comment", ".strtab", ".GCC.command.line"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -52,8 +54,13 @@ impl Embedding {
             };
             if memchr::memchr(0, &bytes).is_some() {
                 let needs = |path| format!("{name} needs {path}");
-                embedding.obstacle = embedding.obstacle.or_else(|| needed_path(&bytes, &root, &entries).map(needs));
-            } else if entries.iter().chain([&&root]).any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some()) {
+                embedding.obstacle =
+                    embedding.obstacle.or_else(|| needed_path(&bytes, &root, &entries).map(needs));
+            } else if entries
+                .iter()
+                .chain([&&root])
+                .any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some())
+            {
                 embedding.texts.push(name.clone());
             }
         }
@@ -65,17 +72,26 @@ impl Embedding {
 
     /// `record` lists what was unpacked into `prefix`.
     pub fn rewrite(&self, record: &Record, prefix: &Utf8Path, renames: &Renames) -> Result<()> {
-        let renamed = |bytes: Vec<u8>| renames.iter().fold(bytes, |bytes, (old, new)| replace(&bytes, old, new));
+        let renamed = |bytes: Vec<u8>| {
+            renames.iter().fold(bytes, |bytes, (old, new)| replace(&bytes, old, new))
+        };
         for name in &self.texts {
             let path = prefix.join(name);
             match record.files.0.get(name) {
                 Some(Item::File { .. }) => {
                     let text = renamed(fs::read(&path)?);
-                    fs::OpenOptions::new().write(true).truncate(true).open(&path)?.write_all(&text)?;
+                    fs::OpenOptions::new()
+                        .write(true)
+                        .truncate(true)
+                        .open(&path)?
+                        .write_all(&text)?;
                 }
                 Some(Item::Link(target)) => {
                     files::remove(&path)?;
-                    fs::os::unix::fs::symlink(&*String::from_utf8_lossy(&renamed(target.as_str().into())), &path)?;
+                    fs::os::unix::fs::symlink(
+                        &*String::from_utf8_lossy(&renamed(target.as_str().into())),
+                        &path,
+                    )?;
                 }
                 _ => {}
             }
@@ -95,15 +111,20 @@ fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     result
 }
 
-/// The first path in the store that a program could use. Debug information can't be used, nor the name of a source file,
-/// as `assert` and the sanitizers keep for their messages.
+/// The first path in the store that a program could use. Debug information can't be used, nor the
+/// name of a source file, as `assert` and the sanitizers keep for their messages.
 fn needed_path(binary: &[u8], root: &str, entries: &[&String]) -> Option<String> {
     let mut searched = 0;
-    for unloaded in unloaded_ranges(binary).into_iter().chain(std::iter::once(binary.len()..binary.len())) {
+    for unloaded in
+        unloaded_ranges(binary).into_iter().chain(std::iter::once(binary.len()..binary.len()))
+    {
         let mut rest = binary.get(searched..unloaded.start).unwrap_or_default();
         while let Some(start) = memmem::find(rest, root.as_bytes()) {
             let tail = &rest[start + root.len()..];
-            let length = tail.iter().position(|byte| *byte <= b' ' || b":;,()\"'".contains(byte)).unwrap_or(tail.len());
+            let length = tail
+                .iter()
+                .position(|byte| *byte <= b' ' || b":;,()\"'".contains(byte))
+                .unwrap_or(tail.len());
             let inside = String::from_utf8_lossy(&tail[..length]);
             if !is_source_file(root, &inside) {
                 return Some(format!("the path {root}{inside}"));
@@ -121,7 +142,8 @@ fn needed_path(binary: &[u8], root: &str, entries: &[&String]) -> Option<String>
     None
 }
 
-/// A path may be relative, or cut into the eight-byte operands of instructions. Eight digits of the key show either way.
+/// A path may be relative, or cut into the eight-byte operands of instructions. Eight digits of the
+/// key show either way.
 fn hidden_entry(bytes: &[u8], entries: &[&String]) -> Option<String> {
     let shows = |entry: &&&String| {
         let key = entry.rsplit('-').nth(1).unwrap_or_default();
@@ -130,12 +152,14 @@ fn hidden_entry(bytes: &[u8], entries: &[&String]) -> Option<String> {
     entries.iter().find(shows).map(|entry| format!("a path in {entry}"))
 }
 
-/// Of those that were compiled: an installed file outside include/ may be one that the program reads.
+/// Of those that were compiled: an installed file outside include/ may be one that the program
+/// reads.
 fn is_source_file(root: &str, inside: &str) -> bool {
     let is_header = inside.contains("/include/");
     match Utf8Path::new(inside).extension() {
         Some(ending) => {
-            (is_header || !inside.starts_with("entries/")) && SOURCE_ENDINGS.contains(&ending.to_lowercase().as_str())
+            (is_header || !inside.starts_with("entries/"))
+                && SOURCE_ENDINGS.contains(&ending.to_lowercase().as_str())
         }
         None => is_header && Utf8Path::new(root).join(inside).is_file(),
     }
@@ -144,13 +168,17 @@ fn is_source_file(root: &str, inside: &str) -> bool {
 /// In order, for an object file, a program, or a static or shared library.
 fn unloaded_ranges(binary: &[u8]) -> Vec<Range<usize>> {
     let members = match ArchiveFile::parse(binary) {
-        Ok(archive) => archive.members().map_while(Result::ok).map(|member| member.file_range()).collect(),
+        Ok(archive) => {
+            archive.members().map_while(Result::ok).map(|member| member.file_range()).collect()
+        }
         Err(_) => vec![(0, binary.len() as u64)],
     };
     let range = |start: u64, size: u64| start as usize..start.saturating_add(size) as usize;
     let mut ranges = Vec::new();
     for (base, size) in members {
-        let Some(Ok(object)) = binary.get(range(base, size)).map(object::File::parse) else { continue };
+        let Some(Ok(object)) = binary.get(range(base, size)).map(object::File::parse) else {
+            continue;
+        };
         let is_unloaded = |name: &str| UNLOADED.iter().any(|start| name.starts_with(start));
         let sections = object.sections().filter(|section| section.name().is_ok_and(is_unloaded));
         ranges.extend(

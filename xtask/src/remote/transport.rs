@@ -22,7 +22,8 @@ pub struct Transport {
 }
 
 pub fn encode(name: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
     utf8_percent_encode(name, RESERVED).to_string()
 }
 
@@ -30,7 +31,12 @@ impl Transport {
     pub fn get(&self, name: &str, into: &Utf8Path, limit: u64) -> Reply {
         with_retries(|| {
             files::remove(into)?;
-            self.carry("GET", name, Transfer::Get { into: fs::File::create(into)?.into_file(), limit }, &Digest::of(""))
+            self.carry(
+                "GET",
+                name,
+                Transfer::Get { into: fs::File::create(into)?.into_file(), limit },
+                &Digest::of(""),
+            )
         })
     }
 
@@ -40,7 +46,9 @@ impl Transport {
 
     pub fn put(&self, name: &str, file: &Utf8Path) -> Reply {
         let body = Digest::of_reader(fs::File::open(file)?)?;
-        with_retries(|| self.carry("PUT", name, Transfer::Put(fs::File::open(file)?.into_file()), &body))
+        with_retries(|| {
+            self.carry("PUT", name, Transfer::Put(fs::File::open(file)?.into_file()), &body)
+        })
     }
 
     fn carry(&self, method: &str, name: &str, transfer: Transfer, body: &Digest) -> Reply {
@@ -49,8 +57,14 @@ impl Transport {
             Ok(if pace.silent_for > self.patience {
                 Some(Fault::Other(format!("it was silent for {limit}")))
             } else {
-                let is_behind = pace.elapsed > self.patience + Duration::from_secs(pace.moved / SLOWEST);
-                is_behind.then(|| Fault::Other(format!("it is slower than {} a second", bytesize::ByteSize(SLOWEST))))
+                let is_behind =
+                    pace.elapsed > self.patience + Duration::from_secs(pace.moved / SLOWEST);
+                is_behind.then(|| {
+                    Fault::Other(format!(
+                        "it is slower than {} a second",
+                        bytesize::ByteSize(SLOWEST)
+                    ))
+                })
             })
         };
         let request = match &self.address {
@@ -60,7 +74,10 @@ impl Transport {
             }
             Address::Http { base, authorization } => Request {
                 url: format!("{base}/{}", encode(name)),
-                headers: authorization.iter().map(|value| ("authorization", value.clone())).collect(),
+                headers: authorization
+                    .iter()
+                    .map(|value| ("authorization", value.clone()))
+                    .collect(),
                 follows_redirects: !matches!(transfer, Transfer::Put(_)),
             },
             Address::S3(bucket) => bucket.request(method, &encode(name), body),
@@ -85,8 +102,11 @@ fn in_folder(top: &Utf8Path, name: &str, transfer: Transfer, meter: Arc<Meter>) 
     let fault = |cause: io::Error| Fault::Other(cause.to_string());
     let open = || {
         fs::File::open(&file).map_err(|cause| match cause.kind() {
-            // A folder that no push has made yet is empty. One with no parent is more likely a mount that is down.
-            io::ErrorKind::NotFound if top.parent().unwrap_or(top).is_dir() => Fault::Status(MISSING, None),
+            // A folder that no push has made yet is empty. One with no parent is more likely a
+            // mount that is down.
+            io::ErrorKind::NotFound if top.parent().unwrap_or(top).is_dir() => {
+                Fault::Status(MISSING, None)
+            }
             _ => fault(cause),
         })
     };
@@ -99,7 +119,10 @@ fn in_folder(top: &Utf8Path, name: &str, transfer: Transfer, meter: Arc<Meter>) 
         Transfer::Put(from) => {
             let write = || {
                 let mut draft = files::draft_beside(&file)?;
-                io::copy(&mut io::BufReader::with_capacity(1 << 20, Metered(from, meter)), &mut draft)?;
+                io::copy(
+                    &mut io::BufReader::with_capacity(1 << 20, Metered(from, meter)),
+                    &mut draft,
+                )?;
                 draft.persist(&file).map(drop).map_err(io::Error::from)
             };
             Ok(write().map_err(fault))

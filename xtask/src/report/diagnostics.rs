@@ -24,9 +24,12 @@ fn render(level: Level, error: &Error) -> String {
         let file = &origin.file;
         group = match file.text.get(origin.span.clone()).filter(|_| !file.text.is_empty()) {
             Some(marked) => {
-                let first_line = origin.span.start..origin.span.start + marked.lines().next().map_or(0, str::len);
+                let first_line = origin.span.start
+                    ..origin.span.start + marked.lines().next().map_or(0, str::len);
                 group.element(
-                    Snippet::source(&file.text).path(&file.name).annotation(AnnotationKind::Primary.span(first_line)),
+                    Snippet::source(&file.text)
+                        .path(&file.name)
+                        .annotation(AnnotationKind::Primary.span(first_line)),
                 )
             }
             None => group.element(annotate_snippets::Origin::path(&file.name)),
@@ -38,13 +41,16 @@ fn render(level: Level, error: &Error) -> String {
     if let Some(help) = &error.help {
         group = group.element(Level::HELP.message(help));
     }
-    if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() }
+        .render(&[group])
 }
 
-/// The tool's own words come first, so that the verdict and what to do next are what stays on screen.
+/// The tool's own words come first, so that the verdict and what to do next are what stays on
+/// screen.
 pub fn render_failure(failure: &Failure) -> String {
     let mut parts = vec![failure.excerpt.clone(), render_error(&failure.error)];
-    let field = |name: &str, value: &str| format!("{:>12} {value}", style(name).for_stderr().bold());
+    let field =
+        |name: &str, value: &str| format!("{:>12} {value}", style(name).for_stderr().bold());
     parts.extend(failure.log.as_ref().map(|log| field("log:", log.as_str())));
     parts.extend(failure.command.as_ref().map(|command| field("command:", command)));
     parts.retain(|part| !part.is_empty());

@@ -1,4 +1,5 @@
-//! One JUnit file for all variants. A failed build is in it too, so that it never looks greener than the run was.
+//! One JUnit file for all variants. A failed build is in it too, so that it never looks greener
+//! than the run was.
 
 use super::Ledger;
 use crate::model::{TestCase, Verdict};
@@ -61,8 +62,9 @@ struct Detail {
 
 /// XML has no way to write most control characters, not even escaped.
 pub fn legal(text: &str) -> String {
-    let is_illegal =
-        |c: char| (c.is_control() && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let is_illegal = |c: char| {
+        (c.is_control() && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
     console::strip_ansi_codes(text).replace(is_illegal, "\u{fffd}")
 }
 
@@ -71,7 +73,8 @@ fn detail(message: &str, text: &str) -> Option<Detail> {
 }
 
 fn test_case(test: &TestCase) -> Case {
-    let detail_if = |verdict| detail(&test.message, &test.output).filter(|_| test.verdict == verdict);
+    let detail_if =
+        |verdict| detail(&test.message, &test.output).filter(|_| test.verdict == verdict);
     Case {
         name: legal(&test.name),
         time: format!("{:.3}", test.seconds),
@@ -114,16 +117,34 @@ pub fn junit(ledger: &Ledger) -> String {
                         .iter()
                         .find(|run| run.has_failed)
                         .map_or("build".into(), |run| run.phase.to_string());
-                    cases.push(Case { error: detail(&failure.error.message, &failure.excerpt), ..stand_in(&phase) });
+                    cases.push(Case {
+                        error: detail(&failure.error.message, &failure.excerpt),
+                        ..stand_in(&phase)
+                    });
                 }
-                (None, Some(reason)) => cases.push(Case { skipped: detail(reason, ""), ..stand_in("not run") }),
+                (None, Some(reason)) => {
+                    cases.push(Case { skipped: detail(reason, ""), ..stand_in("not run") })
+                }
                 _ => {}
             }
-            suites.extend((!cases.is_empty()).then(|| suite(&format!("{}/{}", variant.name, unit.name), cases)));
+            suites.extend(
+                (!cases.is_empty())
+                    .then(|| suite(&format!("{}/{}", variant.name, unit.name), cases)),
+            );
         }
     }
     let sum = |of: fn(&Suite) -> usize| suites.iter().map(of).sum();
-    let (tests, failures, errors) = (sum(|suite| suite.tests), sum(|suite| suite.failures), sum(|suite| suite.errors));
-    let document = Suites { tests, failures, errors, time: format!("{:.3}", ledger.seconds), testsuite: suites };
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", quick_xml::se::to_string(&document).unwrap_or_default())
+    let (tests, failures, errors) =
+        (sum(|suite| suite.tests), sum(|suite| suite.failures), sum(|suite| suite.errors));
+    let document = Suites {
+        tests,
+        failures,
+        errors,
+        time: format!("{:.3}", ledger.seconds),
+        testsuite: suites,
+    };
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
+        quick_xml::se::to_string(&document).unwrap_or_default()
+    )
 }

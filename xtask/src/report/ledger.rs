@@ -1,6 +1,10 @@
-//! All that happened in a run, gathered from its events. Every report and the exit code are read off this.
+//! All that happened in a run, gathered from its events. Every report and the exit code are read
+//! off this.
 
-use crate::model::{Error, ErrorKind, Event, Failure, Outcome, Outline, Phase, TestCase, UnitId, UnitOutline, Verdict};
+use crate::model::{
+    Error, ErrorKind, Event, Failure, Outcome, Outline, Phase, TestCase, UnitId, UnitOutline,
+    Verdict,
+};
 use camino::Utf8PathBuf;
 use std::time::Instant;
 
@@ -66,13 +70,20 @@ impl std::fmt::Display for Counts {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} passed", self.passed)?;
         let others = [(self.flaky, "flaky"), (self.failed, "failed"), (self.skipped, "skipped")];
-        others.iter().filter(|(number, _)| *number > 0).try_for_each(|(number, word)| write!(f, ", {number} {word}"))
+        others
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .try_for_each(|(number, word)| write!(f, ", {number} {word}"))
     }
 }
 
 impl UnitRecord {
     pub fn outcome(&self) -> Outcome {
-        if self.failure.is_some() { Outcome::Failed } else { self.finished.unwrap_or(Outcome::Skipped) }
+        if self.failure.is_some() {
+            Outcome::Failed
+        } else {
+            self.finished.unwrap_or(Outcome::Skipped)
+        }
     }
 
     pub fn reason(&self) -> Option<&str> {
@@ -105,20 +116,29 @@ impl Ledger {
                 self.outline = outline;
             }
             Event::Stale { unit, reason, .. } => self.units[unit].stale = Some(reason),
-            Event::PhaseStarted { unit, phase, log } => {
-                self.units[unit].phases.push(PhaseRecord { phase, start: now, seconds: 0.0, log, has_failed: false })
-            }
+            Event::PhaseStarted { unit, phase, log } => self.units[unit].phases.push(PhaseRecord {
+                phase,
+                start: now,
+                seconds: 0.0,
+                log,
+                has_failed: false,
+            }),
             Event::PhaseFinished { unit, phase, seconds } => {
-                if let Some(record) = self.units[unit].phases.iter_mut().rfind(|record| record.phase == phase) {
+                if let Some(record) =
+                    self.units[unit].phases.iter_mut().rfind(|record| record.phase == phase)
+                {
                     // News from another machine comes late.
-                    (record.start, record.seconds) = (record.start.min(now - seconds).max(0.0), seconds);
+                    (record.start, record.seconds) =
+                        (record.start.min(now - seconds).max(0.0), seconds);
                 }
             }
             Event::Tested { unit, cases } => self.units[unit].cases = cases,
             Event::Failed { unit, failure } => {
                 let record = &mut self.units[unit];
-                let blamed =
-                    record.phases.iter_mut().rfind(|phase| failure.log.as_ref().is_none_or(|log| *log == phase.log));
+                let blamed = record
+                    .phases
+                    .iter_mut()
+                    .rfind(|phase| failure.log.as_ref().is_none_or(|log| *log == phase.log));
                 blamed.into_iter().for_each(|phase| phase.has_failed = true);
                 record.failure = Some(failure);
             }
@@ -131,7 +151,10 @@ impl Ledger {
             Event::VariantFailed { variant, error } => {
                 self.variant_errors[variant].get_or_insert(error);
             }
-            Event::Status { .. } | Event::Note(_) | Event::Warning(_) | Event::CommandStarted { .. } => {}
+            Event::Status { .. }
+            | Event::Note(_)
+            | Event::Warning(_)
+            | Event::CommandStarted { .. } => {}
             Event::Output { .. } | Event::Progress { .. } | Event::CompilerWarnings { .. } => {}
         }
     }
@@ -140,8 +163,14 @@ impl Ledger {
         (self.ending, self.seconds) = (ending, self.started.elapsed().as_secs_f64());
     }
 
-    pub fn units_of(&self, variant: usize) -> impl Iterator<Item = (UnitId, &UnitOutline, &UnitRecord)> {
-        self.outline.variants[variant].units.iter().map(|id| (*id, &self.outline.units[*id], &self.units[*id]))
+    pub fn units_of(
+        &self,
+        variant: usize,
+    ) -> impl Iterator<Item = (UnitId, &UnitOutline, &UnitRecord)> {
+        self.outline.variants[variant]
+            .units
+            .iter()
+            .map(|id| (*id, &self.outline.units[*id], &self.units[*id]))
     }
 
     pub fn counts(&self, variant: usize) -> Counts {
@@ -161,8 +190,9 @@ impl Ledger {
     }
 
     fn failed_variants(&self) -> impl Iterator<Item = usize> {
-        (0..self.outline.variants.len())
-            .filter(|variant| !self.outline.variants[*variant].allow_failure && !self.has_passed(*variant))
+        (0..self.outline.variants.len()).filter(|variant| {
+            !self.outline.variants[*variant].allow_failure && !self.has_passed(*variant)
+        })
     }
 
     pub fn is_ok(&self) -> bool {
@@ -171,9 +201,12 @@ impl Ledger {
 
     /// How the run failed, if it did.
     pub fn failure_kind(&self) -> Option<ErrorKind> {
-        let is_input =
-            self.failed_variants().flat_map(|variant| self.errors(variant)).any(|error| error.kind == ErrorKind::Input);
-        let among_variants = (!self.is_ok()).then_some(if is_input { ErrorKind::Input } else { ErrorKind::Failed });
+        let is_input = self
+            .failed_variants()
+            .flat_map(|variant| self.errors(variant))
+            .any(|error| error.kind == ErrorKind::Input);
+        let among_variants =
+            (!self.is_ok()).then_some(if is_input { ErrorKind::Input } else { ErrorKind::Failed });
         self.ending.as_ref().map(|error| error.kind).or(among_variants)
     }
 }

@@ -41,7 +41,8 @@ impl Reporter {
 
     /// `ending` is the error that cut the run short, if one did.
     pub fn finish(self, ending: Option<crate::model::Error>) -> Ledger {
-        let (mut ledger, mut terminal) = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut ledger, mut terminal) =
+            self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         ledger.close(ending);
         terminal.close(&ledger);
         ledger
@@ -56,15 +57,19 @@ pub fn print_error(error: &crate::model::Error) {
 pub fn table(rows: &[Vec<String>], right: std::ops::Range<usize>) -> String {
     use console::{Alignment, measure_text_width, pad_str};
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| measure_text_width(cell))
+            .max()
+            .unwrap_or(0)
     };
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let align = |column| if right.contains(&column) { Alignment::Right } else { Alignment::Left };
-        let cells = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("  {}", pad_str(cell, widths[column], align(column), None)));
+        let align =
+            |column| if right.contains(&column) { Alignment::Right } else { Alignment::Left };
+        let cells = row.iter().enumerate().map(|(column, cell)| {
+            format!("  {}", pad_str(cell, widths[column], align(column), None))
+        });
         cells.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")

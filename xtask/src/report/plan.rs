@@ -19,25 +19,22 @@ fn source_of(unit: &Unit) -> String {
         Location::Command { argv, .. } => shell_join(argv.iter().map(ToString::to_string)),
         Location::Path(folder) => return folder.to_string(),
     };
-    format!("{place} ({})", unit.source.as_ref().map_or("not pinned yet".into(), |source| source.identity()))
+    format!(
+        "{place} ({})",
+        unit.source.as_ref().map_or("not pinned yet".into(), |source| source.identity())
+    )
 }
 
 pub fn script(run: Run) -> String {
     let (plan, forecasts) = (run.plan, run.forecast());
     let mut lines = Vec::new();
     for variant in &plan.variants {
-        lines.extend(
-            variant
-                .problems
-                .iter()
-                .map(|problem| comment(&format!("{} can't run here: {}", variant.name, problem.message))),
-        );
-        lines.extend(
-            variant
-                .skipped
-                .iter()
-                .map(|(name, reason)| comment(&format!("{name} ({}) is skipped: {reason}", variant.name))),
-        );
+        lines.extend(variant.problems.iter().map(|problem| {
+            comment(&format!("{} can't run here: {}", variant.name, problem.message))
+        }));
+        lines.extend(variant.skipped.iter().map(|(name, reason)| {
+            comment(&format!("{name} ({}) is skipped: {reason}", variant.name))
+        }));
     }
     for mark in run.marks_of_new_folders() {
         lines.push(shell_join(["mkdir", "-p", mark.parent().unwrap_or(&mark).as_str()]));
@@ -50,9 +47,12 @@ pub fn script(run: Run) -> String {
             Prospect::Incremental => "to be brought up to date",
             Prospect::Unknown => "not known yet",
         };
-        let reason = forecast.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        lines
-            .push(format!("\n{}", comment(&format!("{} {}, {prospect}{reason}", unit.package.role, plan.label(unit)))));
+        let reason =
+            forecast.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        lines.push(format!(
+            "\n{}",
+            comment(&format!("{} {}, {prospect}{reason}", unit.package.role, plan.label(unit)))
+        ));
         if forecast.prospect == Prospect::Cached {
             lines.push(comment(&format!("installed in {}", forecast.folders().prefix)));
             continue;
@@ -61,14 +61,18 @@ pub fn script(run: Run) -> String {
         if run.options.until == Phase::Fetch {
             continue;
         }
-        if let Some((source, copy)) = unit
-            .source
-            .as_ref()
-            .zip(forecast.folders().source.ancestors().nth(unit.package.source.subdir.components().count()))
-        {
+        if let Some((source, copy)) = unit.source.as_ref().zip(
+            forecast
+                .folders()
+                .source
+                .ancestors()
+                .nth(unit.package.source.subdir.components().count()),
+        ) {
             let tree = run.sources().tree_folder(source).join(".");
             lines.push(shell_join(["mkdir", "-p", copy.as_str()]));
-            lines.push(shell_join(["cp", "-Rp", tree.as_str(), copy.as_str()]) + "  # after `xtask fetch`");
+            lines.push(
+                shell_join(["cp", "-Rp", tree.as_str(), copy.as_str()]) + "  # after `xtask fetch`",
+            );
         }
         lines.push(shell_join(["mkdir", "-p", forecast.folders().build.as_str()]));
         let cache = forecast.folders().build.join("CMakeCache.txt");
@@ -81,7 +85,8 @@ pub fn script(run: Run) -> String {
             lines.push(planned.command.to_string());
         }
         let skipped = unit.package.skipped_steps.iter().chain(&unit.package.skipped_tests);
-        lines.extend(skipped.map(|(name, reason)| comment(&format!("{name} is skipped: {reason}"))));
+        lines
+            .extend(skipped.map(|(name, reason)| comment(&format!("{name} is skipped: {reason}"))));
     }
     // In a subshell, a failure ends the script, and not the shell that it was pasted into.
     format!("(\nset -e\n{}\n)", lines.join("\n"))
@@ -90,12 +95,18 @@ pub fn script(run: Run) -> String {
 pub fn json(run: Run) -> Value {
     let forecasts = run.forecast();
     let skipped = |rows: &[(String, String)]| {
-        rows.iter().map(|(name, reason)| json!({ "name": name, "reason": reason })).collect::<Vec<_>>()
+        rows.iter()
+            .map(|(name, reason)| json!({ "name": name, "reason": reason }))
+            .collect::<Vec<_>>()
     };
     let package = |id: &UnitId| {
         let (unit, forecast): (_, &Forecast) = (&run.plan.units[*id], &forecasts[*id]);
-        let timeouts =
-            unit.package.settings.timeouts.iter().map(|(phase, limit)| (phase.to_string(), limit.as_secs_f64().into()));
+        let timeouts = unit
+            .package
+            .settings
+            .timeouts
+            .iter()
+            .map(|(phase, limit)| (phase.to_string(), limit.as_secs_f64().into()));
         json!({
             "name": unit.package.name,
             "role": unit.package.role,
@@ -141,7 +152,11 @@ pub fn graph(plan: &Plan) -> String {
     let mut lines = vec!["flowchart LR".to_owned()];
     for (id, unit) in plan.units.iter().enumerate() {
         let escape = |c: char| {
-            if c.is_alphanumeric() || " ()+-.=_".contains(c) { c.to_string() } else { format!("#{};", c as u32) }
+            if c.is_alphanumeric() || " ()+-.=_".contains(c) {
+                c.to_string()
+            } else {
+                format!("#{};", c as u32)
+            }
         };
         let label: String = plan.label(unit).chars().map(escape).collect();
         lines.push(if unit.tree.is_some() {
@@ -149,7 +164,9 @@ pub fn graph(plan: &Plan) -> String {
         } else {
             format!("  n{id}([\"{label}\"])")
         });
-        lines.extend(unit.package.needs.iter().map(|(name, _)| format!("  n{} --> n{id}", unit.needs[name])));
+        lines.extend(
+            unit.package.needs.iter().map(|(name, _)| format!("  n{} --> n{id}", unit.needs[name])),
+        );
     }
     lines.join("\n")
 }

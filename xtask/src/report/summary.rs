@@ -1,4 +1,5 @@
-//! The closing table: packages against phases for one variant, and variants against phases for several.
+//! The closing table: packages against phases for one variant, and variants against phases for
+//! several.
 
 use super::{
     Ledger,
@@ -9,9 +10,15 @@ use crate::model::{Outcome, Phase, Role, Word, count};
 use console::Color;
 
 pub fn render(ledger: &Ledger) -> String {
-    let has_built = ledger.units.iter().any(|record| record.outcome() != Outcome::Skipped) || !ledger.is_ok();
-    let table = if has_built { format!("\n{}\n\n", super::table(&rows(ledger), 1..6)) } else { String::new() };
-    let (verb, color) = if ledger.is_ok() { ("Finished", Color::Green) } else { ("Failed", Color::Red) };
+    let has_built =
+        ledger.units.iter().any(|record| record.outcome() != Outcome::Skipped) || !ledger.is_ok();
+    let table = if has_built {
+        format!("\n{}\n\n", super::table(&rows(ledger), 1..6))
+    } else {
+        String::new()
+    };
+    let (verb, color) =
+        if ledger.is_ok() { ("Finished", Color::Green) } else { ("Failed", Color::Red) };
     format!("{table}{}", status_line(verb, color, &totals(ledger)))
 }
 
@@ -19,15 +26,22 @@ pub fn render(ledger: &Ledger) -> String {
 pub fn rows(ledger: &Ledger) -> Vec<Vec<String>> {
     let variants = &ledger.outline.variants;
     let rows: Vec<Vec<String>> = if variants.len() == 1 {
-        let row = |name: &str, record: &UnitRecord| cells(name, &[record], &record.outcome().to_string());
+        let row =
+            |name: &str, record: &UnitRecord| cells(name, &[record], &record.outcome().to_string());
         ledger.units_of(0).map(|(_, unit, record)| row(&unit.name, record)).collect()
     } else {
-        let records = |variant| ledger.units_of(variant).map(|(_, _, record)| record).collect::<Vec<_>>();
-        (0..variants.len()).map(|index| cells(&variants[index].name, &records(index), verdict(ledger, index))).collect()
+        let records =
+            |variant| ledger.units_of(variant).map(|(_, _, record)| record).collect::<Vec<_>>();
+        (0..variants.len())
+            .map(|index| cells(&variants[index].name, &records(index), verdict(ledger, index)))
+            .collect()
     };
     let title = if variants.len() == 1 { "package" } else { "variant" };
-    let header =
-        std::iter::once(title).chain(Phase::WORDS.iter().copied()).chain(["result"]).map(String::from).collect();
+    let header = std::iter::once(title)
+        .chain(Phase::WORDS.iter().copied())
+        .chain(["result"])
+        .map(String::from)
+        .collect();
     [vec![header], rows].concat()
 }
 
@@ -44,7 +58,11 @@ pub fn verdict(ledger: &Ledger, variant: usize) -> &'static str {
 
 fn cells(name: &str, records: &[&UnitRecord], result: &str) -> Vec<String> {
     let cell = |phase: &Phase| {
-        let runs: Vec<_> = records.iter().flat_map(|record| &record.phases).filter(|run| run.phase == *phase).collect();
+        let runs: Vec<_> = records
+            .iter()
+            .flat_map(|record| &record.phases)
+            .filter(|run| run.phase == *phase)
+            .collect();
         match () {
             () if runs.is_empty() => "-".into(),
             () if runs.iter().any(|run| run.has_failed) => "FAILED".into(),
@@ -52,7 +70,8 @@ fn cells(name: &str, records: &[&UnitRecord], result: &str) -> Vec<String> {
         }
     };
     let cases: Vec<_> = records.iter().flat_map(|record| &record.cases).collect();
-    let result = if cases.is_empty() { result.into() } else { format!("{result}: {}", Counts::of(cases)) };
+    let result =
+        if cases.is_empty() { result.into() } else { format!("{result}: {}", Counts::of(cases)) };
     std::iter::once(name.into()).chain(Phase::ALL.iter().map(cell)).chain([result]).collect()
 }
 
@@ -64,13 +83,23 @@ pub fn totals(ledger: &Ledger) -> String {
         (_, 0) => count(variants.len(), "variant"),
         _ => format!("{} ({failed} didn't pass)", count(variants.len(), "variant")),
     };
-    let dependencies = ledger.units.iter().zip(&ledger.outline.units).filter(|(_, unit)| unit.role == Role::Dependency);
-    let outcomes: Vec<Outcome> =
-        dependencies.map(|(record, _)| record.outcome()).filter(|outcome| *outcome != Outcome::Skipped).collect();
-    let hits = outcomes.iter().filter(|outcome| matches!(outcome, Outcome::Cached | Outcome::Restored)).count();
+    let dependencies = ledger
+        .units
+        .iter()
+        .zip(&ledger.outline.units)
+        .filter(|(_, unit)| unit.role == Role::Dependency);
+    let outcomes: Vec<Outcome> = dependencies
+        .map(|(record, _)| record.outcome())
+        .filter(|outcome| *outcome != Outcome::Skipped)
+        .collect();
+    let hits = outcomes
+        .iter()
+        .filter(|outcome| matches!(outcome, Outcome::Cached | Outcome::Restored))
+        .count();
     let mut parts = vec![format!("{subject} in {}", duration(ledger.seconds))];
     parts.extend(
-        (!outcomes.is_empty()).then(|| format!("{hits} of {} from the cache", count(outcomes.len(), "dependency"))),
+        (!outcomes.is_empty())
+            .then(|| format!("{hits} of {} from the cache", count(outcomes.len(), "dependency"))),
     );
     let cases: Vec<_> = ledger.units.iter().flat_map(|record| &record.cases).collect();
     parts.extend((!cases.is_empty()).then(|| format!("tests: {}", Counts::of(cases))));

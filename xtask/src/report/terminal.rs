@@ -73,7 +73,8 @@ impl Terminal {
 
     pub fn print_error(&mut self, error: &Error) {
         self.print(&render_error(error));
-        if let Some(line) = self.actions.as_mut().and_then(|actions| actions.annotate_error(error)) {
+        if let Some(line) = self.actions.as_mut().and_then(|actions| actions.annotate_error(error))
+        {
             self.write(&line);
         }
     }
@@ -93,8 +94,12 @@ impl Terminal {
     pub fn show(&mut self, event: &Event, ledger: &Ledger) {
         self.narrate(event, ledger);
         let Some(actions) = &mut self.actions else { return };
-        let group = (self.verbosity == Verbosity::Normal).then(|| Actions::group(event, ledger)).flatten();
-        group.into_iter().chain(actions.annotate(event, ledger)).for_each(|command| self.write(&command));
+        let group =
+            (self.verbosity == Verbosity::Normal).then(|| Actions::group(event, ledger)).flatten();
+        group
+            .into_iter()
+            .chain(actions.annotate(event, ledger))
+            .for_each(|command| self.write(&command));
     }
 
     fn narrate(&mut self, event: &Event, ledger: &Ledger) {
@@ -102,10 +107,16 @@ impl Terminal {
         let is_verbose = self.verbosity == Verbosity::Verbose;
         match event {
             Event::Planned(outline) => {
-                for (variant, (project, reason)) in
-                    outline.variants.iter().flat_map(|variant| variant.skipped.iter().map(move |row| (variant, row)))
+                for (variant, (project, reason)) in outline
+                    .variants
+                    .iter()
+                    .flat_map(|variant| variant.skipped.iter().map(move |row| (variant, row)))
                 {
-                    self.status("Skipping", Color::Yellow, &format!("{project} ({}): {reason}", variant.name));
+                    self.status(
+                        "Skipping",
+                        Color::Yellow,
+                        &format!("{project} ({}): {reason}", variant.name),
+                    );
                 }
             }
             Event::Status { verb, text } => self.status(
@@ -124,7 +135,9 @@ impl Terminal {
                 self.status(verb(*phase), Color::Green, label(unit));
                 self.add_bar(Some(*unit), &format!("{} {}", label(unit), phase));
             }
-            Event::CommandStarted { line } if is_verbose => self.status("Running", Color::Green, line),
+            Event::CommandStarted { line } if is_verbose => {
+                self.status("Running", Color::Green, line)
+            }
             Event::Output { unit, line } => self.print(&format!("[{}] {line}", label(unit))),
             Event::Progress { unit: None, text } if text.is_empty() => self.remove_bar(None),
             Event::Progress { unit, text } => {
@@ -133,15 +146,29 @@ impl Terminal {
                 }
                 self.bars.get(unit).into_iter().for_each(|bar| bar.set_message(text.clone()));
             }
-            Event::CompilerWarnings { unit, excerpt, log } if self.verbosity == Verbosity::Normal => {
+            Event::CompilerWarnings { unit, excerpt, log }
+                if self.verbosity == Verbosity::Normal =>
+            {
                 self.print(excerpt);
-                self.status("Warnings", Color::Yellow, &format!("in {}; all are in {log}", label(unit)));
+                self.status(
+                    "Warnings",
+                    Color::Yellow,
+                    &format!("in {}; all are in {log}", label(unit)),
+                );
             }
             Event::PhaseFinished { unit, .. } => self.remove_bar(Some(*unit)),
             Event::Tested { unit, cases } => self.show_tests(label(unit), cases),
             Event::Failed { failure, .. } => self.print(&render_failure(failure)),
-            Event::Finished { unit, outcome: outcome @ (Outcome::Cached | Outcome::Restored), .. } => {
-                self.status(if *outcome == Outcome::Cached { "Cached" } else { "Restored" }, Color::Green, label(unit));
+            Event::Finished {
+                unit,
+                outcome: outcome @ (Outcome::Cached | Outcome::Restored),
+                ..
+            } => {
+                self.status(
+                    if *outcome == Outcome::Cached { "Cached" } else { "Restored" },
+                    Color::Green,
+                    label(unit),
+                );
             }
             Event::VariantFailed { variant, error } => {
                 let name = &ledger.outline.variants[*variant].name;
@@ -161,12 +188,16 @@ impl Terminal {
     }
 
     fn add_bar(&mut self, unit: Option<UnitId>, title: &str) {
-        let (Some(live), Ok(look)) =
-            (&self.live, ProgressStyle::with_template("{elapsed:>12.cyan} {spinner:.cyan} {prefix} {wide_msg:.cyan}"))
-        else {
+        let (Some(live), Ok(look)) = (
+            &self.live,
+            ProgressStyle::with_template(
+                "{elapsed:>12.cyan} {spinner:.cyan} {prefix} {wide_msg:.cyan}",
+            ),
+        ) else {
             return;
         };
-        let bar = live.add(ProgressBar::new_spinner().with_style(look).with_prefix(title.to_owned()));
+        let bar =
+            live.add(ProgressBar::new_spinner().with_style(look).with_prefix(title.to_owned()));
         bar.enable_steady_tick(Duration::from_millis(120));
         self.remove_bar(unit);
         self.bars.insert(unit, bar);
@@ -180,15 +211,24 @@ impl Terminal {
     }
 
     fn show_tests(&self, label: &str, cases: &[TestCase]) {
-        for (index, case) in cases.iter().filter(|case| case.verdict == Verdict::Failed).enumerate() {
-            let why = if case.message.is_empty() { String::new() } else { format!(" ({})", case.message) };
+        for (index, case) in cases.iter().filter(|case| case.verdict == Verdict::Failed).enumerate()
+        {
+            let why = if case.message.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", case.message)
+            };
             self.print(&status_line("FAILED", Color::Red, &format!("{label}: {}{why}", case.name)));
             if index < SHOWN_FAILURES && !case.output.trim().is_empty() {
                 self.print(&abridge(&case.output));
             }
         }
         for case in cases.iter().filter(|case| case.verdict == Verdict::Flaky) {
-            self.print(&status_line("FLAKY", Color::Yellow, &format!("{label}: {} ({})", case.name, case.message)));
+            self.print(&status_line(
+                "FLAKY",
+                Color::Yellow,
+                &format!("{label}: {} ({})", case.name, case.message),
+            ));
         }
         if !cases.is_empty() {
             let counts = Counts::of(cases);
@@ -201,10 +241,16 @@ impl Terminal {
     }
 
     pub fn close(&mut self, ledger: &Ledger) {
-        self.bars.keys().copied().collect::<Vec<_>>().into_iter().for_each(|unit| self.remove_bar(unit));
+        self.bars
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|unit| self.remove_bar(unit));
         match &ledger.ending {
             Some(error) => self.print_error(error),
-            None if ledger.outline.variants.is_empty() || (self.verbosity == Verbosity::Quiet && ledger.is_ok()) => {}
+            None if ledger.outline.variants.is_empty()
+                || (self.verbosity == Verbosity::Quiet && ledger.is_ok()) => {}
             None => self.print(&summary::render(ledger)),
         }
     }
@@ -212,10 +258,16 @@ impl Terminal {
 
 /// The start and the end of a long output, which is where causes and verdicts are.
 pub fn abridge(output: &str) -> String {
-    let mut lines: Vec<String> =
-        output.trim_matches('\n').lines().map(|line| console::truncate_str(line, 1_000, " ...").into()).collect();
+    let mut lines: Vec<String> = output
+        .trim_matches('\n')
+        .lines()
+        .map(|line| console::truncate_str(line, 1_000, " ...").into())
+        .collect();
     if let Some(surplus) = lines.len().checked_sub(SHOWN_LINES).filter(|surplus| *surplus > 1) {
-        lines.splice(SHOWN_LINES / 4..SHOWN_LINES / 4 + surplus, [format!("... {surplus} more lines ...")]);
+        lines.splice(
+            SHOWN_LINES / 4..SHOWN_LINES / 4 + surplus,
+            [format!("... {surplus} more lines ...")],
+        );
     }
     lines.join("\n")
 }

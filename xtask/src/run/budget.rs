@@ -1,6 +1,8 @@
-//! One job budget for the whole run: a jobserver, whose pipe holds a token for each job but the first.
+//! One job budget for the whole run: a jobserver, whose pipe holds a token for each job but the
+//! first.
 //!
-//! A task holds one slot while it runs, which is the implicit slot of the Make or Ninja that it starts.
+//! A task holds one slot while it runs, which is the implicit slot of the Make or Ninja that it
+//! starts.
 
 use super::Run;
 use crate::{
@@ -18,7 +20,8 @@ use std::{
     time::Duration,
 };
 
-/// What the default job count allows for each job. Kokkos and CUDA can take more: see `memory-per-job`.
+/// What the default job count allows for each job. Kokkos and CUDA can take more: see
+/// `memory-per-job`.
 const USUAL_MEMORY_PER_JOB: u64 = 1 << 30;
 
 pub struct Budget {
@@ -49,7 +52,9 @@ impl Budget {
             .filter(|bytes| *bytes > 0);
         let wanted = run.options.jobs.unwrap_or_else(host::default_jobs);
         let allowance = per_job.or(run.options.jobs.is_none().then_some(USUAL_MEMORY_PER_JOB));
-        let affordable = host::available_memory().zip(allowance).map(|(left, each)| (left / each).max(1) as usize);
+        let affordable = host::available_memory()
+            .zip(allowance)
+            .map(|(left, each)| (left / each).max(1) as usize);
         let size = affordable.map_or(wanted, |affordable| affordable.min(wanted));
         if let Some(each) = allowance.filter(|_| size < wanted) {
             let text = format!(
@@ -60,22 +65,43 @@ impl Budget {
         }
         let memory_floor = per_job.unwrap_or(USUAL_MEMORY_PER_JOB / 2);
         let open = |path: &Utf8PathBuf| {
-            rustix::fs::open(path.as_str(), OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
-                .map(File::from)
+            rustix::fs::open(
+                path.as_str(),
+                OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC,
+                Mode::empty(),
+            )
+            .map(File::from)
         };
 
         let parent = parents_pipe().filter(|_| run.options.jobs.is_none() && size == wanted);
         if let Some((pipe, path, size)) =
             parent.and_then(|(path, jobs)| Some((open(&path).ok()?, path, jobs.unwrap_or(size))))
         {
-            return Ok(Self { size, memory_floor, pipe, path, own_folder: None, held: Mutex::default() });
+            return Ok(Self {
+                size,
+                memory_floor,
+                pipe,
+                path,
+                own_folder: None,
+                held: Mutex::default(),
+            });
         }
         // MAKEFLAGS can't carry a path with a space, which TMPDIR may have.
-        let folder = tempfile::Builder::new().prefix("xtask-").tempdir_in("/tmp").or_else(|_| tempfile::tempdir())?;
+        let folder = tempfile::Builder::new()
+            .prefix("xtask-")
+            .tempdir_in("/tmp")
+            .or_else(|_| tempfile::tempdir())?;
         let path = files::utf8(folder.path().join("jobs"))?;
         make_pipe(&path)?;
         let pipe = open(&path).map_err(std::io::Error::from)?;
-        let budget = Self { size, memory_floor, pipe, path, own_folder: Some(folder), held: Mutex::default() };
+        let budget = Self {
+            size,
+            memory_floor,
+            pipe,
+            path,
+            own_folder: Some(folder),
+            held: Mutex::default(),
+        };
         budget.refill();
         Ok(budget)
     }
@@ -122,17 +148,26 @@ impl Budget {
             Parallelism::Descriptors => {
                 command.argv.splice(
                     0..0,
-                    ["sh", "-c", r#"exec 8<>"$0" 9>&8 && exec "$@""#, self.path.as_str()].map(String::from),
+                    ["sh", "-c", r#"exec 8<>"$0" 9>&8 && exec "$@""#, self.path.as_str()]
+                        .map(String::from),
                 );
                 // The spelling of Make 3.81, which every later one still takes.
                 command.env("MAKEFLAGS", "-j --jobserver-fds=8,9")
             }
             Parallelism::Pipe { shim } => {
                 if let Some(shim) = shim {
-                    let path = command.env.get("PATH").cloned().flatten().unwrap_or_else(|| path_variable.into());
+                    let path = command
+                        .env
+                        .get("PATH")
+                        .cloned()
+                        .flatten()
+                        .unwrap_or_else(|| path_variable.into());
                     command = command.env("PATH", format!("{shim}:{path}"));
                 }
-                command.env("MAKEFLAGS", format!("-j{} --jobserver-auth=fifo:{}", self.size, self.path))
+                command.env(
+                    "MAKEFLAGS",
+                    format!("-j{} --jobserver-auth=fifo:{}", self.size, self.path),
+                )
             }
             Parallelism::Serial | Parallelism::Share => command,
         }
@@ -141,8 +176,14 @@ impl Budget {
 
 #[cfg(not(target_vendor = "apple"))]
 fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
-    Ok(rustix::fs::mknodat(rustix::fs::CWD, path.as_str(), rustix::fs::FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)
-        .map_err(std::io::Error::from)?)
+    Ok(rustix::fs::mknodat(
+        rustix::fs::CWD,
+        path.as_str(),
+        rustix::fs::FileType::Fifo,
+        Mode::RUSR | Mode::WUSR,
+        0,
+    )
+    .map_err(std::io::Error::from)?)
 }
 
 #[cfg(target_vendor = "apple")]
@@ -154,13 +195,23 @@ fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
 fn parents_pipe() -> Option<(Utf8PathBuf, Option<usize>)> {
     let flags = std::env::var("MAKEFLAGS").ok()?;
     let value = |word: &'_ str| {
-        word.strip_prefix("--jobserver-auth=").or_else(|| word.strip_prefix("--jobserver-fds=")).map(String::from)
+        word.strip_prefix("--jobserver-auth=")
+            .or_else(|| word.strip_prefix("--jobserver-fds="))
+            .map(String::from)
     };
     let auth = flags.split_whitespace().rev().find_map(value)?;
     let path: Utf8PathBuf = match auth.strip_prefix("fifo:") {
         Some(path) => path.into(),
-        None => format!("/proc/{}/fd/{}", std::process::id(), auth.split_once(',')?.0.parse::<u32>().ok()?).into(),
+        None => format!(
+            "/proc/{}/fd/{}",
+            std::process::id(),
+            auth.split_once(',')?.0.parse::<u32>().ok()?
+        )
+        .into(),
     };
-    let jobs = flags.split_whitespace().find_map(|word| word.strip_prefix("-j")?.parse().ok()).filter(|jobs| *jobs > 0);
+    let jobs = flags
+        .split_whitespace()
+        .find_map(|word| word.strip_prefix("-j")?.parse().ok())
+        .filter(|jobs| *jobs > 0);
     path.metadata().ok()?.file_type().is_fifo().then_some((path, jobs))
 }

@@ -1,4 +1,5 @@
-//! Variants' time limits. A variant's clock runs only while one of its tasks does, so a queue can't use up its time.
+//! Variants' time limits. A variant's clock runs only while one of its tasks does, so a queue can't
+//! use up its time.
 
 use crate::plan::Plan;
 use std::time::{Duration, Instant};
@@ -10,10 +11,14 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn new(plan: &Plan) -> Self {
-        Self { left: plan.variants.iter().map(|variant| variant.time_limit).collect(), last_tick: Instant::now() }
+        Self {
+            left: plan.variants.iter().map(|variant| variant.time_limit).collect(),
+            last_tick: Instant::now(),
+        }
     }
 
-    /// Charges the time since the last tick to the running variants, and returns those that have just run out.
+    /// Charges the time since the last tick to the running variants, and returns those that have
+    /// just run out.
     pub fn tick(&mut self, running: impl Iterator<Item = usize>) -> Vec<usize> {
         let passed = std::mem::replace(&mut self.last_tick, Instant::now()).elapsed();
         let mut expired = Vec::new();

@@ -69,12 +69,17 @@ pub fn coordinate(shared: &Shared) -> Result<()> {
         durations: remembered.clone(),
         tasks,
     };
-    for (index, variant) in plan.variants.iter().enumerate().filter(|_| !shared.run.options.tests.no_build) {
-        if let Some(problem) = variant.problems.first().filter(|_| shared.run.options.until != Phase::Fetch) {
+    for (index, variant) in
+        plan.variants.iter().enumerate().filter(|_| !shared.run.options.tests.no_build)
+    {
+        if let Some(problem) =
+            variant.problems.first().filter(|_| shared.run.options.until != Phase::Fetch)
+        {
             coordinator.give_up(index, problem.clone());
         }
     }
-    // Workers never wait for each other, and this loop runs on none of them, so one thread is enough to finish.
+    // Workers never wait for each other, and this loop runs on none of them, so one thread is
+    // enough to finish.
     let threads = (shared.budget.size + MAX_FETCHES).min(coordinator.tasks.len()).max(1);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
@@ -87,7 +92,10 @@ pub fn coordinate(shared: &Shared) -> Result<()> {
     Ok(())
 }
 
-fn lay_out(shared: &Shared, durations: &BTreeMap<String, u64>) -> (Vec<(Work, Vec<UnitId>)>, Vec<Task>) {
+fn lay_out(
+    shared: &Shared,
+    durations: &BTreeMap<String, u64>,
+) -> (Vec<(Work, Vec<UnitId>)>, Vec<Task>) {
     let (plan, options) = (shared.run.plan, shared.run.options);
     let (mut tasks, mut graph): (Vec<(Work, Vec<UnitId>)>, _) = (Vec::new(), Vec::new());
     let (mut fetches, mut builds) = (BTreeMap::new(), BTreeMap::new());
@@ -99,29 +107,37 @@ fn lay_out(shared: &Shared, durations: &BTreeMap<String, u64>) -> (Vec<(Work, Ve
         };
         let mut needs = Vec::new();
         if let Some(source) = unit.source.as_ref().filter(|_| fetch::is_needed(shared.run, unit)) {
-            needs.push(*fetches.entry(source.id()).or_insert_with(|| add(Work::Fetch, Vec::new(), 1)));
+            needs.push(
+                *fetches.entry(source.id()).or_insert_with(|| add(Work::Fetch, Vec::new(), 1)),
+            );
         }
         let fetch = needs.first().copied();
         if options.until != Phase::Fetch {
             needs.extend(unit.package.needs.iter().map(|(name, _)| builds[&unit.needs[name]]));
-            let cost = durations.get(&unit.package.name).copied().unwrap_or_else(|| guess_cost(shared, unit));
+            let cost = durations
+                .get(&unit.package.name)
+                .copied()
+                .unwrap_or_else(|| guess_cost(shared, unit));
             let build = add(Work::Build, needs, cost);
             builds.insert(id, build);
             if unit.tests.is_some() {
                 add(Work::Test, vec![build], 1);
             }
         }
-        if let Some(units) = fetch.map(|fetch| &mut tasks[fetch].1).filter(|units| !units.contains(&id)) {
+        if let Some(units) =
+            fetch.map(|fetch| &mut tasks[fetch].1).filter(|units| !units.contains(&id))
+        {
             units.push(id);
         }
     }
     (tasks, graph)
 }
 
-/// Packages that were never built count alike, but the one with more files goes later: as the last build left, it is
-/// the likelier to keep every core busy.
+/// Packages that were never built count alike, but the one with more files goes later: as the last
+/// build left, it is the likelier to keep every core busy.
 fn guess_cost(shared: &Shared, unit: &Unit) -> u64 {
-    let breadth = unit.source.as_ref().map_or(0, |source| shared.run.sources().listing_size(source));
+    let breadth =
+        unit.source.as_ref().map_or(0, |source| shared.run.sources().listing_size(source));
     10_000 - u64::from(breadth.checked_ilog2().unwrap_or(0))
 }
 
@@ -132,15 +148,19 @@ impl<'a> Coordinator<'a> {
             if process::interrupting_signal().is_some() {
                 self.abandon(|_| true, "the run was interrupted");
             }
-            self.shared.competing.store(self.running.len() + self.scheduler.ready().len(), Ordering::Relaxed);
+            self.shared
+                .competing
+                .store(self.running.len() + self.scheduler.ready().len(), Ordering::Relaxed);
             while let Some(id) = self.next() {
-                let (shared, sender, (work, units)) = (self.shared, sender.clone(), self.tasks[id].clone());
+                let (shared, sender, (work, units)) =
+                    (self.shared, sender.clone(), self.tasks[id].clone());
                 scope.spawn(move |_| {
                     let result = catch_unwind(AssertUnwindSafe(|| perform(shared, work, &units)));
                     let _ = sender.send((
                         id,
-                        result
-                            .unwrap_or_else(|_| Err(Error::failed("xtask itself crashed; please report this").into())),
+                        result.unwrap_or_else(|_| {
+                            Err(Error::failed("xtask itself crashed; please report this").into())
+                        }),
                     ));
                 });
             }
@@ -206,15 +226,17 @@ impl<'a> Coordinator<'a> {
         let name = &plan.units[units[0]].package.name;
         let Err(failure) = result else {
             // A cache hit or a no-op says nothing of how long a build takes.
-            if work == Work::Build && spent > self.durations.get(name).map_or(1_000, |old| old / 4) {
+            if work == Work::Build && spent > self.durations.get(name).map_or(1_000, |old| old / 4)
+            {
                 self.durations.insert(name.clone(), spent);
             }
             return self.scheduler.succeed(id);
         };
         match failure.error.kind {
-            ErrorKind::Interrupted => {
-                events(Event::Abandoned { unit: units[0], reason: "the run was interrupted".into() })
-            }
+            ErrorKind::Interrupted => events(Event::Abandoned {
+                unit: units[0],
+                reason: "the run was interrupted".into(),
+            }),
             _ => events(Event::Failed { unit: units[0], failure: *failure }),
         }
         let dropped = self.scheduler.fail(id);
@@ -226,7 +248,10 @@ impl<'a> Coordinator<'a> {
     }
 
     fn variants_of(&self, task: TaskId) -> impl Iterator<Item = usize> {
-        self.tasks[task].1.iter().flat_map(|unit| self.shared.run.plan.units[*unit].variants.iter().copied())
+        self.tasks[task]
+            .1
+            .iter()
+            .flat_map(|unit| self.shared.run.plan.units[*unit].variants.iter().copied())
     }
 
     fn abandon(&mut self, is_unwanted: impl Fn(&[UnitId]) -> bool, reason: &str) {
@@ -253,17 +278,24 @@ impl<'a> Coordinator<'a> {
         {
             shared.units[*unit].is_given_up.store(true, Ordering::Relaxed);
         }
-        self.abandon(|units| units.iter().all(|unit| shared.units[*unit].is_given_up.load(Ordering::Relaxed)), &reason);
+        self.abandon(
+            |units| {
+                units.iter().all(|unit| shared.units[*unit].is_given_up.load(Ordering::Relaxed))
+            },
+            &reason,
+        );
     }
 
     fn watch_clocks(&mut self) {
-        let running: Vec<usize> = self.running.keys().flat_map(|id| self.variants_of(*id)).collect();
+        let running: Vec<usize> =
+            self.running.keys().flat_map(|id| self.variants_of(*id)).collect();
         for index in self.clocks.tick(running.into_iter()) {
             let variant = &self.shared.run.plan.variants[index];
             let limit = humantime::format_duration(variant.time_limit.unwrap_or_default());
             self.give_up(
                 index,
-                Error::failed(format!("`{}` ran out of its {limit}", variant.name)).help("raise `timeout.total`"),
+                Error::failed(format!("`{}` ran out of its {limit}", variant.name))
+                    .help("raise `timeout.total`"),
             );
         }
     }
@@ -279,7 +311,9 @@ impl<'a> Coordinator<'a> {
         }
         self.withheld.get_or_insert(0);
         if !std::mem::replace(&mut self.has_warned_of_memory, true) {
-            (self.shared.run.events)(Event::Note("memory is short, so new jobs are held back".into()));
+            (self.shared.run.events)(Event::Note(
+                "memory is short, so new jobs are held back".into(),
+            ));
         }
     }
 }

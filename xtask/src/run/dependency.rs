@@ -17,7 +17,12 @@ pub fn look_up(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>) -> Lo
     with_wanted(run, unit, beneath, |wanted| run.store.find(wanted))
 }
 
-fn with_wanted<T>(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>, ask: impl FnOnce(&Wanted) -> T) -> T {
+fn with_wanted<T>(
+    run: Run,
+    unit: &Unit,
+    beneath: BTreeMap<String, EntryRef>,
+    ask: impl FnOnce(&Wanted) -> T,
+) -> T {
     ask(&Wanted {
         package: &unit.package.name,
         key: &unit.key,
@@ -29,19 +34,23 @@ fn with_wanted<T>(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>, as
 }
 
 pub fn native_cpu(run: Run, unit: &Unit) -> String {
-    run.facts.native_cpu(&unit.environment, unit.cxx.as_ref().map_or(&[], |compiler| &compiler.argv))
+    run.facts
+        .native_cpu(&unit.environment, unit.cxx.as_ref().map_or(&[], |compiler| &compiler.argv))
 }
 
 /// Why there is no entry for the key, if the package was ever built.
 pub fn explain_miss(run: Run, unit: &Unit) -> Option<String> {
-    let (_, changes) =
-        run.store.nearest(&unit.package.name, &unit.inputs).filter(|(_, changes)| !changes.is_empty())?;
+    let (_, changes) = run
+        .store
+        .nearest(&unit.package.name, &unit.inputs)
+        .filter(|(_, changes)| !changes.is_empty())?;
     Some(Change::summarize(&changes))
 }
 
 /// A dependency's folders as the packages above it see them.
 pub fn finished_folders(run: Run, unit: &Unit, entry: &str) -> Folders {
-    let tree = unit.source.as_ref().map(|source| run.sources().tree_folder(source)).unwrap_or_default();
+    let tree =
+        unit.source.as_ref().map(|source| run.sources().tree_folder(source)).unwrap_or_default();
     Folders { source: unit.package.source.inside(&tree), ..building_folders(run, unit, entry) }
 }
 
@@ -49,7 +58,11 @@ pub fn finished_folders(run: Run, unit: &Unit, entry: &str) -> Folders {
 pub fn building_folders(run: Run, unit: &Unit, entry: &str) -> Folders {
     let work = run.store.work_folder(entry);
     let source = unit.package.source.inside(&work.join("source"));
-    let build = if unit.package.build_system == BuildSystem::Commands { source.clone() } else { work.join("build") };
+    let build = if unit.package.build_system == BuildSystem::Commands {
+        source.clone()
+    } else {
+        work.join("build")
+    };
     Folders { source, build, prefix: run.store.prefix(entry) }
 }
 
@@ -58,14 +71,18 @@ pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
     if run.options.tests.no_build {
         return Ok(());
     }
-    let beneath: BTreeMap<_, _> =
-        shared.needed(id).map(|(name, installed)| (name.clone(), installed.reference.clone())).collect();
+    let beneath: BTreeMap<_, _> = shared
+        .needed(id)
+        .map(|(name, installed)| (name.clone(), installed.reference.clone()))
+        .collect();
     let (entry, outcome) = match look_up(run, unit, beneath.clone()) {
         Lookup::Hit(entry) => (*entry, Outcome::Cached),
         Lookup::Miss(_) => {
             run.store.prepare()?;
-            let lock = run.store.lock_file(&format!("{}-{}.build", unit.package.name, unit.key.short()));
-            let _building = Lock::wait(&lock, &format!("building {}", unit.package.name), run.events)?;
+            let lock =
+                run.store.lock_file(&format!("{}-{}.build", unit.package.name, unit.key.short()));
+            let _building =
+                Lock::wait(&lock, &format!("building {}", unit.package.name), run.events)?;
             match look_up(run, unit, beneath.clone()) {
                 Lookup::Hit(entry) => (*entry, Outcome::Cached),
                 Lookup::Miss(fault) => restore_or_build(shared, id, beneath, fault)?,
@@ -96,13 +113,14 @@ fn restore_or_build(
     fault: Option<String>,
 ) -> Attempt<(Entry, Outcome)> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
-    let restore =
-        |remote: &Remote| with_wanted(run, unit, beneath.clone(), |wanted| remote.restore(wanted, run.events));
+    let restore = |remote: &Remote| {
+        with_wanted(run, unit, beneath.clone(), |wanted| remote.restore(wanted, run.events))
+    };
     let misfit = match run.remote.map(restore).transpose()? {
         Some(Lookup::Hit(entry)) => {
-            fault
-                .into_iter()
-                .for_each(|reason| (run.events)(Event::Stale { unit: id, verb: "Replacing".into(), reason }));
+            fault.into_iter().for_each(|reason| {
+                (run.events)(Event::Stale { unit: id, verb: "Replacing".into(), reason })
+            });
             shared.has_stored.store(true, Ordering::Relaxed);
             return Ok((*entry, Outcome::Restored));
         }
@@ -126,13 +144,16 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     configure::check_source(&job)?;
     if unit.package.build_system == BuildSystem::Prebuilt {
         job.begin(Phase::Install)?;
-        files::children(&folders.source)
-            .iter()
-            .try_for_each(|item| fs_err::rename(item, folders.prefix.join(item.file_name().unwrap_or_default())))?;
+        files::children(&folders.source).iter().try_for_each(|item| {
+            fs_err::rename(item, folders.prefix.join(item.file_name().unwrap_or_default()))
+        })?;
     } else if unit.recipe.cmake.is_some() && !folders.source.join("CMakeLists.txt").exists() {
-        let error = Error::input(format!("the source of `{}` has no CMakeLists.txt", unit.package.name))
-            .at(&unit.package.source.origin);
-        return Err(error.help("name the folder to build with `subdir`, or set `build-system`").into());
+        let error =
+            Error::input(format!("the source of `{}` has no CMakeLists.txt", unit.package.name))
+                .at(&unit.package.source.origin);
+        return Err(error
+            .help("name the folder to build with `subdir`, or set `build-system`")
+            .into());
     }
 
     let (started, mut configured) = (SystemTime::now(), None);
@@ -146,13 +167,16 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     let mut hashes = run.store.hashes(&claim.entry);
     let files = Inventory::of(&claim.prefix, &mut hashes)?;
     if files.files().next().is_none() {
-        let error = Error::failed(format!("{} installed nothing into {}", job.label(), claim.prefix));
+        let error =
+            Error::failed(format!("{} installed nothing into {}", job.label(), claim.prefix));
         return Err(error
             .help("a dependency must install into `${prefix}`; look for an option that turns its install rules on")
             .into());
     }
     let outside = gather_outside(&job, configured.as_ref(), started, &mut hashes);
-    configured.iter().for_each(|done| configure::report_options(&job, &done.unused_options, &done.overruled));
+    configured
+        .iter()
+        .for_each(|done| configure::report_options(&job, &done.unused_options, &done.overruled));
     let record = Record {
         format: Record::FORMAT,
         package: unit.package.name.clone(),
@@ -174,8 +198,10 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     shared.has_stored.store(true, Ordering::Relaxed);
     // Removing thousands of files would hold up the packages above.
     shared.chores.start(move || {
-        // Debug information names the copy, so the link lets debuggers and sanitizers show the source.
-        let _ = files::make_empty_folder(&work).and_then(|()| symlink(&tree.folder, work.join("source")));
+        // Debug information names the copy, so the link lets debuggers and sanitizers show the
+        // source.
+        let _ = files::make_empty_folder(&work)
+            .and_then(|()| symlink(&tree.folder, work.join("source")));
     });
     Ok(entry)
 }
@@ -191,7 +217,11 @@ fn gather_outside(
     read.extend(outside::named_in_settings(job));
     let mut outside = Outside::default();
     let is_native = if let Some(configured) = configured {
-        read.extend(outside::found_by_cmake(configured).into_iter().chain(configured.model.inputs.iter().cloned()));
+        read.extend(
+            outside::found_by_cmake(configured)
+                .into_iter()
+                .chain(configured.model.inputs.iter().cloned()),
+        );
         outside.env = outside::package_variables(job, configured);
         outside::is_tuned_for_this_cpu(configured)
     } else {
@@ -211,8 +241,7 @@ fn gather_outside(
 
 /// The build folder is about to go.
 fn check_links(record: &Record, claim: &Claim) -> Attempt {
-    let into_build =
-        |item: &files::Item| matches!(item, files::Item::Link(target) if target.starts_with(claim.work.join("build")));
+    let into_build = |item: &files::Item| matches!(item, files::Item::Link(target) if target.starts_with(claim.work.join("build")));
     match record.files.0.iter().find(|(_, item)| into_build(item)) {
         Some((name, _)) => {
             let error = Error::failed(format!(

@@ -9,11 +9,15 @@ use crate::{
 };
 use std::{sync::atomic::Ordering, time::Instant};
 
-/// Whether to fetch ahead of the build. A build that then finds it needs the source after all fetches it itself.
+/// Whether to fetch ahead of the build. A build that then finds it needs the source after all
+/// fetches it itself.
 pub fn is_needed(run: Run, unit: &Unit) -> bool {
     let Some(source) = &unit.source else { return false };
-    let is_built = || unit.package.role == Role::Dependency && run.store.has_record(&unit.package.name, &unit.key);
-    run.options.until == Phase::Fetch || !(run.options.tests.no_build || run.sources().is_stored(source) || is_built())
+    let is_built = || {
+        unit.package.role == Role::Dependency && run.store.has_record(&unit.package.name, &unit.key)
+    };
+    run.options.until == Phase::Fetch
+        || !(run.options.tests.no_build || run.sources().is_stored(source) || is_built())
 }
 
 /// The units share a source, which isn't fetched if the remote may spare them all their builds.
@@ -21,10 +25,11 @@ pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> Attempt {
     let run = shared.run;
     for id in units {
         let unit = &run.plan.units[*id];
-        let is_offered = match run.remote.filter(|_| unit.tree.is_none() && run.options.until != Phase::Fetch) {
-            Some(remote) => remote.may_have(&unit.package.name, &unit.key, run.events)?,
-            None => false,
-        };
+        let is_offered =
+            match run.remote.filter(|_| unit.tree.is_none() && run.options.until != Phase::Fetch) {
+                Some(remote) => remote.may_have(&unit.package.name, &unit.key, run.events)?,
+                None => false,
+            };
         if !is_offered {
             return obtain(shared, units[0]).map(drop);
         }
@@ -35,7 +40,8 @@ pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> Attempt {
 pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let source = unit.source.as_ref().ok_or_else(|| Error::failed("the source isn't pinned"))?;
-    let deadline = unit.package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
+    let deadline =
+        unit.package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
     let errand = Errand { package: &unit.package.name, unit: Some(id), log: None, deadline };
     let is_copy = matches!(source.source.location, Location::Path(_));
     if is_copy || run.sources().is_stored(source) {
@@ -47,7 +53,13 @@ pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
     (run.events)(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
     let started = Instant::now();
     let tree = run.sources().obtain(source, Errand { log: Some(&log), ..errand });
-    (run.events)(Event::PhaseFinished { unit: id, phase: Phase::Fetch, seconds: started.elapsed().as_secs_f64() });
+    (run.events)(Event::PhaseFinished {
+        unit: id,
+        phase: Phase::Fetch,
+        seconds: started.elapsed().as_secs_f64(),
+    });
     shared.has_stored.store(true, Ordering::Relaxed);
-    tree.map_err(|error| Box::new(Failure { error, excerpt: String::new(), log: Some(log), command: None }))
+    tree.map_err(|error| {
+        Box::new(Failure { error, excerpt: String::new(), log: Some(log), command: None })
+    })
 }

@@ -22,7 +22,8 @@ pub struct Forecast {
     pub prospect: Prospect,
     pub reason: Option<String>,
     pub inputs: Inputs,
-    /// The nearest entry in the store, or a project's last build, and how the inputs differ from its.
+    /// The nearest entry in the store, or a project's last build, and how the inputs differ from
+    /// its.
     pub nearest: Option<(String, Vec<Change>)>,
     pub(super) places: Places,
     /// As the units above see it.
@@ -43,8 +44,9 @@ impl Run<'_> {
         let mut forecasts: Vec<Forecast> = Vec::new();
         for unit in &self.plan.units {
             let needed = || unit.needs.iter().map(|(name, id)| (name, &forecasts[*id]));
-            let beneath: BTreeMap<String, EntryRef> =
-                needed().filter_map(|(name, need)| Some((name.clone(), need.reference.clone()?))).collect();
+            let beneath: BTreeMap<String, EntryRef> = needed()
+                .filter_map(|(name, need)| Some((name.clone(), need.reference.clone()?)))
+                .collect();
             let pending = needed()
                 .find(|(_, need)| need.reference.is_none())
                 .map(|(name, _)| format!("`{name}` beneath it is to be built"));
@@ -53,7 +55,8 @@ impl Run<'_> {
             } else {
                 self.forecast_dependency(unit, beneath, pending)
             };
-            forecast.places.needed = needed().map(|(name, need)| (name.clone(), need.folders.clone())).collect();
+            forecast.places.needed =
+                needed().map(|(name, need)| (name.clone(), need.folders.clone())).collect();
             if let Some(unknown) = &unit.unknown {
                 (forecast.prospect, forecast.reason) = (Prospect::Unknown, Some(unknown.clone()));
             }
@@ -75,24 +78,37 @@ impl Run<'_> {
             }
             _ if unit.unknown.is_some() => (format!("{name}-KEY-NOT-KNOWN-YET"), None, None),
             Lookup::Hit(_) => (self.store.next_entry(name, &unit.key), None, pending),
-            Lookup::Miss(fault) => {
-                (self.store.next_entry(name, &unit.key), None, fault.or_else(|| dependency::explain_miss(self, unit)))
-            }
+            Lookup::Miss(fault) => (
+                self.store.next_entry(name, &unit.key),
+                None,
+                fault.or_else(|| dependency::explain_miss(self, unit)),
+            ),
         };
         Forecast {
             prospect: if reference.is_some() { Prospect::Cached } else { Prospect::Build },
             inputs: unit.inputs.clone(),
             nearest: self.store.nearest(name, &unit.inputs),
-            places: Places { own: dependency::building_folders(self, unit, &entry), needed: BTreeMap::new() },
+            places: Places {
+                own: dependency::building_folders(self, unit, &entry),
+                needed: BTreeMap::new(),
+            },
             folders: dependency::finished_folders(self, unit, &entry),
             reason,
             reference,
         }
     }
 
-    fn forecast_project(self, unit: &Unit, beneath: &BTreeMap<String, EntryRef>, pending: Option<String>) -> Forecast {
-        let (state, folders) =
-            unit.tree.as_ref().map(|tree| (State::read(tree), tree.folders.clone())).unwrap_or_default();
+    fn forecast_project(
+        self,
+        unit: &Unit,
+        beneath: &BTreeMap<String, EntryRef>,
+        pending: Option<String>,
+    ) -> Forecast {
+        let (state, folders) = unit
+            .tree
+            .as_ref()
+            .map(|tree| (State::read(tree), tree.folders.clone()))
+            .unwrap_or_default();
         let inputs = project::inputs_with(unit, beneath.iter());
         let mut hashes = unit
             .tree
@@ -104,8 +120,11 @@ impl Run<'_> {
             .filter(|assessment| assessment.remedy != Remedy::Recompile);
         Forecast {
             prospect: if assessment.is_some() { Prospect::Build } else { Prospect::Incremental },
-            reason: pending.or(assessment.map(|assessment| assessment.reason)).filter(|_| !state.is_missing()),
-            nearest: (!state.is_missing()).then(|| ("its last build".into(), inputs.changes_since(&state.inputs))),
+            reason: pending
+                .or(assessment.map(|assessment| assessment.reason))
+                .filter(|_| !state.is_missing()),
+            nearest: (!state.is_missing())
+                .then(|| ("its last build".into(), inputs.changes_since(&state.inputs))),
             places: Places { own: folders.clone(), needed: BTreeMap::new() },
             reference: state.is_built.then(|| state.reference()),
             folders,
@@ -123,21 +142,27 @@ impl Run<'_> {
             self.options.until
         };
         let mut commands = Vec::new();
-        for action in unit
-            .recipe
-            .actions
-            .iter()
-            .filter(|action| action.phase <= until && (action.phase != Phase::Test || unit.tests.is_some()))
-        {
-            let mut add = |name, command| commands.push(PlannedCommand { phase: action.phase, name, command });
+        for action in unit.recipe.actions.iter().filter(|action| {
+            action.phase <= until && (action.phase != Phase::Test || unit.tests.is_some())
+        }) {
+            let mut add = |name, command| {
+                commands.push(PlannedCommand { phase: action.phase, name, command })
+            };
             match (&action.kind, &unit.tests) {
                 (ActionKind::Main, Some(plan)) if action.phase == Phase::Test => {
                     let tests = Commands { unit, plan, places, choice: &self.options.tests, cores };
                     tests.ctest().into_iter().for_each(|command| add(None, command));
-                    tests.programs().into_iter().for_each(|(test, command)| add(Some(test.name.clone()), command));
+                    tests
+                        .programs()
+                        .into_iter()
+                        .for_each(|(test, command)| add(Some(test.name.clone()), command));
                 }
                 (kind, _) => {
-                    let name = if let ActionKind::Step { name, .. } = kind { Some(name.clone()) } else { None };
+                    let name = if let ActionKind::Step { name, .. } = kind {
+                        Some(name.clone())
+                    } else {
+                        None
+                    };
                     add(
                         name,
                         places.standalone(
@@ -152,17 +177,34 @@ impl Run<'_> {
         commands
     }
 
-    /// A command in the surroundings of the unit's tests, with the programs that it and its needs install on PATH.
+    /// A command in the surroundings of the unit's tests, with the programs that it and its needs
+    /// install on PATH.
     pub fn command_in(self, id: UnitId, forecast: &Forecast, argv: &[String]) -> Command {
         let (unit, places) = (&self.plan.units[id], &forecast.places);
         let (environment, env) =
-            unit.tests.as_ref().map_or((&unit.environment, &unit.recipe.env), |tests| (&tests.environment, &tests.env));
-        let command = places.invoke(unit, environment, env, &Invocation::default(), host::default_jobs()).args(argv);
-        let prefixes =
-            || std::iter::once(&forecast.folders).chain(places.needed.values()).map(|folders| &folders.prefix);
+            unit.tests.as_ref().map_or((&unit.environment, &unit.recipe.env), |tests| {
+                (&tests.environment, &tests.env)
+            });
+        let command = places
+            .invoke(unit, environment, env, &Invocation::default(), host::default_jobs())
+            .args(argv);
+        let prefixes = || {
+            std::iter::once(&forecast.folders)
+                .chain(places.needed.values())
+                .map(|folders| &folders.prefix)
+        };
         let extended = |name: &str, folder: &str| {
-            let given = command.env.get(name).cloned().flatten().or_else(|| environment.get(name).map(String::from));
-            prefixes().map(|prefix| format!("{prefix}{folder}")).chain(given).collect::<Vec<_>>().join(":")
+            let given = command
+                .env
+                .get(name)
+                .cloned()
+                .flatten()
+                .or_else(|| environment.get(name).map(String::from));
+            prefixes()
+                .map(|prefix| format!("{prefix}{folder}"))
+                .chain(given)
+                .collect::<Vec<_>>()
+                .join(":")
         };
         let (path, packages) = (extended("PATH", "/bin"), extended("CMAKE_PREFIX_PATH", ""));
         command.env("PATH", path).env("CMAKE_PREFIX_PATH", packages)

@@ -39,31 +39,37 @@ pub struct TestHandover {
 impl Run<'_> {
     /// One for each project. What they need must be built already.
     pub fn hand_over(self) -> Result<BTreeMap<UnitId, Handover>> {
-        // This marks the variants' folders as ours, so that `clean` takes the other tool's builds too.
+        // This marks the variants' folders as ours, so that `clean` takes the other tool's builds
+        // too.
         let _turns = project::claim_variant_folders(self)?;
         self.write_support_files()?;
         let mut handovers = BTreeMap::new();
         for (id, (unit, forecast)) in self.plan.units.iter().zip(self.forecast()).enumerate() {
             let (Some(tree), Some(request)) = (&unit.tree, &unit.recipe.cmake) else { continue };
-            let build = Utf8PathBuf::from(format!("{}.{}", tree.folders.build, Handover::EXTENSION));
-            let own =
-                Folders { source: tree.folders.source.clone(), prefix: build.join("installed"), build: build.clone() };
+            let build =
+                Utf8PathBuf::from(format!("{}.{}", tree.folders.build, Handover::EXTENSION));
+            let own = Folders {
+                source: tree.folders.source.clone(),
+                prefix: build.join("installed"),
+                build: build.clone(),
+            };
             let (places, settings) = (Places { own, ..forecast.places }, &unit.package.settings);
             let variables = |environment, env| {
-                let Command { env, .. } = places.invoke(unit, environment, env, &Invocation::default(), 1);
+                let Command { env, .. } =
+                    places.invoke(unit, environment, env, &Invocation::default(), 1);
                 env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
             };
-            let options = request
-                .options
-                .iter()
-                .map(|(name, option)| (name.clone(), (option.cache_type.clone(), places.bind(&option.value, 1))));
-            let tests = unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| TestHandover {
-                env: variables(&tests.environment, &tests.env),
-                without_env: settings.test.without_env.clone(),
-                filters: self.options.tests.filters(&settings.test),
-                timeout_each: settings.test.timeout_each,
-                allow_none: settings.test.allow_none,
+            let options = request.options.iter().map(|(name, option)| {
+                (name.clone(), (option.cache_type.clone(), places.bind(&option.value, 1)))
             });
+            let tests =
+                unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| TestHandover {
+                    env: variables(&tests.environment, &tests.env),
+                    without_env: settings.test.without_env.clone(),
+                    filters: self.options.tests.filters(&settings.test),
+                    timeout_each: settings.test.timeout_each,
+                    allow_none: settings.test.allow_none,
+                });
             let handover = Handover {
                 generator: request.generator,
                 build_type: crate::driver::cmake::config(&settings.build_type).into(),

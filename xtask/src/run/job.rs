@@ -1,4 +1,5 @@
-//! Running one unit's commands: phases, logs, time limits, the budget, and what to tell the user when one fails.
+//! Running one unit's commands: phases, logs, time limits, the budget, and what to tell the user
+//! when one fails.
 
 use super::{Attempt, Shared, places::Places};
 use crate::{
@@ -79,8 +80,18 @@ impl Drop for Share<'_> {
 
 impl<'a> Job<'a> {
     pub fn new(shared: &'a Shared<'a>, id: UnitId, own: Folders, logs: Utf8PathBuf) -> Self {
-        let needed = shared.needed(id).map(|(name, installed)| (name.clone(), installed.folders.clone())).collect();
-        Self { shared, id, unit: &shared.run.plan.units[id], places: Places { own, needed }, logs, open: None }
+        let needed = shared
+            .needed(id)
+            .map(|(name, installed)| (name.clone(), installed.folders.clone()))
+            .collect();
+        Self {
+            shared,
+            id,
+            unit: &shared.run.plan.units[id],
+            places: Places { own, needed },
+            logs,
+            open: None,
+        }
     }
 
     pub fn tell(&self, event: Event) {
@@ -107,7 +118,8 @@ impl<'a> Job<'a> {
         crate::files::remove(&log)?;
         let file = fs::OpenOptions::new().create(true).append(true).open(&log)?.into_file();
         self.tell(Event::PhaseStarted { unit: self.id, phase, log: log.clone() });
-        let deadline = self.unit.package.settings.timeouts.get(&phase).map(|limit| Instant::now() + *limit);
+        let deadline =
+            self.unit.package.settings.timeouts.get(&phase).map(|limit| Instant::now() + *limit);
         self.open = Some(OpenPhase { phase, log, file, started: Instant::now(), deadline });
         Ok(())
     }
@@ -129,9 +141,14 @@ impl<'a> Job<'a> {
         main: &mut dyn FnMut(&mut Self, &'a Action) -> Attempt,
     ) -> Attempt {
         let actions = &self.unit.recipe.actions;
-        for (index, action) in actions.iter().enumerate().filter(|(_, action)| phases.contains(&action.phase)) {
-            let result =
-                if action.kind == ActionKind::Main { main(self, action) } else { self.perform(action).map(drop) };
+        for (index, action) in
+            actions.iter().enumerate().filter(|(_, action)| phases.contains(&action.phase))
+        {
+            let result = if action.kind == ActionKind::Main {
+                main(self, action)
+            } else {
+                self.perform(action).map(drop)
+            };
             if let Err(failure) = result {
                 self.run_remaining_steps(&actions[index + 1..], &failure);
                 return Err(failure);
@@ -142,15 +159,20 @@ impl<'a> Job<'a> {
 
     /// Those marked `always`, after a failure.
     pub fn run_remaining_steps(&mut self, actions: &[Action], failure: &Failure) {
-        let until =
-            self.shared.run.options.until.max(if self.unit.tree.is_none() { Phase::Install } else { Phase::Fetch });
+        let until = self.shared.run.options.until.max(if self.unit.tree.is_none() {
+            Phase::Install
+        } else {
+            Phase::Fetch
+        });
         let unit = self.unit;
         let is_due = |action: &&Action| {
             matches!(action.kind, ActionKind::Step { always: true, .. })
                 && action.phase <= until
                 && (action.phase != Phase::Test || unit.tests.is_some())
         };
-        for action in actions.iter().filter(is_due).filter(|_| failure.error.kind != ErrorKind::Interrupted) {
+        for action in
+            actions.iter().filter(is_due).filter(|_| failure.error.kind != ErrorKind::Interrupted)
+        {
             self.open.iter_mut().for_each(|open| open.deadline = None);
             if let Err(second) = self.perform(action) {
                 self.tell(Event::Warning(second.error));
@@ -160,7 +182,8 @@ impl<'a> Job<'a> {
 
     /// A fair part of the budget, as far as it is free now.
     pub fn share(&self, at_most: usize) -> Share<'a> {
-        let (budget, competing) = (&self.shared.budget, self.shared.competing.load(Ordering::Relaxed).max(1));
+        let (budget, competing) =
+            (&self.shared.budget, self.shared.competing.load(Ordering::Relaxed).max(1));
         let fair = budget.size.div_ceil(competing).min(at_most).max(1);
         Share { jobs: 1 + budget.take(fair - 1), shared: self.shared }
     }
@@ -169,19 +192,28 @@ impl<'a> Job<'a> {
         self.perform_with(action, &|command| command)
     }
 
-    pub fn perform_with(&mut self, action: &Action, adjust: &dyn Fn(Command) -> Command) -> Attempt<Ran> {
+    pub fn perform_with(
+        &mut self,
+        action: &Action,
+        adjust: &dyn Fn(Command) -> Command,
+    ) -> Attempt<Ran> {
         let ran = self.attempt(action, adjust)?;
         if ran.exit == Exit::SUCCESS { Ok(ran) } else { Err(self.failure(action, &ran)) }
     }
 
     /// A build that a compiler's lack of memory ends is run again with fewer jobs.
-    pub fn attempt(&mut self, action: &Action, adjust: &dyn Fn(Command) -> Command) -> Attempt<Ran> {
+    pub fn attempt(
+        &mut self,
+        action: &Action,
+        adjust: &dyn Fn(Command) -> Command,
+    ) -> Attempt<Ran> {
         self.begin(action.phase)?;
         if let ActionKind::Step { name, .. } = &action.kind {
             self.tell(Event::status("Running", format!("{}: {name}", self.label())));
         }
         let (unit, budget) = (self.unit, &self.shared.budget);
-        let (mut parallelism, mut limit) = (&action.parallelism, unit.package.settings.jobs.unwrap_or(budget.size));
+        let (mut parallelism, mut limit) =
+            (&action.parallelism, unit.package.settings.jobs.unwrap_or(budget.size));
         loop {
             let share = (*parallelism == Parallelism::Share).then(|| self.share(limit));
             let jobs = share.as_ref().map_or(limit, |share| share.jobs);
@@ -196,13 +228,17 @@ impl<'a> Job<'a> {
             };
             let ran = self.execute(&command, &shown, action.invocation.timeout)?;
             let is_refused = || ran.output().mentions(&["invalid --jobserver-auth string"]);
-            if matches!(parallelism, Parallelism::Pipe { .. }) && ran.exit != Exit::SUCCESS && is_refused() {
+            if matches!(parallelism, Parallelism::Pipe { .. })
+                && ran.exit != Exit::SUCCESS
+                && is_refused()
+            {
                 // The project calls an old Make by its full path, and so not through our shim.
                 parallelism = &Parallelism::Share;
                 continue;
             }
-            let can_shrink =
-                *parallelism != Parallelism::Serial && jobs > 1 && !matches!(ran.exit, Exit::SUCCESS | Exit::Stopped);
+            let can_shrink = *parallelism != Parallelism::Serial
+                && jobs > 1
+                && !matches!(ran.exit, Exit::SUCCESS | Exit::Stopped);
             if !can_shrink || !ran.output().mentions(&OUT_OF_MEMORY) {
                 return Ok(ran);
             }
@@ -217,8 +253,14 @@ impl<'a> Job<'a> {
     }
 
     /// Runs a command in the open phase. `shown` is the same command as the user would paste it.
-    pub fn execute(&self, command: &Command, shown: &Command, limit: Option<Duration>) -> Attempt<Ran> {
-        let open = self.open.as_ref().ok_or_else(|| Error::failed("a command ran outside any phase"))?;
+    pub fn execute(
+        &self,
+        command: &Command,
+        shown: &Command,
+        limit: Option<Duration>,
+    ) -> Attempt<Ran> {
+        let open =
+            self.open.as_ref().ok_or_else(|| Error::failed("a command ran outside any phase"))?;
         let (options, shown) = (self.shared.run.options, shown.to_string());
         writeln!(&open.file, "$ {shown}")?;
         self.tell(Event::CommandStarted { line: shown.clone() });
@@ -228,7 +270,11 @@ impl<'a> Job<'a> {
         let mut relay = || {
             let mut line = Vec::new();
             while options.verbose
-                && reader.by_ref().take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
+                && reader
+                    .by_ref()
+                    .take(1 << 16)
+                    .read_until(b'\n', &mut line)
+                    .is_ok_and(|length| length > 0)
             {
                 self.tell(Event::Output {
                     unit: self.id,
@@ -236,8 +282,10 @@ impl<'a> Job<'a> {
                 });
             }
         };
-        let deadlines =
-            [(limit.map(|limit| Instant::now() + limit), Overrun::Command), (open.deadline, Overrun::Phase)];
+        let deadlines = [
+            (limit.map(|limit| Instant::now() + limit), Overrun::Command),
+            (open.deadline, Overrun::Phase),
+        ];
         let mut overrun = None;
         let exit = process::run(command, &open.file, &mut || {
             relay();
@@ -248,13 +296,20 @@ impl<'a> Job<'a> {
                 .iter()
                 .find(|(deadline, _)| deadline.is_some_and(|deadline| Instant::now() >= deadline))
                 .map(|(_, which)| *which);
-            overrun =
-                overrun.or(self.shared.units[self.id].is_given_up.load(Ordering::Relaxed).then_some(Overrun::Variant));
+            overrun = overrun.or(self.shared.units[self.id]
+                .is_given_up
+                .load(Ordering::Relaxed)
+                .then_some(Overrun::Variant));
             overrun.is_none()
         });
         relay();
         let exit = exit.map_err(|error| {
-            Box::new(Failure { error, excerpt: String::new(), log: None, command: Some(shown.clone()) })
+            Box::new(Failure {
+                error,
+                excerpt: String::new(),
+                log: None,
+                command: Some(shown.clone()),
+            })
         })?;
         Ok(Ran { exit, overrun, shown, log: open.log.clone(), start: output.start })
     }
@@ -288,7 +343,12 @@ impl<'a> Job<'a> {
                 (error, output.errors())
             }
         };
-        Box::new(Failure { error, excerpt, log: Some(ran.log.clone()), command: Some(ran.shown.clone()) })
+        Box::new(Failure {
+            error,
+            excerpt,
+            log: Some(ran.log.clone()),
+            command: Some(ran.shown.clone()),
+        })
     }
 
     /// The cure for a failure, given a way to search its output.
@@ -306,7 +366,12 @@ impl<'a> Job<'a> {
                     .into(),
             );
         }
-        self.unit.recipe.hints.iter().find(|hint| mentions(&[hint.phrase])).map(|hint| hint.help.into())
+        self.unit
+            .recipe
+            .hints
+            .iter()
+            .find(|hint| mentions(&[hint.phrase]))
+            .map(|hint| hint.help.into())
     }
 }
 

@@ -90,7 +90,8 @@ struct Shared<'a> {
     /// How many tasks are running or ready to.
     competing: AtomicUsize,
     units: Vec<UnitStatus>,
-    /// Files that projects write outside their build folders, each with its first writer and what that wrote.
+    /// Files that projects write outside their build folders, each with its first writer and what
+    /// that wrote.
     in_tree: Mutex<BTreeMap<Utf8PathBuf, (UnitId, Option<Digest>)>>,
     /// Whether anything was added to the store.
     has_stored: AtomicBool,
@@ -108,7 +109,8 @@ struct UnitStatus {
 }
 
 impl<'a> Run<'a> {
-    /// Failures are events. `tidy` is called if the store grew, while the run's entries are still in use.
+    /// Failures are events. `tidy` is called if the store grew, while the run's entries are still
+    /// in use.
     pub fn execute(self, tidy: &dyn Fn()) -> Result<()> {
         let _turns = project::claim_variant_folders(self)?;
         self.write_support_files()?;
@@ -144,7 +146,10 @@ impl<'a> Run<'a> {
             fs_err::write(draft.path(), text)?;
             if text.starts_with("#!") {
                 let mode = draft.as_file().metadata()?.permissions().mode();
-                fs_err::set_permissions(draft.path(), PermissionsExt::from_mode(mode | (mode & 0o444) >> 2))?;
+                fs_err::set_permissions(
+                    draft.path(),
+                    PermissionsExt::from_mode(mode | (mode & 0o444) >> 2),
+                )?;
             }
             draft.persist(file).map_err(|failure| Error::from(failure.error))?;
         }
@@ -152,14 +157,22 @@ impl<'a> Run<'a> {
     }
 
     pub fn sources(self) -> Sources<'a> {
-        Sources { store: self.store, root: self.root, offline: self.options.offline, events: self.events }
+        Sources {
+            store: self.store,
+            root: self.root,
+            offline: self.options.offline,
+            events: self.events,
+        }
     }
 }
 
 impl Shared<'_> {
     /// The scheduler starts a unit only after all that it needs.
     fn needed(&self, unit: UnitId) -> impl Iterator<Item = (&String, &Installed)> {
-        self.run.plan.units[unit].needs.iter().filter_map(|(name, id)| Some((name, self.units[*id].installed.get()?)))
+        self.run.plan.units[unit]
+            .needs
+            .iter()
+            .filter_map(|(name, id)| Some((name, self.units[*id].installed.get()?)))
     }
 }
 

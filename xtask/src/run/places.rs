@@ -18,9 +18,12 @@ impl Places {
         template.bind(&|slot| match slot {
             Slot::Jobs => jobs.to_string(),
             Slot::Out => slot.to_string(),
-            Slot::Folder(place, name) => {
-                name.as_ref().and_then(|name| self.needed.get(name)).unwrap_or(&self.own).at(*place).to_string()
-            }
+            Slot::Folder(place, name) => name
+                .as_ref()
+                .and_then(|name| self.needed.get(name))
+                .unwrap_or(&self.own)
+                .at(*place)
+                .to_string(),
         })
     }
 
@@ -34,16 +37,27 @@ impl Places {
         jobs: usize,
     ) -> Command {
         let bind = |template: &Template| self.bind(template, jobs);
-        let command = environment.command(&unit.recipe.command_prefix).args(invocation.argv.iter().map(bind));
-        let command = command
-            .cwd(invocation.cwd.as_ref().map_or_else(|| self.own.build.clone(), |cwd| self.own.build.join(bind(cwd))));
-        shared.iter().chain(&invocation.env).fold(command, |command, (name, value)| command.env(name, bind(value)))
+        let command =
+            environment.command(&unit.recipe.command_prefix).args(invocation.argv.iter().map(bind));
+        let command = command.cwd(
+            invocation
+                .cwd
+                .as_ref()
+                .map_or_else(|| self.own.build.clone(), |cwd| self.own.build.join(bind(cwd))),
+        );
+        shared
+            .iter()
+            .chain(&invocation.env)
+            .fold(command, |command, (name, value)| command.env(name, bind(value)))
     }
 
     /// The command for an action, before it is told how many jobs to run.
     pub fn command(&self, unit: &Unit, action: &Action, jobs: usize) -> Command {
         match &unit.tests {
-            Some(tests) if action.phase == crate::model::Phase::Test && action.parallelism == Parallelism::Serial => {
+            Some(tests)
+                if action.phase == crate::model::Phase::Test
+                    && action.parallelism == Parallelism::Serial =>
+            {
                 self.invoke(unit, &tests.environment, &tests.env, &action.invocation, jobs)
             }
             _ => self.invoke(unit, &unit.environment, &unit.recipe.env, &action.invocation, jobs),

@@ -24,12 +24,20 @@ impl Scheduler {
     pub fn new(tasks: &[Task]) -> Self {
         let (mut dependents, mut chain) = (vec![Vec::new(); tasks.len()], vec![0; tasks.len()]);
         for (id, task) in tasks.iter().enumerate().rev() {
-            chain[id] = task.cost + dependents[id].iter().map(|later: &TaskId| chain[*later]).max().unwrap_or(0);
+            chain[id] = task.cost
+                + dependents[id].iter().map(|later: &TaskId| chain[*later]).max().unwrap_or(0);
             task.needs.iter().for_each(|need| dependents[*need].push(id));
         }
-        let ready =
-            (0..tasks.len()).filter(|id| tasks[*id].needs.is_empty()).map(|id| (Reverse(chain[id]), id)).collect();
-        Self { dependents, waiting_for: tasks.iter().map(|task| Some(task.needs.len())).collect(), chain, ready }
+        let ready = (0..tasks.len())
+            .filter(|id| tasks[*id].needs.is_empty())
+            .map(|id| (Reverse(chain[id]), id))
+            .collect();
+        Self {
+            dependents,
+            waiting_for: tasks.iter().map(|task| Some(task.needs.len())).collect(),
+            chain,
+            ready,
+        }
     }
 
     /// The head of the longest chain first.
@@ -65,7 +73,8 @@ impl Scheduler {
         dropped
     }
 
-    /// Drops the waiting tasks that `is_unwanted` picks, and returns them with all that hung on them.
+    /// Drops the waiting tasks that `is_unwanted` picks, and returns them with all that hung on
+    /// them.
     pub fn cancel(&mut self, is_unwanted: impl Fn(TaskId) -> bool) -> Vec<TaskId> {
         let mut dropped = Vec::new();
         for id in (0..self.chain.len()).filter(|id| is_unwanted(*id)) {

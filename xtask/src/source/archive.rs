@@ -18,7 +18,13 @@ const MAX_ITEMS: usize = 2_000_000;
 pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
     let limit = variable(LIMIT_VARIABLE).map(|text| crate::config::size(&text)).transpose();
     let limit = limit.map_err(|error| error.context(LIMIT_VARIABLE))?.unwrap_or(DEFAULT_SIZE_LIMIT);
-    let mut output = Output { folder: tree.with_extension("unpacked"), limit, size: 0, items: 0, links: Vec::new() };
+    let mut output = Output {
+        folder: tree.with_extension("unpacked"),
+        limit,
+        size: 0,
+        items: 0,
+        links: Vec::new(),
+    };
     fs::create_dir_all(&output.folder)?;
 
     let (mut file, mut magic) = (BufReader::new(fs::File::open(archive)?), Vec::new());
@@ -49,8 +55,11 @@ fn unreadable(cause: impl Into<io::Error>) -> Error {
     if error.help.is_some() || error.kind == crate::model::ErrorKind::Interrupted {
         return error;
     }
-    Error::input(format!("the archive is cut short, or is no archive: {}", error.message.escape_debug()))
-        .help("it must be a whole zip or tar file, plain or compressed with gzip, xz, bzip2 or zstd")
+    Error::input(format!(
+        "the archive is cut short, or is no archive: {}",
+        error.message.escape_debug()
+    ))
+    .help("it must be a whole zip or tar file, plain or compressed with gzip, xz, bzip2 or zstd")
 }
 
 fn escapes(name: &Utf8Path) -> Error {
@@ -65,7 +74,11 @@ impl Output {
         for entry in archive.entries().map_err(unreadable)? {
             let mut entry = entry.map_err(unreadable)?;
             let name = files::utf8(entry.path().map_err(unreadable)?.into())?;
-            let target = entry.link_name().map_err(unreadable)?.map(|target| files::utf8(target.into())).transpose()?;
+            let target = entry
+                .link_name()
+                .map_err(unreadable)?
+                .map(|target| files::utf8(target.into()))
+                .transpose()?;
             match (entry.header().entry_type(), target) {
                 (EntryType::Directory, _) => fs::create_dir_all(self.place(&name)?)?,
                 (EntryType::Symlink, Some(target)) => self.add_link(&name, target)?,
@@ -78,13 +91,20 @@ impl Output {
                     }
                 }
                 (EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse, _) => {
-                    self.add_file(&name, entry.header().mode().unwrap_or(0), entry.size(), &mut entry)?;
+                    self.add_file(
+                        &name,
+                        entry.header().mode().unwrap_or(0),
+                        entry.size(),
+                        &mut entry,
+                    )?;
                 }
                 _ => {}
             }
         }
         // The compression's own checksum comes after the last entry.
-        io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink()).map(drop).map_err(unreadable)
+        io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink())
+            .map(drop)
+            .map_err(unreadable)
     }
 
     fn add_zip(&mut self, reader: impl Read + Seek) -> Result<()> {
@@ -98,7 +118,12 @@ impl Output {
                 let target = io::read_to_string(entry.take(4096)).map_err(unreadable)?;
                 self.add_link(&name, target.into())?;
             } else if !name.starts_with("__MACOSX") {
-                self.add_file(&name, entry.unix_mode().unwrap_or(0), entry.size(), Interruptible(&mut entry))?;
+                self.add_file(
+                    &name,
+                    entry.unix_mode().unwrap_or(0),
+                    entry.size(),
+                    Interruptible(&mut entry),
+                )?;
             }
         }
         Ok(())
@@ -124,16 +149,31 @@ impl Output {
         Ok(())
     }
 
-    fn add_file(&mut self, name: &Utf8Path, mode: u32, size: u64, contents: impl Read) -> Result<()> {
+    fn add_file(
+        &mut self,
+        name: &Utf8Path,
+        mode: u32,
+        size: u64,
+        contents: impl Read,
+    ) -> Result<()> {
         self.size = self.size.saturating_add(size);
         if self.size > self.limit {
-            return Err(Error::input(format!("the archive expands to more than {}", ByteSize(self.limit)))
-                .help(format!("if that is right, raise the limit with {LIMIT_VARIABLE}")));
+            return Err(Error::input(format!(
+                "the archive expands to more than {}",
+                ByteSize(self.limit)
+            ))
+            .help(format!("if that is right, raise the limit with {LIMIT_VARIABLE}")));
         }
         let mode = if mode & 0o100 == 0 { 0o666 } else { 0o777 };
-        let mut file =
-            fs::OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(self.place(name)?)?;
-        if io::copy(&mut contents.take(size.saturating_add(1)), &mut file).map_err(unreadable)? != size {
+        let mut file = fs::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(mode)
+            .open(self.place(name)?)?;
+        if io::copy(&mut contents.take(size.saturating_add(1)), &mut file).map_err(unreadable)?
+            != size
+        {
             return Err(unreadable(io::Error::other(format!("{name} has the wrong length"))));
         }
         Ok(())
@@ -141,12 +181,17 @@ impl Output {
 
     fn finish(self, tree: &Utf8Path) -> Result<()> {
         for (link, target) in &self.links {
-            // `place` made each link's parents as real folders, so one that lies below another link fails here.
+            // `place` made each link's parents as real folders, so one that lies below another link
+            // fails here.
             fs::os::unix::fs::symlink(target, link)
                 .map_err(|_| escapes(link.strip_prefix(&self.folder).unwrap_or(link)))?;
         }
         let top = match &files::children(&self.folder)[..] {
-            [] => return Err(Error::input("the archive is empty").help("check that it is the right file")),
+            [] => {
+                return Err(
+                    Error::input("the archive is empty").help("check that it is the right file")
+                );
+            }
             // A lone bin/ or include/ is a prefix's contents, and no wrapping.
             [only]
                 if only.is_dir()
@@ -160,7 +205,9 @@ impl Output {
         for (link, target) in &self.links {
             let name = link.strip_prefix(&top).unwrap_or(link);
             let resolved = files::real_path(&link.with_file_name(target));
-            if !files::stays_inside(&name.with_file_name(target)) || !files::normalize(&resolved).starts_with(&top) {
+            if !files::stays_inside(&name.with_file_name(target))
+                || !files::normalize(&resolved).starts_with(&top)
+            {
                 return Err(escapes(name));
             }
         }

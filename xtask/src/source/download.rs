@@ -26,15 +26,17 @@ pub fn archive(session: &Session, location: &Location) -> Result<(Utf8PathBuf, D
         Location::Url { url, .. } => file = local_file(root, url)?,
         Location::Command { argv, .. } => {
             session.need_network()?;
-            let command = Command::new(argv.iter().map(|word| word.bind(&|_| file.to_string()))).cwd(root);
+            let command =
+                Command::new(argv.iter().map(|word| word.bind(&|_| file.to_string()))).cwd(root);
             session.run(&command)?.or_fail(format!("`{command}`"))?;
             if !file.is_file() {
-                return Err(
-                    Error::failed(format!("`{command}` wrote no archive")).help("it must write one file, at `${out}`")
-                );
+                return Err(Error::failed(format!("`{command}` wrote no archive"))
+                    .help("it must write one file, at `${out}`"));
             }
         }
-        Location::Git { .. } | Location::Path(_) => return Err(Error::failed("this source is no archive")),
+        Location::Git { .. } | Location::Path(_) => {
+            return Err(Error::failed("this source is no archive"));
+        }
     }
     let digest = Digest::of_reader(fs::File::open(&file)?)?;
     Ok((file, digest))
@@ -42,7 +44,9 @@ pub fn archive(session: &Session, location: &Location) -> Result<(Utf8PathBuf, D
 
 fn local_file(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
     let file = match url.split_once("://") {
-        Some(("file", path)) => files::user_path(root, &percent_encoding::percent_decode_str(path).decode_utf8_lossy()),
+        Some(("file", path)) => {
+            files::user_path(root, &percent_encoding::percent_decode_str(path).decode_utf8_lossy())
+        }
         Some((scheme, _)) => {
             return Err(Error::input(format!("can't fetch by `{scheme}`"))
                 .help("use http, https or file, or a `fetch-command`"));
@@ -50,9 +54,8 @@ fn local_file(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
         None => files::user_path(root, url),
     };
     if !file.is_file() {
-        return Err(
-            Error::input(format!("there is no archive at {file}")).help("correct `url`, or for a folder use `path`")
-        );
+        return Err(Error::input(format!("there is no archive at {file}"))
+            .help("correct `url`, or for a folder use `path`"));
     }
     Ok(file)
 }
@@ -64,14 +67,20 @@ fn download(session: &Session, url: &str, file: &Utf8Path) -> Result<()> {
         session.progress(String::new());
         match reply? {
             Ok(()) => break,
-            Err(fault @ (Fault::Other(_) | Fault::Status(408 | 429 | 500.., _))) if attempt < ATTEMPTS => {
-                (session.sources.events)(Event::Note(format!("downloading {url} failed ({fault}); trying again")));
+            Err(fault @ (Fault::Other(_) | Fault::Status(408 | 429 | 500.., _)))
+                if attempt < ATTEMPTS =>
+            {
+                (session.sources.events)(Event::Note(format!(
+                    "downloading {url} failed ({fault}); trying again"
+                )));
                 thread::sleep(Duration::from_millis(400) * attempt * attempt);
             }
             Err(fault) => {
                 let help = match fault {
                     Fault::Untrusted(_) => Fault::TRUST,
-                    _ => "check `url` and the network; a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY",
+                    _ => {
+                        "check `url` and the network; a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
+                    }
                 };
                 return Err(Error::failed(format!("can't download {url}: {fault}")).help(help));
             }

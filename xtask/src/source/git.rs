@@ -21,7 +21,8 @@ pub fn is_commit(reference: &str) -> bool {
     matches!(reference.len(), 40 | 64) && reference.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// A git that ignores any repository around it, never prompts, and gives the same bytes whatever the user's settings.
+/// A git that ignores any repository around it, never prompts, and gives the same bytes whatever
+/// the user's settings.
 fn git(session: &Session, folder: &Utf8Path) -> Command {
     let mut command = Command::new(["git"])
         .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
@@ -29,8 +30,9 @@ fn git(session: &Session, folder: &Utf8Path) -> Command {
         .cwd(folder)
         .env("GIT_TERMINAL_PROMPT", 0)
         .env("GIT_CEILING_DIRECTORIES", session.sources.store.root());
-    let inherited =
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].into_iter().filter(|name| std::env::var_os(name).is_some());
+    let inherited = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+        .into_iter()
+        .filter(|name| std::env::var_os(name).is_some());
     command.env.extend(inherited.map(|name| (name.into(), None)));
     command
 }
@@ -47,7 +49,8 @@ fn address(session: &Session, url: &str) -> Result<String> {
 }
 
 fn unreachable(url: &str) -> impl Fn(Error) -> Error {
-    let help = format!("check the URL, the network and your credentials with `git ls-remote {url}`");
+    let help =
+        format!("check the URL, the network and your credentials with `git ls-remote {url}`");
     move |error| error.help(&help)
 }
 
@@ -62,23 +65,34 @@ pub fn resolve(session: &Session, url: &str, reference: &str) -> Result<String> 
     let names = ["refs/tags/", "refs/heads/", ""]
         .into_iter()
         .flat_map(|kind| ["^{}", ""].map(|peel| format!("{kind}{reference}{peel}")));
-    if let Some((commit, _)) = names.filter_map(|name| rows.iter().find(|(_, found)| *found == name)).next() {
+    if let Some((commit, _)) =
+        names.filter_map(|name| rows.iter().find(|(_, found)| *found == name)).next()
+    {
         return Ok((*commit).into());
     }
     if reference.len() >= 7 && reference.chars().all(|c| c.is_ascii_hexdigit()) {
         // No server resolves an abbreviated commit.
-        let clone =
-            git(session, &session.scratch).args(["clone", "-q", "--bare", "--filter=tree:0", "--", &url, "history"]);
+        let clone = git(session, &session.scratch).args([
+            "clone",
+            "-q",
+            "--bare",
+            "--filter=tree:0",
+            "--",
+            &url,
+            "history",
+        ]);
         session.run(&clone)?.or_fail(format!("cloning {url}"))?;
         let parse =
-            ["--git-dir=history", "rev-parse", "--verify", &format!("{reference}^{{commit}}")].map(String::from);
+            ["--git-dir=history", "rev-parse", "--verify", &format!("{reference}^{{commit}}")]
+                .map(String::from);
         if let Ok(commit) = session.run(&git(session, &session.scratch).args(parse))?.or_fail("") {
             return Ok(commit.trim().into());
         }
     }
     let all = list(&["--refs", "--tags", "--heads", "--", &url])?;
     let known = all.lines().filter_map(|row| row.splitn(3, '/').nth(2));
-    Err(Error::input(format!("{url} has no tag, branch or commit `{reference}`")).help(suggest(reference, known)))
+    Err(Error::input(format!("{url} has no tag, branch or commit `{reference}`"))
+        .help(suggest(reference, known)))
 }
 
 /// Leaves the commit's files in `tree`, with no repository.
@@ -94,7 +108,9 @@ pub fn check_out(
     fs_err::create_dir_all(tree)?;
     let run = |arguments: &[&str]| session.run(&git(session, tree).args(arguments));
     let hash = if commit.len() == 64 { "sha256" } else { "sha1" };
-    session.run(&git(session, tree).args(["init", "-q"]).env("GIT_DEFAULT_HASH", hash))?.or_fail("git init")?;
+    session
+        .run(&git(session, tree).args(["init", "-q"]).env("GIT_DEFAULT_HASH", hash))?
+        .or_fail("git init")?;
     run(&["remote", "add", "--", "origin", &url])?.or_fail("git remote")?;
     if run(&["fetch", "-q", "--depth=1", "origin", commit])?.exit != Exit::SUCCESS {
         // Some servers give out only what a ref points at, and the pin may lie further back.
@@ -109,7 +125,9 @@ pub fn check_out(
     }
     run(&["checkout", "-q", commit, "--"])?.or_fail(format!("checking out {commit}"))?;
     if submodules {
-        let update = |more: &[&str]| run(&[&["submodule", "update", "-q", "--init", "--recursive"], more].concat());
+        let update = |more: &[&str]| {
+            run(&[&["submodule", "update", "-q", "--init", "--recursive"], more].concat())
+        };
         if update(&["--depth=1"])?.exit != Exit::SUCCESS {
             run(&["submodule", "deinit", "-q", "--force", "--all"])?;
             files::remove(&tree.join(".git/modules"))?;
@@ -117,13 +135,15 @@ pub fn check_out(
         }
     }
     files::remove(&tree.join(".git"))?;
-    let links: Vec<_> = files::walk(tree, |_| true).filter(|file| file.file_name() == Some(".git")).collect();
+    let links: Vec<_> =
+        files::walk(tree, |_| true).filter(|file| file.file_name() == Some(".git")).collect();
     Ok(links.iter().try_for_each(|link| files::remove(link))?)
 }
 
 pub fn apply(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()> {
     let apply = |patch: &Utf8Path| {
-        let command = git(session, tree).args(["apply", "--whitespace=nowarn", "--", patch.as_str()]);
+        let command =
+            git(session, tree).args(["apply", "--whitespace=nowarn", "--", patch.as_str()]);
         session.run(&command)
     };
     let first = apply(patch)?;
@@ -141,5 +161,7 @@ pub fn apply(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()>
         session.errand.package,
         first.stderr.trim_end()
     ))
-    .help("make it again with `git diff` against this version, with paths from the top of the source"))
+    .help(
+        "make it again with `git diff` against this version, with paths from the top of the source",
+    ))
 }

@@ -1,4 +1,5 @@
-//! xtask.lock: the commit for each git ref, and the checksum for each archive that the manifest doesn't pin.
+//! xtask.lock: the commit for each git ref, and the checksum for each archive that the manifest
+//! doesn't pin.
 
 use crate::{
     files,
@@ -51,16 +52,18 @@ pub fn read(root: &Utf8Path) -> Result<LockFile> {
     if !file.exists() {
         return Ok(LockFile::new());
     }
-    let text =
-        fs_err::read_to_string(file).map_err(|cause| Error::input(cause.to_string()).help("save it as UTF-8"))?;
+    let text = fs_err::read_to_string(file)
+        .map_err(|cause| Error::input(cause.to_string()).help("save it as UTF-8"))?;
     parse(&text)
 }
 
 fn parse(text: &str) -> Result<LockFile> {
-    const CURE: &str = "mend it or restore it from version control; deleting it pins everything afresh";
+    const CURE: &str =
+        "mend it or restore it from version control; deleting it pins everything afresh";
     let invalid = |cause: toml::de::Error| {
         let file = Arc::new(TextFile { name: FILE_NAME.into(), text: text.into() });
-        let what = if text.contains("\n<<<<<<<") { "it holds a merge conflict" } else { cause.message() };
+        let what =
+            if text.contains("\n<<<<<<<") { "it holds a merge conflict" } else { cause.message() };
         Error::input(format!("{FILE_NAME} is invalid: {what}"))
             .at(&Origin { file, span: cause.span().unwrap_or(0..0) })
             .help(CURE)
@@ -71,8 +74,10 @@ fn parse(text: &str) -> Result<LockFile> {
     }
     let format = toml::from_str::<Head>(text).map_err(invalid)?.format;
     if format != FORMAT {
-        return Err(Error::input(format!("{FILE_NAME} has format {format}, and this xtask reads {FORMAT}"))
-            .help("upgrade xtask"));
+        return Err(Error::input(format!(
+            "{FILE_NAME} has format {format}, and this xtask reads {FORMAT}"
+        ))
+        .help("upgrade xtask"));
     }
     let document: Document = toml::from_str(text).map_err(invalid)?;
     if let Some(pin) = document.git.iter().find(|pin| !super::git::is_commit(&pin.commit)) {
@@ -82,15 +87,19 @@ fn parse(text: &str) -> Result<LockFile> {
         ))
         .help(CURE));
     }
-    let commits = document
-        .git
+    let commits = document.git.into_iter().map(|pin| {
+        (Pinned::Git { url: pin.url, reference: pin.reference }, pin.commit.to_lowercase())
+    });
+    let archives = document
+        .archive
         .into_iter()
-        .map(|pin| (Pinned::Git { url: pin.url, reference: pin.reference }, pin.commit.to_lowercase()));
-    let archives = document.archive.into_iter().map(|pin| (Pinned::Archive { from: pin.from }, pin.sha256.to_string()));
+        .map(|pin| (Pinned::Archive { from: pin.from }, pin.sha256.to_string()));
     let mut pins = LockFile::new();
     for (pinned, pin) in commits.chain(archives) {
         if pins.insert(pinned.clone(), pin.clone()).is_some_and(|other| other != pin) {
-            return Err(Error::input(format!("{FILE_NAME} has two pins for {pinned}")).help("keep one"));
+            return Err(
+                Error::input(format!("{FILE_NAME} has two pins for {pinned}")).help("keep one")
+            );
         }
     }
     Ok(pins)
@@ -100,10 +109,12 @@ pub fn write(root: &Utf8Path, pins: LockFile) -> Result<()> {
     let mut document = Document { format: FORMAT, ..Document::default() };
     for (pinned, pin) in pins {
         match pinned {
-            Pinned::Git { url, reference } => document.git.push(GitPin { url, reference, commit: pin }),
-            Pinned::Archive { from } => {
-                document.archive.push(ArchivePin { from, sha256: pin.try_into().map_err(Error::failed)? })
+            Pinned::Git { url, reference } => {
+                document.git.push(GitPin { url, reference, commit: pin })
             }
+            Pinned::Archive { from } => document
+                .archive
+                .push(ArchivePin { from, sha256: pin.try_into().map_err(Error::failed)? }),
         }
     }
     let text = toml::to_string(&document).map_err(|cause| Error::failed(cause.to_string()))?;

@@ -62,17 +62,27 @@ impl Sources<'_> {
 
     /// Grows with the number of files, and costs one `stat`. Zero for a source that isn't stored.
     pub fn listing_size(&self, source: &PinnedSource) -> u64 {
-        self.store.source_folder(source.id().short()).record_file().metadata().map_or(0, |metadata| metadata.len())
+        self.store
+            .source_folder(source.id().short())
+            .record_file()
+            .metadata()
+            .map_or(0, |metadata| metadata.len())
     }
 
     pub fn obtain(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
-        let tree = self.obtain_tree(source, errand).map_err(|error| error.at(&source.source.origin))?;
+        let tree =
+            self.obtain_tree(source, errand).map_err(|error| error.at(&source.source.origin))?;
         let subdir = &source.source.subdir;
         if !tree.folder.join(subdir).is_dir() {
             let folders = files::children(&tree.folder).into_iter().filter(|path| path.is_dir());
-            let error = Error::input(format!("the source of `{}` has no folder `{subdir}`", errand.package));
-            let help =
-                crate::model::suggest(subdir.as_str(), folders.filter_map(|path| path.file_name().map(String::from)));
+            let error = Error::input(format!(
+                "the source of `{}` has no folder `{subdir}`",
+                errand.package
+            ));
+            let help = crate::model::suggest(
+                subdir.as_str(),
+                folders.filter_map(|path| path.file_name().map(String::from)),
+            );
             return Err(error.at(&source.source.origin).help(format!("correct `subdir`; {help}")));
         }
         Ok(tree)
@@ -85,12 +95,18 @@ impl Sources<'_> {
         }
         self.store.prepare()?;
         let purpose = format!("fetching {}", errand.package);
-        let _fetching = Lock::wait(&self.store.lock_file(&format!("{}.fetch", id.short())), &purpose, self.events)?;
+        let _fetching = Lock::wait(
+            &self.store.lock_file(&format!("{}.fetch", id.short())),
+            &purpose,
+            self.events,
+        )?;
         match self.stored(&id) {
             Ok(tree) => return Ok(tree),
             Err(Some(damage)) => {
-                let text =
-                    format!("the stored source of `{}` is damaged ({damage}), and is fetched again", errand.package);
+                let text = format!(
+                    "the stored source of `{}` is damaged ({damage}), and is fetched again",
+                    errand.package
+                );
                 (self.events)(crate::model::Event::Note(text));
             }
             Err(None) => {}
@@ -101,7 +117,11 @@ impl Sources<'_> {
             self.fetch(source, &session, &tree)?;
         } else {
             self.obtain_tree(&source.unpatched(), errand)?.copy_to(&tree)?;
-            source.source.patches.iter().try_for_each(|patch| git::apply(&session, patch, &tree))?;
+            source
+                .source
+                .patches
+                .iter()
+                .try_for_each(|patch| git::apply(&session, patch, &tree))?;
         }
         self.keep(source, &session, &tree)
     }
@@ -114,8 +134,10 @@ impl Sources<'_> {
             Location::Path(folder) => {
                 let files = Inventory::of_source(folder, &mut self.folder_hashes(folder))?;
                 files.copy(folder, tree)?;
-                if Inventory::of(tree, &mut FileHashes::default())?.digest().as_str() != source.pin {
-                    return Err(Error::failed(format!("{folder} changed while it was being read")).help("run again"));
+                if Inventory::of(tree, &mut FileHashes::default())?.digest().as_str() != source.pin
+                {
+                    return Err(Error::failed(format!("{folder} changed while it was being read"))
+                        .help("run again"));
                 }
                 Ok(())
             }
@@ -138,15 +160,20 @@ impl Sources<'_> {
 
     fn keep(&self, source: &PinnedSource, session: &Session, tree: &Utf8Path) -> Result<Tree> {
         let files = Inventory::of(tree, &mut FileHashes::default())?;
-        let record =
-            SourceRecord { format: 1, package: session.errand.package.into(), identity: source.identity(), files };
+        let record = SourceRecord {
+            format: 1,
+            package: session.errand.package.into(),
+            identity: source.identity(),
+            files,
+        };
         self.adopt(&source.id(), record, tree)
     }
 
-    /// Moves in a tree that lies in a scratch folder. Nothing is embedded in a source, so unlike an entry it can be
-    /// renamed into place.
+    /// Moves in a tree that lies in a scratch folder. Nothing is embedded in a source, so unlike an
+    /// entry it can be renamed into place.
     pub fn adopt(&self, id: &Digest, record: SourceRecord, tree: &Utf8Path) -> Result<Tree> {
-        let (staged, folder) = (SourceFolder(tree.with_file_name("staged")), self.store.source_folder(id.short()));
+        let (staged, folder) =
+            (SourceFolder(tree.with_file_name("staged")), self.store.source_folder(id.short()));
         files::write_json(&staged.record_file(), &record)?;
         fs::rename(tree, staged.tree())?;
         let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
@@ -154,7 +181,8 @@ impl Sources<'_> {
             fs::create_dir_all(folder.0.with_file_name(""))?;
             let _ = fs::rename(&folder.0, tree.with_file_name("damaged"));
             // Without locks, another run may have put the same tree there just now.
-            fs::rename(&staged.0, &folder.0).or_else(|cause| self.stored(id).map(drop).map_err(|_| cause))?;
+            fs::rename(&staged.0, &folder.0)
+                .or_else(|cause| self.stored(id).map(drop).map_err(|_| cause))?;
         }
         Ok(Tree { folder: folder.tree(), record, _in_use: in_use })
     }
@@ -167,7 +195,9 @@ impl Sources<'_> {
         }
         let in_use = SharedLock::take(&self.store.use_lock_file(id.short()));
         let record = folder.record().ok_or(None)?;
-        if let Some(damage) = record.files.damage(&folder.tree(), &mut self.store.hashes(id.short())) {
+        if let Some(damage) =
+            record.files.damage(&folder.tree(), &mut self.store.hashes(id.short()))
+        {
             return Err(Some(damage));
         }
         let _ = files::touch(&folder.record_file());

@@ -1,4 +1,5 @@
-//! From a source as written to its exact contents, which keys need before anything is fetched or built.
+//! From a source as written to its exact contents, which keys need before anything is fetched or
+//! built.
 
 use super::{
     Errand, Sources, archive, download, git,
@@ -39,7 +40,13 @@ pub struct Pins<'a> {
 impl<'a> Pins<'a> {
     pub fn open(sources: Sources<'a>) -> Result<Self> {
         let locked = lock_file::read(sources.root)?;
-        Ok(Self { sources, locked, resolved: LockFile::new(), to_save: LockFile::new(), folders: BTreeMap::new() })
+        Ok(Self {
+            sources,
+            locked,
+            resolved: LockFile::new(),
+            to_save: LockFile::new(),
+            folders: BTreeMap::new(),
+        })
     }
 
     /// `None` only under `PinMode::Look`.
@@ -50,10 +57,18 @@ impl<'a> Pins<'a> {
         mode: PinMode,
         limit: Option<Duration>,
     ) -> Result<Option<PinnedSource>> {
-        let errand = Errand { package, unit: None, log: None, deadline: limit.map(|limit| Instant::now() + limit) };
+        let errand = Errand {
+            package,
+            unit: None,
+            log: None,
+            deadline: limit.map(|limit| Instant::now() + limit),
+        };
         let mut pinned = || {
-            let patches =
-                source.patches.iter().map(|patch| Ok(Digest::of(fs_err::read(patch)?))).collect::<Result<_>>()?;
+            let patches = source
+                .patches
+                .iter()
+                .map(|patch| Ok(Digest::of(fs_err::read(patch)?)))
+                .collect::<Result<_>>()?;
             Ok(self.pin_location(source, mode, errand)?.map(|pin| PinnedSource {
                 source: source.clone(),
                 pin,
@@ -63,15 +78,23 @@ impl<'a> Pins<'a> {
         pinned().map_err(|error: Error| error.at(&source.origin))
     }
 
-    fn pin_location(&mut self, source: &Source, mode: PinMode, errand: Errand) -> Result<Option<String>> {
+    fn pin_location(
+        &mut self,
+        source: &Source,
+        mode: PinMode,
+        errand: Errand,
+    ) -> Result<Option<String>> {
         // The lock file is shared by checkouts in different places.
         let portable = |text: &str| text.replace(&format!("{}/", self.sources.root), "${root}/");
         let (pinned, follows) = match &source.location {
             Location::Path(folder) => return self.pin_folder(folder).map(Some),
-            Location::Url { sha256: Some(pin), .. } | Location::Command { sha256: Some(pin), .. } => {
+            Location::Url { sha256: Some(pin), .. }
+            | Location::Command { sha256: Some(pin), .. } => {
                 return Ok(Some(pin.to_string()));
             }
-            Location::Git { reference, .. } if git::is_commit(reference) => return Ok(Some(reference.to_lowercase())),
+            Location::Git { reference, .. } if git::is_commit(reference) => {
+                return Ok(Some(reference.to_lowercase()));
+            }
             Location::Git { url, reference, lock, .. } => {
                 (Pinned::Git { url: portable(url), reference: reference.clone() }, !lock)
             }
@@ -81,10 +104,13 @@ impl<'a> Pins<'a> {
                 (Pinned::Archive { from: words.join(" ") }, false)
             }
         };
-        let last_seen = self.sources.store.heads_folder().join(Digest::of(pinned.to_string()).short());
+        let last_seen =
+            self.sources.store.heads_folder().join(Digest::of(pinned.to_string()).short());
         let known = if follows {
             let may_ask = mode != PinMode::Look && !self.sources.offline;
-            std::fs::read_to_string(&last_seen).ok().filter(|commit| git::is_commit(commit) && !may_ask)
+            std::fs::read_to_string(&last_seen)
+                .ok()
+                .filter(|commit| git::is_commit(commit) && !may_ask)
         } else {
             self.locked.get(&pinned).filter(|_| mode != PinMode::Update).cloned()
         };
@@ -92,8 +118,10 @@ impl<'a> Pins<'a> {
             return Ok(known);
         }
         if mode == PinMode::Locked && !follows {
-            return Err(Error::input(format!("xtask.lock has no pin for {pinned}, and `--locked` forbids adding one"))
-                .help("run `xtask fetch` without `--locked`, and commit xtask.lock"));
+            return Err(Error::input(format!(
+                "xtask.lock has no pin for {pinned}, and `--locked` forbids adding one"
+            ))
+            .help("run `xtask fetch` without `--locked`, and commit xtask.lock"));
         }
         let pin = match self.resolved.get(&pinned) {
             Some(pin) => pin.clone(),
@@ -102,12 +130,16 @@ impl<'a> Pins<'a> {
         self.resolved.insert(pinned.clone(), pin.clone());
         if follows {
             let _ = files::write_atomically(&last_seen, &pin);
-        } else if self.locked.get(&pinned) != Some(&pin) && self.to_save.insert(pinned.clone(), pin.clone()).is_none() {
-            let (verb, from) = self
-                .locked
-                .get(&pinned)
-                .map_or(("Locking", String::new()), |old| ("Updating", format!("{} -> ", &old[..12])));
-            (self.sources.events)(Event::status(verb, format!("{} {pinned}: {from}{}", errand.package, &pin[..12])));
+        } else if self.locked.get(&pinned) != Some(&pin)
+            && self.to_save.insert(pinned.clone(), pin.clone()).is_none()
+        {
+            let (verb, from) = self.locked.get(&pinned).map_or(("Locking", String::new()), |old| {
+                ("Updating", format!("{} -> ", &old[..12]))
+            });
+            (self.sources.events)(Event::status(
+                verb,
+                format!("{} {pinned}: {from}{}", errand.package, &pin[..12]),
+            ));
         }
         Ok(Some(pin))
     }
@@ -119,7 +151,8 @@ impl<'a> Pins<'a> {
         }
         (self.sources.events)(Event::status("Fetching", errand.package));
         let (file, digest) = download::archive(&session, &source.location)?;
-        let pinned = PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };
+        let pinned =
+            PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };
         let tree = session.scratch.join("tree");
         archive::unpack(&file, &tree)?;
         self.sources.keep(&pinned, &session, &tree)?;
@@ -130,7 +163,9 @@ impl<'a> Pins<'a> {
         if let Some(known) = self.folders.get(folder) {
             return Ok(known.clone());
         }
-        let pin = Inventory::of_source(folder, &mut self.sources.folder_hashes(folder))?.digest().to_string();
+        let pin = Inventory::of_source(folder, &mut self.sources.folder_hashes(folder))?
+            .digest()
+            .to_string();
         self.folders.insert(folder.into(), pin.clone());
         Ok(pin)
     }
@@ -141,7 +176,8 @@ impl<'a> Pins<'a> {
             return Ok(());
         }
         let root = self.sources.root;
-        let turn = self.sources.store.lock_file(&format!("{}.pins", Digest::of(root.as_str()).short()));
+        let turn =
+            self.sources.store.lock_file(&format!("{}.pins", Digest::of(root.as_str()).short()));
         let _turn = Lock::wait(&turn, "writing xtask.lock", self.sources.events)?;
         let mut pins = lock_file::read(root)?;
         pins.extend(self.to_save);

@@ -34,8 +34,11 @@ impl<'a> Session<'a> {
 
     pub fn check_time(&self) -> Result<()> {
         if self.errand.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::failed(format!("fetching `{}` ran out of time", self.errand.package))
-                .help("raise `timeout.fetch`"));
+            return Err(Error::failed(format!(
+                "fetching `{}` ran out of time",
+                self.errand.package
+            ))
+            .help("raise `timeout.fetch`"));
         }
         process::check_interrupt()
     }

@@ -41,7 +41,8 @@ pub struct Claim {
     in_use: Option<SharedLock>,
 }
 
-/// Who is building in a folder, so that a dead builder's leavings can be told from a live one's work.
+/// Who is building in a folder, so that a dead builder's leavings can be told from a live one's
+/// work.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Builder {
     pub host: String,
@@ -59,7 +60,8 @@ impl Store {
     /// Records of a later format belong to a later release, and are left alone.
     pub(super) fn read_record(file: &Utf8Path) -> Option<Record> {
         let is_named_right = |record: &Record| file.file_stem() == Some(&record.entry);
-        files::read_json(file).filter(|record: &Record| record.format == Record::FORMAT && is_named_right(record))
+        files::read_json(file)
+            .filter(|record: &Record| record.format == Record::FORMAT && is_named_right(record))
     }
 
     fn record_files(&self, package: &str, key: Option<&Digest>) -> Vec<Utf8PathBuf> {
@@ -75,16 +77,23 @@ impl Store {
 
     pub fn records(&self) -> Vec<Record> {
         let packages = files::children(&self.root.join("records"));
-        packages.iter().flat_map(|folder| files::children(folder)).filter_map(|file| Self::read_record(&file)).collect()
+        packages
+            .iter()
+            .flat_map(|folder| files::children(folder))
+            .filter_map(|file| Self::read_record(&file))
+            .collect()
     }
 
     pub fn find(&self, wanted: &Wanted) -> Lookup {
         let mut reason = None;
         for file in self.record_files(wanted.package, Some(wanted.key)) {
             // Taken before looking, so that `gc` can't remove what has just been found good.
-            let in_use = SharedLock::take(&self.use_lock_file(file.file_stem().unwrap_or_default()));
-            let Some(record) = Self::read_record(&file).filter(|record| record.key == *wanted.key) else {
-                reason = reason.or_else(|| file.exists().then(|| format!("its record {file} can't be read")));
+            let in_use =
+                SharedLock::take(&self.use_lock_file(file.file_stem().unwrap_or_default()));
+            let Some(record) = Self::read_record(&file).filter(|record| record.key == *wanted.key)
+            else {
+                reason = reason
+                    .or_else(|| file.exists().then(|| format!("its record {file} can't be read")));
                 continue;
             };
             match self.fault(&record, wanted) {
@@ -97,13 +106,21 @@ impl Store {
 
     fn fault(&self, record: &Record, wanted: &Wanted) -> Option<String> {
         if record.prefix != self.prefix(&record.entry) {
-            return Some(format!("the store was moved, and the entry was built for {}", record.prefix));
+            return Some(format!(
+                "the store was moved, and the entry was built for {}",
+                record.prefix
+            ));
         }
-        if let Some((name, _)) = wanted.beneath.iter().find(|(name, entry)| record.beneath.get(*name) != Some(entry)) {
+        if let Some((name, _)) =
+            wanted.beneath.iter().find(|(name, entry)| record.beneath.get(*name) != Some(entry))
+        {
             return Some(format!("it was built against another build of `{name}`"));
         }
         let mut hashes = self.hashes(&record.entry);
-        let damage = record.files.damage(&record.prefix, &mut hashes).map(|how| format!("its entry is damaged: {how}"));
+        let damage = record
+            .files
+            .damage(&record.prefix, &mut hashes)
+            .map(|how| format!("its entry is damaged: {how}"));
         damage.or_else(|| record.outside.difference(wanted, &mut hashes))
     }
 
@@ -134,8 +151,11 @@ impl Store {
         }
         let mut candidates = self.record_files(package, None);
         candidates.sort_by_cached_key(|file| files::age(file));
-        let heads = candidates.iter().take(LOOKED_AT).filter_map(|file| files::read_json::<Head>(file));
-        heads.map(|head| (head.entry, inputs.changes_since(&head.inputs))).min_by_key(|(_, changes)| changes.len())
+        let heads =
+            candidates.iter().take(LOOKED_AT).filter_map(|file| files::read_json::<Head>(file));
+        heads
+            .map(|head| (head.entry, inputs.changes_since(&head.inputs)))
+            .min_by_key(|(_, changes)| changes.len())
     }
 
     pub fn mark_used(&self, record: &Record) {
@@ -171,9 +191,14 @@ impl Store {
             Err(taken) if taken.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
             made => made?,
         }
-        let claim = Claim { prefix: self.prefix(&entry), work: self.work_folder(&entry), entry, in_use };
+        let claim =
+            Claim { prefix: self.prefix(&entry), work: self.work_folder(&entry), entry, in_use };
         files::make_empty_folder(&claim.work)?;
-        let builder = Builder { host: self.host.clone(), pid: std::process::id(), guardian: process::guardian_pid() };
+        let builder = Builder {
+            host: self.host.clone(),
+            pid: std::process::id(),
+            guardian: process::guardian_pid(),
+        };
         files::write_json(&claim.work.join(BUILDER_FILE), &builder)?;
         files::make_empty_folder(&self.log_folder(&claim.entry))?;
         Ok(Some(claim))
@@ -183,7 +208,10 @@ impl Store {
         process::check_interrupt()?;
         let text = serde_json::to_vec_pretty(&record).map_err(io::Error::from)?;
         files::write_atomically(&self.record_file(&record.package, &record.entry), text)?;
-        let in_use = claim.in_use.take().unwrap_or_else(|| SharedLock::take(&self.use_lock_file(&claim.entry)));
+        let in_use = claim
+            .in_use
+            .take()
+            .unwrap_or_else(|| SharedLock::take(&self.use_lock_file(&claim.entry)));
         Ok(Entry { record, _in_use: in_use })
     }
 }

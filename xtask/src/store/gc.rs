@@ -1,4 +1,5 @@
-//! Keeping the store small: garbage goes, then the least recently used, but never what a run is using.
+//! Keeping the store small: garbage goes, then the least recently used, but never what a run is
+//! using.
 
 use super::{
     Record, SourceFolder, Store,
@@ -48,7 +49,12 @@ impl Store {
                 kind: StoredKind::Entry,
                 size: record.files.size(),
                 last_used: files::modified(&self.record_file(&record.package, &record.entry))?,
-                needs: record.beneath.into_values().map(|beneath| beneath.entry).chain(source).collect(),
+                needs: record
+                    .beneath
+                    .into_values()
+                    .map(|beneath| beneath.entry)
+                    .chain(source)
+                    .collect(),
                 name: record.entry,
                 package: record.package,
             })
@@ -65,7 +71,8 @@ impl Store {
             })
         };
         let sources = self.source_folders().filter_map(source);
-        let mut all: Vec<Stored> = self.records().into_iter().filter_map(entry).chain(sources).collect();
+        let mut all: Vec<Stored> =
+            self.records().into_iter().filter_map(entry).chain(sources).collect();
         all.sort_by_key(|stored| stored.last_used);
         all
     }
@@ -86,7 +93,9 @@ impl Store {
         let mut left = self.contents();
         let mut size: u64 = left.iter().map(|stored| stored.size).fold(0, u64::saturating_add);
         let mut users: BTreeMap<String, usize> = BTreeMap::new();
-        left.iter().flat_map(|stored| &stored.needs).for_each(|name| *users.entry(name.clone()).or_default() += 1);
+        left.iter()
+            .flat_map(|stored| &stored.needs)
+            .for_each(|name| *users.entry(name.clone()).or_default() += 1);
         let (mut removed, mut busy) = (Vec::new(), BTreeSet::new());
         loop {
             process::check_interrupt()?;
@@ -95,9 +104,11 @@ impl Store {
                 size > limits.size || limits.age.is_some_and(|limit| age > limit)
             };
             let is_free = |stored: &Stored| {
-                users.get(&stored.name).is_none_or(|count| *count == 0) && !busy.contains(&stored.name)
+                users.get(&stored.name).is_none_or(|count| *count == 0)
+                    && !busy.contains(&stored.name)
             };
-            let Some(index) = left.iter().position(|stored| is_due(stored) && is_free(stored)) else {
+            let Some(index) = left.iter().position(|stored| is_due(stored) && is_free(stored))
+            else {
                 return Ok(removed);
             };
             if !self.evict(&left[index], dry_run)? {
@@ -106,14 +117,19 @@ impl Store {
             }
             let stored = left.remove(index);
             size = size.saturating_sub(stored.size);
-            stored.needs.iter().for_each(|name| drop(users.entry(name.clone()).and_modify(|count| *count -= 1)));
+            stored
+                .needs
+                .iter()
+                .for_each(|name| drop(users.entry(name.clone()).and_modify(|count| *count -= 1)));
             removed.push(stored);
         }
     }
 
     /// Returns false if it is in use.
     fn evict(&self, stored: &Stored, dry_run: bool) -> Result<bool> {
-        let Some(lock) = Lock::try_take(&self.use_lock_file(&stored.name))? else { return Ok(false) };
+        let Some(lock) = Lock::try_take(&self.use_lock_file(&stored.name))? else {
+            return Ok(false);
+        };
         if !lock.is_kernel_lock() && stored.last_used.elapsed().unwrap_or_default() < PATIENCE {
             return Ok(false);
         }
@@ -152,7 +168,8 @@ impl Store {
         let is_old = files::age(&prefix).max(files::age(&work)) > PATIENCE;
         let is_dead = match files::read_json::<Builder>(&work.join(BUILDER_FILE)) {
             Some(builder)
-                if builder.host == self.host && (lock.is_kernel_lock() || !process::is_running(builder.pid)) =>
+                if builder.host == self.host
+                    && (lock.is_kernel_lock() || !process::is_running(builder.pid)) =>
             {
                 process::await_guardian(builder.guardian);
                 true
@@ -160,7 +177,8 @@ impl Store {
             Some(_) => is_old,
             None => {
                 is_old
-                    || (lock.is_kernel_lock() && (prefix.read_dir().is_err() || !files::children(&prefix).is_empty()))
+                    || (lock.is_kernel_lock()
+                        && (prefix.read_dir().is_err() || !files::children(&prefix).is_empty()))
             }
         };
         if is_dead && !self.record_file(package, entry).exists() {
@@ -172,15 +190,23 @@ impl Store {
 
     /// Removes what killed and failed runs left behind.
     fn sweep(&self) -> Result<()> {
-        let folders = ["entries", "work"].iter().flat_map(|folder| files::children(&self.root.join(folder)));
-        for entry in folders.filter_map(|folder| folder.file_name().map(String::from)).collect::<BTreeSet<_>>() {
-            if let Some(package) = package_of(&entry).filter(|package| !self.record_file(package, &entry).exists()) {
+        let folders =
+            ["entries", "work"].iter().flat_map(|folder| files::children(&self.root.join(folder)));
+        for entry in folders
+            .filter_map(|folder| folder.file_name().map(String::from))
+            .collect::<BTreeSet<_>>()
+        {
+            if let Some(package) =
+                package_of(&entry).filter(|package| !self.record_file(package, &entry).exists())
+            {
                 self.reclaim(package, &entry)?;
             }
         }
         for folder in files::children(&self.root.join("scratch")) {
             let mut owner = folder.file_name().unwrap_or_default().split('@');
-            let (Some(host), Some(Ok(pid))) = (owner.next(), owner.next().map(str::parse)) else { continue };
+            let (Some(host), Some(Ok(pid))) = (owner.next(), owner.next().map(str::parse)) else {
+                continue;
+            };
             if files::age(&folder) > PATIENCE || (host == self.host && !process::is_running(pid)) {
                 let _ = files::remove(&folder);
             }

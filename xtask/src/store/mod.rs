@@ -1,4 +1,5 @@
-//! The cache that variants and checkouts share: built dependencies, their sources, and what was learnt of each host.
+//! The cache that variants and checkouts share: built dependencies, their sources, and what was
+//! learnt of each host.
 
 mod entries;
 mod gc;
@@ -32,14 +33,17 @@ impl Store {
         let folder = match variable("XTASK_CACHE_DIR") {
             Some(typed) => files::user_path(cwd, &typed),
             None => {
-                let homeless = |_| Error::input("there is no home folder for the cache").help("set XTASK_CACHE_DIR");
-                files::utf8(etcetera::choose_base_strategy().map_err(homeless)?.cache_dir())?.join("cmake-xtask")
+                let homeless = |_| {
+                    Error::input("there is no home folder for the cache")
+                        .help("set XTASK_CACHE_DIR")
+                };
+                files::utf8(etcetera::choose_base_strategy().map_err(homeless)?.cache_dir())?
+                    .join("cmake-xtask")
             }
         };
         if folder.exists() && !folder.is_dir() {
-            return Err(
-                Error::input(format!("the cache {folder} is not a folder")).help("point XTASK_CACHE_DIR at one")
-            );
+            return Err(Error::input(format!("the cache {folder} is not a folder"))
+                .help("point XTASK_CACHE_DIR at one"));
         }
         Ok(Self::at(&folder))
     }
@@ -54,9 +58,13 @@ impl Store {
 
     /// To be called before adding to the store.
     pub fn prepare(&self) -> Result<()> {
-        let write =
-            || files::mark_as_generated(&self.root).and_then(|()| files::draft_beside(&self.root.join("probe")));
-        write().map(drop).map_err(|cause| Error::from(cause).context(format!("can't write to the cache {}", self.root)))
+        let write = || {
+            files::mark_as_generated(&self.root)
+                .and_then(|()| files::draft_beside(&self.root.join("probe")))
+        };
+        write().map(drop).map_err(|cause| {
+            Error::from(cause).context(format!("can't write to the cache {}", self.root))
+        })
     }
 
     pub fn is_writable(&self) -> bool {
@@ -92,14 +100,16 @@ impl Store {
         self.root.join("heads")
     }
 
-    /// Scratch space on the store's own file system, so that what is made there can be renamed into place.
+    /// Scratch space on the store's own file system, so that what is made there can be renamed into
+    /// place.
     pub fn scratch(&self) -> Result<(tempfile::TempDir, Utf8PathBuf)> {
         self.prepare()?;
         let parent = self.root.join("scratch");
         fs_err::create_dir_all(&parent)?;
         let owner = format!("{}@{}@", self.host, std::process::id());
         let shared = std::os::unix::fs::PermissionsExt::from_mode(0o777);
-        let folder = tempfile::Builder::new().prefix(&owner).permissions(shared).tempdir_in(parent)?;
+        let folder =
+            tempfile::Builder::new().prefix(&owner).permissions(shared).tempdir_in(parent)?;
         let path = files::utf8(folder.path().into())?;
         Ok((folder, path))
     }

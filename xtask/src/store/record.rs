@@ -36,14 +36,19 @@ impl Record {
     pub const FORMAT: u32 = 1;
 
     pub fn reference(&self) -> EntryRef {
-        EntryRef { entry: self.entry.clone(), contents: self.contents.clone(), origin: self.origin.clone() }
+        EntryRef {
+            entry: self.entry.clone(),
+            contents: self.contents.clone(),
+            origin: self.origin.clone(),
+        }
     }
 
     /// Whether a record from elsewhere names only folders of its own.
     pub fn is_well_named(&self) -> bool {
         let is_plain = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains('/');
-        let is_entry_of =
-            |package: &str, entry: &str| is_plain(entry) && super::entries::package_of(entry) == Some(package);
+        let is_entry_of = |package: &str, entry: &str| {
+            is_plain(entry) && super::entries::package_of(entry) == Some(package)
+        };
         is_entry_of(&self.package, &self.entry)
             && self.entry.contains(self.key.short())
             && self.prefix.ends_with(&self.entry)
@@ -75,8 +80,8 @@ impl EntryRef {
 /// What a build took from the machine that its key couldn't foresee.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outside {
-    /// A relative path starts at the manifest's folder, so that each checkout answers for its own copy. There is no
-    /// digest for a file that changed while the build ran.
+    /// A relative path starts at the manifest's folder, so that each checkout answers for its own
+    /// copy. There is no digest for a file that changed while the build ran.
     pub files: BTreeMap<Utf8PathBuf, Option<Digest>>,
     /// Variables that its `find_package` calls consulted.
     pub env: BTreeMap<String, Option<String>>,
@@ -85,7 +90,8 @@ pub struct Outside {
 }
 
 impl Outside {
-    /// Records the files that a build read which began at `since`, or with no time, files that it wrote itself.
+    /// Records the files that a build read which began at `since`, or with no time, files that it
+    /// wrote itself.
     pub fn replace_files(
         &mut self,
         paths: impl IntoIterator<Item = Utf8PathBuf>,
@@ -95,7 +101,9 @@ impl Outside {
     ) {
         let before = std::mem::take(&mut self.files);
         for path in paths {
-            let (Ok(digest), Some(stamp)) = (hashes.digest(&path), Stamp::of_path(&path)) else { continue };
+            let (Ok(digest), Some(stamp)) = (hashes.digest(&path), Stamp::of_path(&path)) else {
+                continue;
+            };
             let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
             let was_steady = since.is_none_or(|since| stamp.changed_at() < since)
                 || before.get(&name) == Some(&Some(digest.clone()));
@@ -105,7 +113,9 @@ impl Outside {
 
     /// Takes the files as they are now, once all that was made from them is thrown away.
     pub fn refresh(&mut self, root: &Utf8Path, hashes: &mut FileHashes) {
-        self.files.iter_mut().for_each(|(name, digest)| *digest = hashes.digest(&root.join(name)).ok());
+        self.files
+            .iter_mut()
+            .for_each(|(name, digest)| *digest = hashes.digest(&root.join(name)).ok());
         self.files.retain(|_, digest| digest.is_some());
     }
 
@@ -133,14 +143,24 @@ impl Outside {
         file.map(|(_, how)| how).or_else(|| self.changed_machine(wanted.variables, wanted.cpu))
     }
 
-    pub fn changed_machine(&self, variables: &BTreeMap<String, String>, cpu: &dyn Fn() -> String) -> Option<String> {
+    pub fn changed_machine(
+        &self,
+        variables: &BTreeMap<String, String>,
+        cpu: &dyn Fn() -> String,
+    ) -> Option<String> {
         let change = |name: String, old: &Option<String>, new: Option<String>| {
             (*old != new).then(|| crate::model::Change { name, old: old.clone(), new }.to_string())
         };
         let variable = self.env.iter().find_map(|(name, old)| {
-            change(format!("env.{name}"), old, variables.get(name).map(|value| Inputs::variable(name, value)))
+            change(
+                format!("env.{name}"),
+                old,
+                variables.get(name).map(|value| Inputs::variable(name, value)),
+            )
         });
-        variable.or_else(|| change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu())))
+        variable.or_else(|| {
+            change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu()))
+        })
     }
 }
 

@@ -43,7 +43,9 @@ fn project() -> Sandbox {
         { "name": "vendor", "inherits": "first", "cacheVariables": { "T_X": "$vendor{ide.x}" } },
     ]});
     let user = json!({ "version": 6, "configurePresets": [{ "name": "mine", "inherits": "dev", "environment": { "B": "mine" } }] });
-    sandbox.write("cmake/base.json", format!("{base:#}")).write("CMakeUserPresets.json", format!("{user:#}"));
+    sandbox
+        .write("cmake/base.json", format!("{base:#}"))
+        .write("CMakeUserPresets.json", format!("{user:#}"));
     sandbox.write("CMakePresets.json", format!("\u{feff}{shared:#}").replace('\n', "\r\n"));
     sandbox
 }
@@ -67,7 +69,11 @@ fn agrees_with_cmake(sandbox: &Sandbox) {
     for name in theirs {
         sandbox.sh(&format!("cmake --preset {name}"));
         sandbox.ok(&format!("build --until configure --preset cmake:{name}"));
-        assert_eq!(values(format!("build/cmake-{name}/p")), values(format!("../plain/{name}")), "{name}");
+        assert_eq!(
+            values(format!("build/cmake-{name}/p")),
+            values(format!("../plain/{name}")),
+            "{name}"
+        );
     }
 }
 
@@ -88,17 +94,21 @@ fn so_do_those_of_the_newest_version() {
 fn a_cmake_preset_joins_with_others_and_its_compiler_reaches_dependencies() {
     let sandbox = Sandbox::new();
     let compiler = sandbox.script("../my-cc", "exec gcc -DVALUE=6 \"$@\"");
-    let variables =
-        json!({ "CMAKE_C_COMPILER": compiler, "CMAKE_BUILD_TYPE": "Release", "CMAKE_C_FLAGS": "-DFOR_APP" });
+    let variables = json!({ "CMAKE_C_COMPILER": compiler, "CMAKE_BUILD_TYPE": "Release", "CMAKE_C_FLAGS": "-DFOR_APP" });
     sandbox.app_and_dep().write(
         "app/CMakePresets.json",
         json!({ "version": 3, "configurePresets": [{ "name": "dev", "cacheVariables": variables }] }).to_string(),
     );
-    sandbox
-        .append("dep/dep.c", "#ifdef FOR_APP\n#error leaked\n#endif")
-        .append("app/main.c", "#if !defined FOR_APP || !__SANITIZE_ADDRESS__ || defined NDEBUG\n#error lost\n#endif");
+    sandbox.append("dep/dep.c", "#ifdef FOR_APP\n#error leaked\n#endif").append(
+        "app/main.c",
+        "#if !defined FOR_APP || !__SANITIZE_ADDRESS__ || defined NDEBUG\n#error lost\n#endif",
+    );
     assert_eq!(sandbox.prints("-p cmake:dev+asan+debug"), "6");
-    assert!(sandbox.sh("grep ^CMAKE_C_FLAGS: build/*/app/CMakeCache.txt").contains("=-DFOR_APP -fsanitize=address"));
+    assert!(
+        sandbox
+            .sh("grep ^CMAKE_C_FLAGS: build/*/app/CMakeCache.txt")
+            .contains("=-DFOR_APP -fsanitize=address")
+    );
     sandbox
         .append("xtask.toml", "[preset.mine]\ninherits = ['cmake:dev']")
         .ok("show -p mine")
@@ -121,13 +131,19 @@ fn what_fails_under_cmakes_own_presets_fails_here_too() {
     let main = "#include <assert.h>\n#include <stdlib.h>\nint main(int n, char **a) {\nassert(0);\n#ifdef TWO\nvolatile int x = 2147483647 + n;\n#endif\n\
                 return getenv(\"FAIL\") && *getenv(\"FAIL\") == 'y';\n}";
     sandbox.manifest(APP).app("", main).write("app/CMakePresets.json", presets.to_string());
-    for (name, cause) in
-        [("untyped", "Assertion"), ("multi", "Assertion"), ("san", "signed integer overflow"), ("env", "1 failed")]
-    {
+    for (name, cause) in [
+        ("untyped", "Assertion"),
+        ("multi", "Assertion"),
+        ("san", "signed integer overflow"),
+        ("env", "1 failed"),
+    ] {
         sandbox.fails(&format!("build -p cmake:{name}")).says(cause);
     }
     sandbox.ok("build -p release+cmake:untyped");
-    sandbox.app("set(CMAKE_BUILD_TYPE Release)", main).ok("build -p debug").says("overrules CMAKE_BUILD_TYPE");
+    sandbox
+        .app("set(CMAKE_BUILD_TYPE Release)", main)
+        .ok("build -p debug")
+        .says("overrules CMAKE_BUILD_TYPE");
 }
 
 #[test]
@@ -142,12 +158,15 @@ fn tests_get_the_variables_that_ctest_gives_them_under_a_test_preset() {
         { "name": "alone", "hidden": true, "inheritConfigureEnvironment": false },
         test("overrides", &[], json!({ "A": "over" })), test("nulls", &[], json!({ "B": null, "OUTER": null })), test("apart", &["alone"], json!({ "B": "own" })),
     ]});
-    let body = format!("add_test(NAME t COMMAND sh -c [[echo \"$A,$B,$OUTER\" >{}/seen]])", sandbox.top);
+    let body =
+        format!("add_test(NAME t COMMAND sh -c [[echo \"$A,$B,$OUTER\" >{}/seen]])", sandbox.top);
     sandbox.manifest(APP).bare("app", &body).write("app/CMakePresets.json", presets.to_string());
     let under_ctest = |name: &str| {
         sandbox.sh(&format!("cd app && cmake --preset {name} >/dev/null && ctest -Q --preset {name} && cat ../../seen"))
     };
-    for (name, expected) in [("overrides", "over,overb,inner"), ("nulls", "a,,outer"), ("apart", ",own,outer")] {
+    for (name, expected) in
+        [("overrides", "over,overb,inner"), ("nulls", "a,,outer"), ("apart", ",own,outer")]
+    {
         assert_eq!(under_ctest(name), expected);
         sandbox.ok(&format!("build -p cmake:{name}"));
         assert_eq!(sandbox.sh("cat ../seen && rm ../seen"), expected);
@@ -161,9 +180,11 @@ fn tests_get_the_variables_that_ctest_gives_them_under_a_test_preset() {
 #[test]
 fn a_preset_that_cmake_refuses_is_refused_with_its_place() {
     let sandbox = project();
-    for (name, cause) in
-        [("first", "is hidden"), ("heir-of-off", "disabled by its condition"), ("vendor", "only its IDE")]
-    {
+    for (name, cause) in [
+        ("first", "is hidden"),
+        ("heir-of-off", "disabled by its condition"),
+        ("vendor", "only its IDE"),
+    ] {
         sandbox.refuses(&format!("build -p cmake:{name}")).says(cause).says(".json:");
     }
     sandbox.sh("rm CMakeUserPresets.json");
@@ -173,7 +194,10 @@ fn a_preset_that_cmake_refuses_is_refused_with_its_place() {
         (r#""include": ["missing.json"]"#, "missing.json"),
         (r#""configurePresets": [{"name": "a", "inherits": "a"}]"#, "inherits from itself"),
         (r#""configurePresets": [{"name": "a"}, {"name": "a"}]"#, "defined twice"),
-        (r#""configurePresets": [{"name": "a", "environment": {"PATH": "x:$env{PATH}"}}]"#, "$penv{NAME}"),
+        (
+            r#""configurePresets": [{"name": "a", "environment": {"PATH": "x:$env{PATH}"}}]"#,
+            "$penv{NAME}",
+        ),
         (r#""configurePresets": [{"name": "a", "cacheVariables": {"N": 17}}]"#, "in quotes"),
     ];
     for (fields, cause) in faults {

@@ -4,9 +4,9 @@ use crate::support::{REPOSITORY, Sandbox, fixtures::*, tools};
 
 fn two_projects() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox
-        .app_and_dep()
-        .manifest(&format!("{APP}needs = ['dep']\n[project.dep]\npath = 'dep'\n[preset.p]\nflags.c = ['-DNEEDED']"));
+    sandbox.app_and_dep().manifest(&format!(
+        "{APP}needs = ['dep']\n[project.dep]\npath = 'dep'\n[preset.p]\nflags.c = ['-DNEEDED']"
+    ));
     sandbox.append("app/main.c", "#ifndef NEEDED\nint broken = ;\n#endif");
     sandbox
 }
@@ -17,7 +17,11 @@ fn the_last_variants_compile_commands_lie_where_clangd_looks_even_after_a_failed
     sandbox.commit(".");
     sandbox.fails("build");
     let commands = || sandbox.read("build/compile_commands.json");
-    assert!(commands().contains("dep.c") && commands().contains("main.c") && !commands().contains("-DNEEDED"));
+    assert!(
+        commands().contains("dep.c")
+            && commands().contains("main.c")
+            && !commands().contains("-DNEEDED")
+    );
     sandbox.ok("build -p p --only dep");
     assert!(commands().contains("-DNEEDED"));
     assert_eq!(sandbox.sh("git status --short"), "");
@@ -50,7 +54,10 @@ fn the_published_schema_is_the_vocabularys() {
 fn the_schema_takes_every_manifest_of_this_repository_and_refuses_mistakes() {
     let (sandbox, check) = (
         Sandbox::new(),
-        format!("{}/bin/check-jsonschema --schemafile {REPOSITORY}/docs/xtask.schema.json", tools::prefix("linters")),
+        format!(
+            "{}/bin/check-jsonschema --schemafile {REPOSITORY}/docs/xtask.schema.json",
+            tools::prefix("linters")
+        ),
     );
     sandbox.write("loose.toml", "[preset.p]\nsanitizers = ['Address', '${vars.s}']\ncxx-standard = 17\ncuda.archs = [8.0]\ncontainer.gpus = true");
     sandbox.at(REPOSITORY).sh(&format!(
@@ -64,7 +71,10 @@ fn the_schema_takes_every_manifest_of_this_repository_and_refuses_mistakes() {
         "[project.p]\nsteps = [{ run = ['a'] }]",
     ] {
         assert!(
-            sandbox.manifest(mistake).sh(&format!("! {check} xtask.toml")).contains("Schema validation errors"),
+            sandbox
+                .manifest(mistake)
+                .sh(&format!("! {check} xtask.toml"))
+                .contains("Schema validation errors"),
             "{mistake}"
         );
     }
@@ -75,7 +85,8 @@ fn bash_completes_commands_and_flags() {
     let sandbox = Sandbox::new();
     sandbox.write("complete.bash", sandbox.ok("completions bash").stdout);
     let complete = |words: &[&str]| {
-        let (line, last, before) = (words.join(" "), words[words.len() - 1], words[words.len() - 2]);
+        let (line, last, before) =
+            (words.join(" "), words[words.len() - 1], words[words.len() - 2]);
         sandbox.sh(&format!("bash -c 'source complete.bash; COMP_WORDS=({line}); COMP_CWORD={}; _xtask xtask {last} {before}; echo ${{COMPREPLY[@]}}'", words.len() - 1))
     };
     assert_eq!(complete(&["xtask", "s"]), "show schema");

@@ -14,15 +14,23 @@ fn an_exported_preset_configures_builds_and_tests_with_plain_cmake_on_the_cached
     sandbox.app_and_dep().append("xtask.toml", settings).append("app/CMakeLists.txt", tests);
     sandbox.append("app/main.c", "#ifndef __SANITIZE_ADDRESS__\n#error not sanitized\n#endif");
     sandbox.ok("export-presets -p p+asan").says("Building dep").never_says("Building app");
-    let output =
-        sandbox.sh("cd app && cmake --preset p+asan && cmake --build --preset p+asan && ctest --preset p+asan");
+    let output = sandbox.sh(
+        "cd app && cmake --preset p+asan && cmake --build --preset p+asan && ctest --preset p+asan",
+    );
     assert!(output.contains("100% tests passed") && output.contains("out of 2"), "{output}");
     assert_eq!(sandbox.sh("build/p_asan/app.ide/app"), "4");
-    assert_eq!(sandbox.sh("grep ^TEXT build/p_asan/app.ide/CMakeCache.txt"), "TEXT:UNINITIALIZED=${x} $env{y}");
+    assert_eq!(
+        sandbox.sh("grep ^TEXT build/p_asan/app.ide/CMakeCache.txt"),
+        "TEXT:UNINITIALIZED=${x} $env{y}"
+    );
     sandbox.ok("build -p p+asan").outcome("dep", "cached");
 
-    sandbox
-        .manifest(&sandbox.read("xtask.toml").replace("VALUE=4", "VALUE=5").replace("options.TEXT", "options.OTHER"));
+    sandbox.manifest(
+        &sandbox
+            .read("xtask.toml")
+            .replace("VALUE=4", "VALUE=5")
+            .replace("options.TEXT", "options.OTHER"),
+    );
     sandbox.ok("export-presets -p p+asan");
     sandbox.sh("cd app && cmake --preset p+asan && cmake --build --preset p+asan && ! grep ^TEXT ../build/p_asan/app.ide/CMakeCache.txt");
     assert_eq!(sandbox.sh("build/p_asan/app.ide/app"), "5");
@@ -35,10 +43,12 @@ fn an_exported_preset_configures_builds_and_tests_with_plain_cmake_on_the_cached
 #[test]
 fn the_users_own_entries_and_names_are_kept() {
     let sandbox = Sandbox::new();
-    let own = json!({ "name": "mine", "inherits": "debug", "cacheVariables": { "Z": "é", "A": "1" } });
+    let own =
+        json!({ "name": "mine", "inherits": "debug", "cacheVariables": { "Z": "é", "A": "1" } });
     sandbox.bare_app_and_dep().write(
         "app/CMakePresets.json",
-        json!({ "version": 3, "configurePresets": [{ "name": "debug", "binaryDir": "b" }] }).to_string(),
+        json!({ "version": 3, "configurePresets": [{ "name": "debug", "binaryDir": "b" }] })
+            .to_string(),
     );
     let user = json!({ "version": 4, "vendor": { "ide": 1 }, "configurePresets": [own] });
     sandbox.write("app/CMakeUserPresets.json", format!("\u{feff}{user:#}").replace('\n', "\r\n"));
@@ -58,12 +68,16 @@ fn the_users_own_entries_and_names_are_kept() {
     sandbox.sh("cd app && cmake --preset mine && cmake --preset xtask-debug");
     sandbox.write(
         "app/CMakePresets.json",
-        json!({ "version": 3, "configurePresets": [{ "name": "debug" }, { "name": "release" }] }).to_string(),
+        json!({ "version": 3, "configurePresets": [{ "name": "debug" }, { "name": "release" }] })
+            .to_string(),
     );
     sandbox.ok("export-presets -p release");
     assert_eq!(names(&sandbox, "configurePresets"), ["mine", "xtask-debug", "xtask-release"]);
 
-    sandbox.write("app/CMakeUserPresets.json", "{ broken").refuses("export-presets").says("CMakeUserPresets.json:1");
+    sandbox
+        .write("app/CMakeUserPresets.json", "{ broken")
+        .refuses("export-presets")
+        .says("CMakeUserPresets.json:1");
     assert_eq!(sandbox.read("app/CMakeUserPresets.json"), "{ broken");
     sandbox
         .append("xtask.toml", "[preset.w]\nwrapper = ['env']")

@@ -3,17 +3,23 @@ use serde_json::{Value, json};
 
 const HOSTILE: &str = "</pre><img src=x onerror=document.title=1>&amp;";
 
-/// Four variants on two dependencies, of which one is cached and one is rebuilt. One variant has a failing test.
+/// Four variants on two dependencies, of which one is cached and one is rebuilt. One variant has a
+/// failing test.
 fn report() -> Sandbox {
     let sandbox = Sandbox::new();
     let tests = format!(
         "add_test(NAME [[<b>name]] COMMAND sh -c \"printf '{HOSTILE}\\\\033[31m\\\\1'; ${{VERDICT}}\")\nexecute_process(COMMAND sleep ${{PAUSE}})"
     );
     sandbox.bare_app_and_dep().bare("app", &tests).bare_dependency("old", "# old");
-    sandbox.manifest(&APP_AND_DEP.replace("['dep']", "['dep', 'old']\noptions = { VERDICT = 'true', PAUSE = 0 }"));
+    sandbox.manifest(
+        &APP_AND_DEP
+            .replace("['dep']", "['dep', 'old']\noptions = { VERDICT = 'true', PAUSE = 0 }"),
+    );
     sandbox.append("xtask.toml", "[dependency.old]\npath = 'old'\n[preset]\na = {}\nb = {}\nc = {}\nbad.options = { VERDICT = 'false', PAUSE = 2 }\n[matrix.m]\ninclude = ['a', 'b', 'c', 'bad']");
     sandbox.ok("build");
-    sandbox.append("dep/CMakeLists.txt", "# edited").fails("build -j 4 --matrix m --keep-going --html report.html");
+    sandbox
+        .append("dep/CMakeLists.txt", "# edited")
+        .fails("build -j 4 --matrix m --keep-going --html report.html");
     sandbox
 }
 
@@ -23,7 +29,9 @@ fn the_page_needs_no_other_file_and_is_written_even_if_the_run_cannot_start() {
     let page = sandbox.read("report.html");
     assert!(
         page.contains("&lt;/pre&gt;&lt;img")
-            && ["<img", "<script", "<link", "url(", "\u{1b}", "\u{1}"].iter().all(|text| !page.contains(text)),
+            && ["<img", "<script", "<link", "url(", "\u{1b}", "\u{1}"]
+                .iter()
+                .all(|text| !page.contains(text)),
         "{page}"
     );
     sandbox.refuses("build -p '<missing>' --html report.html");
@@ -52,19 +60,30 @@ fn a_browser_shows_the_grid_the_failure_the_critical_path_and_the_cache_in_light
             "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync \
              $([ $(id -u) != 0 ] || echo --no-sandbox) --user-data-dir=../profile --blink-settings=preferredColorScheme={scheme} --dump-dom probed.html"
         ));
-        let text = percent_encoding::percent_decode_str(dump.split("@@").nth(1).unwrap()).decode_utf8().unwrap();
+        let text = percent_encoding::percent_decode_str(dump.split("@@").nth(1).unwrap())
+            .decode_utf8()
+            .unwrap();
         let seen: Value = serde_json::from_str(&text).unwrap();
         assert_eq!(seen["grid"][0], json!(["variant", "dep", "old", "app", "tests", "result"]));
         assert_eq!(seen["grid"][1], json!(["a", "built", "cached", "built", "1 passed", "ok"]));
-        assert_eq!(seen["grid"][4], json!(["bad", "built", "cached", "failed", "0 passed, 1 failed", "FAILED"]));
+        assert_eq!(
+            seen["grid"][4],
+            json!(["bad", "built", "cached", "failed", "0 passed, 1 failed", "FAILED"])
+        );
         assert!(
-            seen["cache"][0][3].as_str().unwrap().starts_with("source changed") && seen["cache"][1][1] == "cached",
+            seen["cache"][0][3].as_str().unwrap().starts_with("source changed")
+                && seen["cache"][1][1] == "cached",
             "{seen}"
         );
-        assert!(seen["critical"][0] == "dep" && seen["critical"][1].as_str().unwrap().starts_with("app ("), "{seen}");
+        assert!(
+            seen["critical"][0] == "dep"
+                && seen["critical"][1].as_str().unwrap().starts_with("app ("),
+            "{seen}"
+        );
         let [failure] = &seen["failures"].as_array().unwrap()[..] else { panic!("{seen}") };
         assert!(
-            failure.as_str().unwrap().starts_with("app (bad): <b>name") && failure.as_str().unwrap().contains(HOSTILE),
+            failure.as_str().unwrap().starts_with("app (bad): <b>name")
+                && failure.as_str().unwrap().contains(HOSTILE),
             "{seen}"
         );
         assert!(

@@ -19,7 +19,8 @@ fn a_plain_project_gets_a_short_manifest_that_turns_its_tests_on_and_is_never_ov
         "project(p NONE)\n# find_package(Kokkos)\n#[[\nfind_package(MPI)]]\nmessage(\"find_package(Kokkos)\")\n{tests}"
     ));
     assert!(
-        text.lines().count() < 15 && !["kokkos", "mpi", "adaptivecpp", "CUDA"].iter().any(|word| text.contains(word)),
+        text.lines().count() < 15
+            && !["kokkos", "mpi", "adaptivecpp", "CUDA"].iter().any(|word| text.contains(word)),
         "{text}"
     );
     assert_eq!(sandbox.ok("build --matrix ci").tests("passed"), ["t", "t"]);
@@ -33,7 +34,10 @@ fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
     let options = "option(MY_LIB_TESTS \"\" ${DEVELOPER})\nset(B_BUILD_TESTS OFF CACHE BOOL \"\")\noption(UNIT_TESTING \"\")\n\
                    option(VALGRIND_TESTS \"\" OFF)\noption(SKIP_TESTS \"\" OFF)\noption(X_NO_BUILD_TESTS \"\" OFF)\noption(BUILD_TESTING \"\" ON)";
     let (_, text) = manifest_for(&format!("project(my-lib NONE)\n{options}"));
-    let set: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("options.")?.strip_suffix(" = true")).collect();
+    let set: Vec<_> = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("options.")?.strip_suffix(" = true"))
+        .collect();
     assert_eq!(set, ["B_BUILD_TESTS", "MY_LIB_TESTS", "UNIT_TESTING"]);
     let (_, text) = manifest_for("project(Foo NONE)\noption(${PROJECT_NAME}_BUILD_TESTS \"\" OFF)");
     assert!(text.contains("options.Foo_BUILD_TESTS = true"), "{text}");
@@ -49,15 +53,22 @@ fn known_dependencies_get_a_pinned_source_in_a_version_that_the_project_accepts(
         ("3.4", "3.7.02"),
         ("5", "5.0.0"),
     ] {
-        let (sandbox, _) = manifest_for(&format!("project(p CXX)\nFIND_PACKAGE (\n Kokkos {wish})"));
+        let (sandbox, _) =
+            manifest_for(&format!("project(p CXX)\nFIND_PACKAGE (\n Kokkos {wish})"));
         sandbox.ok("plan").says(&format!("https://github.com/kokkos/kokkos.git at {tag}"));
     }
-    let (sandbox, text) =
-        manifest_for("project(p LANGUAGES CXX CUDA Fortran)\nfind_package(KokkosKernels)\nfind_package(MPI REQUIRED)");
+    let (sandbox, text) = manifest_for(
+        "project(p LANGUAGES CXX CUDA Fortran)\nfind_package(KokkosKernels)\nfind_package(MPI REQUIRED)",
+    );
     assert!(
-        ["kokkos/kokkos-kernels.git", "mpi = ", "gfortran", r#"inherits = ["kokkos-cuda", "cuda-native"]"#]
-            .iter()
-            .all(|part| text.contains(part)),
+        [
+            "kokkos/kokkos-kernels.git",
+            "mpi = ",
+            "gfortran",
+            r#"inherits = ["kokkos-cuda", "cuda-native"]"#
+        ]
+        .iter()
+        .all(|part| text.contains(part)),
         "{text}"
     );
     sandbox.ok("show -p cuda");
@@ -68,11 +79,15 @@ fn known_dependencies_get_a_pinned_source_in_a_version_that_the_project_accepts(
 fn cmakes_presets_become_a_matrix() {
     let sandbox = Sandbox::new();
     let presets = json!({ "version": 3, "configurePresets": [{ "name": "base", "hidden": true }, { "name": "dev", "inherits": "base" }, { "name": "windows", "condition": false }] });
-    sandbox.bare(".", "add_test(NAME t COMMAND true)").write("CMakePresets.json", presets.to_string()).ok("init");
+    sandbox
+        .bare(".", "add_test(NAME t COMMAND true)")
+        .write("CMakePresets.json", presets.to_string())
+        .ok("init");
     assert_eq!(sandbox.ok("build --matrix cmake").report["variants"][0]["name"], "cmake:dev");
 }
 
-/// Runs `init` on an example. Git is told to take `repository` from a copy of `source`, which gets the tag.
+/// Runs `init` on an example. Git is told to take `repository` from a copy of `source`, which gets
+/// the tag.
 fn with_upstream(example: &str, repository: &str, source: &str, tag: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("cp -R {REPOSITORY}/examples/{example}/. . && rm -f xtask.toml && cp -R {source} ../upstream"));
@@ -115,7 +130,9 @@ fn the_manifest_for_an_mpi_project_works() {
         .env("OMPI_MCA_oob_tcp_if_include", "lo")
         .env("UCX_TLS", "self,sm")
         .env("HYDRA_IFACE", "lo");
-    sandbox.sh(&format!("cp {REPOSITORY}/examples/mpi/CMakeLists.txt {REPOSITORY}/examples/mpi/ring.c ."));
+    sandbox.sh(&format!(
+        "cp {REPOSITORY}/examples/mpi/CMakeLists.txt {REPOSITORY}/examples/mpi/ring.c ."
+    ));
     sandbox.ok("init");
     assert_eq!(sandbox.ok("build").tests("passed").len(), 1);
 }
@@ -123,8 +140,15 @@ fn the_manifest_for_an_mpi_project_works() {
 #[test]
 fn with_cargo_it_adds_only_what_is_missing() {
     let sandbox = Sandbox::new();
-    sandbox.bare(".", "").manifest("# mine").write("Cargo.toml", "# mine").write(".cargo/config.toml", "# mine");
-    sandbox.ok("init --cargo").says(".cargo/config.toml exists").says("run --manifest-path xtask/Cargo.toml");
+    sandbox
+        .bare(".", "")
+        .manifest("# mine")
+        .write("Cargo.toml", "# mine")
+        .write(".cargo/config.toml", "# mine");
+    sandbox
+        .ok("init --cargo")
+        .says(".cargo/config.toml exists")
+        .says("run --manifest-path xtask/Cargo.toml");
     assert_eq!(sandbox.sh("cat xtask.toml Cargo.toml .cargo/config.toml"), "# mine".repeat(3));
     sandbox
         .sh("test -x scripts/onboard.sh && grep -q workspace xtask/Cargo.toml && mv .cargo/config.toml .cargo/config");

@@ -30,7 +30,8 @@ fn xtask_installs_from_git_and_from_its_crate_and_works_outside_the_checkout() {
     );
     for route in ["from-crate", "from-git"] {
         assert_eq!(sandbox.sh(&format!("ls ../{route}/bin")), "xtask");
-        let user = sandbox.at(top.join(format!("user-{route}"))).path_first(top.join(route).join("bin"));
+        let user =
+            sandbox.at(top.join(format!("user-{route}"))).path_first(top.join(route).join("bin"));
         user.app_and_dep();
         assert_eq!(user.sh("xtask --version"), concat!("xtask ", env!("CARGO_PKG_VERSION")));
         assert!(user.sh("xtask build --preset gcc+asan 2>&1").contains("tests: 1 passed"));
@@ -48,14 +49,20 @@ fn xtask_installs_from_git_and_from_its_crate_and_works_outside_the_checkout() {
 fn the_getting_started_page_works_word_for_word() {
     let sandbox = Sandbox::new().in_repository("");
     let page = sandbox.read("docs/getting-started.md");
-    let blocks: Vec<&str> = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let blocks: Vec<&str> =
+        page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     // The test above installs. Here the binary under test stands for the installed one.
     assert!(blocks[0].starts_with("cargo install --locked --path .") && blocks.len() > 4);
     let user = sandbox.path_first(camino::Utf8Path::new(crate::support::XTASK).parent().unwrap());
     // Pyenv and pip keep their files in the real home.
     let script = blocks[1..].concat().replace("~/", &format!("{}/", sandbox.top));
     let output = user.sh(&format!("exec 2>&1\n{script}"));
-    for line in page.split("```text\n").skip(1).filter_map(|rest| rest.split("```").next()).flat_map(str::lines) {
+    for line in page
+        .split("```text\n")
+        .skip(1)
+        .filter_map(|rest| rest.split("```").next())
+        .flat_map(str::lines)
+    {
         let start = line.split(['…']).next().unwrap().trim();
         assert!(output.contains(start), "`{start}` is missing from:\n{output}");
     }

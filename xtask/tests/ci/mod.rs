@@ -12,7 +12,8 @@ impl Sandbox {
     fn workflow(&self, choice: &str) -> Value {
         let run = self.ok(&format!("ci github {choice}"));
         let file = run.stderr.lines().last().unwrap().trim().split_once(' ').unwrap().1;
-        serde_norway::from_str(&self.read(file)).unwrap_or_else(|cause| panic!("{cause}:\n{}", self.read(file)))
+        serde_norway::from_str(&self.read(file))
+            .unwrap_or_else(|cause| panic!("{cause}:\n{}", self.read(file)))
     }
 }
 

@@ -1,4 +1,5 @@
-//! The workflows for examples/pipelines. Each expected value is taken from the project's own workflow.
+//! The workflows for examples/pipelines. Each expected value is taken from the project's own
+//! workflow.
 
 use super::step;
 use crate::{
@@ -30,7 +31,10 @@ fn all_five_pass_actionlint() {
     for (name, choice) in CHOICES {
         let sandbox = checkout(name).path_first(tools::prefix("servers").join("bin"));
         sandbox.bare("tests", "").ok(&format!("ci github {choice}"));
-        sandbox.write("labels.yml", "self-hosted-runner:\n  labels: [gpu-*, build, CUDA, intel-*, ubuntu-20.04]\n");
+        sandbox.write(
+            "labels.yml",
+            "self-hosted-runner:\n  labels: [gpu-*, build, CUDA, intel-*, ubuntu-20.04]\n",
+        );
         sandbox.sh("actionlint -config-file labels.yml .github/workflows/*.yml");
     }
 }
@@ -44,19 +48,33 @@ fn kokkos_kernels_has_its_filters_permissions_and_label_gate() {
         (1, &json!(["**/*.rst", "**/*.md", "**/requirements.txt", "**/*.py", "docs/**"]))
     );
     assert_eq!(workflow["permissions"], json!({ "contents": "none" }));
-    assert_eq!(workflow["concurrency"], json!({ "group": "xtask-${{ github.ref }}", "cancel-in-progress": true }));
-    assert!(workflow["jobs"]["sanitizers"]["steps"][0]["if"].as_str().unwrap().contains("'AT: WIP'"));
+    assert_eq!(
+        workflow["concurrency"],
+        json!({ "group": "xtask-${{ github.ref }}", "cancel-in-progress": true })
+    );
+    assert!(
+        workflow["jobs"]["sanitizers"]["steps"][0]["if"].as_str().unwrap().contains("'AT: WIP'")
+    );
 }
 
 #[test]
 fn kokkos_comm_runs_on_macos_with_each_mpi_from_homebrew() {
     let workflow = workflow(1);
-    assert_eq!(workflow["on"], json!({ "pull_request": { "paths-ignore": ["README.md", "docs/**"] } }));
+    assert_eq!(
+        workflow["on"],
+        json!({ "pull_request": { "paths-ignore": ["README.md", "docs/**"] } })
+    );
     assert_eq!(jobs(&workflow).len(), 2);
     for (job, mpi) in jobs(&workflow).into_iter().zip(["open-mpi", "mpich"]) {
-        assert_eq!((&job["runs-on"], &job["timeout-minutes"]), (&json!(["macos-latest"]), &json!(20)));
+        assert_eq!(
+            (&job["runs-on"], &job["timeout-minutes"]),
+            (&json!(["macos-latest"]), &json!(20))
+        );
         assert!(
-            step(job, "Install packages")["run"].as_str().unwrap().contains(&format!("brew install cmake {mpi}\n"))
+            step(job, "Install packages")["run"]
+                .as_str()
+                .unwrap()
+                .contains(&format!("brew install cmake {mpi}\n"))
         );
     }
 }
@@ -66,7 +84,10 @@ fn scalellm_has_its_branches_paths_submodules_and_runner() {
     let workflow = workflow(2);
     let (on, job) = (&workflow["on"], &workflow["jobs"]["ci"]);
     assert!(on["push"] == on["pull_request"] && on.get("workflow_dispatch").is_some());
-    assert_eq!((&on["push"]["branches"], items(&on["push"]["paths"]).count()), (&json!(["main"]), 9));
+    assert_eq!(
+        (&on["push"]["branches"], items(&on["push"]["paths"]).count()),
+        (&json!(["main"]), 9)
+    );
     assert_eq!(job["runs-on"], json!(["self-hosted", "linux", "x64", "build"]));
     assert_eq!(job["steps"][0]["with"]["submodules"], "recursive");
 }
@@ -76,11 +97,26 @@ fn unified_runtime_has_its_rows_runners_and_nine_hardware_jobs() {
     let workflow = workflow(3);
     assert_eq!(jobs(&workflow).len(), 15);
     assert_eq!(workflow["permissions"], json!({ "pull-requests": "write", "contents": "read" }));
-    assert!(workflow["concurrency"]["group"].as_str().unwrap().contains("pull_request.number || github.run_id"));
-    let (old, new) =
-        (&workflow["jobs"]["ubuntu-20-04_release_gcc-7"], &workflow["jobs"]["ubuntu-22-04_release_gcc_backtrace"]);
-    assert_eq!((&old["runs-on"], &old["if"], &new["if"]), (&json!(["ubuntu-20.04"]), &Value::Null, &Value::Null));
-    assert!(step(old, "Install packages")["run"].as_str().unwrap().contains("install --yes devscripts g++-7 gcc-7"));
+    assert!(
+        workflow["concurrency"]["group"]
+            .as_str()
+            .unwrap()
+            .contains("pull_request.number || github.run_id")
+    );
+    let (old, new) = (
+        &workflow["jobs"]["ubuntu-20-04_release_gcc-7"],
+        &workflow["jobs"]["ubuntu-22-04_release_gcc_backtrace"],
+    );
+    assert_eq!(
+        (&old["runs-on"], &old["if"], &new["if"]),
+        (&json!(["ubuntu-20.04"]), &Value::Null, &Value::Null)
+    );
+    assert!(
+        step(old, "Install packages")["run"]
+            .as_str()
+            .unwrap()
+            .contains("install --yes devscripts g++-7 gcc-7")
+    );
     assert_eq!(
         new["runs-on"],
         r#"${{ github.repository == 'oneapi-src/unified-runtime' && fromJSON('["intel-ubuntu-22.04"]') || fromJSON('["ubuntu-22.04"]') }}"#

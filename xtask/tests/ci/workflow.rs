@@ -15,12 +15,18 @@ fn run_steps(sandbox: &Sandbox, workflow: &Value, job: &Value) -> (BTreeMap<Stri
     let temporary = sandbox.top.join("runner temp");
     let file = |name: &str| temporary.join(name);
     let folder = workflow["defaults"]["run"]["working-directory"].as_str().unwrap_or(".");
-    let mut runner =
-        sandbox.at(folder).env("RUNNER_TEMP", &temporary).env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64");
-    runner =
-        ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"].iter().fold(runner, |runner, name| runner.env(name, file(name)));
+    let mut runner = sandbox
+        .at(folder)
+        .env("RUNNER_TEMP", &temporary)
+        .env("RUNNER_OS", "Linux")
+        .env("RUNNER_ARCH", "X64");
+    runner = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"]
+        .iter()
+        .fold(runner, |runner, name| runner.env(name, file(name)));
     let (mut outputs, mut has_passed) = (BTreeMap::<String, String>::new(), true);
-    for step in items(&job["steps"]).filter(|step| step["run"].is_string() && step["name"] != "Check the labels") {
+    for step in items(&job["steps"])
+        .filter(|step| step["run"].is_string() && step["name"] != "Check the labels")
+    {
         let script = step["run"].as_str().unwrap();
         assert!(!script.replace("${{ '${{' }}", "").contains("${{"), "{script}");
         for name in ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"] {
@@ -34,18 +40,19 @@ fn run_steps(sandbox: &Sandbox, workflow: &Value, job: &Value) -> (BTreeMap<Stri
         let output = command.output().unwrap();
         println!("{script}\n{}", String::from_utf8_lossy(&output.stderr));
         has_passed &= output.status.success();
-        runner =
-            runner.read(file("GITHUB_PATH")).lines().fold(runner.clone(), |runner, folder| runner.path_first(folder));
+        runner = runner
+            .read(file("GITHUB_PATH"))
+            .lines()
+            .fold(runner.clone(), |runner, folder| runner.path_first(folder));
         runner = runner
             .read(file("GITHUB_ENV"))
             .lines()
             .filter_map(|row| row.split_once('='))
             .fold(runner.clone(), |runner, (name, value)| runner.env(name, value));
         outputs.extend(
-            step["id"]
-                .as_str()
-                .map(String::from)
-                .zip(runner.read(file("GITHUB_OUTPUT")).trim().strip_prefix("key=").map(String::from)),
+            step["id"].as_str().map(String::from).zip(
+                runner.read(file("GITHUB_OUTPUT")).trim().strip_prefix("key=").map(String::from),
+            ),
         );
     }
     (outputs, has_passed)
@@ -59,25 +66,34 @@ fn report(sandbox: &Sandbox) -> Value {
 fn a_generated_jobs_own_steps_build_report_and_name_the_store() {
     let sandbox = Sandbox::new();
     let project = sandbox.at("sub folder");
-    project
-        .app_and_dep()
-        .append("xtask.toml", &format!("requires.packages.apt = ['make']\n[ci]\n{}\npush = true", install()));
+    project.app_and_dep().append(
+        "xtask.toml",
+        &format!("requires.packages.apt = ['make']\n[ci]\n{}\npush = true", install()),
+    );
     sandbox.sh("git init -q");
     let workflow = project.workflow("--preset asan");
     assert!(sandbox.exists(".github/workflows/xtask-asan.yml"));
     let job = &workflow["jobs"]["asan"];
-    let pull_request = sandbox.env("GITHUB_EVENT_NAME", "pull_request").env("XTASK_REMOTE", sandbox.top.join("remote"));
+    let pull_request = sandbox
+        .env("GITHUB_EVENT_NAME", "pull_request")
+        .env("XTASK_REMOTE", sandbox.top.join("remote"));
     let (first, has_passed) = run_steps(&pull_request, &workflow, job);
-    assert!(has_passed && first["held"].starts_with(&first["wanted"]) && !sandbox.exists("../remote"));
+    assert!(
+        has_passed && first["held"].starts_with(&first["wanted"]) && !sandbox.exists("../remote")
+    );
     assert_eq!(report(&sandbox)["variants"][0]["tests"]["passed"], 1);
 
     let push = pull_request.env("GITHUB_EVENT_NAME", "push");
     assert_eq!(run_steps(&push, &workflow, job), (first.clone(), true));
     assert!(
-        report(&sandbox)["variants"][0]["packages"][0]["outcome"] == "cached" && sandbox.exists("../remote/v1/dep")
+        report(&sandbox)["variants"][0]["packages"][0]["outcome"] == "cached"
+            && sandbox.exists("../remote/v1/dep")
     );
 
-    project.write("app/CMakeLists.txt", project.read("app/CMakeLists.txt").replace("enable_testing()", ""));
+    project.write(
+        "app/CMakeLists.txt",
+        project.read("app/CMakeLists.txt").replace("enable_testing()", ""),
+    );
     assert!(!run_steps(&push, &workflow, job).1);
     project.write("dep/dep.c", "broken");
     let (changed, has_passed) = run_steps(&push, &workflow, job);
@@ -106,16 +122,32 @@ fn users_text_stays_text_in_yaml_shell_and_expressions() {
     assert_eq!((jobs.len(), &workflow["name"]), (5, &json!("a: b\n\u{2028}#")));
     assert_eq!(workflow["on"]["push"]["paths"], json!(["*.c", "!x: y"]));
     let gate = &jobs["_null"]["steps"][0];
-    let label = gate["if"].as_str().unwrap().split_once("fromJSON('").unwrap().1.strip_suffix("')) }}").unwrap();
-    assert!(!label.contains('{') && serde_json::from_str::<String>(&label.replace("''", "'")).unwrap() == plain);
+    let label = gate["if"]
+        .as_str()
+        .unwrap()
+        .split_once("fromJSON('")
+        .unwrap()
+        .1
+        .strip_suffix("')) }}")
+        .unwrap();
+    assert!(
+        !label.contains('{')
+            && serde_json::from_str::<String>(&label.replace("''", "'")).unwrap() == plain
+    );
     assert!(!run_steps(&sandbox, &workflow, &json!({ "steps": [{ "run": gate["run"] }] })).1);
 
     let (id, job) = jobs.iter().find(|(id, _)| id.starts_with("v-it")).unwrap();
     assert!(run_steps(&sandbox, &workflow, job).1);
-    assert_eq!(report(&sandbox)["variants"][0]["name"], format!("v={}", plain.replace("secrets.KEY", "x")));
+    assert_eq!(
+        report(&sandbox)["variants"][0]["name"],
+        format!("v={}", plain.replace("secrets.KEY", "x"))
+    );
     let uploaded = items(&job["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
     assert_eq!(uploaded, format!("{}\nbuild/{id}/app/*.log", plain.replace("${{", "${{ '${{' }}")));
-    assert_eq!(step(job, "Build and test")["env"], json!({ "XTASK_REMOTE": "${{ secrets.XTASK_REMOTE }}" }));
+    assert_eq!(
+        step(job, "Build and test")["env"],
+        json!({ "XTASK_REMOTE": "${{ secrets.XTASK_REMOTE }}" })
+    );
 }
 
 #[test]
@@ -132,7 +164,10 @@ fn awkward_text_and_this_repositorys_workflows_pass_actionlint() {
 fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().fails("ci github --check").says("is missing");
-    sandbox.write(".github/workflows/xtask.yml", "name: mine\n").refuses("ci github").says("wasn't written by xtask");
+    sandbox
+        .write(".github/workflows/xtask.yml", "name: mine\n")
+        .refuses("ci github")
+        .says("wasn't written by xtask");
     sandbox.refuses("ci github --check").says("wasn't written by xtask");
     sandbox.sh("rm -r .github");
     sandbox.ok("ci github");
@@ -143,9 +178,15 @@ fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
         .write("xtask.local.toml", "ci.runs-on = 'mine'")
         .ok("ci github --check");
     let before = sandbox.read(".github/workflows/xtask.yml");
-    sandbox.append("xtask.toml", "[ci]\nsubmodules = true").fails("ci github --check").says("run `xtask ci github`");
+    sandbox
+        .append("xtask.toml", "[ci]\nsubmodules = true")
+        .fails("ci github --check")
+        .says("run `xtask ci github`");
     assert_eq!(sandbox.read(".github/workflows/xtask.yml"), before);
-    sandbox.append("xtask.toml", "paths = ['a']\npaths-ignore = ['b']").refuses("ci github").says("can't have both");
+    sandbox
+        .append("xtask.toml", "paths = ['a']\npaths-ignore = ['b']")
+        .refuses("ci github")
+        .says("can't have both");
     Sandbox::new().at(REPOSITORY).ok("ci github --matrix backends --check");
 }
 
@@ -157,7 +198,10 @@ fn a_runners_system_decides_the_conditions_and_so_the_packages() {
     ));
     let workflow = sandbox.workflow("-p p -p p+mac");
     assert!(
-        step(&workflow["jobs"]["p_mac"], "Install packages")["run"].as_str().unwrap().contains("brew install libomp")
+        step(&workflow["jobs"]["p_mac"], "Install packages")["run"]
+            .as_str()
+            .unwrap()
+            .contains("brew install libomp")
     );
     assert!(!workflow.to_string().contains("wrong"));
 }
@@ -171,10 +215,13 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
          stored.ci.artifacts = ['${prefix.dep}/share']",
     );
     let workflow = sandbox.workflow("-p own");
-    let uploaded = items(&workflow["jobs"]["own"]["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
+    let uploaded =
+        items(&workflow["jobs"]["own"]["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
     sandbox.ok("build -p own");
     assert_eq!(uploaded.lines().filter(|path| sandbox.exists(path)).count(), 4, "{uploaded}");
-    sandbox.refuses("ci github -p stored").says("`${prefix.dep}` is no folder of a project of `stored`");
+    sandbox
+        .refuses("ci github -p stored")
+        .says("`${prefix.dep}` is no folder of a project of `stored`");
 }
 
 #[test]

@@ -2,8 +2,10 @@ use crate::support::{Sandbox, fixtures::*};
 
 fn hits(sandbox: &Sandbox) -> u32 {
     let counters = sandbox.sh(&format!("ccache -d {}/ccache --print-stats", sandbox.top));
-    let hits =
-        counters.lines().filter_map(|line| line.split_once('\t')).filter(|(name, _)| name.ends_with("cache_hit"));
+    let hits = counters
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+        .filter(|(name, _)| name.ends_with("cache_hit"));
     hits.map(|(_, count)| count.parse::<u32>().unwrap()).sum()
 }
 
@@ -51,7 +53,10 @@ fn sccache_gets_its_folder_and_size() {
         .app("", PRINT_VALUE)
         .ok("build");
     let stats = sandbox.sh("sccache --stop-server");
-    assert!(stats.contains(sandbox.top.join("sccache").as_str()) && stats.contains("300 MiB"), "{stats}");
+    assert!(
+        stats.contains(sandbox.top.join("sccache").as_str()) && stats.contains("300 MiB"),
+        "{stats}"
+    );
 }
 
 #[test]

@@ -6,7 +6,9 @@ fn two_ranks_see_a_world_of_two_under_each_mpi_also_with_asan() {
     let sandbox = Sandbox::new().in_repository("examples/mpi").with_local_mpi();
     assert_eq!(sandbox.ok("build --matrix all").tests("passed").len(), 4);
     for (variant, library) in [("openmpi", "libmpi.so"), ("mpich_asan", "libmpich.so")] {
-        assert!(sandbox.sh(&format!("ldd {}/build/{variant}/ring/ring", sandbox.top)).contains(library));
+        assert!(
+            sandbox.sh(&format!("ldd {}/build/{variant}/ring/ring", sandbox.top)).contains(library)
+        );
     }
     sandbox.ok("run --preset mpich -- mpirun -n 2 ring").says("rank 1 of 2");
     sandbox.ok("run --preset openmpi -- mpiexec -n 2 ring").says("rank 1 of 2");
@@ -25,7 +27,11 @@ fn the_suppressions_for_mpi_leave_the_users_own_leak_in_sight() {
         ),
     );
     assert_eq!(
-        sandbox.fails("build -k --preset openmpi+asan --preset mpich+asan").says("ring.c:").tests("failed").len(),
+        sandbox
+            .fails("build -k --preset openmpi+asan --preset mpich+asan")
+            .says("ring.c:")
+            .tests("failed")
+            .len(),
         2
     );
 }
@@ -34,7 +40,10 @@ fn the_suppressions_for_mpi_leave_the_users_own_leak_in_sight() {
 #[ignore = "needs Open MPI and MPICH"]
 fn the_mpi_is_in_the_key_and_may_be_a_prefix() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().append("xtask.toml", "[preset.site]\nmpi = '../mpi'").ok("build --preset openmpi");
+    sandbox
+        .bare_app_and_dep()
+        .append("xtask.toml", "[preset.site]\nmpi = '../mpi'")
+        .ok("build --preset openmpi");
     sandbox.ok("build --preset mpich").outcome("dep", "built").says("mpi changed: `openmpi");
     sandbox.refuses("build --preset site").says("has no working mpiexec");
     sandbox.sh(
@@ -49,5 +58,9 @@ fn the_mpi_is_in_the_key_and_may_be_a_prefix() {
 #[test]
 fn an_unknown_mpi_is_refused() {
     let sandbox = Sandbox::new();
-    sandbox.manifest(&format!("{APP}mpi = 'mpitch'")).bare("app", "").refuses("build").says("did you mean `mpich`?");
+    sandbox
+        .manifest(&format!("{APP}mpi = 'mpitch'"))
+        .bare("app", "")
+        .refuses("build")
+        .says("did you mean `mpich`?");
 }

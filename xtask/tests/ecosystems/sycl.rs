@@ -9,7 +9,9 @@ fn stand_in() -> String {
 #[test]
 #[ignore = "needs DPC++"]
 fn the_example_runs_under_dpcpp() {
-    let sandbox = Sandbox::new().in_repository("examples/sycl").path_first(tools::prefix("dpcpp").join("bin"));
+    let sandbox = Sandbox::new()
+        .in_repository("examples/sycl")
+        .path_first(tools::prefix("dpcpp").join("bin"));
     sandbox.ok("test -v -- -V").says("sum of squares: 332833500");
     sandbox.refuses("build --preset dpcpp+gcc").says("is no DPC++");
 }
@@ -21,7 +23,8 @@ fn adaptivecpp_works_as_a_pinned_dependency_and_as_an_install() {
     let run = sandbox
         .ok(&format!("test -v --preset acpp-omp+pinned {source} -- -V"))
         .says("targets=omp backends=omp mask=omp appdb=");
-    let installed = sandbox.path_first(run.says("/build/acpp-omp_pinned/").prefix("adaptivecpp").join("bin"));
+    let installed =
+        sandbox.path_first(run.says("/build/acpp-omp_pinned/").prefix("adaptivecpp").join("bin"));
     installed.ok("test -v --preset acpp-omp -- -V").says("targets=omp backends=omp");
     installed.fails("build --preset acpp-generic").says("generic needs the full profile");
     sandbox
@@ -41,8 +44,12 @@ fn adaptivecpp_works_as_a_project_with_gpu_targets_and_a_jit_cache_for_each_para
     let run = sandbox
         .ok("build -v -j 2 --preset acpp-omp+acpp-hip+hip-gfx906+hip-gfx90a")
         .says("targets=omp;hip:gfx906,gfx90a backends=omp hip mask=omp;hip");
-    let caches: std::collections::BTreeSet<_> =
-        run.stderr.lines().filter_map(|line| line.split_once("appdb=")).map(|(_, folder)| folder).collect();
+    let caches: std::collections::BTreeSet<_> = run
+        .stderr
+        .lines()
+        .filter_map(|line| line.split_once("appdb="))
+        .map(|(_, folder)| folder)
+        .collect();
     assert_eq!(caches.len(), 2, "{run}");
     let planned = |package| sandbox.planned("--preset acpp-cuda+cuda-61+cuda-80", package);
     assert_eq!(planned("squares").options()["ACPP_TARGETS"], "cuda:sm_61,sm_80");

@@ -7,7 +7,9 @@ fn site_compiler(sandbox: &Sandbox, value: u32) {
 #[test]
 fn a_setup_script_provides_the_compiler_and_its_environment() {
     let sandbox = Sandbox::new();
-    sandbox.app_and_dep().append("xtask.toml", "[toolchain.site]\nc = 'site-cc'\nsetup = 'setup.sh'");
+    sandbox
+        .app_and_dep()
+        .append("xtask.toml", "[toolchain.site]\nc = 'site-cc'\nsetup = 'setup.sh'");
     site_compiler(&sandbox, 1);
     for value in ["4", "5"] {
         sandbox.write("value", value).write(
@@ -17,7 +19,10 @@ fn a_setup_script_provides_the_compiler_and_its_environment() {
         assert_eq!(sandbox.prints("--preset site"), value);
     }
     sandbox.ok("build --preset site").outcome("dep", "cached").never_says("onfiguring");
-    sandbox.write("setup.sh", "echo no licence >&2; false").refuses("build --preset site").says("no licence");
+    sandbox
+        .write("setup.sh", "echo no licence >&2; false")
+        .refuses("build --preset site")
+        .says("no licence");
 }
 
 fn modules_are_loaded_and_keyed(sandbox: &Sandbox) {
@@ -29,7 +34,10 @@ fn modules_are_loaded_and_keyed(sandbox: &Sandbox) {
         site_compiler(&sandbox, value);
         sandbox.write(
             &format!("../modules/site/{value}"),
-            format!("#%Module\nprepend-path PATH {}/site/{value}/bin\nsetenv SITE_VALUE {value}\n", sandbox.top),
+            format!(
+                "#%Module\nprepend-path PATH {}/site/{value}/bin\nsetenv SITE_VALUE {value}\n",
+                sandbox.top
+            ),
         );
         assert_eq!(sandbox.prints(&format!("--preset site+v={value}")), value.to_string());
     }
@@ -46,7 +54,9 @@ fn environment_modules_are_loaded_and_keyed() {
 #[test]
 #[ignore = "needs Lmod"]
 fn lmod_modules_are_loaded_and_keyed() {
-    modules_are_loaded_and_keyed(&Sandbox::new().env("MODULESHOME", tools::prefix("lmod").join("usr/share/lmod/lmod")));
+    modules_are_loaded_and_keyed(
+        &Sandbox::new().env("MODULESHOME", tools::prefix("lmod").join("usr/share/lmod/lmod")),
+    );
 }
 
 #[test]
@@ -62,5 +72,8 @@ fn a_toolchain_files_compiler_and_includes_are_keyed() {
     }
     let other = sandbox.second_checkout("other");
     other.ok("build --preset cross").outcome("dep", "cached");
-    assert_eq!(other.write("more.cmake", "add_compile_definitions(VALUE=7)").prints("--preset cross"), "7");
+    assert_eq!(
+        other.write("more.cmake", "add_compile_definitions(VALUE=7)").prints("--preset cross"),
+        "7"
+    );
 }

@@ -10,12 +10,23 @@ fn the_plan_is_the_workflow() {
     let sandbox = checkout("kokkos-comm");
     let plan = sandbox.json("plan --matrix ci");
     assert_eq!(items(&plan["variants"]).count(), 2);
-    let jobs = [("Debug", "cmake\nopen-mpi\n", &["mpi", "files"][..]), ("Release", "cmake\nmpich\n", &["mpi"])];
+    let jobs = [
+        ("Debug", "cmake\nopen-mpi\n", &["mpi", "files"][..]),
+        ("Release", "cmake\nmpich\n", &["mpi"]),
+    ];
     for (variant, (build_type, formulae, steps)) in items(&plan["variants"]).zip(jobs) {
         let (kokkos, comm) = (Planned::of(variant, "kokkos"), Planned::of(variant, "kokkos-comm"));
         assert_eq!(variant["timeout"], 300.0);
-        assert_eq!(sandbox.ok(&format!("doctor --packages brew --preset {}", variant["name"])).stdout, formulae);
-        assert!(kokkos.0["source"].as_str().unwrap().starts_with("https://github.com/kokkos/kokkos.git at 4.2.00"));
+        assert_eq!(
+            sandbox.ok(&format!("doctor --packages brew --preset {}", variant["name"])).stdout,
+            formulae
+        );
+        assert!(
+            kokkos.0["source"]
+                .as_str()
+                .unwrap()
+                .starts_with("https://github.com/kokkos/kokkos.git at 4.2.00")
+        );
         let options = |package: &Planned| package.options_of(&["Kokkos", "CMAKE_BUILD_TYPE"]);
         assert_eq!(
             options(&kokkos),
@@ -25,12 +36,19 @@ fn the_plan_is_the_workflow() {
         );
         assert_eq!(
             options(&comm),
-            sorted(&format!("CMAKE_BUILD_TYPE={build_type} KokkosComm_ENABLE_TESTS=ON KokkosComm_ENABLE_PERFTESTS=ON"))
+            sorted(&format!(
+                "CMAKE_BUILD_TYPE={build_type} KokkosComm_ENABLE_TESTS=ON KokkosComm_ENABLE_PERFTESTS=ON"
+            ))
         );
-        assert_eq!((kokkos.variable("configure", "CXXFLAGS"), comm.variable("configure", "CXXFLAGS")), ("", "-Werror"));
+        assert_eq!(
+            (kokkos.variable("configure", "CXXFLAGS"), comm.variable("configure", "CXXFLAGS")),
+            ("", "-Werror")
+        );
         assert_eq!(comm.options()["CMAKE_PREFIX_PATH"], kokkos.prefix());
         assert_eq!(
-            comm.commands("configure").filter_map(|command| command["name"].as_str()).collect::<Vec<_>>(),
+            comm.commands("configure")
+                .filter_map(|command| command["name"].as_str())
+                .collect::<Vec<_>>(),
             steps
         );
         assert!(
@@ -59,7 +77,10 @@ fn it_runs_with_the_real_kokkos_and_both_mpis() {
          int main(int count, char **words) { MPI_Init(&count, &words); int one = 1; { Kokkos::ScopeGuard guard; Kokkos::View<int> sum(\"sum\");\n\
          MPI_Allreduce(&one, sum.data(), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); one = sum(); } MPI_Finalize(); return one != 2; }",
     );
-    let run = sandbox.ok(&format!("build --matrix ci --source kokkos={}/kokkos", sandbox.kokkos_4_4()));
+    let run =
+        sandbox.ok(&format!("build --matrix ci --source kokkos={}/kokkos", sandbox.kokkos_4_4()));
     assert_eq!(run.tests("passed"), ["PERFTESTS", "PERFTESTS", "TESTS", "TESTS"]);
-    assert!(sandbox.read("build/ci_mpich_release/.xtask/kokkos-comm/configure.log").contains("HYDRA"));
+    assert!(
+        sandbox.read("build/ci_mpich_release/.xtask/kokkos-comm/configure.log").contains("HYDRA")
+    );
 }

@@ -5,8 +5,14 @@ use crate::support::plans::Planned;
 fn the_plan_is_the_workflow() {
     let plan = checkout("kokkos-kernels").json("plan -j 4");
     let [variant] = &plan["variants"].as_array().unwrap()[..] else { panic!("{plan}") };
-    let (kokkos, kernels) = (Planned::of(variant, "kokkos"), Planned::of(variant, "kokkos-kernels"));
-    assert!(kokkos.0["source"].as_str().unwrap().starts_with("https://github.com/kokkos/kokkos.git at 4.4.01"));
+    let (kokkos, kernels) =
+        (Planned::of(variant, "kokkos"), Planned::of(variant, "kokkos-kernels"));
+    assert!(
+        kokkos.0["source"]
+            .as_str()
+            .unwrap()
+            .starts_with("https://github.com/kokkos/kokkos.git at 4.4.01")
+    );
     assert_eq!(
         kokkos.options_of(&["Kokkos", "CMAKE_CXX_STANDARD", "CMAKE_BUILD_TYPE"]),
         sorted(
@@ -26,12 +32,19 @@ fn the_plan_is_the_workflow() {
     assert_eq!(kernels.options()["CMAKE_PREFIX_PATH"], kokkos.prefix());
     let flags = "-fsanitize=address -fsanitize=undefined -fno-sanitize=signed-integer-overflow -fno-sanitize=vptr -fno-sanitize-recover=all";
     for package in [&kokkos, &kernels] {
-        assert_eq!(package.variable("configure", "CXXFLAGS"), format!("{flags} -fno-omit-frame-pointer"));
+        assert_eq!(
+            package.variable("configure", "CXXFLAGS"),
+            format!("{flags} -fno-omit-frame-pointer")
+        );
         assert_eq!(package.variable("configure", "LDFLAGS"), flags);
         assert!(package.line("build", "cmake").ends_with("--parallel 4"));
     }
     assert_eq!((kokkos.commands("install").count(), kernels.commands("install").count()), (1, 0));
-    assert!(kernels.line("test", "ctest").ends_with("--output-on-failure --no-tests=ignore -j 4 --timeout 7200"));
+    assert!(
+        kernels
+            .line("test", "ctest")
+            .ends_with("--output-on-failure --no-tests=ignore -j 4 --timeout 7200")
+    );
     assert!(kernels.variable("test", "UBSAN_OPTIONS").ends_with(":print_stacktrace=1"));
 }
 

@@ -13,7 +13,9 @@ use crate::support::{REPOSITORY, Sandbox};
 /// A checkout with the manifest at its top, and so far an empty project.
 pub fn checkout(name: &str) -> Sandbox {
     let sandbox = Sandbox::new().at("runner/work/repository");
-    sandbox.manifest(&sandbox.read(format!("{REPOSITORY}/examples/pipelines/{name}.toml"))).bare(".", "");
+    sandbox
+        .manifest(&sandbox.read(format!("{REPOSITORY}/examples/pipelines/{name}.toml")))
+        .bare(".", "");
     sandbox
 }
 

@@ -7,7 +7,8 @@ use crate::support::{
     tools,
 };
 
-/// Stands in for the container: it takes the same flags, and lets no variable and no folder through by itself.
+/// Stands in for the container: it takes the same flags, and lets no variable and no folder through
+/// by itself.
 fn container_script(sandbox: &Sandbox, path: &str) {
     let body = format!(
         "test \"$1\" = -ni && shift\nif [ \"$1\" = -o ]; then gpus=$2; shift 2; fi\ncd / && exec env -i HOME=\"$HOME\" GPUS=\"$gpus\" PATH={path}\"$PATH\" \"$@\""
@@ -21,19 +22,27 @@ fn the_plan_is_the_workflow() {
     container_script(&sandbox, "");
     let plan = sandbox.json("plan");
     let [variant] = &plan["variants"].as_array().unwrap()[..] else { panic!("{plan}") };
-    let (project, script) = (Planned::of(variant, "scalellm"), sandbox.root.join("tools/run_in_docker.sh"));
+    let (project, script) =
+        (Planned::of(variant, "scalellm"), sandbox.root.join("tools/run_in_docker.sh"));
     for command in items(&project.0["commands"]) {
         let more: &[&str] = if command["phase"] == "test" { &["-o", "--gpus=all"] } else { &[] };
         assert_eq!(words(&command["wrapper"]), [&[script.as_str(), "-ni"], more].concat());
     }
-    let folders =
-        [".vcpkg/bincache", ".ccache", ".deps"].map(|folder| format!("{}/../../ci_cache/{folder}", sandbox.root));
-    assert_eq!(words(&project.0["commands"][0]["argv"]), ["mkdir", "-p", &folders[0], &folders[1], &folders[2]]);
+    let folders = [".vcpkg/bincache", ".ccache", ".deps"]
+        .map(|folder| format!("{}/../../ci_cache/{folder}", sandbox.root));
+    assert_eq!(
+        words(&project.0["commands"][0]["argv"]),
+        ["mkdir", "-p", &folders[0], &folders[1], &folders[2]]
+    );
     for phase in ["configure", "build", "test"] {
-        let variables = ["VCPKG_DEFAULT_BINARY_CACHE", "DEPENDENCES_ROOT", "BUILD_TYPE", "CCACHE_MAXSIZE"]
-            .map(|name| project.variable(phase, name));
+        let variables =
+            ["VCPKG_DEFAULT_BINARY_CACHE", "DEPENDENCES_ROOT", "BUILD_TYPE", "CCACHE_MAXSIZE"]
+                .map(|name| project.variable(phase, name));
         assert_eq!(variables, [&folders[0], &folders[2], "Release", "25600Mi"]);
-        assert_eq!(project.variable(phase, "CCACHE_DIR"), sandbox.top.join("checkout/runner/ci_cache/.ccache"));
+        assert_eq!(
+            project.variable(phase, "CCACHE_DIR"),
+            sandbox.top.join("checkout/runner/ci_cache/.ccache")
+        );
     }
     assert!(
         project.line("configure", "cmake").contains("-G Ninja")
@@ -44,7 +53,10 @@ fn the_plan_is_the_workflow() {
         ["CMAKE_BUILD_TYPE=Release", "CMAKE_CUDA_ARCHITECTURES=80"]
     );
     assert!(project.line("test", "ctest").contains("-C Release --output-on-failure"));
-    assert_eq!(project.0["timeouts"], serde_json::json!({ "configure": 3600.0, "build": 3600.0, "test": 600.0 }));
+    assert_eq!(
+        project.0["timeouts"],
+        serde_json::json!({ "configure": 3600.0, "build": 3600.0, "test": 600.0 })
+    );
     assert_eq!((&variant["timeout"], project.commands("install").count()), (&4200.0.into(), 0));
 }
 
@@ -55,10 +67,14 @@ fn it_runs_through_the_wrapper_with_the_real_nvcc() {
     container_script(&sandbox, &format!("{}/bin:", tools::prefix("cuda-13")));
     let lists = "project(llm CXX CUDA)\nenable_testing()\nif(NOT IS_DIRECTORY $ENV{VCPKG_DEFAULT_BINARY_CACHE} OR NOT \"$ENV{GPUS}\" STREQUAL \"\")\nmessage(FATAL_ERROR)\nendif()\n\
         add_executable(kernels kernels.cu)\nadd_test(NAME kernels COMMAND kernels)\nadd_test(NAME gpus COMMAND sh -c \"test $GPUS = --gpus=all\")";
-    sandbox
-        .write("../source/CMakeLists.txt", format!("{HEAD}{lists}"))
-        .write("../source/kernels.cu", "__global__ void attend(float *x) { *x = 1; }\nint main() {}");
-    assert_eq!(sandbox.ok("build --source scalellm=../source").tests("passed"), ["gpus", "kernels"]);
+    sandbox.write("../source/CMakeLists.txt", format!("{HEAD}{lists}")).write(
+        "../source/kernels.cu",
+        "__global__ void attend(float *x) { *x = 1; }\nint main() {}",
+    );
+    assert_eq!(
+        sandbox.ok("build --source scalellm=../source").tests("passed"),
+        ["gpus", "kernels"]
+    );
     assert_eq!(sandbox.gpu_code("build/ci/scalellm/kernels"), "sm_80");
     assert!(sandbox.sh("ccache -d ../../ci_cache/.ccache --print-stats").contains("cache_miss\t1"));
 }

@@ -5,7 +5,8 @@ use crate::support::{
     plans::{Planned, words},
 };
 
-/// The system, build type and C++ compiler, and then libbacktrace, pool tracking and the latency histogram.
+/// The system, build type and C++ compiler, and then libbacktrace, pool tracking and the latency
+/// histogram.
 const ROWS: [[&str; 6]; 13] = [
     ["20.04", "Debug", "g++", "OFF", "ON", "OFF"],
     ["20.04", "Debug", "g++", "OFF", "OFF", "OFF"],
@@ -27,10 +28,13 @@ fn the_plan_is_the_workflow() {
     let sandbox = checkout("unified-runtime").env("HOME", "/home/runner");
     let plan = sandbox.json("plan --matrix ubuntu");
     assert_eq!(items(&plan["variants"]).count(), ROWS.len());
-    for (variant, [os, build_type, cxx, backtrace, pools, latency]) in items(&plan["variants"]).zip(ROWS) {
+    for (variant, [os, build_type, cxx, backtrace, pools, latency]) in
+        items(&plan["variants"]).zip(ROWS)
+    {
         let (project, is_new) = (Planned::of(variant, "unified-runtime"), os == "22.04");
-        let mut options =
-            format!("CMAKE_BUILD_TYPE={build_type} UR_ENABLE_TRACING=ON UR_BUILD_TESTS=ON UR_FORMAT_CPP_STYLE=OFF ");
+        let mut options = format!(
+            "CMAKE_BUILD_TYPE={build_type} UR_ENABLE_TRACING=ON UR_BUILD_TESTS=ON UR_FORMAT_CPP_STYLE=OFF "
+        );
         options += &match is_new {
             true => format!(
                 "UR_DEVELOPER_MODE=ON UR_CONFORMANCE_TEST_LOADER=OFF UR_DPCXX={}/bin/clang++",
@@ -43,8 +47,11 @@ fn the_plan_is_the_workflow() {
             ("UMF_ENABLE_POOL_TRACKING", pools),
             ("UR_ENABLE_LATENCY_HISTOGRAM", latency),
         ];
-        options
-            .extend(axes.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!(" {name}={value}")));
+        options.extend(
+            axes.iter()
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(name, value)| format!(" {name}={value}")),
+        );
         assert_eq!(
             project.options_of(&["UR_", "UMF_", "VAL_", "CMAKE_BUILD_TYPE"]),
             sorted(&options),
@@ -55,7 +62,8 @@ fn the_plan_is_the_workflow() {
         let program = |name| project.variable("configure", name).rsplit('/').next().unwrap();
         assert!(
             program("CXX").starts_with(cxx)
-                && program("CC").starts_with(&cxx.replace("g++", if cxx == "clang++" { "g" } else { "gcc" }))
+                && program("CC")
+                    .starts_with(&cxx.replace("g++", if cxx == "clang++" { "g" } else { "gcc" }))
         );
         let expected = [("hwloc", true), ("libbacktrace", backtrace == "ON"), ("dpcpp", is_new)]
             .into_iter()
@@ -72,7 +80,8 @@ fn the_plan_is_the_workflow() {
             project.line("test", "ctest").ends_with(&test)
                 && project.variable("test", "PATH").starts_with("/home/runner/.local/bin:")
         );
-        let packages = sandbox.ok(&format!("doctor --packages apt --preset {}", variant["name"])).stdout;
+        let packages =
+            sandbox.ok(&format!("doctor --packages apt --preset {}", variant["name"])).stdout;
         assert_eq!(
             ["devscripts", "libncurses5", "g++-7"].map(|name| packages.contains(name)),
             [true, is_new, cxx == "g++-7"]
@@ -80,11 +89,15 @@ fn the_plan_is_the_workflow() {
     }
     let source = |name| Planned::of(&plan["variants"][9], name).0["source"].to_string();
     assert!(source("libbacktrace").contains("https://github.com/ianlancetaylor/libbacktrace.git"));
+    assert!(source("dpcpp").contains(
+        "https://github.com/intel/llvm/releases/download/nightly-2024-09-27/sycl_linux.tar.gz"
+    ));
     assert!(
-        source("dpcpp")
-            .contains("https://github.com/intel/llvm/releases/download/nightly-2024-09-27/sycl_linux.tar.gz")
+        sandbox
+            .planned("--preset fuzz", "unified-runtime")
+            .line("test", "ctest")
+            .ends_with("-L fuzz-short")
     );
-    assert!(sandbox.planned("--preset fuzz", "unified-runtime").line("test", "ctest").ends_with("-L fuzz-short"));
     assert_eq!(
         sandbox.planned("--preset native-cpu", "unified-runtime").options()["UR_BUILD_ADAPTER_NATIVE_CPU"],
         "ON"

@@ -6,7 +6,9 @@ fn an_export_carries_entries_sources_and_followed_branches_to_a_machine_with_no_
     let sandbox = stack();
     sandbox.commit("base");
     let followed = format!("git = '{}/upstream'\nlock = false", sandbox.top);
-    sandbox.manifest(&sandbox.read("xtask.toml").replace("path = 'base'", &followed)).sh("mv base ../upstream");
+    sandbox
+        .manifest(&sandbox.read("xtask.toml").replace("path = 'base'", &followed))
+        .sh("mv base ../upstream");
     sandbox.ok("build");
     sandbox.ok("cache export '../a b/cache.tar'").says("2 entries and 2 sources");
     sandbox.sh("rm -rf ../upstream ../cache");
@@ -74,10 +76,18 @@ fn an_export_goes_through_a_link_and_replaces_nothing_but_a_plain_file() {
 #[test]
 fn an_export_of_format_1_opens_whole() {
     let sandbox = Sandbox::new();
-    sandbox.ok(&format!("cache import {REPOSITORY}/xtask/tests/formats/export-1.tar")).says("2 entries and 2 sources");
+    sandbox
+        .ok(&format!("cache import {REPOSITORY}/xtask/tests/formats/export-1.tar"))
+        .says("2 entries and 2 sources");
     sandbox.ok("cache verify");
     let [base, dep] = &sandbox.entries()[..] else { panic!() };
     let store = sandbox.cache.join("v1/entries");
-    assert_eq!(sandbox.read(store.join(dep).join("paths")), format!("{store}/{dep} {store}/{base}\n"));
-    assert_eq!(sandbox.sh(&format!("readlink {store}/{dep}/link")), format!("{store}/{base}/paths"));
+    assert_eq!(
+        sandbox.read(store.join(dep).join("paths")),
+        format!("{store}/{dep} {store}/{base}\n")
+    );
+    assert_eq!(
+        sandbox.sh(&format!("readlink {store}/{dep}/link")),
+        format!("{store}/{base}/paths")
+    );
 }

@@ -29,7 +29,9 @@ fn a_remote_that_is_down_silent_slow_or_refusing_costs_one_warning_and_fails_a_p
     let addresses = servers.iter().map(|(server, cause)| (server.address.to_string(), *cause));
     for (address, cause) in addresses.chain([(format!("127.0.0.1:{closed}"), "refused")]) {
         let over_http = pair().env("XTASK_REMOTE", format!("http://{address}/cache"));
-        let over_s3 = pair().env("XTASK_REMOTE", "s3://bucket").env("AWS_ENDPOINT_URL", format!("http://{address}"));
+        let over_s3 = pair()
+            .env("XTASK_REMOTE", "s3://bucket")
+            .env("AWS_ENDPOINT_URL", format!("http://{address}"));
         for sandbox in [over_http, over_s3] {
             sandbox
                 .ok("build --push")
@@ -72,7 +74,8 @@ fn a_damaged_entry_costs_one_warning_and_a_push_mends_it() {
     for damage in damages {
         let sandbox = Sandbox::new().with_folder_remote();
         sandbox.bare_app_and_dep().ok("build --push");
-        let (archive, offer) = (&sandbox.remote_files("*.tar.zst")[0], &sandbox.remote_files("*.json")[0]);
+        let (archive, offer) =
+            (&sandbox.remote_files("*.tar.zst")[0], &sandbox.remote_files("*.json")[0]);
         sandbox.sh(&format!("archive={archive} offer={offer}; {damage} 2>&1"));
         let other = sandbox.elsewhere("other");
         other.ok("build").outcome("dep", "built").warns(1).says("is damaged");
@@ -94,7 +97,11 @@ fn pushes_of_one_key_at_once_leave_a_whole_entry() {
             .map(|pusher| pusher.start("cache push --only base"))
             .into_iter()
             .for_each(|push| drop(push.wait().exits(0)));
-        sandbox.with_cache(format!("reader-{round}")).ok("build --only base").outcome("base", "restored").warns(0);
+        sandbox
+            .with_cache(format!("reader-{round}"))
+            .ok("build --only base")
+            .outcome("base", "restored")
+            .warns(0);
     }
 }
 
@@ -108,7 +115,8 @@ fn credentials_go_only_to_the_users_own_remote_and_are_never_written_down() {
         ("AWS_SESSION_TOKEN", "s3cr3t-session"),
     ];
     let heard = |place: &str, url: &str| {
-        let mut sandbox = secrets.iter().fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(name, value));
+        let mut sandbox =
+            secrets.iter().fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(name, value));
         sandbox = sandbox.env("AWS_ENDPOINT_URL", format!("http://{}", server.address));
         sandbox
             .bare_app_and_dep()
@@ -129,7 +137,10 @@ fn credentials_go_only_to_the_users_own_remote_and_are_never_written_down() {
         assert!(!request.contains("authorization") && !request.contains("s3cr3t"), "{request}");
     }
     assert!(heard("xtask.local.toml", &http).contains("authorization: bearer s3cr3t-bearer"));
-    assert!(heard("XTASK_REMOTE", &http.replace("//", "//me:s3cr3t@")).contains("authorization: basic bwu6cznjcjn0"));
+    assert!(
+        heard("XTASK_REMOTE", &http.replace("//", "//me:s3cr3t@"))
+            .contains("authorization: basic bwu6cznjcjn0")
+    );
     let signed = heard("XTASK_REMOTE", "s3://bucket/cache");
     assert!(
         signed.contains("credential=s3cr3t-id/")

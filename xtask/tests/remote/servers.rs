@@ -26,8 +26,13 @@ fn nginx(sandbox: &Sandbox) -> (Daemon, Sandbox) {
          location / {{ limit_except GET {{ auth_basic cache; auth_basic_user_file {top}/users; }} }} }} }}"
     );
     sandbox.write("../nginx.conf", configuration).write("../users", "ci:{PLAIN}p@ss\n");
-    let daemon = Daemon::start(sandbox, "nginx", "TERM", &format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf"))
-        .listening_on(port);
+    let daemon = Daemon::start(
+        sandbox,
+        "nginx",
+        "TERM",
+        &format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf"),
+    )
+    .listening_on(port);
     let trusting = sandbox.env("SSL_CERT_FILE", top.join("authority.pem"));
     (daemon, trusting.env("XTASK_REMOTE", format!("https://ci:p%40ss@127.0.0.1:{port}/team")))
 }
@@ -55,7 +60,9 @@ fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
             "curl -s -o /dev/null -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 -u id:se/cr+et -H x-amz-content-sha256:UNSIGNED-PAYLOAD -X PUT {endpoint}/{name} || true"
         )
     };
-    wait_until("the bucket is made", || ["200", "409"].contains(&sandbox.sh(&put("team")).as_str()));
+    wait_until("the bucket is made", || {
+        ["200", "409"].contains(&sandbox.sh(&put("team")).as_str())
+    });
     wait_until("it takes writes", || sandbox.sh(&put("team/probe -d some")) == "200");
     let keys = sandbox.env("AWS_ACCESS_KEY_ID", "id").env("AWS_SECRET_ACCESS_KEY", "se/cr+et");
     (daemon, keys.env("AWS_ENDPOINT_URL", endpoint).env("XTASK_REMOTE", "s3://team/é cache+1"))
@@ -69,11 +76,17 @@ fn kokkos_and_kernels_go_through_each_server_to_a_store_at_another_path() {
     for (name, start) in [("http", nginx as fn(&Sandbox) -> (Daemon, Sandbox)), ("s3", s3)] {
         let (_daemon, pusher) = start(&sandbox);
         let stranger = match name {
-            "http" => pusher.env("XTASK_REMOTE", pusher.sh("echo \"$XTASK_REMOTE\"").replace("p%40ss", "wrong")),
+            "http" => pusher.env(
+                "XTASK_REMOTE",
+                pusher.sh("echo \"$XTASK_REMOTE\"").replace("p%40ss", "wrong"),
+            ),
             _ => pusher.env("AWS_SECRET_ACCESS_KEY", "wrong"),
         };
         stranger.fails("cache push").says("the server answered 40");
-        [(); 2].map(|()| pusher.start("cache push")).into_iter().for_each(|push| drop(push.wait().exits(0)));
+        [(); 2]
+            .map(|()| pusher.start("cache push"))
+            .into_iter()
+            .for_each(|push| drop(push.wait().exits(0)));
         pusher.ok("cache push").says("2 already");
 
         let consumer = pusher.elsewhere(name);
@@ -86,7 +99,12 @@ fn kokkos_and_kernels_go_through_each_server_to_a_store_at_another_path() {
         assert_eq!(run.tests("passed"), ["app"]);
         assert_eq!(consumer.prints(""), "45");
         let (old, new) = (&sandbox.cache, &consumer.cache);
-        assert_eq!(consumer.sh(&format!("grep -rlI '{old}' '{new}/v1/entries' build/*/app/build.ninja || true")), "");
+        assert_eq!(
+            consumer.sh(&format!(
+                "grep -rlI '{old}' '{new}/v1/entries' build/*/app/build.ninja || true"
+            )),
+            ""
+        );
     }
 }
 

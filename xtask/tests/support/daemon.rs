@@ -1,4 +1,5 @@
-//! Real servers on loopback. Each stops when dropped, or when the tests' process ends in any other way.
+//! Real servers on loopback. Each stops when dropped, or when the tests' process ends in any other
+//! way.
 
 use super::{Sandbox, wait_until};
 use std::{
@@ -17,10 +18,20 @@ pub fn free_ports<const N: usize>() -> [u16; N] {
 }
 
 impl Daemon {
-    /// `line` runs until its standard input, which only we hold, closes. Its output goes to `NAME.log` in the top folder.
+    /// `line` runs until its standard input, which only we hold, closes. Its output goes to
+    /// `NAME.log` in the top folder.
     pub fn start(sandbox: &Sandbox, name: &str, signal: &str, line: &str) -> Self {
-        let script = format!("{line} </dev/null >{name}.log 2>&1 &\nread -r _\nkill -{signal} $!\nwait");
-        Self(sandbox.at(&sandbox.top).command("sh").args(["-c", &script]).stdin(Stdio::piped()).spawn().unwrap())
+        let script =
+            format!("{line} </dev/null >{name}.log 2>&1 &\nread -r _\nkill -{signal} $!\nwait");
+        Self(
+            sandbox
+                .at(&sandbox.top)
+                .command("sh")
+                .args(["-c", &script])
+                .stdin(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     pub fn listening_on(self, port: u16) -> Self {

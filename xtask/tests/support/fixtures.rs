@@ -3,17 +3,21 @@
 use super::Sandbox;
 
 pub const HEAD: &str = "cmake_minimum_required(VERSION 3.22)\n";
-/// The project `app` with the dependency `dep`. Lines appended to it go into the dependency's table.
-pub const APP_AND_DEP: &str = "[project.app]\npath = 'app'\nneeds = ['dep']\n[dependency.dep]\npath = 'dep'\n";
+/// The project `app` with the dependency `dep`. Lines appended to it go into the dependency's
+/// table.
+pub const APP_AND_DEP: &str =
+    "[project.app]\npath = 'app'\nneeds = ['dep']\n[dependency.dep]\npath = 'dep'\n";
 pub const APP: &str = "[project.app]\npath = 'app'\n";
 /// A main that prints the macro VALUE, or 0.
-pub const PRINT_VALUE: &str =
-    "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 0\n#endif\nint main(void) { printf(\"%d\\n\", VALUE); }\n";
+pub const PRINT_VALUE: &str = "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 0\n#endif\nint main(void) { printf(\"%d\\n\", VALUE); }\n";
 
 impl Sandbox {
     /// A CMake project with no languages, which configures at once.
     pub fn bare(&self, folder: &str, body: &str) -> &Self {
-        self.write(&format!("{folder}/CMakeLists.txt"), format!("{HEAD}project(bare NONE)\nenable_testing()\n{body}\n"))
+        self.write(
+            &format!("{folder}/CMakeLists.txt"),
+            format!("{HEAD}project(bare NONE)\nenable_testing()\n{body}\n"),
+        )
     }
 
     /// A dependency with no languages that installs one file.
@@ -29,7 +33,8 @@ impl Sandbox {
         self.write("app/CMakeLists.txt", lists).write("app/main.c", main)
     }
 
-    /// A static library whose function of the same name returns `value`, with a header and a package file.
+    /// A static library whose function of the same name returns `value`, with a header and a
+    /// package file.
     pub fn library(&self, name: &str, body: &str, value: &str) -> &Self {
         let lists = format!(
             "{HEAD}project({name} C)\ninclude(GNUInstallDirs)\n{body}\nadd_library({name} {name}.c)\n\
@@ -43,15 +48,19 @@ impl Sandbox {
 
     /// An app that prints what `dep` returns, which is the macro VALUE as `dep` saw it, or 1.
     pub fn app_and_dep(&self) -> &Self {
-        let main = "#include <stdio.h>\n#include <dep.h>\nint main(void) { printf(\"%d\\n\", dep()); }\n";
+        let main =
+            "#include <stdio.h>\n#include <dep.h>\nint main(void) { printf(\"%d\\n\", dep()); }\n";
         self.manifest(APP_AND_DEP)
             .library("dep", "", "VALUE")
             .app("find_package(dep REQUIRED)\nlink_libraries(dep)", main)
     }
 
-    /// A project and a dependency that compile nothing. Appended lines go into the dependency's table.
+    /// A project and a dependency that compile nothing. Appended lines go into the dependency's
+    /// table.
     pub fn bare_app_and_dep(&self) -> &Self {
-        self.manifest(APP_AND_DEP).bare("app", "add_test(NAME fine COMMAND true)").bare_dependency("dep", "")
+        self.manifest(APP_AND_DEP)
+            .bare("app", "add_test(NAME fine COMMAND true)")
+            .bare_dependency("dep", "")
     }
 
     /// Builds, and returns what the installed `app` prints.

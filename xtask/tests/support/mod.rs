@@ -41,7 +41,14 @@ impl Sandbox {
         let top = Utf8Path::from_path(folder.path()).unwrap().canonicalize_utf8().unwrap();
         let (root, cache) = (top.join("checkout"), top.join("cache"));
         fs::create_dir(&root).unwrap();
-        Self { _cleanup: Arc::new(folder), top, root, cache, env: BTreeMap::new(), launcher: Vec::new() }
+        Self {
+            _cleanup: Arc::new(folder),
+            top,
+            root,
+            cache,
+            env: BTreeMap::new(),
+            launcher: Vec::new(),
+        }
     }
 
     /// With a checkout of this name.
@@ -78,7 +85,10 @@ impl Sandbox {
     /// A copy of the checkout without its builds, on the same cache.
     pub fn second_checkout(&self, name: &str) -> Self {
         let other = self.at(self.top.join(name));
-        self.sh(&format!("rm -rf '{0}' && mkdir '{0}' && tar -c --exclude=./build . | tar -x -C '{0}'", other.root));
+        self.sh(&format!(
+            "rm -rf '{0}' && mkdir '{0}' && tar -c --exclude=./build . | tar -x -C '{0}'",
+            other.root
+        ));
         other
     }
 
@@ -114,7 +124,8 @@ impl Sandbox {
 
     pub fn read(&self, path: impl AsRef<Utf8Path>) -> String {
         let file = self.root.join(path);
-        String::from_utf8_lossy(&fs::read(&file).unwrap_or_else(|cause| panic!("{file}: {cause}"))).into()
+        String::from_utf8_lossy(&fs::read(&file).unwrap_or_else(|cause| panic!("{file}: {cause}")))
+            .into()
     }
 
     pub fn exists(&self, path: impl AsRef<Utf8Path>) -> bool {
@@ -134,8 +145,14 @@ impl Sandbox {
                 || upper.ends_with("_PROXY")
                 || ["PIP_", "SSL_", "PYENV"].iter().any(|start| name.starts_with(start))
         };
-        command.env_clear().envs(std::env::vars().filter(|(name, _)| is_kept(name))).current_dir(&self.root);
-        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+        command
+            .env_clear()
+            .envs(std::env::vars().filter(|(name, _)| is_kept(name)))
+            .current_dir(&self.root);
+        command
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("NO_PROXY", "127.0.0.1")
+            .env("no_proxy", "127.0.0.1");
         command.env("XTASK_CACHE_DIR", &self.cache).envs(&self.env);
         command
     }
@@ -145,7 +162,11 @@ impl Sandbox {
     pub fn sh(&self, line: &str) -> String {
         let output = self.command("sh").args(["-ec", line]).output().unwrap();
         let text = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success(), "`{line}` failed:\n{text}{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "`{line}` failed:\n{text}{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         text.trim_end().into()
     }
 
@@ -210,13 +231,16 @@ pub struct Running {
 
 impl Running {
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
+            .unwrap();
     }
 
     pub fn wait(self) -> Run {
         let Output { status, stdout, stderr } = self.child.wait_with_output().unwrap();
-        let report =
-            fs::read(&self.report).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let report = fs::read(&self.report)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
         let code = status.code().unwrap_or_else(|| -status.signal().unwrap());
         Run {
             line: self.line,
@@ -238,7 +262,11 @@ pub struct Run {
 
 impl std::fmt::Display for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "`xtask {}` exited with {}:\n{}{}", self.line, self.code, self.stdout, self.stderr)
+        write!(
+            f,
+            "`xtask {}` exited with {}:\n{}{}",
+            self.line, self.code, self.stdout, self.stderr
+        )
     }
 }
 
@@ -246,19 +274,28 @@ impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{self}");
-        assert!(self.report.is_null() || self.report["ok"] == (code == 0), "the report disagrees with {self}");
+        assert!(
+            self.report.is_null() || self.report["ok"] == (code == 0),
+            "the report disagrees with {self}"
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text) || self.stdout.contains(text), "`{text}` is missing from {self}");
+        assert!(
+            self.stderr.contains(text) || self.stdout.contains(text),
+            "`{text}` is missing from {self}"
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.stderr.contains(text) && !self.stdout.contains(text), "`{text}` is in {self}");
+        assert!(
+            !self.stderr.contains(text) && !self.stdout.contains(text),
+            "`{text}` is in {self}"
+        );
         self
     }
 
@@ -286,9 +323,13 @@ impl Run {
 
     /// The names of the tests with this verdict, in all variants.
     pub fn tests(&self, verdict: &str) -> Vec<String> {
-        let packages = items(&self.report["variants"]).flat_map(|variant| items(&variant["packages"]));
-        let cases = packages.flat_map(|package| items(&package["tests"])).filter(|case| case["verdict"] == verdict);
-        let mut names: Vec<String> = cases.map(|case| case["name"].as_str().unwrap().into()).collect();
+        let packages =
+            items(&self.report["variants"]).flat_map(|variant| items(&variant["packages"]));
+        let cases = packages
+            .flat_map(|package| items(&package["tests"]))
+            .filter(|case| case["verdict"] == verdict);
+        let mut names: Vec<String> =
+            cases.map(|case| case["name"].as_str().unwrap().into()).collect();
         names.sort();
         names
     }

@@ -34,7 +34,11 @@ impl Planned {
 
     /// Its arguments from the program on, without what may go in front of that.
     pub fn line(&self, phase: &str, program: &str) -> String {
-        words(&self.main(phase)["argv"]).into_iter().skip_while(|word| *word != program).collect::<Vec<_>>().join(" ")
+        words(&self.main(phase)["argv"])
+            .into_iter()
+            .skip_while(|word| *word != program)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn options(&self) -> BTreeMap<&str, &str> {
@@ -46,7 +50,10 @@ impl Planned {
 
     /// The options whose names start with any of these, as sorted `NAME=VALUE`.
     pub fn options_of(&self, starts: &[&str]) -> Vec<String> {
-        let chosen = self.options().into_iter().filter(|(name, _)| starts.iter().any(|start| name.starts_with(start)));
+        let chosen = self
+            .options()
+            .into_iter()
+            .filter(|(name, _)| starts.iter().any(|start| name.starts_with(start)));
         chosen.map(|(name, value)| format!("{name}={value}")).collect()
     }
 

@@ -32,12 +32,19 @@ impl Server {
     /// The last of `replies` is repeated. It also acts as a proxy that answers for every host.
     pub fn start(body: Vec<u8>, replies: &[Reply]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server =
-            Self { address: listener.local_addr().unwrap(), requests: Arc::default(), is_stopping: Arc::default() };
-        let (requests, is_stopping, replies) = (server.requests.clone(), server.is_stopping.clone(), replies.to_vec());
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            requests: Arc::default(),
+            is_stopping: Arc::default(),
+        };
+        let (requests, is_stopping, replies) =
+            (server.requests.clone(), server.is_stopping.clone(), replies.to_vec());
         thread::spawn(move || {
-            for (index, mut stream) in
-                listener.incoming().flatten().take_while(|_| !is_stopping.load(Ordering::SeqCst)).enumerate()
+            for (index, mut stream) in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !is_stopping.load(Ordering::SeqCst))
+                .enumerate()
             {
                 let read = |stream: &TcpStream| {
                     BufReader::new(stream)
@@ -63,7 +70,9 @@ impl Server {
                         continue;
                     }
                 };
-                let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {promised}\r\nConnection: close\r\n\r\n");
+                let head = format!(
+                    "HTTP/1.1 {status} X\r\nContent-Length: {promised}\r\nConnection: close\r\n\r\n"
+                );
                 let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
                 while matches!(reply, Reply::Trickle) && stream.write_all(b" ").is_ok() {
                     thread::sleep(std::time::Duration::from_millis(100));

@@ -1,4 +1,5 @@
-//! The large toolchains that `scripts/test.sh --full` installs, for the tests that are otherwise ignored.
+//! The large toolchains that `scripts/test.sh --full` installs, for the tests that are otherwise
+//! ignored.
 
 use super::{
     REPOSITORY, Sandbox,
@@ -8,7 +9,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 /// Fails, and never skips, if it isn't installed.
 pub fn prefix(name: &str) -> Utf8PathBuf {
-    let tools = std::env::var("XTASK_TEST_TOOLS").expect("run this through `scripts/test.sh --full`");
+    let tools =
+        std::env::var("XTASK_TEST_TOOLS").expect("run this through `scripts/test.sh --full`");
     let prefix = Utf8Path::new(&tools).join(name);
     assert!(prefix.is_dir(), "{prefix} is missing: run `scripts/test.sh --full`");
     prefix
@@ -59,7 +61,8 @@ impl Sandbox {
 
     /// Makes `function` of the C library fail or misbehave, in every process of a run.
     pub fn with_preload(&self, source: &str) -> Self {
-        self.write("../preload.c", source).sh("cc -shared -fPIC -o ../preload.so ../preload.c -ldl");
+        self.write("../preload.c", source)
+            .sh("cc -shared -fPIC -o ../preload.so ../preload.c -ldl");
         self.env("LD_PRELOAD", self.top.join("preload.so"))
     }
 }

@@ -1,4 +1,5 @@
-//! CMakePresets.json and CMakeUserPresets.json with all that they include, and inheritance among their presets.
+//! CMakePresets.json and CMakeUserPresets.json with all that they include, and inheritance among
+//! their presets.
 
 use super::macros::Macros;
 use crate::{
@@ -57,7 +58,9 @@ pub struct Fields {
     vendor: Value,
 }
 
-fn written<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Value>, D::Error> {
+fn written<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
@@ -88,13 +91,19 @@ pub struct Family(pub BTreeMap<String, Preset>);
 pub const VENDOR: &str = "cmake-xtask";
 
 /// A file's JSON, with its text.
-pub fn read_document<T: serde::de::DeserializeOwned>(file: &Utf8Path, name: &str) -> Result<(T, Arc<TextFile>)> {
+pub fn read_document<T: serde::de::DeserializeOwned>(
+    file: &Utf8Path,
+    name: &str,
+) -> Result<(T, Arc<TextFile>)> {
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_SIZE) {
-        return Err(Error::input(format!("{name} is larger than 16 MiB")).help("check that it is the right file"));
+        return Err(Error::input(format!("{name} is larger than 16 MiB"))
+            .help("check that it is the right file"));
     }
-    let text = fs_err::read_to_string(file)
-        .map_err(|cause| Error::input(cause.to_string()).help("it must be a readable JSON file, saved as UTF-8"))?;
-    let file = Arc::new(TextFile { name: name.into(), text: text.trim_start_matches('\u{feff}').into() });
+    let text = fs_err::read_to_string(file).map_err(|cause| {
+        Error::input(cause.to_string()).help("it must be a readable JSON file, saved as UTF-8")
+    })?;
+    let file =
+        Arc::new(TextFile { name: name.into(), text: text.trim_start_matches('\u{feff}').into() });
     let document = serde_json::from_str(&file.text).map_err(|cause| {
         let start = file.text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
         Error::input(format!("{name} is not valid: {cause}"))
@@ -108,7 +117,11 @@ impl Presets {
     /// Files are named from `root` in messages.
     pub fn read(source: &Utf8Path, root: &Utf8Path) -> Result<Self> {
         let mut presets = Self::default();
-        for file in [SHARED_FILE, USER_FILE].map(|name| source.join(name)).iter().filter(|file| file.exists()) {
+        for file in [SHARED_FILE, USER_FILE]
+            .map(|name| source.join(name))
+            .iter()
+            .filter(|file| file.exists())
+        {
             presets.add_file(file, source, root, &mut Vec::new())?;
         }
         Ok(presets)
@@ -121,10 +134,13 @@ impl Presets {
         root: &Utf8Path,
         includers: &mut Vec<Utf8PathBuf>,
     ) -> Result<()> {
-        let (real, name) = (files::real_path(file), file.strip_prefix(root).unwrap_or(file).as_str());
+        let (real, name) =
+            (files::real_path(file), file.strip_prefix(root).unwrap_or(file).as_str());
         if includers.contains(&real) || includers.len() >= MAX_DEPTH {
-            return Err(Error::input(format!("{name} includes itself, or lies more than {MAX_DEPTH} includes deep"))
-                .help("remove an `include`"));
+            return Err(Error::input(format!(
+                "{name} includes itself, or lies more than {MAX_DEPTH} includes deep"
+            ))
+            .help("remove an `include`"));
         }
         if self.read.contains(&real) {
             return Ok(());
@@ -132,11 +148,13 @@ impl Presets {
         self.read.push(real.clone());
         let (document, text) = read_document::<Document>(file, name)?;
         let folder = file.parent().unwrap_or(source);
-        let builds = document.build_presets.into_iter().filter(|preset| preset.vendor.get(VENDOR).is_none());
+        let builds =
+            document.build_presets.into_iter().filter(|preset| preset.vendor.get(VENDOR).is_none());
         self.own_names.extend(builds.map(|preset| preset.name));
-        for (family, written) in
-            [(&mut self.configure, document.configure_presets), (&mut self.test, document.test_presets)]
-        {
+        for (family, written) in [
+            (&mut self.configure, document.configure_presets),
+            (&mut self.test, document.test_presets),
+        ] {
             for mut fields in written {
                 if document.version >= 12 {
                     fields.fix_folder(folder);
@@ -158,7 +176,9 @@ impl Presets {
                 Ok(include.clone())
             };
             expanded
-                .and_then(|path| self.add_file(&files::normalize(&folder.join(path)), source, root, includers))
+                .and_then(|path| {
+                    self.add_file(&files::normalize(&folder.join(path)), source, root, includers)
+                })
                 .map_err(|error| error.at(&origin))?;
         }
         includers.pop();
@@ -183,7 +203,8 @@ impl Family {
         Ok(())
     }
 
-    /// The preset with all that it inherits. Its own fields win, and then those of the earlier parent.
+    /// The preset with all that it inherits. Its own fields win, and then those of the earlier
+    /// parent.
     pub fn flattened(&self, name: &str) -> Result<Preset> {
         self.flatten(name, &mut Vec::new(), &mut BTreeMap::new())
     }
@@ -197,18 +218,26 @@ impl Family {
         if let Some(preset) = done.get(name) {
             return Ok(preset.clone());
         }
-        let written = self.0.get(name).ok_or_else(|| Error::unknown("CMake preset", name, self.0.keys()))?;
+        let written =
+            self.0.get(name).ok_or_else(|| Error::unknown("CMake preset", name, self.0.keys()))?;
         if heirs.contains(&name) || heirs.len() >= MAX_DEPTH {
-            let error =
-                Error::input(format!("the CMake preset `{name}` inherits from itself, or more than {MAX_DEPTH} deep"));
+            let error = Error::input(format!(
+                "the CMake preset `{name}` inherits from itself, or more than {MAX_DEPTH} deep"
+            ));
             return Err(error.at(&written.origin).help("remove one of the `inherits`"));
         }
         let (mut preset, inherits) = (written.clone(), &written.fields.inherits);
         heirs.push(name);
-        for parent in
-            inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice).iter().filter_map(Value::as_str)
+        for parent in inherits
+            .as_array()
+            .map_or(std::slice::from_ref(inherits), Vec::as_slice)
+            .iter()
+            .filter_map(Value::as_str)
         {
-            let parent = self.flatten(parent, heirs, done).map_err(|error| error.at(&written.origin))?.fields;
+            let parent = self
+                .flatten(parent, heirs, done)
+                .map_err(|error| error.at(&written.origin))?
+                .fields;
             let own = &mut preset.fields;
             for (field, inherited) in [
                 (&mut own.generator, parent.generator),
@@ -221,9 +250,12 @@ impl Family {
             }
             own.inherit_configure_environment =
                 own.inherit_configure_environment.or(parent.inherit_configure_environment);
-            own.condition = own.condition.take().or(parent.condition.filter(|condition| !condition.is_null()));
-            own.cache_variables = parent.cache_variables.into_iter().chain(take(&mut own.cache_variables)).collect();
-            own.environment = parent.environment.into_iter().chain(take(&mut own.environment)).collect();
+            own.condition =
+                own.condition.take().or(parent.condition.filter(|condition| !condition.is_null()));
+            own.cache_variables =
+                parent.cache_variables.into_iter().chain(take(&mut own.cache_variables)).collect();
+            own.environment =
+                parent.environment.into_iter().chain(take(&mut own.environment)).collect();
         }
         heirs.pop();
         done.insert(name, preset.clone());
@@ -242,8 +274,13 @@ impl Fields {
                 _ => {}
             }
         }
-        let fix = |text: &mut String| *text = text.replace("${fileDir}", &folder.as_str().replace('$', "${dollar}"));
-        self.cache_variables.values_mut().chain(&mut self.condition).for_each(|value| visit(value, &fix));
+        let fix = |text: &mut String| {
+            *text = text.replace("${fileDir}", &folder.as_str().replace('$', "${dollar}"))
+        };
+        self.cache_variables
+            .values_mut()
+            .chain(&mut self.condition)
+            .for_each(|value| visit(value, &fix));
         self.environment.values_mut().flatten().chain([&mut self.toolchain_file]).for_each(fix);
     }
 }
@@ -252,11 +289,17 @@ impl Fields {
 pub fn find(near: &Origin, string: &str) -> Origin {
     let (text, quoted) = (&near.file.text, Value::from(string).to_string());
     let is_name = |start: &usize| {
-        text[..*start].trim_end().strip_suffix(':').is_some_and(|before| before.trim_end().ends_with("\"name\""))
+        text[..*start]
+            .trim_end()
+            .strip_suffix(':')
+            .is_some_and(|before| before.trim_end().ends_with("\"name\""))
     };
     let places = || text.match_indices(&quoted).map(|(start, _)| start);
     let start = places()
         .find(|start| if near.span.is_empty() { is_name(start) } else { *start > near.span.start })
         .or_else(|| places().next());
-    start.map_or_else(|| near.clone(), |start| Origin { file: near.file.clone(), span: start..start + quoted.len() })
+    start.map_or_else(
+        || near.clone(),
+        |start| Origin { file: near.file.clone(), span: start..start + quoted.len() },
+    )
 }

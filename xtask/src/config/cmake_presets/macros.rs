@@ -51,7 +51,10 @@ impl<'a> Macros<'a> {
             };
             let (name, after) = after.split_once('}').ok_or_else(unclosed)?;
             self.expansions.set(self.expansions.get() + 1);
-            if depth > MAX_DEPTH || self.expansions.get() > MAX_EXPANSIONS || expanded.len() > MAX_LENGTH {
+            if depth > MAX_DEPTH
+                || self.expansions.get() > MAX_EXPANSIONS
+                || expanded.len() > MAX_LENGTH
+            {
                 return Err(Error::input(format!("`${space}{{{name}}}` expands without end"))
                     .help("for the inherited value, write `$penv{NAME}`"));
             }
@@ -65,7 +68,9 @@ impl<'a> Macros<'a> {
         let fields = self.preset.map(|preset| &preset.fields);
         let own = fields.and_then(|fields| fields.environment.get(name)?.as_ref());
         Ok(match (space, name, fields) {
-            ("env", _, _) if own.is_some() => self.expand_within(own.map_or("", String::as_str), depth + 1)?,
+            ("env", _, _) if own.is_some() => {
+                self.expand_within(own.map_or("", String::as_str), depth + 1)?
+            }
             ("env" | "penv", _, _) if !name.is_empty() => std::env::var(name).unwrap_or_default(),
             ("", "sourceDir", _) => self.source.to_string(),
             ("", "sourceParentDir", _) => self.source.parent().unwrap_or(self.source).to_string(),
@@ -82,7 +87,9 @@ impl<'a> Macros<'a> {
                 } else {
                     "see `cmake --help-manual cmake-presets`"
                 };
-                return Err(Error::input(format!("the macro `${space}{{{name}}}` isn't known")).help(help));
+                return Err(
+                    Error::input(format!("the macro `${space}{{{name}}}` isn't known")).help(help)
+                );
             }
         })
     }
@@ -106,7 +113,9 @@ impl<'a> Macros<'a> {
         let positive = match kind {
             "const" => condition["value"].as_bool().ok_or_else(wrong)?,
             "equals" | "notEquals" => text(&condition["lhs"])? == text(&condition["rhs"])?,
-            "inList" | "notInList" => any(list("list")?, &|item| Ok(text(item)? == text(&condition["string"])?))?,
+            "inList" | "notInList" => {
+                any(list("list")?, &|item| Ok(text(item)? == text(&condition["string"])?))?
+            }
             "matches" | "notMatches" => regex_lite::Regex::new(&text(&condition["regex"])?)
                 .map_err(|_| wrong())?
                 .is_match(&text(&condition["string"])?),

@@ -1,4 +1,5 @@
-//! One variant's job. Its scripts hold no expression, so they run in any shell that has GitHub's variables.
+//! One variant's job. Its scripts hold no expression, so they run in any shell that has GitHub's
+//! variables.
 
 use super::{
     Common, artifacts, expression,
@@ -13,7 +14,12 @@ use std::{collections::BTreeMap, time::Duration};
 /// For a job's own set-up, beyond the variant's `timeout.total`.
 const SET_UP: Duration = Duration::from_secs(15 * 60);
 
-pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&str, String>) -> Result<Yaml> {
+pub fn job(
+    common: &Common,
+    variant: &Variant,
+    id: &str,
+    packages: &BTreeMap<&str, String>,
+) -> Result<Yaml> {
     let (ci, own) = (common.ci, &variant.ci);
     let at_home = ci.repository.as_ref().map(|repository| {
         let field = if repository.contains('/') { "repository" } else { "repository_id" };
@@ -21,9 +27,14 @@ pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&st
     });
     let labels = |labels: &[String]| from_json(&labels.into());
     let (guard, runner) = match at_home {
-        Some(at_home) if !own.fork_runs_on.is_empty() && own.fork_runs_on != own.runs_on => {
-            (None, expression(&format!("{at_home} && {} || {}", labels(&own.runs_on), labels(&own.fork_runs_on))))
-        }
+        Some(at_home) if !own.fork_runs_on.is_empty() && own.fork_runs_on != own.runs_on => (
+            None,
+            expression(&format!(
+                "{at_home} && {} || {}",
+                labels(&own.runs_on),
+                labels(&own.fork_runs_on)
+            )),
+        ),
         at_home => (
             at_home.filter(|_| own.fork_runs_on.is_empty()),
             Yaml::List(own.runs_on.iter().map(|label| text(label)).collect()),
@@ -31,10 +42,12 @@ pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&st
     };
     let limit = own.timeout.or(variant.time_limit.map(|limit| limit + SET_UP));
     let rounds = (own.repeat > 1).then(|| format!("{:?}", Vec::from_iter(1..=own.repeat)));
-    let round = |before: &str| rounds.as_ref().map_or(String::new(), |_| format!("{before}${{{{ matrix.round }}}}"));
+    let round = |before: &str| {
+        rounds.as_ref().map_or(String::new(), |_| format!("{before}${{{{ matrix.round }}}}"))
+    };
 
-    let checkout =
-        map([("persist-credentials", raw(false))]).with("submodules", ci.submodules.then(|| raw("recursive")));
+    let checkout = map([("persist-credentials", raw(false))])
+        .with("submodules", ci.submodules.then(|| raw("recursive")));
     let checkout = checkout.with("fetch-depth", ci.history.then(|| raw(0)));
     let mut steps: Vec<Yaml> = ci.blocking_labels.iter().map(|label| refuse_label(label)).collect();
     steps.push(map([("uses", raw("actions/checkout@v6")), ("with", checkout)]));
@@ -49,7 +62,10 @@ pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&st
     steps.extend(own.cache.then(|| restore_store(&choice)).into_iter().flatten());
     steps.push(build(common, &choice));
     steps.extend(own.cache.then(save_store).into_iter().flatten());
-    steps.push(upload(&format!("reports-{id}{}", round("-")), raw("${{ runner.temp }}/xtask-reports")));
+    steps.push(upload(
+        &format!("reports-{id}{}", round("-")),
+        raw("${{ runner.temp }}/xtask-reports"),
+    ));
     if !own.artifacts.is_empty() {
         let paths = inert(&artifacts::patterns(common, variant)?.join("\n"));
         steps.push(upload(&format!("files-{id}{}", round("-")), Yaml::Quoted(paths)));
@@ -61,7 +77,9 @@ pub fn job(common: &Common, variant: &Variant, id: &str, packages: &BTreeMap<&st
         .with("timeout-minutes", limit.map(|limit| raw(whole_minutes(limit))))
         .with(
             "strategy",
-            rounds.map(|rounds| map([("fail-fast", raw(false)), ("matrix", map([("round", raw(rounds))]))])),
+            rounds.map(|rounds| {
+                map([("fail-fast", raw(false)), ("matrix", map([("round", raw(rounds))]))])
+            }),
         )
         .with("steps", Yaml::List(steps)))
 }
@@ -74,7 +92,13 @@ fn script(name: &str, lines: &str) -> Yaml {
 fn refuse_label(label: &str) -> Yaml {
     let complaint = shell_join(["echo", &format!("The label {label} blocks this pull request.")]);
     script("Check the labels", &format!("{complaint}\nexit 1"))
-        .with("if", expression(&format!("contains(github.event.pull_request.labels.*.name, {})", literal(label))))
+        .with(
+            "if",
+            expression(&format!(
+                "contains(github.event.pull_request.labels.*.name, {})",
+                literal(label)
+            )),
+        )
         .with("working-directory", raw("."))
 }
 
@@ -88,17 +112,29 @@ fn install_packages(packages: &BTreeMap<&str, String>) -> Option<Yaml> {
                 "dpkg-query --status",
                 "sudo apt-get update\n  sudo apt-get install --yes",
             ),
-            _ => ("command -v dnf >/dev/null", "rpm --query --whatprovides", "sudo dnf install --assumeyes"),
+            _ => (
+                "command -v dnf >/dev/null",
+                "rpm --query --whatprovides",
+                "sudo dnf install --assumeyes",
+            ),
         };
-        format!("if {applies} && ! {query} {names} >/dev/null 2>&1; then\n  {install} {names}\nfi\n")
+        format!(
+            "if {applies} && ! {query} {names} >/dev/null 2>&1; then\n  {install} {names}\nfi\n"
+        )
     };
-    (!packages.is_empty()).then(|| script("Install packages", &packages.iter().map(lines).collect::<String>()))
+    (!packages.is_empty())
+        .then(|| script("Install packages", &packages.iter().map(lines).collect::<String>()))
 }
 
 /// A program that one kind of runner compiled may not run on another.
 fn install_tool(common: &Common, runs_on: &[String]) -> [Yaml; 2] {
-    let usual = ["cargo", "install", "--locked", concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"))]
-        .map(String::from);
+    let usual = [
+        "cargo",
+        "install",
+        "--locked",
+        concat!(env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION")),
+    ]
+    .map(String::from);
     let words = if common.ci.install.is_empty() { &usual[..] } else { &common.ci.install };
     let command = shell_join(words.iter().map(|word| word.replace(common.root.as_str(), ".")));
     let key = format!(
@@ -119,8 +155,9 @@ fn restore_store(choice: &str) -> [Yaml; 2] {
          echo \"key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key\" >>\"$GITHUB_OUTPUT\""
     );
     // Failing this variant's own, the newest of any may hold some of its dependencies.
-    let fallbacks =
-        Yaml::Script("${{ steps.wanted.outputs.key }}\nxtask-store-${{ runner.os }}-${{ runner.arch }}-".into());
+    let fallbacks = Yaml::Script(
+        "${{ steps.wanted.outputs.key }}\nxtask-store-${{ runner.os }}-${{ runner.arch }}-".into(),
+    );
     let inputs = store("${{ steps.wanted.outputs.key }}").with("restore-keys", fallbacks);
     [
         script("Name the store", &lines).with("id", raw("wanted")),
@@ -132,8 +169,8 @@ fn store(key: &str) -> Yaml {
     map([("path", raw("${{ runner.temp }}/xtask-store")), ("key", raw(key))])
 }
 
-/// A saved cache can't change, yet a new runner image can make an entry stale under the same key. So the name ends in a
-/// sum of what the store holds.
+/// A saved cache can't change, yet a new runner image can make an entry stale under the same key.
+/// So the name ends in a sum of what the store holds.
 fn save_store() -> [Yaml; 2] {
     let lines = "xtask cache gc --max-age 1d\n\
                  sum=$(find \"$XTASK_CACHE_DIR\" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)\n\
@@ -156,22 +193,35 @@ fn save_store() -> [Yaml; 2] {
 fn build(common: &Common, choice: &str) -> Yaml {
     let ci = common.ci;
     // Forks and bots get no secrets.
-    let lacks_remote =
-        if ci.secrets.iter().any(|name| name == "XTASK_REMOTE") { r#" || [ -z "$XTASK_REMOTE" ]"# } else { "" };
+    let lacks_remote = if ci.secrets.iter().any(|name| name == "XTASK_REMOTE") {
+        r#" || [ -z "$XTASK_REMOTE" ]"#
+    } else {
+        ""
+    };
     let (decide, push) = match ci.push {
-        true => (format!("[ \"$GITHUB_EVENT_NAME\" = pull_request ]{lacks_remote} || push=yes\n"), " ${push:+--push}"),
+        true => (
+            format!("[ \"$GITHUB_EVENT_NAME\" = pull_request ]{lacks_remote} || push=yes\n"),
+            " ${push:+--push}",
+        ),
         false => (String::new(), ""),
     };
     let lines = format!(
         "reports=$RUNNER_TEMP/xtask-reports\n{decide}xtask build {choice} --keep-going --require-tests{push} \\\n  \
          --report \"$reports/report.json\" --junit \"$reports/junit.xml\" --html \"$reports/report.html\""
     );
-    let secrets = ci.secrets.iter().fold(map([]), |env, name| env.with(name, expression(&format!("secrets.{name}"))));
+    let secrets = ci
+        .secrets
+        .iter()
+        .fold(map([]), |env, name| env.with(name, expression(&format!("secrets.{name}"))));
     script("Build and test", &lines).with("env", secrets.unless_empty())
 }
 
 fn upload(name: &str, path: Yaml) -> Yaml {
-    let inputs =
-        map([("name", raw(name)), ("path", path), ("if-no-files-found", raw("ignore")), ("overwrite", raw(true))]);
+    let inputs = map([
+        ("name", raw(name)),
+        ("path", path),
+        ("if-no-files-found", raw("ignore")),
+        ("overwrite", raw(true)),
+    ]);
     map([("uses", raw("actions/upload-artifact@v6")), ("if", raw("always()")), ("with", inputs)])
 }

@@ -1,4 +1,5 @@
-//! A GitHub Actions workflow. It asks nothing of the compilers, so that `--check` agrees on every machine.
+//! A GitHub Actions workflow. It asks nothing of the compilers, so that `--check` agrees on every
+//! machine.
 
 mod artifacts;
 mod job;
@@ -6,7 +7,8 @@ mod yaml;
 
 use crate::{
     config::{
-        CiSettings, CompilerName, FILE_NAME, Machine, Manifest, Overrides, Settings, Superseded, Trigger, Variant,
+        CiSettings, CompilerName, FILE_NAME, Machine, Manifest, Overrides, Settings, Superseded,
+        Trigger, Variant,
     },
     model::{Digest, Result, shell_join},
     plan::Planner,
@@ -50,14 +52,23 @@ struct Common<'a> {
 }
 
 impl Workflow {
-    pub fn new(manifest: &Manifest, variants: &[String], presets: &[String], matrices: &[String]) -> Result<Self> {
+    pub fn new(
+        manifest: &Manifest,
+        variants: &[String],
+        presets: &[String],
+        matrices: &[String],
+    ) -> Result<Self> {
         let (ci, root) = (manifest.ci()?, &manifest.root);
         let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
         let common = Common {
             ci: &ci,
             root,
             folder: root.strip_prefix(top).unwrap_or(root),
-            manifest: manifest.file.as_deref().and_then(Utf8Path::file_name).filter(|name| *name != FILE_NAME),
+            manifest: manifest
+                .file
+                .as_deref()
+                .and_then(Utf8Path::file_name)
+                .filter(|name| *name != FILE_NAME),
         };
         let (mut jobs, mut ids) = (map([]), BTreeSet::new());
         for name in variants {
@@ -69,16 +80,25 @@ impl Workflow {
             jobs = jobs.with(&id, job::job(&common, &variant, &id, &packages)?);
         }
 
-        let chosen = matrices.iter().chain(presets).map(|name| format!("-{}", identifier(name))).collect::<String>();
+        let chosen = matrices
+            .iter()
+            .chain(presets)
+            .map(|name| format!("-{}", identifier(name)))
+            .collect::<String>();
         let stem: String = format!("xtask{chosen}").chars().take(100).collect();
-        let permissions = ci.permissions.iter().fold(map([]), |rows, (scope, level)| rows.with(scope, raw(level)));
+        let permissions = ci
+            .permissions
+            .iter()
+            .fold(map([]), |rows, (scope, level)| rows.with(scope, raw(level)));
         let permissions = if ci.permissions.contains_key("contents") {
             permissions
         } else {
             permissions.with("contents", raw("read"))
         };
-        let steps = map([("shell", raw("bash"))])
-            .with("working-directory", common.folder.file_name().map(|_| yaml::text(common.folder.as_str())));
+        let steps = map([("shell", raw("bash"))]).with(
+            "working-directory",
+            common.folder.file_name().map(|_| yaml::text(common.folder.as_str())),
+        );
         let document = map([
             ("name", Yaml::Quoted(ci.name.clone().unwrap_or_else(|| stem.clone()))),
             ("on", triggers(&ci)),
@@ -93,9 +113,14 @@ impl Workflow {
             ("--matrix", matrices),
             ("--preset", presets),
         ]
-        .map(|(flag, values)| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]).collect::<Vec<_>>());
-        let command = shell_join(["xtask", "ci", "github"].map(String::from).into_iter().chain(flags.concat()));
-        let heading = command.replace(|c: char| c.is_control() || (c.is_whitespace() && c != ' '), " ");
+        .map(|(flag, values)| {
+            values.iter().flat_map(|value| [flag.to_owned(), value.clone()]).collect::<Vec<_>>()
+        });
+        let command = shell_join(
+            ["xtask", "ci", "github"].map(String::from).into_iter().chain(flags.concat()),
+        );
+        let heading =
+            command.replace(|c: char| c.is_control() || (c.is_whitespace() && c != ' '), " ");
         let text = format!(
             "# Written by `{heading}`. To change it, edit the manifest and run that again.\n{}",
             document.document()
@@ -108,12 +133,16 @@ impl Workflow {
     }
 }
 
-/// With the system packages, by each package manager that its runners may have. They decide `os` conditions.
+/// With the system packages, by each package manager that its runners may have. They decide `os`
+/// conditions.
 fn resolve(manifest: &Manifest, name: &str) -> Result<(Variant, BTreeMap<&'static str, String>)> {
     let on = |is_mac| manifest.resolve(name, &Overrides::default(), &Runner { is_mac });
     let (variant, mut packages) = (on(false)?, BTreeMap::new());
     Planner::check(&variant)?;
-    for labels in [&variant.ci.runs_on, &variant.ci.fork_runs_on].into_iter().filter(|labels| !labels.is_empty()) {
+    for labels in [&variant.ci.runs_on, &variant.ci.fork_runs_on]
+        .into_iter()
+        .filter(|labels| !labels.is_empty())
+    {
         let has = |word: &str| labels.iter().any(|label| label.to_lowercase().contains(word));
         let managers: &[&str] = match () {
             () if has("macos") => &["brew"],
@@ -128,10 +157,14 @@ fn resolve(manifest: &Manifest, name: &str) -> Result<(Variant, BTreeMap<&'stati
     Ok((variant, packages))
 }
 
-/// Fit for a job's id, an artifact's name and a file's. YAML reads none of these as anything but a string.
+/// Fit for a job's id, an artifact's name and a file's. YAML reads none of these as anything but a
+/// string.
 fn identifier(name: &str) -> String {
-    let safe: String =
-        name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).take(80).collect();
+    let safe: String = name
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' })
+        .take(80)
+        .collect();
     let is_word = safe.starts_with(|c: char| c.is_ascii_alphabetic())
         && !["true", "false", "null"].contains(&safe.to_lowercase().as_str());
     if is_word { safe } else { format!("_{safe}") }
@@ -139,11 +172,17 @@ fn identifier(name: &str) -> String {
 
 fn triggers(ci: &CiSettings) -> Yaml {
     let filters = || {
-        let lists = [("branches", &ci.branches), ("paths", &ci.paths), ("paths-ignore", &ci.paths_ignore)];
-        lists.into_iter().fold(map([]), |rows, (key, items)| rows.with(key, patterns(items).unless_empty()))
+        let lists =
+            [("branches", &ci.branches), ("paths", &ci.paths), ("paths-ignore", &ci.paths_ignore)];
+        lists
+            .into_iter()
+            .fold(map([]), |rows, (key, items)| rows.with(key, patterns(items).unless_empty()))
     };
     // Taking a blocking label off must start a run, and putting one on must turn the check red.
-    let types = || (!ci.blocking_labels.is_empty()).then(|| raw("[opened, reopened, synchronize, labeled, unlabeled]"));
+    let types = || {
+        (!ci.blocking_labels.is_empty())
+            .then(|| raw("[opened, reopened, synchronize, labeled, unlabeled]"))
+    };
     let on = ci.triggers.iter().fold(map([]), |on, trigger| match trigger {
         Trigger::Push => on.with("push", filters()),
         Trigger::PullRequest => on.with("pull_request", filters().with("types", types())),
@@ -161,7 +200,10 @@ fn concurrency(stem: &str, cancel: Superseded) -> Option<Yaml> {
         Superseded::PullRequests => "github.event.pull_request.number || github.run_id",
         Superseded::None => return None,
     };
-    Some(map([("group", raw(format!("{stem}-${{{{ {subject} }}}}"))), ("cancel-in-progress", raw(true))]))
+    Some(map([
+        ("group", raw(format!("{stem}-${{{{ {subject} }}}}"))),
+        ("cancel-in-progress", raw(true)),
+    ]))
 }
 
 fn expression(source: &str) -> Yaml {

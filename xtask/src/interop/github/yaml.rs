@@ -32,12 +32,19 @@ pub fn inert(text: &str) -> String {
 
 /// A string inside an expression. Braces, which would seem to end that, go as JSON's escapes.
 pub fn literal(text: &str) -> String {
-    if text.contains(['{', '}']) { from_json(&text.into()) } else { format!("'{}'", text.replace('\'', "''")) }
+    if text.contains(['{', '}']) {
+        from_json(&text.into())
+    } else {
+        format!("'{}'", text.replace('\'', "''"))
+    }
 }
 
 /// A string or a list of them, inside an expression.
 pub fn from_json(value: &serde_json::Value) -> String {
-    format!("fromJSON({})", literal(&value.to_string().replace('{', r"\u007b").replace('}', r"\u007d")))
+    format!(
+        "fromJSON({})",
+        literal(&value.to_string().replace('{', r"\u007b").replace('}', r"\u007d"))
+    )
 }
 
 pub fn map<const N: usize>(rows: [(&str, Yaml); N]) -> Yaml {
@@ -96,9 +103,9 @@ impl Yaml {
                 item.write(&mut written, depth + 1);
                 write!(out, "\n{margin}- {}", written.trim_start())
             }),
-            Self::Map(rows) => rows
-                .iter()
-                .try_for_each(|(key, value)| write!(out, "\n{margin}{key}:").map(|()| value.write(out, depth + 1))),
+            Self::Map(rows) => rows.iter().try_for_each(|(key, value)| {
+                write!(out, "\n{margin}{key}:").map(|()| value.write(out, depth + 1))
+            }),
         };
     }
 }

@@ -19,12 +19,18 @@ fn quoted(text: &str) -> String {
 }
 
 fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    format!("[{}]", items.into_iter().map(|item| quoted(item.as_ref())).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items.into_iter().map(|item| quoted(item.as_ref())).collect::<Vec<_>>().join(", ")
+    )
 }
 
-/// Kokkos accepts a later version of the same major one, and writes its tags as 4.5.01 up to version 5.
+/// Kokkos accepts a later version of the same major one, and writes its tags as 4.5.01 up to
+/// version 5.
 fn kokkos_tag(wish: Option<&Wish>) -> String {
-    let Some((Version(parts), is_exact)) = wish.and_then(|wish| Some((wish.version.as_ref()?, wish.is_exact))) else {
+    let Some((Version(parts), is_exact)) =
+        wish.and_then(|wish| Some((wish.version.as_ref()?, wish.is_exact)))
+    else {
         return "4.5.01".into();
     };
     let part = |index: usize| parts.get(index).copied().unwrap_or(0);
@@ -43,13 +49,18 @@ pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
     let mut sections = vec![
         "# Try `xtask build --preset asan`. `xtask list` shows the other presets, which join with `+`.".to_owned(),
     ];
-    let (mut needs, mut matrix) = (Vec::new(), vec!["release".to_owned(), "asan+ubsan+debug".into()]);
+    let (mut needs, mut matrix) =
+        (Vec::new(), vec!["release".to_owned(), "asan+ubsan+debug".into()]);
     let dependency = |name: &str, repository: &str, tag: &str| {
-        format!("[dependency.{name}]\ngit = \"https://github.com/{repository}.git\"\nref = \"{tag}\"")
+        format!(
+            "[dependency.{name}]\ngit = \"https://github.com/{repository}.git\"\nref = \"{tag}\""
+        )
     };
     if kokkos.or(kernels).is_some() {
         let tag = kokkos_tag(kokkos.filter(|wish| wish.version.is_some()).or(kernels));
-        sections[0].push_str(&format!("\nvars.kokkos = \"{tag}\" # `--preset asan+kokkos=TAG` tries another."));
+        sections[0].push_str(&format!(
+            "\nvars.kokkos = \"{tag}\" # `--preset asan+kokkos=TAG` tries another."
+        ));
         sections.push(format!(
             "# Built once for each set of flags, and then cached.\n{}",
             dependency("kokkos", "kokkos/kokkos", "${vars.kokkos}")
@@ -78,48 +89,74 @@ pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
     project.splice(0..0, (!needs.is_empty()).then(|| format!("needs = {}", list(&needs))));
     let is_optional = |name: &str| wish(name).is_some_and(|wish| !wish.is_certain);
     if ["kokkos", "kokkoskernels", "adaptivecpp"].into_iter().any(is_optional) {
-        project.push("# The project may want these only under an option: set that here, or remove them.".into());
+        project.push(
+            "# The project may want these only under an option: set that here, or remove them."
+                .into(),
+        );
     }
     if !survey.test_options().is_empty() {
         project.push("# The project's tests are off by default.".into());
-        project.extend(survey.test_options().iter().map(|option| format!("options.{option} = true")));
+        project
+            .extend(survey.test_options().iter().map(|option| format!("options.{option} = true")));
     }
     match (wish("mpi"), circumstances.mpi.unwrap_or("openmpi")) {
-        (Some(wish), mpi) if wish.is_certain || circumstances.mpi.is_some() => {
-            project.push(format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another."))
+        (Some(wish), mpi) if wish.is_certain || circumstances.mpi.is_some() => project
+            .push(format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another.")),
+        (Some(_), _) => {
+            project.push("# It can use MPI: add the preset `openmpi` or `mpich`.".into())
         }
-        (Some(_), _) => project.push("# It can use MPI: add the preset `openmpi` or `mpich`.".into()),
         (None, _) => {}
     }
-    let uses = |language: &str| survey.languages.contains(language) || survey.optional_languages.contains(language);
+    let uses = |language: &str| {
+        survey.languages.contains(language) || survey.optional_languages.contains(language)
+    };
     if survey.languages.contains("FORTRAN") {
         project.push("requires.packages = { apt = [\"gfortran\"], dnf = [\"gcc-gfortran\"], brew = [\"gcc\"] }".into());
     }
     let name = circumstances.project;
-    let key =
-        if name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) { name.into() } else { quoted(name) };
-    sections.push([format!("[project.{key}]\npath = \".\"")].into_iter().chain(project).collect::<Vec<_>>().join("\n"));
+    let key = if name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        name.into()
+    } else {
+        quoted(name)
+    };
+    sections.push(
+        [format!("[project.{key}]\npath = \".\"")]
+            .into_iter()
+            .chain(project)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
 
     let has_cuda = uses("CUDA") || wish("cuda").or(wish("cudatoolkit")).is_some();
-    for (is_used, family, example) in [(has_cuda, "cuda", "cuda-80"), (uses("HIP"), "hip", "hip-gfx90a")] {
+    for (is_used, family, example) in
+        [(has_cuda, "cuda", "cuda-80"), (uses("HIP"), "hip", "hip-gfx90a")]
+    {
         let parents = (!needs.is_empty() && needs[0] == "kokkos")
             .then(|| format!("kokkos-{family}"))
             .into_iter()
             .chain([format!("{family}-native")]);
-        let preset =
-            format!("[preset.{family}]\ndescription = \"For this machine's GPU\"\ninherits = {}", list(parents));
-        sections
-            .extend(is_used.then(|| {
-                format!("# With no GPU, name an architecture instead, as in `--preset {example}`.\n{preset}")
-            }));
+        let preset = format!(
+            "[preset.{family}]\ndescription = \"For this machine's GPU\"\ninherits = {}",
+            list(parents)
+        );
+        sections.extend(is_used.then(|| {
+            format!(
+                "# With no GPU, name an architecture instead, as in `--preset {example}`.\n{preset}"
+            )
+        }));
     }
     sections.push(format!("# `xtask build --matrix ci` runs these, and `xtask ci github --matrix ci` writes a workflow.\n[matrix.ci]\ninclude = {}", list(&matrix)));
     if !circumstances.cmake_presets.is_empty() {
         let comment = "# From CMakePresets.json. Each joins with other presets too.";
-        sections.push(format!("{comment}\n[matrix.cmake]\ninclude = {}", list(&circumstances.cmake_presets)));
+        sections.push(format!(
+            "{comment}\n[matrix.cmake]\ninclude = {}",
+            list(&circumstances.cmake_presets)
+        ));
     }
-    let install = circumstances.install.iter().map(|command| format!("\ninstall = {}", list(command)));
-    let ci: String = install.chain(circumstances.has_submodules.then(|| "\nsubmodules = true".into())).collect();
+    let install =
+        circumstances.install.iter().map(|command| format!("\ninstall = {}", list(command)));
+    let ci: String =
+        install.chain(circumstances.has_submodules.then(|| "\nsubmodules = true".into())).collect();
     sections.extend((!ci.is_empty()).then(|| format!("[ci]{ci}")));
     sections.join("\n\n") + "\n"
 }

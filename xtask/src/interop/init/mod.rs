@@ -24,7 +24,8 @@ pub fn init(found: &Manifest, facts: &dyn Facts, with_cargo: bool, events: Event
     let (root, provenance) = (&found.root, Provenance::find());
     match &found.file {
         Some(file) if !with_cargo => {
-            return Err(Error::input(format!("{file} exists already")).help("edit it, or move it away to start again"));
+            return Err(Error::input(format!("{file} exists already"))
+                .help("edit it, or move it away to start again"));
         }
         Some(_) => {}
         None => create(
@@ -36,16 +37,27 @@ pub fn init(found: &Manifest, facts: &dyn Facts, with_cargo: bool, events: Event
     if with_cargo {
         cargo::files(root, &provenance).iter().try_for_each(|file| create(root, file, events))?;
         if let Provenance::Folder(folder) = provenance {
-            let warning =
-                Error::input(format!("xtask/Cargo.toml takes xtask from {folder}, as this one was built there"));
-            events(Event::Warning(warning.help("before you commit it, name a git URL or a version instead")));
+            let warning = Error::input(format!(
+                "xtask/Cargo.toml takes xtask from {folder}, as this one was built there"
+            ));
+            events(Event::Warning(
+                warning.help("before you commit it, name a git URL or a version instead"),
+            ));
         }
     }
-    events(Event::Note(format!("next, run `{}xtask build --preset asan`", if with_cargo { "cargo " } else { "" })));
+    events(Event::Note(format!(
+        "next, run `{}xtask build --preset asan`",
+        if with_cargo { "cargo " } else { "" }
+    )));
     Ok(())
 }
 
-fn first_manifest(found: &Manifest, facts: &dyn Facts, provenance: &Provenance, events: Events) -> Result<String> {
+fn first_manifest(
+    found: &Manifest,
+    facts: &dyn Facts,
+    provenance: &Provenance,
+    events: Events,
+) -> Result<String> {
     let survey = survey::Survey::of(&found.root);
     let presets = found.cmake_definitions(events);
     let here = facts.enter(&Site::default())?;
@@ -90,7 +102,12 @@ fn create(root: &Utf8Path, NewFile { name, text }: &NewFile, events: Events) -> 
     }
     fs_err::create_dir_all(file.with_file_name(""))?;
     let mode = if text.starts_with("#!") { 0o777 } else { 0o666 };
-    fs_err::OpenOptions::new().write(true).create_new(true).mode(mode).open(&file)?.write_all(text.as_bytes())?;
+    fs_err::OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(&file)?
+        .write_all(text.as_bytes())?;
     events(Event::status("Created", file));
     Ok(())
 }

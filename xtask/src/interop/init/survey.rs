@@ -48,7 +48,9 @@ impl Survey {
     pub fn of(root: &Utf8Path) -> Self {
         let enter = |folder: &Utf8Path| {
             let name = folder.file_name().unwrap_or_default().to_lowercase();
-            files::is_source_folder(folder) && !name.starts_with('.') && !BUNDLES.contains(&name.as_str())
+            files::is_source_folder(folder)
+                && !name.starts_with('.')
+                && !BUNDLES.contains(&name.as_str())
         };
         let mut survey = Self::default();
         for file in files::walk(root, enter)
@@ -67,7 +69,9 @@ impl Survey {
         let named = |option: &String| {
             ["${PROJECT_NAME}", "${CMAKE_PROJECT_NAME}"]
                 .iter()
-                .fold(option.clone(), |option, variable| option.replace(variable, &survey.top_project))
+                .fold(option.clone(), |option, variable| {
+                    option.replace(variable, &survey.top_project)
+                })
         };
         Self { options: survey.options.iter().map(named).collect(), ..survey }
     }
@@ -99,8 +103,14 @@ impl Survey {
             "enable_language" => self.optional_languages.extend(languages(arguments)),
             "find_package" => {
                 let wish = self.wanted.entry(first.to_lowercase()).or_default();
-                let least = rest.first().and_then(|range| Version::parse(range.split("...").next()?));
-                wish.version = wish.version.take().into_iter().chain(least).max_by_key(|version| version.0.clone());
+                let least =
+                    rest.first().and_then(|range| Version::parse(range.split("...").next()?));
+                wish.version = wish
+                    .version
+                    .take()
+                    .into_iter()
+                    .chain(least)
+                    .max_by_key(|version| version.0.clone());
                 wish.is_exact |= has("EXACT");
                 wish.is_certain |= has("REQUIRED") && always_runs;
             }
@@ -112,13 +122,18 @@ impl Survey {
         }
     }
 
-    /// Such as `BUILD_TESTS` or, in the project Foo, `FOO_TESTS`; but not `FOO_BUILD_CUDA_TESTS` or `SKIP_TESTS`.
+    /// Such as `BUILD_TESTS` or, in the project Foo, `FOO_TESTS`; but not `FOO_BUILD_CUDA_TESTS` or
+    /// `SKIP_TESTS`.
     pub fn test_options(&self) -> Vec<&String> {
         let is_for_tests = |option: &&String| {
             let lower = option.to_lowercase();
             let words: Vec<&str> = lower.split('_').filter(|word| *word != "unit").collect();
             let is_project = |words: &[&str]| {
-                words.is_empty() || self.projects.iter().any(|name| name.replace(['-', '_'], "") == words.concat())
+                words.is_empty()
+                    || self
+                        .projects
+                        .iter()
+                        .any(|name| name.replace(['-', '_'], "") == words.concat())
             };
             match &words[..] {
                 [.., "no" | "not" | "dont", _, _] => false,
@@ -142,11 +157,13 @@ fn is_on(default: Option<&String>) -> bool {
 
 /// Each command in lower case, with its arguments unquoted.
 fn commands(text: &str) -> Vec<(String, Vec<String>)> {
-    let Ok(token) = Regex::new(r#"(?s)#\[=*\[.*?\]=*\]|#[^\n]*|\[=*\[.*?\]=*\]|"(?:[^"\\]|\\.)*"|[()]|[^\s()#"]+"#)
-    else {
+    let Ok(token) = Regex::new(
+        r#"(?s)#\[=*\[.*?\]=*\]|#[^\n]*|\[=*\[.*?\]=*\]|"(?:[^"\\]|\\.)*"|[()]|[^\s()#"]+"#,
+    ) else {
         return Vec::new();
     };
-    let (mut commands, mut name, mut depth): (Vec<(String, Vec<String>)>, _, usize) = (Vec::new(), "", 0);
+    let (mut commands, mut name, mut depth): (Vec<(String, Vec<String>)>, _, usize) =
+        (Vec::new(), "", 0);
     for word in token
         .find_iter(text.trim_start_matches('\u{feff}'))
         .map(|found| found.as_str())
@@ -159,9 +176,10 @@ fn commands(text: &str) -> Vec<(String, Vec<String>)> {
             }
             (")", _) => depth = depth.saturating_sub(1),
             (_, 0) => name = word,
-            _ => {
-                commands.last_mut().into_iter().for_each(|(_, arguments)| arguments.push(word.trim_matches('"').into()))
-            }
+            _ => commands
+                .last_mut()
+                .into_iter()
+                .for_each(|(_, arguments)| arguments.push(word.trim_matches('"').into())),
         }
     }
     commands

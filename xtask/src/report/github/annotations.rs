@@ -20,8 +20,8 @@ pub struct Annotation {
     pub message: String,
 }
 
-/// gcc, clang, UBSan and GoogleTest; nvcc; CMake; gfortran; a frame of a sanitizer's stack. Where there is no `text`,
-/// the message is on other lines.
+/// gcc, clang, UBSan and GoogleTest; nvcc; CMake; gfortran; a frame of a sanitizer's stack. Where
+/// there is no `text`, the message is on other lines.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     [
         r"^(?<file>[^:]+):(?<line>\d+):(?:(?<column>\d+):)? (?:(?:fatal |runtime )?(?<level>error|warning): (?<text>.*)|Failure$)",
@@ -35,18 +35,29 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .collect()
 });
 
-/// Only places inside the workspace count, as only they can be shown. Relative paths start at `source`.
-pub fn scan(text: &str, workspace: &Utf8Path, source: Option<&Utf8Path>, title: &str) -> Vec<Annotation> {
+/// Only places inside the workspace count, as only they can be shown. Relative paths start at
+/// `source`.
+pub fn scan(
+    text: &str,
+    workspace: &Utf8Path,
+    source: Option<&Utf8Path>,
+    title: &str,
+) -> Vec<Annotation> {
     let text = console::strip_ansi_codes(text);
     let lines: Vec<&str> = text.lines().collect();
     let (mut found, mut finding) = (Vec::new(), None);
     for (index, line) in lines.iter().enumerate() {
-        if let Some((_, headline)) = line.split_once("ERROR: ").or_else(|| line.split_once("WARNING: ")) {
+        if let Some((_, headline)) =
+            line.split_once("ERROR: ").or_else(|| line.split_once("WARNING: "))
+        {
             finding = headline.contains("Sanitizer").then_some(headline).or(finding);
         }
-        let Some(parts) = PATTERNS.iter().find_map(|pattern| pattern.captures(line)) else { continue };
+        let Some(parts) = PATTERNS.iter().find_map(|pattern| pattern.captures(line)) else {
+            continue;
+        };
         let part = |name| parts.name(name).map(|part| part.as_str());
-        let file = files::normalize(&source.unwrap_or("/".into()).join(part("file").unwrap_or_default()));
+        let file =
+            files::normalize(&source.unwrap_or("/".into()).join(part("file").unwrap_or_default()));
         let Some(name) = file.strip_prefix(workspace).ok().filter(|_| file.is_file()) else {
             // Its stack may lead from a library's header into the workspace.
             finding = finding.or(part("text").filter(|_| line.contains(": runtime error: ")));
@@ -57,9 +68,9 @@ pub fn scan(text: &str, workspace: &Utf8Path, source: Option<&Utf8Path>, title: 
             // The innermost of the user's own frames.
             (Some(_), ..) => finding.take().map(String::from),
             (_, Some(text), _) => Some(text.into()),
-            (_, None, Some(_)) => {
-                following().find(|line| line.contains("Error: ") || line.contains("Warning: ")).map(String::from)
-            }
+            (_, None, Some(_)) => following()
+                .find(|line| line.contains("Error: ") || line.contains("Warning: "))
+                .map(String::from),
             (_, None, None) => Some(
                 following()
                     .take_while(|line| !line.is_empty() && !line.starts_with('['))
@@ -68,11 +79,17 @@ pub fn scan(text: &str, workspace: &Utf8Path, source: Option<&Utf8Path>, title: 
                     .join("\n"),
             ),
         };
-        let (Some(message), Some(Ok(number))) = (message, part("line").map(str::parse)) else { continue };
+        let (Some(message), Some(Ok(number))) = (message, part("line").map(str::parse)) else {
+            continue;
+        };
         let is_warning = part("level") == Some("warning") || message.starts_with("Warning: ");
         found.push(Annotation {
             level: if is_warning { Level::Warning } else { Level::Error },
-            place: Some((name.into(), number, part("column").and_then(|column| column.parse().ok()))),
+            place: Some((
+                name.into(),
+                number,
+                part("column").and_then(|column| column.parse().ok()),
+            )),
             title: title.into(),
             message,
         });
@@ -89,10 +106,16 @@ impl Annotation {
     pub fn of(level: Level, error: &Error, workspace: &Utf8Path) -> Self {
         let place = error.origin.as_ref().and_then(|origin| {
             let cwd = files::utf8(std::env::current_dir().ok()?).ok()?;
-            let file = cwd.ancestors().map(|folder| folder.join(&origin.file.name)).find(|file| file.is_file())?;
+            let file = cwd
+                .ancestors()
+                .map(|folder| folder.join(&origin.file.name))
+                .find(|file| file.is_file())?;
             Some((file.strip_prefix(workspace).ok()?.into(), origin.line()?, None))
         });
-        let message = error.help.iter().fold(error.message.clone(), |message, help| format!("{message}\nhelp: {help}"));
+        let message = error
+            .help
+            .iter()
+            .fold(error.message.clone(), |message, help| format!("{message}\nhelp: {help}"));
         Self { place, ..Self::plain(level, &message) }
     }
 }

@@ -31,9 +31,12 @@ fn escape(data: &str) -> String {
     data.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
-/// Keeps the runner from taking a tool's output for commands. No text can hold its own digest, and so end that early.
+/// Keeps the runner from taking a tool's output for commands. No text can hold its own digest, and
+/// so end that early.
 pub fn as_text(text: &str) -> String {
-    if !text.contains("##[") && !text.split(['\n', '\r']).any(|line| line.trim_start().starts_with("::")) {
+    if !text.contains("##[")
+        && !text.split(['\n', '\r']).any(|line| line.trim_start().starts_with("::"))
+    {
         return text.into();
     }
     let token = Digest::of(text);
@@ -42,8 +45,11 @@ pub fn as_text(text: &str) -> String {
 
 impl Actions {
     pub fn detect() -> Option<Self> {
-        let workspace =
-            || crate::files::real_path(std::env::var("GITHUB_WORKSPACE").unwrap_or(".".into()).as_str().into());
+        let workspace = || {
+            crate::files::real_path(
+                std::env::var("GITHUB_WORKSPACE").unwrap_or(".".into()).as_str().into(),
+            )
+        };
         is_active().then(|| Self { workspace: workspace(), told: BTreeSet::new() })
     }
 
@@ -51,8 +57,11 @@ impl Actions {
     pub fn group(event: &Event, ledger: &Ledger) -> Option<String> {
         let Event::PhaseFinished { unit, phase, seconds } = event else { return None };
         let log = &ledger.units[*unit].phases.iter().rfind(|run| run.phase == *phase)?.log;
-        let title =
-            format!("{}: {phase} log, {}", ledger.outline.units[*unit].label, super::summary::duration(*seconds));
+        let title = format!(
+            "{}: {phase} log, {}",
+            ledger.outline.units[*unit].label,
+            super::summary::duration(*seconds)
+        );
         Some(format!(
             "::group::{}\n{}\n::endgroup::",
             escape(&title),
@@ -71,8 +80,15 @@ impl Actions {
                 let failed = cases.iter().filter(|case| case.verdict == Verdict::Failed);
                 let of_case = |case: &crate::model::TestCase| {
                     let title = format!("{}: {}", ledger.outline.units[*unit].label, case.name);
-                    let first = scan(*unit, &case.output).into_iter().find(|found| found.level == Level::Error);
-                    let plain = || Annotation::plain(Level::Error, &format!("the test failed ({})", case.message));
+                    let first = scan(*unit, &case.output)
+                        .into_iter()
+                        .find(|found| found.level == Level::Error);
+                    let plain = || {
+                        Annotation::plain(
+                            Level::Error,
+                            &format!("the test failed ({})", case.message),
+                        )
+                    };
                     Annotation { title, ..first.unwrap_or_else(plain) }
                 };
                 failed.map(of_case).collect()
@@ -86,8 +102,12 @@ impl Actions {
                 found.extend((!is_explained).then_some(plain));
                 found
             }
-            Event::VariantFailed { error, .. } => vec![Annotation::of(Level::Error, error, &self.workspace)],
-            Event::Warning(warning) => vec![Annotation::of(Level::Warning, warning, &self.workspace)],
+            Event::VariantFailed { error, .. } => {
+                vec![Annotation::of(Level::Error, error, &self.workspace)]
+            }
+            Event::Warning(warning) => {
+                vec![Annotation::of(Level::Warning, warning, &self.workspace)]
+            }
             _ => Vec::new(),
         };
         found.into_iter().filter_map(|annotation| self.tell(annotation)).collect()
@@ -99,8 +119,11 @@ impl Actions {
 
     /// A line that is wrong in every variant is marked once.
     fn tell(&mut self, annotation: Annotation) -> Option<String> {
-        let has_room = self.told.iter().filter(|told| told.level == annotation.level).count() < SHOWN_ANNOTATIONS;
-        let title = if annotation.place.is_some() { String::new() } else { annotation.title.clone() };
-        (has_room && self.told.insert(Annotation { title, ..annotation.clone() })).then(|| annotation.to_string())
+        let has_room = self.told.iter().filter(|told| told.level == annotation.level).count()
+            < SHOWN_ANNOTATIONS;
+        let title =
+            if annotation.place.is_some() { String::new() } else { annotation.title.clone() };
+        (has_room && self.told.insert(Annotation { title, ..annotation.clone() }))
+            .then(|| annotation.to_string())
     }
 }

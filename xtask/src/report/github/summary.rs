@@ -12,7 +12,8 @@ const LIMIT: usize = 900_000;
 /// A summary that can't be written is no reason to fail.
 pub fn add_to_job_summary(ledger: &Ledger) {
     let file = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| super::is_active());
-    if let Some(mut file) = file.and_then(|file| std::fs::OpenOptions::new().create(true).append(true).open(file).ok())
+    if let Some(mut file) =
+        file.and_then(|file| std::fs::OpenOptions::new().create(true).append(true).open(file).ok())
     {
         let _ = file.write_all(markdown(ledger).as_bytes());
     }
@@ -25,25 +26,30 @@ fn markdown(ledger: &Ledger) -> String {
         inline(&summary::totals(ledger))
     )];
     for (index, row) in summary::rows(ledger).iter().enumerate() {
-        parts.push(format!("| {} |\n", row.iter().map(|cell| inline(cell)).collect::<Vec<_>>().join(" | ")));
+        parts.push(format!(
+            "| {} |\n",
+            row.iter().map(|cell| inline(cell)).collect::<Vec<_>>().join(" | ")
+        ));
         parts.extend((index == 0).then(|| format!("|{}\n", " --- |".repeat(row.len()))));
     }
     let errors = ledger.ending.iter().chain(ledger.variant_errors.iter().flatten());
-    parts.extend(errors.map(|error| section(&error.message, error.help.as_deref().unwrap_or_default())));
+    parts.extend(
+        errors.map(|error| section(&error.message, error.help.as_deref().unwrap_or_default())),
+    );
     for (unit, record) in ledger.outline.units.iter().zip(&ledger.units) {
+        parts.extend(record.stale.iter().map(|reason| {
+            format!("\n{} was built again: {}\n", inline(&unit.label), inline(reason))
+        }));
         parts.extend(
-            record
-                .stale
-                .iter()
-                .map(|reason| format!("\n{} was built again: {}\n", inline(&unit.label), inline(reason))),
+            record.failure.iter().map(|failure| section(&failure.error.message, &failure.excerpt)),
         );
-        parts.extend(record.failure.iter().map(|failure| section(&failure.error.message, &failure.excerpt)));
         let failed = record.cases.iter().filter(|case| case.verdict == Verdict::Failed);
-        parts.extend(
-            failed.map(|case| {
-                section(&format!("{}: {} ({})", unit.label, case.name, case.message), &abridge(&case.output))
-            }),
-        );
+        parts.extend(failed.map(|case| {
+            section(
+                &format!("{}: {} ({})", unit.label, case.name, case.message),
+                &abridge(&case.output),
+            )
+        }));
     }
     let mut size = 0;
     let fits = |part: &String| {

@@ -19,17 +19,25 @@ fn critical_path(ledger: &Ledger) -> Vec<UnitId> {
             .map(|(_, unit)| unit)
     };
     let before = |unit: &UnitId| last(&mut ledger.outline.units[*unit].needs.iter().copied());
-    std::iter::successors(last(&mut (0..ledger.units.len())), before).take(ledger.units.len()).collect()
+    std::iter::successors(last(&mut (0..ledger.units.len())), before)
+        .take(ledger.units.len())
+        .collect()
 }
 
 pub fn render(ledger: &Ledger) -> String {
     let (critical, total) = (critical_path(ledger), ledger.seconds.max(0.001));
-    let mut units: Vec<(f64, UnitId)> =
-        ledger.units.iter().zip(0..).filter_map(|(record, id)| Some((record.phases.first()?.start, id))).collect();
+    let mut units: Vec<(f64, UnitId)> = ledger
+        .units
+        .iter()
+        .zip(0..)
+        .filter_map(|(record, id)| Some((record.phases.first()?.start, id)))
+        .collect();
     units.sort_by(|a, b| a.0.total_cmp(&b.0));
     let row = |(_, id): &(f64, UnitId)| {
-        let (label, mark) =
-            (escape(&ledger.outline.units[*id].label), if critical.contains(id) { " critical" } else { "" });
+        let (label, mark) = (
+            escape(&ledger.outline.units[*id].label),
+            if critical.contains(id) { " critical" } else { "" },
+        );
         let bar = |run: &PhaseRecord| {
             let class = if run.has_failed { "broken".into() } else { run.phase.to_string() };
             let (left, width) = (100.0 * run.start / total, 100.0 * run.seconds / total);
@@ -44,11 +52,15 @@ pub fn render(ledger: &Ledger) -> String {
     if units.is_empty() {
         return String::new();
     }
-    let axis: String =
-        (0..=4).map(|quarter| format!("<span>{}</span>", duration(total * f64::from(quarter) / 4.0))).collect();
-    let keys =
-        Phase::WORDS.iter().map(|phase| (*phase, *phase)).chain([("broken", "failed"), ("critical", "critical path")]);
-    let legend: String = keys.map(|(class, word)| format!("<span class=\"swatch {class}\"></span>{word}")).collect();
+    let axis: String = (0..=4)
+        .map(|quarter| format!("<span>{}</span>", duration(total * f64::from(quarter) / 4.0)))
+        .collect();
+    let keys = Phase::WORDS
+        .iter()
+        .map(|phase| (*phase, *phase))
+        .chain([("broken", "failed"), ("critical", "critical path")]);
+    let legend: String =
+        keys.map(|(class, word)| format!("<span class=\"swatch {class}\"></span>{word}")).collect();
     let rows: String = units.iter().map(row).collect();
     format!(
         "<div class=\"timeline\">\n{rows}<div></div><div class=\"axis\">{axis}</div></div>\n<p><small>{legend}</small></p>"

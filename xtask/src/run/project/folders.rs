@@ -19,18 +19,23 @@ pub fn is_ours(folder: &Utf8Path) -> bool {
 
 impl<'a> Run<'a> {
     fn variant_folders(self) -> BTreeSet<&'a Utf8PathBuf> {
-        let has_project = |units: &[usize]| units.iter().any(|unit| self.plan.units[*unit].tree.is_some());
-        let variants = self
-            .plan
-            .variants
-            .iter()
-            .filter(|variant| self.options.until != Phase::Fetch && has_project(&variant.units));
+        let has_project =
+            |units: &[usize]| units.iter().any(|unit| self.plan.units[*unit].tree.is_some());
+        let variants =
+            self.plan.variants.iter().filter(|variant| {
+                self.options.until != Phase::Fetch && has_project(&variant.units)
+            });
         variants.map(|variant| &variant.folder).collect()
     }
 
-    /// Whoever makes such a folder in our place must make these files too, or we would refuse to use it.
+    /// Whoever makes such a folder in our place must make these files too, or we would refuse to
+    /// use it.
     pub fn marks_of_new_folders(self) -> Vec<Utf8PathBuf> {
-        self.variant_folders().into_iter().filter(|folder| !folder.exists()).map(|folder| mark_of(folder)).collect()
+        self.variant_folders()
+            .into_iter()
+            .filter(|folder| !folder.exists())
+            .map(|folder| mark_of(folder))
+            .collect()
     }
 }
 
@@ -50,14 +55,17 @@ fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
 pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
     // An exported preset makes its folder again after `clean`.
     let is_foreign = |child: &Utf8PathBuf| {
-        !child.ends_with(ProjectTree::STATE_FOLDER) && child.extension() != Some(Handover::EXTENSION)
+        !child.ends_with(ProjectTree::STATE_FOLDER)
+            && child.extension() != Some(Handover::EXTENSION)
     };
     let claim = |folder: &Utf8PathBuf| {
         let turn = take_turn(folder, run.events)?;
         if !is_ours(folder) {
             if files::children(folder).iter().any(is_foreign) || folder.is_file() {
-                return Err(Error::input(format!("{folder} already holds files that xtask didn't make"))
-                    .help("move them away, or point XTASK_BUILD_DIR at another folder"));
+                return Err(Error::input(format!(
+                    "{folder} already holds files that xtask didn't make"
+                ))
+                .help("move them away, or point XTASK_BUILD_DIR at another folder"));
             }
             files::write_atomically(&mark_of(folder), "")?;
         }
@@ -68,15 +76,25 @@ pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
 }
 
 /// Removes the named variants' folders, or with no names all of them. Returns each with its size.
-pub fn clean(build_root: &Utf8Path, names: &[String], events: Events) -> Result<Vec<(Utf8PathBuf, u64)>> {
-    let is_named = |folder: &Utf8PathBuf| names.is_empty() || names.iter().any(|name| folder.ends_with(name));
+pub fn clean(
+    build_root: &Utf8Path,
+    names: &[String],
+    events: Events,
+) -> Result<Vec<(Utf8PathBuf, u64)>> {
+    let is_named =
+        |folder: &Utf8PathBuf| names.is_empty() || names.iter().any(|name| folder.ends_with(name));
     let mut removed = Vec::new();
-    for folder in files::children(build_root).into_iter().filter(|folder| is_ours(folder) && is_named(folder)) {
+    for folder in
+        files::children(build_root).into_iter().filter(|folder| is_ours(folder) && is_named(folder))
+    {
         let _turn = take_turn(&folder, events)?;
         let size = files::size_of(&folder);
         // The mark goes last, so that an interrupted clean can be finished.
         let state = folder.join(ProjectTree::STATE_FOLDER);
-        files::children(&folder).iter().filter(|child| **child != state).try_for_each(|child| files::remove(child))?;
+        files::children(&folder)
+            .iter()
+            .filter(|child| **child != state)
+            .try_for_each(|child| files::remove(child))?;
         files::remove(&folder)?;
         removed.push((folder, size));
     }

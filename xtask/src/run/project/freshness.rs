@@ -14,7 +14,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     Recompile,
-    /// From an empty cache, but with the objects kept: the build tool sees by itself whose command changed.
+    /// From an empty cache, but with the objects kept: the build tool sees by itself whose command
+    /// changed.
     Reconfigure,
     Wipe,
 }
@@ -44,16 +45,28 @@ impl Assessment {
 }
 
 /// The unit's inputs, with the very builds that it needs.
-pub fn inputs_with<'a>(unit: &Unit, needed: impl Iterator<Item = (&'a String, &'a EntryRef)>) -> Inputs {
+pub fn inputs_with<'a>(
+    unit: &Unit,
+    needed: impl Iterator<Item = (&'a String, &'a EntryRef)>,
+) -> Inputs {
     let mut inputs = unit.inputs.clone();
     needed.for_each(|(name, built)| {
-        inputs.set(format!("needs.{name}"), format!("{} ({})", built.entry, &built.contents.short()[..8]))
+        inputs.set(
+            format!("needs.{name}"),
+            format!("{} ({})", built.entry, &built.contents.short()[..8]),
+        )
     });
     inputs
 }
 
 /// `None` if the tree can be built on as it is.
-pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mut FileHashes) -> Option<Assessment> {
+pub fn assess(
+    run: Run,
+    unit: &Unit,
+    state: &State,
+    inputs: &Inputs,
+    hashes: &mut FileHashes,
+) -> Option<Assessment> {
     let tree: &ProjectTree = unit.tree.as_ref()?;
     let wipe = |reason: &str| Some(Assessment::new(Remedy::Wipe, reason));
     if run.options.fresh {
@@ -67,21 +80,24 @@ pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mu
     }
     let mut changes = inputs.changes_since(&state.inputs);
     changes.sort_by_key(|change| !is_unseen(change));
-    let is_spoilt =
-        changes.first().is_some_and(is_unseen) || (!changes.is_empty() && has_nested_build(&tree.folders.build));
+    let is_spoilt = changes.first().is_some_and(is_unseen)
+        || (!changes.is_empty() && has_nested_build(&tree.folders.build));
     if is_spoilt {
         return wipe(&Change::summarize(&changes));
     }
     let reason = match () {
         () if !changes.is_empty() => Change::summarize(&changes),
         () if !state.is_configured => "its last configure didn't finish".into(),
-        () if !tree.folders.build.join("CMakeCache.txt").exists() => "its CMakeCache.txt is gone".into(),
+        () if !tree.folders.build.join("CMakeCache.txt").exists() => {
+            "its CMakeCache.txt is gone".into()
+        }
         () if hashes.digest(&tree.folders.build.join("CMakeCache.txt")).ok() != state.cache => {
             "its CMakeCache.txt was changed by something else".into()
         }
         () => return of_files(run, unit, state, hashes),
     };
-    let mut assessment = of_files(run, unit, state, hashes).unwrap_or_else(|| Assessment::new(Remedy::Recompile, ""));
+    let mut assessment = of_files(run, unit, state, hashes)
+        .unwrap_or_else(|| Assessment::new(Remedy::Recompile, ""));
     if assessment.remedy != Remedy::Wipe {
         (assessment.remedy, assessment.reason) = (Remedy::Reconfigure, reason);
     }
@@ -90,24 +106,36 @@ pub fn assess(run: Run, unit: &Unit, state: &State, inputs: &Inputs, hashes: &mu
 
 /// An ExternalProject keeps a CMake cache of its own, which would outlive ours.
 fn has_nested_build(build: &Utf8Path) -> bool {
-    let enter = |folder: &Utf8Path| !folder.as_str().ends_with("-subbuild") && folder.file_name() != Some("CMakeFiles");
-    files::walk(build, enter).any(|file| file.file_name() == Some("CMakeCache.txt") && file.parent() != Some(build))
+    let enter = |folder: &Utf8Path| {
+        !folder.as_str().ends_with("-subbuild") && folder.file_name() != Some("CMakeFiles")
+    };
+    files::walk(build, enter)
+        .any(|file| file.file_name() == Some("CMakeCache.txt") && file.parent() != Some(build))
 }
 
-pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -> Option<Assessment> {
+pub fn of_files(
+    run: Run,
+    unit: &Unit,
+    state: &State,
+    hashes: &mut FileHashes,
+) -> Option<Assessment> {
     let source = &unit.tree.as_ref()?.folders.source;
     let is_users = |path: &Utf8Path| path.starts_with(run.root) || path.starts_with(source);
     let mut assessment = Assessment::new(Remedy::Recompile, "");
     for (path, how) in state.sources.changed_files(run.root, hashes) {
         // A system header may also have decided a configure check.
-        assessment.raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
+        assessment
+            .raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
         assessment.changed_sources.push(path);
     }
     for (path, how) in state.found.changed_files(run.root, hashes) {
         assessment.raise(if is_users(&path) { Remedy::Reconfigure } else { Remedy::Wipe }, how);
         assessment.must_relink = true;
     }
-    if let Some(how) = state.found.changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit)) {
+    if let Some(how) = state
+        .found
+        .changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit))
+    {
         assessment.raise(Remedy::Wipe, how);
     }
     let files = [&state.cmake_inputs, &state.written]
@@ -124,10 +152,16 @@ pub fn of_files(run: Run, unit: &Unit, state: &State, hashes: &mut FileHashes) -
         let verb = if globbed.contains(file) { "added" } else { "removed" };
         assessment.raise(
             Remedy::Reconfigure,
-            format!("{} was {verb}, which it looks for", file.strip_prefix(run.root).unwrap_or(file)),
+            format!(
+                "{} was {verb}, which it looks for",
+                file.strip_prefix(run.root).unwrap_or(file)
+            ),
         );
     }
-    assessment.must_relink |= state.outside_artifacts.changed_files(run.root, hashes).next().is_some();
-    (assessment.remedy != Remedy::Recompile || assessment.must_relink || !assessment.changed_sources.is_empty())
-        .then_some(assessment)
+    assessment.must_relink |=
+        state.outside_artifacts.changed_files(run.root, hashes).next().is_some();
+    (assessment.remedy != Remedy::Recompile
+        || assessment.must_relink
+        || !assessment.changed_sources.is_empty())
+    .then_some(assessment)
 }

@@ -16,14 +16,19 @@ fn artifacts<'a>(job: &'a Job, state: &'a State) -> impl Iterator<Item = &'a Utf
 /// Variants of one run may share a file only if they write the same into it.
 pub fn claim(job: &Job, state: &State) -> Attempt {
     let root = job.shared.run.root;
-    let written = state.written.files.iter().map(|(name, digest)| (root.join(name), digest.clone()));
+    let written =
+        state.written.files.iter().map(|(name, digest)| (root.join(name), digest.clone()));
     let mut claims = job.shared.in_tree.lock().unwrap_or_else(PoisonError::into_inner);
-    for (file, digest) in written.chain(artifacts(job, state).map(|artifact| (artifact.clone(), None))) {
+    for (file, digest) in
+        written.chain(artifacts(job, state).map(|artifact| (artifact.clone(), None)))
+    {
         let (first, theirs) = claims.entry(file.clone()).or_insert((job.id, digest.clone()));
         if *first != job.id && (digest.is_none() || *theirs != digest) {
             let other = job.shared.run.plan.label(&job.shared.run.plan.units[*first]);
-            let error =
-                Error::failed(format!("{} and {other} both write {file}, outside their build folders", job.label()));
+            let error = Error::failed(format!(
+                "{} and {other} both write {file}, outside their build folders",
+                job.label()
+            ));
             return Err(error
                 .help("run these variants one after the other, or make the project write under CMAKE_BINARY_DIR")
                 .into());

@@ -1,7 +1,8 @@
-//! Installing a project so that its prefix holds what a fresh install would, and unchanged files keep their mtime.
+//! Installing a project so that its prefix holds what a fresh install would, and unchanged files
+//! keep their mtime.
 //!
-//! `cmake --install` compares mtimes to the second and never removes a file, so it installs into an empty folder, and
-//! the prefix is then brought into line by content.
+//! `cmake --install` compares mtimes to the second and never removes a file, so it installs into an
+//! empty folder, and the prefix is then brought into line by content.
 
 use super::{Project, State};
 use crate::{
@@ -17,7 +18,9 @@ use std::collections::BTreeSet;
 pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt {
     let (prefix, state) = (&project.tree.folders.prefix, &mut project.state);
     let stamp = state.install_sources.as_deref().and_then(stamp_of);
-    if stamp.is_some() && stamp == state.install_stamp && state.installed.damage(prefix, &mut project.hashes).is_none()
+    if stamp.is_some()
+        && stamp == state.install_stamp
+        && state.installed.damage(prefix, &mut project.hashes).is_none()
     {
         return Ok(());
     }
@@ -36,7 +39,8 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt
     let staged = Inventory::of(&staged_prefix, &mut FileHashes::default())?;
     for name in state.installed.0.keys().rev().filter(|name| !staged.0.contains_key(*name)) {
         // A folder may also hold what the build or a step put there.
-        let _ = std::fs::remove_file(prefix.join(name)).or_else(|_| std::fs::remove_dir(prefix.join(name)));
+        let _ = std::fs::remove_file(prefix.join(name))
+            .or_else(|_| std::fs::remove_dir(prefix.join(name)));
     }
     for (name, item) in &staged.0 {
         let target = prefix.join(name);
@@ -50,7 +54,8 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt
         }
         fs::rename(staged_prefix.join(name), &target)?;
         if let Item::File { .. } = item {
-            // It has its source's mtime, which may be older than the objects that were compiled from the last copy.
+            // It has its source's mtime, which may be older than the objects that were compiled
+            // from the last copy.
             files::touch(&target)?;
         }
     }
@@ -67,7 +72,8 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt
     Ok(files::remove(&stage)?)
 }
 
-/// For install scripts, which often work on the real prefix whatever DESTDIR says. The old files step aside meanwhile.
+/// For install scripts, which often work on the real prefix whatever DESTDIR says. The old files
+/// step aside meanwhile.
 fn stage_through_prefix(
     job: &mut Job,
     action: &Action,
@@ -95,7 +101,10 @@ fn stage_through_prefix(
 /// `None` while a file is too fresh for its stamp to vouch for it.
 fn stamp_of(sources: &[Utf8PathBuf]) -> Option<Digest> {
     let mut stamps = Vec::new();
-    for path in sources.iter().flat_map(|source| std::iter::once(source.clone()).chain(files::walk(source, |_| true))) {
+    for path in sources
+        .iter()
+        .flat_map(|source| std::iter::once(source.clone()).chain(files::walk(source, |_| true)))
+    {
         let stamp = Stamp::of_path(&path);
         stamps.push(stamp.is_none_or(Stamp::is_settled).then(|| format!("{path} {stamp:?}"))?);
     }
@@ -103,10 +112,14 @@ fn stamp_of(sources: &[Utf8PathBuf]) -> Option<Digest> {
 }
 
 pub fn list(prefix: &Utf8Path) -> BTreeSet<Utf8PathBuf> {
-    files::walk(prefix, |_| true).filter_map(|file| file.strip_prefix(prefix).ok().map(Utf8Path::to_owned)).collect()
+    files::walk(prefix, |_| true)
+        .filter_map(|file| file.strip_prefix(prefix).ok().map(Utf8Path::to_owned))
+        .collect()
 }
 
 /// Removes what was put into the prefix between runs.
 pub fn remove_strays(prefix: &Utf8Path, state: &State) -> Attempt {
-    Ok(list(prefix).difference(&state.prefix_files).try_for_each(|stray| files::remove(&prefix.join(stray)))?)
+    Ok(list(prefix)
+        .difference(&state.prefix_files)
+        .try_for_each(|stray| files::remove(&prefix.join(stray)))?)
 }

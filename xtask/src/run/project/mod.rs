@@ -37,16 +37,22 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let tree = unit.tree.as_ref().ok_or_else(|| Error::failed("a project has no tree"))?;
     let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
-    let inputs = inputs_with(unit, shared.needed(id).map(|(name, installed)| (name, &installed.reference)));
-    let mut project =
-        Project { tree, inputs, state: State::read(tree), hashes: FileHashes::open(tree.state.join("hashes.json")) };
+    let inputs =
+        inputs_with(unit, shared.needed(id).map(|(name, installed)| (name, &installed.reference)));
+    let mut project = Project {
+        tree,
+        inputs,
+        state: State::read(tree),
+        hashes: FileHashes::open(tree.state.join("hashes.json")),
+    };
     if run.options.tests.no_build {
         return project.accept_as_built(&job);
     }
     let saved = project.state.clone();
     project.prepare(&job)?;
     // What others build against must be installed, however early the run stops.
-    let until = if run.plan.is_needed(id) { Phase::Install } else { run.options.until.min(Phase::Install) };
+    let until =
+        if run.plan.is_needed(id) { Phase::Install } else { run.options.until.min(Phase::Install) };
     let result = project.advance(&mut job, until);
     project.state.is_built = result.is_ok() && (until >= Phase::Build || project.state.is_built);
     project.state.needed.clone_from(&job.places.needed);
@@ -58,11 +64,20 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
     result?;
 
     configure::report_options(&job, &project.state.unused_options, &project.state.overruled);
-    job.tell(Event::Finished { unit: id, outcome: Outcome::Built, prefix: tree.folders.prefix.clone() });
+    job.tell(Event::Finished {
+        unit: id,
+        outcome: Outcome::Built,
+        prefix: tree.folders.prefix.clone(),
+    });
     let _ = shared.units[id].installed.set(Installed {
         folders: tree.folders.clone(),
         reference: project.state.reference(),
-        packages: project.state.prefix_files.iter().filter_map(|name| cmake::config_package(name)).collect(),
+        packages: project
+            .state
+            .prefix_files
+            .iter()
+            .filter_map(|name| cmake::config_package(name))
+            .collect(),
         entry: None,
         _source: None,
     });
@@ -73,15 +88,22 @@ impl Project<'_> {
     /// Under `--no-build`, where this machine may lack the compilers and the store's write access.
     fn accept_as_built(&mut self, job: &Job) -> Attempt {
         if !self.state.is_built || State::was_killed(self.tree) {
-            let error =
-                Error::input(format!("{} hasn't been built, and `--no-build` forbids building it", job.label()));
-            return Err(error.help("run `xtask build --until install` with the same presets first").into());
+            let error = Error::input(format!(
+                "{} hasn't been built, and `--no-build` forbids building it",
+                job.label()
+            ));
+            return Err(error
+                .help("run `xtask build --until install` with the same presets first")
+                .into());
         }
         let in_tree = [&self.state.outside_artifacts, &self.state.written];
-        if let Some((_, how)) =
-            in_tree.iter().find_map(|files| files.changed_files(job.shared.run.root, &mut self.hashes).next())
+        if let Some((_, how)) = in_tree
+            .iter()
+            .find_map(|files| files.changed_files(job.shared.run.root, &mut self.hashes).next())
         {
-            return Err(Error::input(format!("since {} was built, {how}", job.label())).help("build it again").into());
+            return Err(Error::input(format!("since {} was built, {how}", job.label()))
+                .help("build it again")
+                .into());
         }
         if let Some(change) = self
             .inputs
@@ -89,10 +111,17 @@ impl Project<'_> {
             .into_iter()
             .find(|change| plan::is_users(change, &job.unit.package.settings))
         {
-            let error = Error::input(format!("{} was built with other settings: {change}", job.label()));
-            return Err(error.help("build it again, or test with the settings that it was built with").into());
+            let error =
+                Error::input(format!("{} was built with other settings: {change}", job.label()));
+            return Err(error
+                .help("build it again, or test with the settings that it was built with")
+                .into());
         }
-        job.tell(Event::Finished { unit: job.id, outcome: Outcome::Cached, prefix: self.tree.folders.prefix.clone() });
+        job.tell(Event::Finished {
+            unit: job.id,
+            outcome: Outcome::Cached,
+            prefix: self.tree.folders.prefix.clone(),
+        });
         Ok(())
     }
 
@@ -143,8 +172,14 @@ impl Project<'_> {
         let result = job.walk(Phase::Configure..=until, &mut |job, action| match action.phase {
             Phase::Configure => {
                 if has_early_steps && self.state.is_configured {
-                    let assessment = freshness::of_files(job.shared.run, job.unit, &self.state, &mut self.hashes);
-                    assessment.map_or(Ok(()), |assessment| self.apply(job, assessment.without_wipe()))?;
+                    let assessment = freshness::of_files(
+                        job.shared.run,
+                        job.unit,
+                        &self.state,
+                        &mut self.hashes,
+                    );
+                    assessment
+                        .map_or(Ok(()), |assessment| self.apply(job, assessment.without_wipe()))?;
                 }
                 if !self.state.is_configured {
                     reconfigure::configure(self, job, action)?;
@@ -162,12 +197,20 @@ impl Project<'_> {
     /// Ninja can say so in a fraction of the time that `cmake --build` takes to start.
     fn has_nothing_to_compile(&self, job: &Job, action: &Action) -> bool {
         let (settings, build) = (&job.unit.package.settings, &self.tree.folders.build);
-        let is_plain = self.state.is_built && settings.build_args.is_empty() && job.unit.environment.wrapper.is_none();
+        let is_plain = self.state.is_built
+            && settings.build_args.is_empty()
+            && job.unit.environment.wrapper.is_none();
         let is_as_left = Stamp::of_path(&build.join(".ninja_log")) == self.state.ninja_log;
-        let Some(ninja) = self.state.ninja.as_ref().filter(|_| is_plain && is_as_left) else { return false };
-        let dry_run = Command { argv: vec![ninja.into(), "-n".into()], ..job.places.command(job.unit, action, 1) };
-        process::capture(&dry_run.args(&settings.targets))
-            .is_ok_and(|answer| answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do.")
+        let Some(ninja) = self.state.ninja.as_ref().filter(|_| is_plain && is_as_left) else {
+            return false;
+        };
+        let dry_run = Command {
+            argv: vec![ninja.into(), "-n".into()],
+            ..job.places.command(job.unit, action, 1)
+        };
+        process::capture(&dry_run.args(&settings.targets)).is_ok_and(|answer| {
+            answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
+        })
     }
 
     fn compile(&mut self, job: &mut Job, action: &Action) -> Attempt {
@@ -177,16 +220,18 @@ impl Project<'_> {
         let started = SystemTime::now();
         // An ExternalProject's install would call a file that changed within the second up to date.
         let must_copy = self.state.has_stale_nested_build;
-        let result = job
-            .perform_with(action, &|command| if must_copy { command.env("CMAKE_INSTALL_ALWAYS", 1) } else { command });
+        let result = job.perform_with(action, &|command| {
+            if must_copy { command.env("CMAKE_INSTALL_ALWAYS", 1) } else { command }
+        });
         self.state.has_stale_nested_build &= result.is_err();
         // Also after a failure, since the objects that did compile will be kept.
         let build = &self.tree.folders.build;
         let ninja_log = Stamp::of_path(&build.join(".ninja_log"));
         if ninja_log.is_none() || ninja_log != self.state.ninja_log {
             let (root, read) = (job.shared.run.root, depfiles::in_build_folder(build).into_keys());
-            let (own, others): (Vec<_>, Vec<_>) =
-                read.chain(self.state.custom_readers.keys().cloned()).partition(|path| path.starts_with(build));
+            let (own, others): (Vec<_>, Vec<_>) = read
+                .chain(self.state.custom_readers.keys().cloned())
+                .partition(|path| path.starts_with(build));
             self.state.sources.replace_files(
                 others.into_iter().filter(|path| outside::is_foreign(job, path)),
                 root,
@@ -200,19 +245,24 @@ impl Project<'_> {
         process::check_interrupt()?;
         let excerpt = result?.output().warnings();
         if !excerpt.is_empty() {
-            job.tell(Event::CompilerWarnings { unit: job.id, excerpt, log: job.log_of(Phase::Build) });
+            job.tell(Event::CompilerWarnings {
+                unit: job.id,
+                excerpt,
+                log: job.log_of(Phase::Build),
+            });
         }
         Ok(())
     }
 }
 
 impl State {
-    /// Projects above configure again when files come or go, or one changes that a configure check may read. They see
-    /// the others change by mtime.
+    /// Projects above configure again when files come or go, or one changes that a configure check
+    /// may read. They see the others change by mtime.
     pub fn reference(&self) -> EntryRef {
         let describe = |name: &Utf8PathBuf| match self.installed.0.get(name.as_str()) {
             Some(Item::File { sha256, .. })
-                if name.starts_with("include") || matches!(name.extension(), Some("cmake" | "pc" | "h" | "hpp")) =>
+                if name.starts_with("include")
+                    || matches!(name.extension(), Some("cmake" | "pc" | "h" | "hpp")) =>
             {
                 format!("{name} {sha256}")
             }

@@ -25,21 +25,34 @@ use std::{
 };
 
 pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attempt {
-    let request = job.unit.recipe.cmake.as_ref().ok_or_else(|| Error::failed("a project isn't built by CMake"))?;
+    let request = job
+        .unit
+        .recipe
+        .cmake
+        .as_ref()
+        .ok_or_else(|| Error::failed("a project isn't built by CMake"))?;
     let (root, folders, state, hashes) =
         (job.shared.run.root, &project.tree.folders, &mut project.state, &mut project.hashes);
-    let builds_other_targets =
-        ["targets", "build-args"].iter().any(|name| state.inputs.get(name) != project.inputs.get(name));
+    let builds_other_targets = ["targets", "build-args"]
+        .iter()
+        .any(|name| state.inputs.get(name) != project.inputs.get(name));
     state.inputs = project.inputs.clone();
     (state.install_stamp, state.ninja_log) = (None, None);
     state.cmake_inputs.refresh(root, hashes);
     state.found.refresh(root, hashes);
     configure::check_source(job)?;
 
-    // A header that only the old options generate must go. One that comes back the same gets its mtime back.
+    // A header that only the old options generate must go. One that comes back the same gets its
+    // mtime back.
     let mut former = BTreeMap::new();
     for file in state.generated.drain(..) {
-        former.extend(hashes.digest(&file).ok().zip(files::modified(&file)).map(|known| (file.clone(), known)));
+        former.extend(
+            hashes
+                .digest(&file)
+                .ok()
+                .zip(files::modified(&file))
+                .map(|known| (file.clone(), known)),
+        );
         files::remove(&file)?;
         // A project may take a folder's presence to mean that it is filled.
         file.ancestors()
@@ -48,7 +61,8 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
             .all(|folder| std::fs::remove_dir(folder).is_ok());
     }
     cmake::forget_configuration(&folders.build)?;
-    let before: BTreeMap<_, _> = own_files(&folders.build).map(|file| (file.clone(), Stamp::of_path(&file))).collect();
+    let before: BTreeMap<_, _> =
+        own_files(&folders.build).map(|file| (file.clone(), Stamp::of_path(&file))).collect();
     let (started, trace_file) = (SystemTime::now(), project.tree.state.join("trace.json"));
     let result = configure::configure(job, action, request, &trace::arguments(&trace_file));
     let trace = trace::read(&trace_file, &folders.source, &folders.build);
@@ -68,7 +82,8 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
         }
     }
     // A copied or unpacked file has its original's mtime, which the build tool takes for old.
-    let changed: Vec<_> = state.own_sources.changed_files(root, hashes).map(|(path, _)| path).collect();
+    let changed: Vec<_> =
+        state.own_sources.changed_files(root, hashes).map(|(path, _)| path).collect();
     state.remove_what_was_made_from(&changed, &folders.build)?;
 
     remove_dead_outputs(state, &configured, &trace, &folders.build)?;
@@ -91,16 +106,26 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attem
 }
 
 /// A test could go on using a program or a file that is no longer built.
-fn remove_dead_outputs(state: &mut State, configured: &Configured, trace: &Trace, build: &Utf8Path) -> Attempt {
+fn remove_dead_outputs(
+    state: &mut State,
+    configured: &Configured,
+    trace: &Trace,
+    build: &Utf8Path,
+) -> Attempt {
     if std::mem::replace(&mut state.exclusions, trace.exclusions.clone()) != trace.exclusions {
         state.remove_artifacts()?;
     }
     let artifacts: BTreeSet<Utf8PathBuf> =
         configured.model.targets.iter().flat_map(|target| target.artifacts.clone()).collect();
-    let custom: BTreeSet<Utf8PathBuf> =
-        trace.custom_outputs.iter().filter(|file| file.starts_with(build) && *file != build).cloned().collect();
-    let is_remade =
-        |file: &&Utf8PathBuf| state.generated.contains(file) || artifacts.contains(*file) || custom.contains(*file);
+    let custom: BTreeSet<Utf8PathBuf> = trace
+        .custom_outputs
+        .iter()
+        .filter(|file| file.starts_with(build) && *file != build)
+        .cloned()
+        .collect();
+    let is_remade = |file: &&Utf8PathBuf| {
+        state.generated.contains(file) || artifacts.contains(*file) || custom.contains(*file)
+    };
     state
         .artifacts
         .iter()
@@ -122,11 +147,24 @@ fn watch(
 ) {
     let (run, source) = (job.shared.run, &job.places.own.source);
     let is_foreign = |path: &Utf8PathBuf| outside::is_foreign(job, path);
-    let lists: Vec<_> = configured.model.inputs.iter().map(|path| depfiles::tidy(path)).filter(is_foreign).collect();
-    state.cmake_inputs.env =
-        variables_named_in(job, lists.iter().filter(|file| file.starts_with(source) || file.starts_with(run.root)));
+    let lists: Vec<_> = configured
+        .model
+        .inputs
+        .iter()
+        .map(|path| depfiles::tidy(path))
+        .filter(is_foreign)
+        .collect();
+    state.cmake_inputs.env = variables_named_in(
+        job,
+        lists.iter().filter(|file| file.starts_with(source) || file.starts_with(run.root)),
+    );
     let written: BTreeSet<_> = trace.written.into_iter().filter(is_foreign).collect();
-    let read = trace.read.into_iter().filter(is_foreign).chain(lists).filter(|file| !written.contains(file));
+    let read = trace
+        .read
+        .into_iter()
+        .filter(is_foreign)
+        .chain(lists)
+        .filter(|file| !written.contains(file));
     state.cmake_inputs.replace_files(read, run.root, Some(started), hashes);
     state.written.replace_files(written, run.root, None, hashes);
 
@@ -134,7 +172,8 @@ fn watch(
         .globs
         .into_iter()
         .filter(|glob| {
-            is_foreign(&glob.pattern) && (glob.pattern.starts_with(source) || glob.pattern.starts_with(run.root))
+            is_foreign(&glob.pattern)
+                && (glob.pattern.starts_with(source) || glob.pattern.starts_with(run.root))
         })
         .collect();
     state.globbed = state.globs.iter().flat_map(trace::Glob::matches).collect();
@@ -150,17 +189,22 @@ fn watch(
         .filter(|path| is_foreign(path) && !state.artifacts.contains(path));
     state.found.replace_files(found, run.root, Some(started), hashes);
     state.found.env = outside::package_variables(job, configured);
-    state.found.cpu = outside::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
+    state.found.cpu =
+        outside::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
 }
 
 /// The trace has only the value of a `$ENV{NAME}`.
-fn variables_named_in<'a>(job: &Job, lists: impl Iterator<Item = &'a Utf8PathBuf>) -> BTreeMap<String, Option<String>> {
+fn variables_named_in<'a>(
+    job: &Job,
+    lists: impl Iterator<Item = &'a Utf8PathBuf>,
+) -> BTreeMap<String, Option<String>> {
     let mut named = BTreeMap::new();
     for text in lists.filter_map(|file| files::read_lossy(file).ok()) {
         let names = text.split("ENV{").skip(1).filter_map(|rest| rest.split('}').next());
-        for name in names
-            .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !["PWD", "_"].contains(name))
-        {
+        for name in names.filter(|name| {
+            name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !["PWD", "_"].contains(name)
+        }) {
             named.insert(
                 name.into(),
                 job.unit.environment.variables.get(name).map(|value| Inputs::variable(name, value)),
@@ -170,7 +214,8 @@ fn variables_named_in<'a>(job: &Job, lists: impl Iterator<Item = &'a Utf8PathBuf
     named
 }
 
-/// What FetchContent unpacked, which it wouldn't fetch again. It reads the cache itself, as a failed configure has one too.
+/// What FetchContent unpacked, which it wouldn't fetch again. It reads the cache itself, as a
+/// failed configure has one too.
 fn downloads(build: &Utf8Path, trace: &Trace) -> Vec<Utf8PathBuf> {
     let base = cmake::read_cache(build)
         .ok()
@@ -189,17 +234,22 @@ fn downloads(build: &Utf8Path, trace: &Trace) -> Vec<Utf8PathBuf> {
 fn own_files(build: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
     let is_fetched = |name: &str| name == "_deps" || name.ends_with("-subbuild");
     let enter = move |folder: &Utf8Path| {
-        folder.file_name().is_some_and(|name| !matches!(name, "CMakeFiles" | ".cmake") && !is_fetched(name))
+        folder
+            .file_name()
+            .is_some_and(|name| !matches!(name, "CMakeFiles" | ".cmake") && !is_fetched(name))
     };
-    files::walk(build, enter).filter(|file| file.file_name().is_some_and(|name| !name.starts_with(".ninja_")))
+    files::walk(build, enter)
+        .filter(|file| file.file_name().is_some_and(|name| !name.starts_with(".ninja_")))
 }
 
-/// A link shares its mtime with a source. With an old one, the build tool's own files would make it run CMake again.
+/// A link shares its mtime with a source. With an old one, the build tool's own files would make it
+/// run CMake again.
 fn can_keep_mtime(file: &Utf8Path) -> bool {
     let is_build_tools = file.extension() == Some("ninja")
         || matches!(
             file.file_name(),
             Some("Makefile" | "CMakeCache.txt" | "cmake_install.cmake" | "CTestTestfile.cmake")
         );
-    !is_build_tools && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1)
+    !is_build_tools
+        && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1)
 }

@@ -14,7 +14,11 @@ impl State {
     }
 
     /// The build tool goes by mtime, which a restored or unpacked file may have kept.
-    pub(super) fn remove_what_was_made_from(&mut self, changed: &[Utf8PathBuf], build: &Utf8Path) -> Attempt {
+    pub(super) fn remove_what_was_made_from(
+        &mut self,
+        changed: &[Utf8PathBuf],
+        build: &Utf8Path,
+    ) -> Attempt {
         if changed.is_empty() {
             return Ok(());
         }
@@ -24,10 +28,14 @@ impl State {
             .flat_map(|file| readers.get(file).into_iter().chain(self.custom_readers.get(file)))
             .flatten()
             .collect();
-        made.iter().filter(|file| file.starts_with(build)).try_for_each(|file| files::remove(file))?;
+        made.iter()
+            .filter(|file| file.starts_with(build))
+            .try_for_each(|file| files::remove(file))?;
         // An ExternalProject builds only while it has no stamp that says it did.
         let is_nested = |file: &&Utf8PathBuf| {
-            file.ancestors().take_while(|folder| *folder != build).any(|folder| folder.join("CMakeCache.txt").exists())
+            file.ancestors()
+                .take_while(|folder| *folder != build)
+                .any(|folder| folder.join("CMakeCache.txt").exists())
         };
         if made.iter().any(is_nested) {
             self.has_stale_nested_build = true;
@@ -36,7 +44,9 @@ impl State {
                     && file.as_str().contains("-stamp/")
                     && !file.as_str().contains("-subbuild/")
             };
-            files::walk(build, |_| true).filter(is_stamp).try_for_each(|stamp| files::remove(&stamp))?;
+            files::walk(build, |_| true)
+                .filter(is_stamp)
+                .try_for_each(|stamp| files::remove(&stamp))?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! What is remembered about a project's tree between runs. If it is lost or of another format, the tree is rebuilt.
+//! What is remembered about a project's tree between runs. If it is lost or of another format, the
+//! tree is rebuilt.
 
 use crate::{
     driver::trace::Glob,
@@ -33,7 +34,8 @@ pub struct State {
     pub found: Outside,
     /// What the compilers read.
     pub sources: Outside,
-    /// The same, of files in the build folder. They are compared only after a configure, which may have replaced them.
+    /// The same, of files in the build folder. They are compared only after a configure, which may
+    /// have replaced them.
     pub own_sources: Outside,
     pub globs: Vec<Glob>,
     pub globbed: BTreeSet<Utf8PathBuf>,

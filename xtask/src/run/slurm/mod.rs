@@ -1,6 +1,8 @@
-//! Running a plan as Slurm jobs: one for each dependency that variants share, and then one for each variant.
+//! Running a plan as Slurm jobs: one for each dependency that variants share, and then one for each
+//! variant.
 //!
-//! A job is this program again. It writes its events to a file, and the submitting process passes them on as its own.
+//! A job is this program again. It writes its events to a file, and the submitting process passes
+//! them on as its own.
 
 mod order;
 mod queue;
@@ -34,10 +36,16 @@ struct Assignment {
 }
 
 impl Run<'_> {
-    pub fn execute_on_slurm(self, manifest: &Manifest, overrides: &Overrides, build_root: &Utf8Path) -> Result<()> {
+    pub fn execute_on_slurm(
+        self,
+        manifest: &Manifest,
+        overrides: &Overrides,
+        build_root: &Utf8Path,
+    ) -> Result<()> {
         let here = self.facts.enter(&Default::default())?;
-        if let Some(missing) =
-            ["sbatch", "squeue", "scancel"].into_iter().find(|name| self.facts.program(&here, name).is_none())
+        if let Some(missing) = ["sbatch", "squeue", "scancel"]
+            .into_iter()
+            .find(|name| self.facts.program(&here, name).is_none())
         {
             return Err(Error::input(format!("`--on slurm` needs {missing}, which wasn't found"))
                 .help("run this on the cluster's login node"));
@@ -48,18 +56,32 @@ impl Run<'_> {
         let program = folder.join("xtask");
         fs_err::copy(std::env::current_exe()?, &program)?;
         let order = |assignment: &Assignment| {
-            let only = assignment.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
-            let for_dependency =
-                Options { until: Phase::Install, tests: TestChoice::default(), ..self.options.clone() };
+            let only =
+                assignment.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
+            let for_dependency = Options {
+                until: Phase::Install,
+                tests: TestChoice::default(),
+                ..self.options.clone()
+            };
             Order {
                 manifest: manifest.file.clone(),
                 manifest_digest: manifest.digest.clone(),
                 variant: self.plan.variants[assignment.variant].name.clone(),
-                options: Options { live: false, ..if only.is_some() { for_dependency } else { self.options.clone() } },
-                overrides: Overrides { only: only.unwrap_or_else(|| overrides.only.clone()), ..overrides.clone() },
+                options: Options {
+                    live: false,
+                    ..if only.is_some() { for_dependency } else { self.options.clone() }
+                },
+                overrides: Overrides {
+                    only: only.unwrap_or_else(|| overrides.only.clone()),
+                    ..overrides.clone()
+                },
             }
         };
-        let result = queue::Queue::new(self, &folder, &program).work_off(self.assignments(), &order, &unfetched);
+        let result = queue::Queue::new(self, &folder, &program).work_off(
+            self.assignments(),
+            &order,
+            &unfetched,
+        );
         files::remove(&program)?;
         result
     }
@@ -74,17 +96,24 @@ impl Run<'_> {
             (self.events)(event);
         };
         if !self.options.tests.no_build {
-            let options =
-                Options { until: Phase::Fetch, push: false, tests: TestChoice::default(), ..self.options.clone() };
+            let options = Options {
+                until: Phase::Fetch,
+                push: false,
+                tests: TestChoice::default(),
+                ..self.options.clone()
+            };
             Run { options: &options, events: &events, ..self }.execute(&|| ())?;
         }
         Ok(failed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn assignments(self) -> Vec<Assignment> {
-        let (plan, forecasts, mut assignments) = (self.plan, self.forecast(), Vec::<Assignment>::new());
+        let (plan, forecasts, mut assignments) =
+            (self.plan, self.forecast(), Vec::<Assignment>::new());
         let providing = |assignments: &[Assignment], is_needed: &dyn Fn(UnitId) -> bool| {
-            (0..assignments.len()).filter(|index| assignments[*index].dependency.is_some_and(is_needed)).collect()
+            (0..assignments.len())
+                .filter(|index| assignments[*index].dependency.is_some_and(is_needed))
+                .collect()
         };
         for (id, unit) in plan.units.iter().enumerate().filter(|_| !self.options.tests.no_build) {
             if unit.package.role == Role::Dependency
@@ -98,7 +127,9 @@ impl Run<'_> {
                     .copied()
                     .min_by_key(|variant| plan.variants[*variant].allow_failure)
                     .unwrap_or_default();
-                let after = providing(&assignments, &|other| unit.needs.values().any(|need| *need == other));
+                let after = providing(&assignments, &|other| {
+                    unit.needs.values().any(|need| *need == other)
+                });
                 assignments.push(Assignment { variant, dependency: Some(id), after });
             }
         }
@@ -113,7 +144,10 @@ impl Run<'_> {
 fn make_folder(state: &Utf8Path) -> Result<Utf8PathBuf> {
     files::mark_as_generated(state)?;
     let runs = state.join("slurm");
-    files::children(&runs).iter().filter(|old| files::age(old) > KEEP_LOGS).for_each(|old| drop(files::remove(old)));
+    files::children(&runs)
+        .iter()
+        .filter(|old| files::age(old) > KEEP_LOGS)
+        .for_each(|old| drop(files::remove(old)));
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
     let folder = runs.join(format!("{now}-{}", std::process::id()));
     files::make_empty_folder(&folder)?;

@@ -1,4 +1,5 @@
-//! What a job is told, and what it tells back. Both ends are the same program file, so these have no format version.
+//! What a job is told, and what it tells back. Both ends are the same program file, so these have
+//! no format version.
 
 use crate::{
     config::Overrides,
@@ -30,7 +31,8 @@ impl Message {
         order.with_extension("events")
     }
 
-    /// The file is opened each time, here and in `read_new`, as only that makes NFS pass changes on.
+    /// The file is opened each time, here and in `read_new`, as only that makes NFS pass changes
+    /// on.
     pub fn send(&self, file: &Utf8Path) -> io::Result<()> {
         let line = serde_json::to_string(self)? + "\n";
         fs_err::OpenOptions::new().append(true).open(file)?.write_all(line.as_bytes())
@@ -38,7 +40,8 @@ impl Message {
 
     /// The whole lines from `offset` on, which it moves past them.
     pub fn read_new(file: &Utf8Path, offset: &mut u64) -> io::Result<Vec<Self>> {
-        let (mut reader, mut line, mut messages) = (BufReader::new(fs_err::File::open(file)?), Vec::new(), Vec::new());
+        let (mut reader, mut line, mut messages) =
+            (BufReader::new(fs_err::File::open(file)?), Vec::new(), Vec::new());
         reader.seek(SeekFrom::Start(*offset))?;
         while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             let Ok(message) = serde_json::from_slice(&line) else { break };

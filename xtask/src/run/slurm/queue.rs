@@ -22,7 +22,8 @@ use std::{
 };
 
 const TICK: Duration = Duration::from_millis(200);
-/// Files tell of progress, so the controller, which a whole cluster shares, is asked ever more rarely.
+/// Files tell of progress, so the controller, which a whole cluster shares, is asked ever more
+/// rarely.
 const QUICKEST: Duration = Duration::from_millis(500);
 const SLOWEST: Duration = Duration::from_secs(30);
 /// How long the controller may be out of reach.
@@ -69,7 +70,9 @@ impl<'a> Queue<'a> {
         order: &dyn Fn(&Assignment) -> Order,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        let submitted = assignments.into_iter().try_for_each(|assignment| self.add(assignment, order, unfetched));
+        let submitted = assignments
+            .into_iter()
+            .try_for_each(|assignment| self.add(assignment, order, unfetched));
         let result = submitted.and_then(|()| self.watch());
         if result.is_err() {
             self.cancel_all();
@@ -86,9 +89,10 @@ impl<'a> Queue<'a> {
         process::check_interrupt()?;
         let (plan, index) = (self.run.plan, self.jobs.len());
         let variant = &plan.variants[assignment.variant];
-        let name = assignment
-            .dependency
-            .map_or(variant.folder.file_name().unwrap_or_default(), |unit| &plan.units[unit].package.name);
+        let name =
+            assignment.dependency.map_or(variant.folder.file_name().unwrap_or_default(), |unit| {
+                &plan.units[unit].package.name
+            });
         let file = self.folder.join(format!("{index}-{name}.json"));
         files::write_json(&file, &order(&assignment))?;
         files::write_atomically(&Message::file_for(&file), "")?;
@@ -97,7 +101,9 @@ impl<'a> Queue<'a> {
             .map_or(&variant.units[..], |_| assignment.dependency.as_slice())
             .iter()
             .any(|unit| unfetched.contains(unit));
-        let name = assignment.dependency.map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
+        let name = assignment
+            .dependency
+            .map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
         let job = SlurmJob {
             assignment,
             name,
@@ -110,8 +116,9 @@ impl<'a> Queue<'a> {
             waits_for: String::new(),
         };
         self.jobs.push(job);
-        if let Some(reason) =
-            self.obstacle(index).or_else(|| lacks_source.then(|| "a source couldn't be fetched".into()))
+        if let Some(reason) = self
+            .obstacle(index)
+            .or_else(|| lacks_source.then(|| "a source couldn't be fetched".into()))
         {
             self.jobs[index].is_lost = true;
             self.relay.abandon(&self.jobs[index].assignment, &reason);
@@ -131,8 +138,13 @@ impl<'a> Queue<'a> {
     fn submit(&mut self, index: usize) -> Result<()> {
         let job = &self.jobs[index];
         let variant = &self.run.plan.variants[job.assignment.variant];
-        let after: Vec<JobId> = job.assignment.after.iter().filter_map(|before| self.jobs[*before].id).collect();
-        let stem = job.order.file_stem().and_then(|stem| stem.split_once('-')).map_or("", |(_, name)| name);
+        let after: Vec<JobId> =
+            job.assignment.after.iter().filter_map(|before| self.jobs[*before].id).collect();
+        let stem = job
+            .order
+            .file_stem()
+            .and_then(|stem| stem.split_once('-'))
+            .map_or("", |(_, name)| name);
         let submission = Submission {
             name: &format!("xtask-{stem}"),
             allocation: &variant.allocation,
@@ -143,13 +155,15 @@ impl<'a> Queue<'a> {
         let sbatch = submission.sbatch();
         (self.run.events)(Event::CommandStarted { line: sbatch.to_string() });
         // Stopped halfway, it could leave a job whose number we never learn.
-        let answer = process::capture_regardless(&sbatch)?.or_fail(format!("submitting {}", job.name));
+        let answer =
+            process::capture_regardless(&sbatch)?.or_fail(format!("submitting {}", job.name));
         let answer = answer.map_err(|error| {
             Error::input(error.message)
                 .help(format!("check the `slurm` settings of `{}` against `sinfo`", variant.name))
         })?;
-        let id = slurm::parse_id(&answer)
-            .ok_or_else(|| Error::input(format!("sbatch named no job: {answer}")).help("check `slurm.args`"))?;
+        let id = slurm::parse_id(&answer).ok_or_else(|| {
+            Error::input(format!("sbatch named no job: {answer}")).help("check `slurm.args`")
+        })?;
         (self.run.events)(Event::status("Submitted", format!("{} as job {id}", job.name)));
         self.jobs[index].id = Some(id);
         Ok(())
@@ -165,7 +179,9 @@ impl<'a> Queue<'a> {
             return;
         }
         let scancel = slurm::scancel(&ids, false);
-        match process::capture_regardless(&scancel).and_then(|answer| answer.or_fail("cancelling the jobs")) {
+        match process::capture_regardless(&scancel)
+            .and_then(|answer| answer.or_fail("cancelling the jobs"))
+        {
             Ok(_) => (self.run.events)(Event::status("Cancelled", count(ids.len(), "job"))),
             Err(error) => (self.run.events)(Event::Warning(error.help(format!("run `{scancel}`")))),
         }
@@ -173,8 +189,9 @@ impl<'a> Queue<'a> {
 
     /// Slurm drops a job whose dependency failed by itself, but up to a minute later.
     fn cancel_the_pointless(&self) {
-        let ids: Vec<JobId> =
-            (0..self.jobs.len()).filter_map(|index| self.obstacle(index).and(self.jobs[index].id)).collect();
+        let ids: Vec<JobId> = (0..self.jobs.len())
+            .filter_map(|index| self.obstacle(index).and(self.jobs[index].id))
+            .collect();
         if !ids.is_empty() {
             // It may complain of a job that runs already.
             let _ = process::capture(&slurm::scancel(&ids, true));
@@ -192,7 +209,8 @@ impl<'a> Queue<'a> {
                     pause = QUICKEST;
                 }
             }
-            let troubled = self.jobs.iter().filter(|job| job.is_lost || job.voice.has_failed).count();
+            let troubled =
+                self.jobs.iter().filter(|job| job.is_lost || job.voice.has_failed).count();
             if std::mem::replace(&mut known_troubles, troubled) != troubled {
                 self.cancel_the_pointless();
                 pause = QUICKEST;
@@ -229,7 +247,9 @@ impl<'a> Queue<'a> {
         }
         for message in Message::read_new(&Message::file_for(&job.order), &mut job.heard)? {
             match message {
-                Message::Event(event) => self.relay.pass_on(&mut job.assignment, &mut job.voice, event),
+                Message::Event(event) => {
+                    self.relay.pass_on(&mut job.assignment, &mut job.voice, event)
+                }
                 Message::Ended(error) => job.ending = Some(error),
             }
         }
@@ -239,9 +259,14 @@ impl<'a> Queue<'a> {
 
     fn tell_of_waiting(&mut self, index: usize, id: JobId, status: &Status) {
         let job = &mut self.jobs[index];
-        if status.is_pending() && !["None", "Dependency", &job.waits_for].contains(&status.reason.as_str()) {
+        if status.is_pending()
+            && !["None", "Dependency", &job.waits_for].contains(&status.reason.as_str())
+        {
             job.waits_for.clone_from(&status.reason);
-            (self.run.events)(Event::status("Waiting", format!("{} as job {id}: {}", job.name, status.reason)));
+            (self.run.events)(Event::status(
+                "Waiting",
+                format!("{} as job {id}: {}", job.name, status.reason),
+            ));
         }
     }
 
@@ -252,25 +277,39 @@ impl<'a> Queue<'a> {
         let job = &mut self.jobs[index];
         job.id = None;
         match (job.ending.take(), obstacle) {
-            (Some(None), _) if job.voice.has_failed || status.is_none_or(Status::has_succeeded) => {}
-            (Some(Some(error)), _) if error.kind != ErrorKind::Interrupted => self.fail(index, error),
-            (None, Some(reason)) if job.heard == 0 && status.is_none_or(|status| status.state == "CANCELLED") => {
+            (Some(None), _) if job.voice.has_failed || status.is_none_or(Status::has_succeeded) => {
+            }
+            (Some(Some(error)), _) if error.kind != ErrorKind::Interrupted => {
+                self.fail(index, error)
+            }
+            (None, Some(reason))
+                if job.heard == 0 && status.is_none_or(|status| status.state == "CANCELLED") =>
+            {
                 job.is_lost = true;
                 self.relay.abandon(&job.assignment, &reason);
             }
             _ => {
-                let (state, log) = (status.map_or("unknown", |status| &status.state), job.order.with_extension("log"));
+                let (state, log) = (
+                    status.map_or("unknown", |status| &status.state),
+                    job.order.with_extension("log"),
+                );
                 let help = match state {
                     "TIMEOUT" => "if it wasn't hanging, raise `slurm.time`",
-                    "OUT_OF_MEMORY" => "ask for more with `--mem` in `slurm.args`, or set `memory-per-job`",
+                    "OUT_OF_MEMORY" => {
+                        "ask for more with `--mem` in `slurm.args`, or set `memory-per-job`"
+                    }
                     _ if job.heard == 0 => {
                         "the nodes must see the checkout, the build folder and the cache at the same paths"
                     }
                     _ => "see what Slurm says of the job",
                 };
                 let tail = Section { log: &log, start: 0 }.tail(5);
-                let message = format!("job {id} of {} ended early, in the state {state}\n{tail}", job.name);
-                self.fail(index, Error::failed(message.trim_end()).help(format!("{help}; its log is {log}")));
+                let message =
+                    format!("job {id} of {} ended early, in the state {state}\n{tail}", job.name);
+                self.fail(
+                    index,
+                    Error::failed(message.trim_end()).help(format!("{help}; its log is {log}")),
+                );
             }
         }
         Ok(())
@@ -285,7 +324,8 @@ impl<'a> Queue<'a> {
     /// As on one machine, what runs finishes and no more starts.
     fn stop_after_failure(&mut self, index: usize) {
         let job = &self.jobs[index];
-        let matters = job.voice.has_failed && !self.run.plan.variants[job.assignment.variant].allow_failure;
+        let matters =
+            job.voice.has_failed && !self.run.plan.variants[job.assignment.variant].allow_failure;
         if matters && !self.run.options.keep_going && self.stopped.is_none() {
             self.stopped = Some(format!("`{}` failed, and the run has no --keep-going", job.name));
         }

@@ -1,7 +1,7 @@
 //! Making many jobs' events into those of one run.
 //!
-//! A node plans for itself, and its compilers or CPU may give other keys than ours. So each job's units are matched to
-//! the run's by name and key, and added where there is no match.
+//! A node plans for itself, and its compilers or CPU may give other keys than ours. So each job's
+//! units are matched to the run's by name and key, and added where there is no match.
 
 use super::Assignment;
 use crate::model::{Error, Event, Events, Outcome, Outline, Phase, Role, UnitId, UnitOutline};
@@ -38,8 +38,11 @@ impl<'a> Relay<'a> {
         match event {
             Event::Planned(theirs) => return self.merge(assignment, voice, theirs),
             Event::VariantFailed { error, .. } => return self.fail(assignment, voice, error),
-            // Its own job has said how a shared dependency came about, and other variants still need it.
-            Event::Finished { unit, outcome, .. } if !self.finished.insert(unit) && outcome == Outcome::Cached => {
+            // Its own job has said how a shared dependency came about, and other variants still
+            // need it.
+            Event::Finished { unit, outcome, .. }
+                if !self.finished.insert(unit) && outcome == Outcome::Cached =>
+            {
                 return;
             }
             Event::Abandoned { unit, .. } if !self.is_own(assignment, unit) => return,
@@ -69,18 +72,27 @@ impl<'a> Relay<'a> {
                 (&ours.name, &ours.key) == (&unit.name, &unit.key)
                     && (unit.role == Role::Dependency || variant.units.contains(id))
             };
-            let needs = unit.needs.iter().filter_map(|need| voice.units.get(*need).copied()).collect();
+            let needs =
+                unit.needs.iter().filter_map(|need| voice.units.get(*need).copied()).collect();
             let id = (0..units.len()).find(is_same).unwrap_or(units.len());
             match units.get_mut(id) {
                 Some(ours) => ours.needs = needs,
-                None => units.push(UnitOutline { label: format!("{} ({})", unit.name, variant.name), needs, ..unit }),
+                None => units.push(UnitOutline {
+                    label: format!("{} ({})", unit.name, variant.name),
+                    needs,
+                    ..unit
+                }),
             }
             voice.units.push(id);
         }
         match (&mut assignment.dependency, theirs.variants.into_iter().next()) {
             (Some(planned), _) => {
-                let real =
-                    voice.units.iter().copied().find(|id| units[*id].name == units[*planned].name).unwrap_or(*planned);
+                let real = voice
+                    .units
+                    .iter()
+                    .copied()
+                    .find(|id| units[*id].name == units[*planned].name)
+                    .unwrap_or(*planned);
                 variants
                     .iter_mut()
                     .flat_map(|variant| &mut variant.units)
@@ -101,18 +113,26 @@ impl<'a> Relay<'a> {
     pub fn fail(&mut self, assignment: &Assignment, voice: &mut Voice, error: Error) {
         voice.has_failed = true;
         for (unit, (phase, started)) in std::mem::take(&mut voice.open_phases) {
-            (self.events)(Event::PhaseFinished { unit, phase, seconds: started.elapsed().as_secs_f64() });
+            (self.events)(Event::PhaseFinished {
+                unit,
+                phase,
+                seconds: started.elapsed().as_secs_f64(),
+            });
         }
         (self.events)(match assignment.dependency {
-            Some(unit) => Event::Failed { unit, failure: *Box::<crate::model::Failure>::from(error) },
+            Some(unit) => {
+                Event::Failed { unit, failure: *Box::<crate::model::Failure>::from(error) }
+            }
             None => Event::VariantFailed { variant: assignment.variant, error },
         });
     }
 
     /// For a job that never ran.
     pub fn abandon(&self, assignment: &Assignment, reason: &str) {
-        for unit in
-            self.outline.variants[assignment.variant].units.iter().filter(|unit| self.is_own(assignment, **unit))
+        for unit in self.outline.variants[assignment.variant]
+            .units
+            .iter()
+            .filter(|unit| self.is_own(assignment, **unit))
         {
             (self.events)(Event::Abandoned { unit: *unit, reason: reason.into() });
         }

@@ -24,7 +24,9 @@ impl TestChoice {
     }
 
     pub fn filters(&self, settings: &TestSettings) -> Filters {
-        let or = |given: &[String], written: &[String]| if given.is_empty() { written } else { given }.to_vec();
+        let or = |given: &[String], written: &[String]| {
+            if given.is_empty() { written } else { given }.to_vec()
+        };
         Filters {
             name: self.filters.name.clone().or_else(|| settings.filter.clone()),
             exclude: self.filters.exclude.clone().or_else(|| settings.exclude.clone()),
@@ -34,7 +36,8 @@ impl TestChoice {
     }
 }
 
-/// A test's shard follows from its name alone, so machines agree on it even if they list tests differently.
+/// A test's shard follows from its name alone, so machines agree on it even if they list tests
+/// differently.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Shard {
     /// From 1.
@@ -44,7 +47,8 @@ pub struct Shard {
 
 impl Shard {
     pub fn holds(self, test: &str) -> bool {
-        u64::from_str_radix(Digest::of(test).short(), 16).unwrap_or(0) % self.count + 1 == self.index
+        u64::from_str_radix(Digest::of(test).short(), 16).unwrap_or(0) % self.count + 1
+            == self.index
     }
 }
 
@@ -52,8 +56,13 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
-            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => Ok(Self { index, count }),
+        match text
+            .split_once('/')
+            .map(|(index, count)| (index.trim().parse(), count.trim().parse()))
+        {
+            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
+                Ok(Self { index, count })
+            }
             Some((Ok(index), Ok(count))) => {
                 Err(format!("there is no shard {index} of {count}: they are numbered from 1 to N"))
             }

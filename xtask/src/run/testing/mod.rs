@@ -29,8 +29,11 @@ pub enum Tally {
 
 pub fn test(shared: &Shared, id: UnitId) -> Attempt {
     let unit = &shared.run.plan.units[id];
-    let (tree, plan) =
-        unit.tree.as_ref().zip(unit.tests.as_ref()).ok_or_else(|| Error::failed("a dependency can't be tested"))?;
+    let (tree, plan) = unit
+        .tree
+        .as_ref()
+        .zip(unit.tests.as_ref())
+        .ok_or_else(|| Error::failed("a dependency can't be tested"))?;
     let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
     if shared.run.options.tests.no_build {
         job.places.needed = State::read(tree).needed;
@@ -46,7 +49,8 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
     let failed_file = tree.state.join("failed-tests.json");
     let failed_before: BTreeSet<String> = files::read_json(&failed_file).unwrap_or_default();
     let is_chosen = |name: &str| {
-        choice.shard.is_none_or(|shard| shard.holds(name)) && (!choice.rerun_failed || failed_before.contains(name))
+        choice.shard.is_none_or(|shard| shard.holds(name))
+            && (!choice.rerun_failed || failed_before.contains(name))
     };
     let is_narrowed = choice.shard.is_some() || choice.rerun_failed;
     let mut suite = Suite::new(job, tree)?;
@@ -54,21 +58,33 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
     let mut result = Ok(());
     for _ in 0..choice.repeat.max(1) {
         let mut round = Vec::new();
-        result = run_with_retries(&mut suite, is_narrowed.then_some(&is_chosen), settings.retries, &mut round);
+        result = run_with_retries(
+            &mut suite,
+            is_narrowed.then_some(&is_chosen),
+            settings.retries,
+            &mut round,
+        );
         merge_round(&mut cases, round);
         if result.is_err() || cases.iter().any(|case| case.verdict == Verdict::Failed) {
             break;
         }
     }
     let names = |wanted: fn(Verdict) -> bool| {
-        cases.iter().filter(|case| wanted(case.verdict)).map(|case| case.name.clone()).collect::<BTreeSet<_>>()
+        cases
+            .iter()
+            .filter(|case| wanted(case.verdict))
+            .map(|case| case.name.clone())
+            .collect::<BTreeSet<_>>()
     };
-    let (failed, ran) = (names(|verdict| verdict == Verdict::Failed), names(|verdict| verdict != Verdict::Skipped));
+    let (failed, ran) =
+        (names(|verdict| verdict == Verdict::Failed), names(|verdict| verdict != Verdict::Skipped));
     let still_failing: BTreeSet<String> = &(&failed_before - &ran) | &failed;
     if still_failing != failed_before {
         files::write_json(&failed_file, &still_failing)?;
     }
-    let hint = job.hint(&|phrases| cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase))));
+    let hint = job.hint(&|phrases| {
+        cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase)))
+    });
     let listed = cases.len();
     let left_out = job.unit.package.skipped_tests.iter();
     cases.extend(left_out.map(|(name, reason)| TestCase::new(name, Verdict::Skipped, reason)));
@@ -115,8 +131,10 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
         return Ok(Ok(Tally::NoneChosen));
     }
     if suite.has_tests(false)? {
-        return Ok(Err(Error::failed(format!("no test of {label} matches its `test` settings and ctest's arguments"))
-            .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
+        return Ok(Err(Error::failed(format!(
+            "no test of {label} matches its `test` settings and ctest's arguments"
+        ))
+        .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
     }
     let none = Error::failed(format!("{label} defines no tests"))
         .help("turn on its option for tests, and check that its top CMakeLists.txt calls enable_testing(); or set `test.enabled = false`");
@@ -130,19 +148,26 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
 /// `xtask test` must have tested something in each variant, or under `--rerun-failed` in any.
 pub fn require_some_test(shared: &Shared) {
     let (plan, choice) = (shared.run.plan, &shared.run.options.tests);
-    let is_idle =
-        |unit: usize| plan.units[unit].tests.is_none() || shared.units[unit].tests.get() == Some(&Tally::NoneChosen);
+    let is_idle = |unit: usize| {
+        plan.units[unit].tests.is_none()
+            || shared.units[unit].tests.get() == Some(&Tally::NoneChosen)
+    };
     if !choice.must_run_a_test || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
         return;
     }
     // A variant whose projects are all left out by conditions is skipped, so long as another ran.
     for (variant, planned) in plan.variants.iter().enumerate().filter(|(_, planned)| {
-        (plan.units.is_empty() || !planned.units.is_empty()) && planned.units.iter().copied().all(is_idle)
+        (plan.units.is_empty() || !planned.units.is_empty())
+            && planned.units.iter().copied().all(is_idle)
     }) {
         let help = match () {
-            () if planned.units.iter().all(|unit| plan.units[*unit].tree.is_none()) => "no project takes part in it",
+            () if planned.units.iter().all(|unit| plan.units[*unit].tree.is_none()) => {
+                "no project takes part in it"
+            }
             () if choice.rerun_failed => "none failed last time; drop `--rerun-failed`",
-            () if choice.is_selective() => "none matches the command line's filters, which are regular expressions",
+            () if choice.is_selective() => {
+                "none matches the command line's filters, which are regular expressions"
+            }
             () => "its projects have `test.enabled = false`",
         };
         (shared.run.events)(Event::VariantFailed {

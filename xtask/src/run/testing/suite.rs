@@ -41,16 +41,27 @@ impl<'a> Commands<'a> {
     }
 
     fn invoke(&self, invocation: &Invocation) -> Command {
-        self.places.invoke(self.unit, &self.plan.environment, &self.plan.env, invocation, self.cores)
+        self.places.invoke(
+            self.unit,
+            &self.plan.environment,
+            &self.plan.env,
+            invocation,
+            self.cores,
+        )
     }
 
     fn ctest_in(&self, folder: &Utf8Path, filters: &Filters) -> Command {
         let settings = &self.unit.package.settings;
-        let mut command = self.invoke(&Invocation::default()).args(ctest::command(folder, &settings.build_type));
+        let mut command =
+            self.invoke(&Invocation::default()).args(ctest::command(folder, &settings.build_type));
         if self.jobs() > 1 && self.plan.environment.get("OMP_NUM_THREADS").is_none() {
-            command.env.entry("OMP_NUM_THREADS".into()).or_insert_with(|| Some((self.cores / self.jobs()).to_string()));
+            command
+                .env
+                .entry("OMP_NUM_THREADS".into())
+                .or_insert_with(|| Some((self.cores / self.jobs()).to_string()));
         }
-        let written = settings.test.args.iter().map(|argument| self.places.bind(argument, self.cores));
+        let written =
+            settings.test.args.iter().map(|argument| self.places.bind(argument, self.cores));
         command
             .args(ctest::run_arguments(self.jobs(), settings.test.timeout_each))
             .args(filters.arguments())
@@ -59,7 +70,12 @@ impl<'a> Commands<'a> {
     }
 
     pub fn ctest(&self) -> Option<Command> {
-        self.unit.package.settings.test.ctest.then(|| self.ctest_in(&self.places.own.build, &self.filters()))
+        self.unit
+            .package
+            .settings
+            .test
+            .ctest
+            .then(|| self.ctest_in(&self.places.own.build, &self.filters()))
     }
 
     pub fn programs(&self) -> Vec<(&'a TestCommand, Command)> {
@@ -82,12 +98,18 @@ pub struct Suite<'a> {
 
 impl<'a> Suite<'a> {
     pub fn new(job: &'a Job<'a>, tree: &ProjectTree) -> Attempt<Self> {
-        let plan = job.unit.tests.as_ref().ok_or_else(|| Error::failed("the tests weren't planned"))?;
+        let plan =
+            job.unit.tests.as_ref().ok_or_else(|| Error::failed("the tests weren't planned"))?;
         let settings = &job.unit.package.settings.test;
         let share = settings.jobs.map(|_| job.share(usize::MAX));
         let cores = share.as_ref().map_or(1, |share| share.jobs);
-        let commands =
-            Commands { unit: job.unit, plan, places: &job.places, choice: &job.shared.run.options.tests, cores };
+        let commands = Commands {
+            unit: job.unit,
+            plan,
+            places: &job.places,
+            choice: &job.shared.run.options.tests,
+            cores,
+        };
         let slots = Slots {
             additions: &plan.additions,
             settings,
@@ -113,26 +135,39 @@ impl<'a> Suite<'a> {
     /// The names of the CTest tests that the filters choose, in CTest's order.
     pub fn listing(&self) -> Attempt<&[String]> {
         if self.listing.get().is_none() {
-            let _ = self
-                .listing
-                .set(self.commands.ctest().map(|command| self.list(command)).transpose()?.unwrap_or_default());
+            let _ = self.listing.set(
+                self.commands
+                    .ctest()
+                    .map(|command| self.list(command))
+                    .transpose()?
+                    .unwrap_or_default(),
+            );
         }
         Ok(self.listing.get().map_or(&[], Vec::as_slice))
     }
 
     fn list_all(&self) -> Attempt<Vec<String>> {
-        let plain = ctest::command(&self.job.places.own.build, &self.job.unit.package.settings.build_type);
+        let plain =
+            ctest::command(&self.job.places.own.build, &self.job.unit.package.settings.build_type);
         self.list(self.commands.invoke(&Invocation::default()).args(plain))
     }
 
     /// Whether the filters choose one of these for its own sake.
     pub fn chose_any(&self, names: &BTreeSet<String>) -> Attempt<bool> {
         let programs = self.commands.programs();
-        Ok(programs.iter().map(|(test, _)| &test.name).chain(self.listing()?).any(|name| names.contains(name)))
+        Ok(programs
+            .iter()
+            .map(|(test, _)| &test.name)
+            .chain(self.listing()?)
+            .any(|name| names.contains(name)))
     }
 
     pub fn has_finding(&self, case: &TestCase) -> bool {
-        self.slots.additions.findings.as_ref().is_some_and(|findings| case.message == findings.message)
+        self.slots
+            .additions
+            .findings
+            .as_ref()
+            .is_some_and(|findings| case.message == findings.message)
     }
 
     pub fn has_tests(&self, filtered: bool) -> Attempt<bool> {
@@ -144,7 +179,11 @@ impl<'a> Suite<'a> {
     }
 
     /// Results gathered before a failure stay in `cases`.
-    pub fn run(&mut self, is_chosen: Option<&dyn Fn(&str) -> bool>, cases: &mut Vec<TestCase>) -> Attempt {
+    pub fn run(
+        &mut self,
+        is_chosen: Option<&dyn Fn(&str) -> bool>,
+        cases: &mut Vec<TestCase>,
+    ) -> Attempt {
         if self.slots.settings.ctest {
             self.run_ctest(is_chosen, cases)?;
         }
@@ -159,7 +198,11 @@ impl<'a> Suite<'a> {
         Ok(())
     }
 
-    fn run_ctest(&self, is_chosen: Option<&dyn Fn(&str) -> bool>, cases: &mut Vec<TestCase>) -> Attempt {
+    fn run_ctest(
+        &self,
+        is_chosen: Option<&dyn Fn(&str) -> bool>,
+        cases: &mut Vec<TestCase>,
+    ) -> Attempt {
         let (build, mut choice) = (&self.job.places.own.build, Vec::new());
         if let Some(is_chosen) = is_chosen {
             let places: Vec<usize> = self
@@ -174,21 +217,30 @@ impl<'a> Suite<'a> {
             }
             choice.extend(ctest::choose(&places));
         }
-        let ctest =
-            |folder| self.slots.prepare(self.commands.ctest_in(folder, &self.commands.filters()), None).args(&choice);
+        let ctest = |folder| {
+            self.slots
+                .prepare(self.commands.ctest_in(folder, &self.commands.filters()), None)
+                .args(&choice)
+        };
         let (shown, mut command, mut names) = (ctest(build), ctest(build), Vec::new());
         if self.slots.differ_by_test() {
             // All of them, since a fixture runs whatever the filters say.
             names = self.list_all()?.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-            let amended =
-                names.iter().enumerate().map(|(slot, name)| (name.as_str(), self.slots.amendment(&shown, slot, name)));
+            let amended = names
+                .iter()
+                .enumerate()
+                .map(|(slot, name)| (name.as_str(), self.slots.amendment(&shown, slot, name)));
             ctest::write_overlay(&self.slots.folder, build, amended)?;
             command = ctest(&self.slots.folder);
         }
         self.slots.clear_reports()?;
         files::remove(&self.results_file)?;
         let command = command.args(["--output-junit", self.results_file.as_str()]);
-        let ran = self.job.execute(&command, if self.slots.differ_by_test() { &command } else { &shown }, None)?;
+        let ran = self.job.execute(
+            &command,
+            if self.slots.differ_by_test() { &command } else { &shown },
+            None,
+        )?;
 
         let mut results = if self.results_file.exists() && ran.overrun.is_none() {
             ctest::read_results(&self.results_file)?
@@ -196,9 +248,9 @@ impl<'a> Suite<'a> {
             Vec::new()
         };
         let reports = files::children(&self.slots.reports());
-        results
-            .iter_mut()
-            .for_each(|case| self.slots.judge(names.binary_search(&case.name).unwrap_or(usize::MAX), &reports, case));
+        results.iter_mut().for_each(|case| {
+            self.slots.judge(names.binary_search(&case.name).unwrap_or(usize::MAX), &reports, case)
+        });
         // CTest's results change a name that XML can't hold.
         let reported: BTreeSet<&String> = results.iter().map(|case| &case.name).collect();
         let mut unclaimed: Vec<_> = names
@@ -208,31 +260,56 @@ impl<'a> Suite<'a> {
             .map(|(slot, name)| (slot, TestCase::new(name, Verdict::Passed, "")))
             .collect();
         unclaimed.iter_mut().for_each(|(slot, case)| self.slots.judge(*slot, &reports, case));
-        results.extend(unclaimed.into_iter().map(|(_, case)| case).filter(|case| case.verdict == Verdict::Failed));
-        let is_explained = ran.exit == Exit::SUCCESS || results.iter().any(|case| case.verdict == Verdict::Failed);
+        results.extend(
+            unclaimed
+                .into_iter()
+                .map(|(_, case)| case)
+                .filter(|case| case.verdict == Verdict::Failed),
+        );
+        let is_explained =
+            ran.exit == Exit::SUCCESS || results.iter().any(|case| case.verdict == Verdict::Failed);
         cases.extend(results);
         if is_explained {
             Ok(())
         } else {
-            Err(self.job.failure_of(&format!("the test phase of {}", self.job.label()), Phase::Test, &ran))
+            Err(self.job.failure_of(
+                &format!("the test phase of {}", self.job.label()),
+                Phase::Test,
+                &ran,
+            ))
         }
     }
 
-    fn run_program(&self, test: &TestCommand, shown: Command, cases: &mut Vec<TestCase>) -> Attempt {
+    fn run_program(
+        &self,
+        test: &TestCommand,
+        shown: Command,
+        cases: &mut Vec<TestCase>,
+    ) -> Attempt {
         self.slots.clear_reports()?;
         let started = Instant::now();
         let command = self.slots.prepare(shown.clone(), Some((0, &test.name)));
         let mut case = TestCase::new(&test.name, Verdict::Failed, "");
-        match self.job.execute(&command, &shown, test.invocation.timeout.or(self.slots.settings.timeout_each)) {
+        match self.job.execute(
+            &command,
+            &shown,
+            test.invocation.timeout.or(self.slots.settings.timeout_each),
+        ) {
             Ok(ran) if matches!(ran.overrun, Some(Overrun::Phase | Overrun::Variant)) => {
-                return Err(self.job.failure_of(&format!("the test phase of {}", self.job.label()), Phase::Test, &ran));
+                return Err(self.job.failure_of(
+                    &format!("the test phase of {}", self.job.label()),
+                    Phase::Test,
+                    &ran,
+                ));
             }
             Ok(ran) if ran.exit == Exit::SUCCESS => {
                 (case.verdict, case.output) = (Verdict::Passed, ran.output().tail(300))
             }
             Ok(ran) => {
-                (case.message, case.output) =
-                    (ran.overrun.map_or(ran.exit.to_string(), |_| "Timeout".into()), ran.output().tail(300))
+                (case.message, case.output) = (
+                    ran.overrun.map_or(ran.exit.to_string(), |_| "Timeout".into()),
+                    ran.output().tail(300),
+                )
             }
             Err(failure) => {
                 process::check_interrupt()?;
@@ -247,10 +324,21 @@ impl<'a> Suite<'a> {
 
     /// A command that runs the first of the failed tests alone.
     pub fn command_to_repeat(&self, failed: &BTreeSet<String>) -> Option<String> {
-        let Some(name) = failed.first() else { return self.commands.ctest().map(|command| command.to_string()) };
-        let program =
-            self.commands.programs().into_iter().find(|(test, _)| test.name == *name).map(|(_, command)| command);
-        let exactly = Filters { name: Some(format!("^{}$", regex_lite::escape(name))), ..Filters::default() };
-        Some(program.unwrap_or_else(|| self.commands.ctest_in(&self.job.places.own.build, &exactly)).to_string())
+        let Some(name) = failed.first() else {
+            return self.commands.ctest().map(|command| command.to_string());
+        };
+        let program = self
+            .commands
+            .programs()
+            .into_iter()
+            .find(|(test, _)| test.name == *name)
+            .map(|(_, command)| command);
+        let exactly =
+            Filters { name: Some(format!("^{}$", regex_lite::escape(name))), ..Filters::default() };
+        Some(
+            program
+                .unwrap_or_else(|| self.commands.ctest_in(&self.job.places.own.build, &exactly))
+                .to_string(),
+        )
     }
 }
