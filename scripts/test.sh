@@ -83,7 +83,7 @@ cargo test --locked -- --include-ignored
 for other in new-tools oldest-cmake; do
     say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
     PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \
-        configuring:: habits:: incremental:: keys:: processes:: sanitizers:: test_phase::
+        configuring:: _quirks:: incremental:: keys:: processes:: sanitizers:: test_phase::
 done
 
 say Checking "that it compiles with $("$tools/oldest-rust/bin/rustc" --version), and for macOS"

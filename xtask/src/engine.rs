@@ -5,7 +5,7 @@ use crate::{
     files,
     host::Host,
     model::{ContainerEngine, Error, Event, Events, Facts, Phase, Result, count, variable, words},
-    plan::{Plan, Planner, ProjectTree, Way},
+    plan::{Launcher, Plan, Planner, ProjectTree},
     remote::Remote,
     run::{Options, Run},
     source::{PinMode, Pins, Sources},
@@ -22,7 +22,7 @@ pub struct Workspace {
     pub build_root: Utf8PathBuf,
 }
 
-words!(Venue { Local = "local", Slurm = "slurm" });
+words!(Executor { Local = "local", Slurm = "slurm" });
 
 /// Which variants, and what the command line changes in them.
 #[derive(Clone, Default)]
@@ -157,7 +157,7 @@ impl Workspace {
         selection: &Selection,
         options: &Options,
         mode: PinMode,
-        venue: Venue,
+        executor: Executor,
         events: Events,
     ) -> Result<()> {
         let size_limit = self.size_limit()?;
@@ -166,7 +166,7 @@ impl Workspace {
         }
         let plan = self.plan(selection, options, &|_| mode, events)?;
         events(Event::Planned(plan.outline()));
-        if venue == Venue::Slurm && options.until != Phase::Fetch {
+        if executor == Executor::Slurm && options.until != Phase::Fetch {
             // What this machine lacks, the nodes may have.
             return self.run(&plan, options, events).execute_on_slurm(
                 &self.manifest,
@@ -188,7 +188,7 @@ impl Workspace {
         }
         self.run(&plan, options, events).execute(&|| match self
             .store
-            .collect(Limits { size: size_limit, age: None }, false)
+            .gc(Limits { size: size_limit, age: None }, false)
         {
             Ok(removed) if removed.is_empty() => {}
             Ok(removed) => events(Event::Note(format!(
@@ -236,11 +236,12 @@ fn pull_images(
     {
         let settings = &package.settings;
         let is_for_tests = matches!(planner.until, Phase::Fetch | Phase::Test);
-        for way in std::iter::once(Way::to_build(settings))
-            .chain(is_for_tests.then(|| Way::to_test(settings)))
+        for launcher in std::iter::once(Launcher::to_build(settings))
+            .chain(is_for_tests.then(|| Launcher::to_test(settings)))
         {
-            let Some((container, Ok(outside))) =
-                way.container.map(|container| (container, planner.outside(settings, way)))
+            let Some((container, Ok(outside))) = launcher
+                .container
+                .map(|container| (container, planner.outside(settings, launcher)))
             else {
                 continue;
             };

@@ -3,7 +3,7 @@
 use super::{Ending, Global, current_folder};
 use crate::{
     config::Overrides,
-    engine::{Selection, Venue, Workspace},
+    engine::{Executor, Selection, Workspace},
     files,
     model::{Error, Phase, Result, Word},
     plan::Plan,
@@ -20,7 +20,7 @@ use std::io::Write;
 
 #[derive(Args)]
 #[command(next_help_heading = "Selection")]
-pub struct Selecting {
+pub struct SelectionArgs {
     /// Presets and variables joined by `+`, as in clang+asan+kokkos=4.5.01; repeat it for several
     /// variants
     #[arg(short, long = "preset", value_name = "VARIANT")]
@@ -61,7 +61,7 @@ pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
         .try_map(|word| W::from_word(&word).ok_or("it is not one of the choices"))
 }
 
-impl Selecting {
+impl SelectionArgs {
     pub fn selection(&self) -> Result<Selection> {
         let cwd = current_folder()?;
         let sources = self
@@ -101,7 +101,7 @@ impl Selecting {
 
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
-pub struct Running {
+pub struct RunArgs {
     /// The most jobs at once, over all builds and tests [default: the cores that this process may
     /// use]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
@@ -122,8 +122,8 @@ pub struct Running {
     #[arg(long)]
     push: bool,
     /// Where to build and test
-    #[arg(long = "on", value_name = "WHERE", default_value = "local", value_parser = word::<Venue>())]
-    venue: Venue,
+    #[arg(long = "on", value_name = "WHERE", default_value = "local", value_parser = word::<Executor>())]
+    executor: Executor,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     report: Option<Utf8PathBuf>,
@@ -137,11 +137,11 @@ pub struct Running {
 
 type Render = fn(&Ledger) -> String;
 
-impl Running {
+impl RunArgs {
     pub fn run(
         &self,
         global: &Global,
-        selecting: &Selecting,
+        selection_args: &SelectionArgs,
         until: Phase,
         tests: TestChoice,
     ) -> Result<Ending> {
@@ -165,10 +165,10 @@ impl Running {
         };
         let build = || {
             global.workspace()?.build(
-                &selecting.selection()?,
+                &selection_args.selection()?,
                 &options,
                 mode,
-                self.venue,
+                self.executor,
                 &|event| reporter.handle(event),
             )
         };

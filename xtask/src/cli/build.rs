@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Running, Selecting, word},
+    arguments::{RunArgs, SelectionArgs, word},
 };
 use crate::{
     model::{Phase, Result},
@@ -22,16 +22,16 @@ pub struct Build {
     #[arg(long)]
     require_tests: bool,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
     #[command(flatten)]
-    running: Running,
+    run_args: RunArgs,
 }
 
 impl Build {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        self.running.run(
+        self.run_args.run(
             global,
-            &self.selecting,
+            &self.selection_args,
             self.until,
             TestChoice { requires_tests: self.require_tests, ..TestChoice::default() },
         )

@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Selecting, output_file},
+    arguments::{SelectionArgs, output_file},
     current_folder, print, print_json,
 };
 use crate::{
@@ -47,15 +47,15 @@ pub enum Cache {
         #[arg(long)]
         locked: bool,
         #[command(flatten)]
-        selecting: Selecting,
+        selection_args: SelectionArgs,
     },
     /// Write the chosen variants' built dependencies to the remote cache
-    Push(Selecting),
+    Push(SelectionArgs),
     /// Write the chosen variants' built dependencies and their sources to one file
     Export {
         file: String,
         #[command(flatten)]
-        selecting: Selecting,
+        selection_args: SelectionArgs,
     },
     /// Add what an exported file holds to the store
     Import { file: String },
@@ -76,10 +76,8 @@ impl Cache {
                         |workspace| workspace.size_limit(),
                     )
                 };
-                let removed = store.collect(
-                    Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age },
-                    dry_run,
-                )?;
+                let removed = store
+                    .gc(Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age }, dry_run)?;
                 if !removed.is_empty() {
                     print(table(&removed))?;
                 }
@@ -89,8 +87,8 @@ impl Cache {
                 ));
                 Ok(None)
             }
-            Self::Key { locked, selecting } => {
-                let (_, plan) = selecting.with_keys(
+            Self::Key { locked, selection_args } => {
+                let (_, plan) = selection_args.with_keys(
                     global,
                     &options,
                     if locked { PinMode::Locked } else { PinMode::Add },
@@ -99,18 +97,19 @@ impl Cache {
                     plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
                 print(Digest::of_parts(keys).short())
             }
-            Self::Push(selecting) => {
-                let (workspace, plan) = selecting.with_keys(global, &options, PinMode::Look)?;
+            Self::Push(selection_args) => {
+                let (workspace, plan) =
+                    selection_args.with_keys(global, &options, PinMode::Look)?;
                 workspace
                     .run(&plan, &options, &events)
                     .push(workspace.required_remote(false)?)
                     .map(|()| None)
             }
-            Self::Export { file, selecting } => {
+            Self::Export { file, selection_args } => {
                 // Sources can be carried even where nothing can be built.
                 let (file, workspace) = (output_file(&file)?, global.workspace()?);
                 let plan = workspace.plan(
-                    &selecting.selection()?,
+                    &selection_args.selection()?,
                     &options,
                     &|_| PinMode::Add,
                     &events,

@@ -1,9 +1,9 @@
-use super::{Ending, Global, arguments::Selecting, current_folder, print};
+use super::{Ending, Global, arguments::SelectionArgs, current_folder, print};
 use crate::{
     config::FILE_NAME,
     engine::{Selection, Workspace},
     files, host,
-    model::{Error, ErrorKind, Events, Freshness, Phase, Result, Site},
+    model::{EnvSpec, Error, ErrorKind, Events, Phase, ProbeLifetime, Result},
     report,
     run::Options,
     source::PinMode,
@@ -36,14 +36,14 @@ pub struct Doctor {
     #[arg(long, value_name = "MANAGER", value_parser = ["apt", "dnf", "brew"])]
     packages: Option<String>,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Doctor {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let selection = self.selecting.selection()?;
+        let selection = self.selection_args.selection()?;
         if let Some(manager) = &self.packages {
-            let (_, plan) = self.selecting.look(global, &Options::until(Phase::Install))?;
+            let (_, plan) = self.selection_args.look(global, &Options::until(Phase::Install))?;
             let names: BTreeSet<_> = plan
                 .variants
                 .iter()
@@ -136,7 +136,7 @@ fn problems(workspace: &Workspace, variant: &str, selection: &Selection) -> Vec<
 }
 
 fn machine(workspace: &Workspace) -> Result<String> {
-    let (facts, here) = (&workspace.facts, workspace.facts.enter(&Site::default())?);
+    let (facts, here) = (&workspace.facts, workspace.facts.enter(&EnvSpec::default())?);
     let memory = host::available_memory()
         .map(|bytes| format!(", {} of memory free", bytesize::ByteSize(bytes)))
         .unwrap_or_default();
@@ -154,7 +154,7 @@ fn machine(workspace: &Workspace) -> Result<String> {
     let gpus = facts.output(
         &here,
         &["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"],
-        Freshness::EveryRun,
+        ProbeLifetime::EveryRun,
     );
     rows.extend(
         gpus.iter().flat_map(|table| table.lines()).map(|gpu| vec!["GPU".into(), gpu.into()]),

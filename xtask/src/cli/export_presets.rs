@@ -1,6 +1,6 @@
-use super::{Ending, Global, arguments::Selecting};
+use super::{Ending, Global, arguments::SelectionArgs};
 use crate::{
-    engine::Venue,
+    engine::Executor,
     interop,
     model::{Event, Phase, Result},
     run::Options,
@@ -15,12 +15,12 @@ use crate::{
 )]
 pub struct ExportPresets {
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl ExportPresets {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (workspace, mut selection) = (global.workspace()?, self.selecting.selection()?);
+        let (workspace, mut selection) = (global.workspace()?, self.selection_args.selection()?);
         let needs =
             interop::needed_by_exports(&workspace.resolve(&selection)?, &selection.overrides.only)?;
         if !needs.is_empty() {
@@ -32,7 +32,7 @@ impl ExportPresets {
                 ..Options::until(Phase::Install)
             };
             let ending = workspace
-                .build(&selection, &options, PinMode::Add, Venue::Local, &|event| {
+                .build(&selection, &options, PinMode::Add, Executor::Local, &|event| {
                     reporter.handle(event)
                 })
                 .err();
@@ -41,7 +41,7 @@ impl ExportPresets {
             }
         }
         let (options, events) = (Options::until(Phase::Test), global.events());
-        let (workspace, plan) = self.selecting.look(global, &options)?;
+        let (workspace, plan) = self.selection_args.look(global, &options)?;
         plan.variants
             .iter()
             .flat_map(|variant| &variant.problems)

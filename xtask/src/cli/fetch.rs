@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Running, Selecting},
+    arguments::{RunArgs, SelectionArgs},
 };
 use crate::{
     model::{Phase, Result},
@@ -11,13 +11,13 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Fetch {
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
     #[command(flatten)]
-    running: Running,
+    run_args: RunArgs,
 }
 
 impl Fetch {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        self.running.run(global, &self.selecting, Phase::Fetch, TestChoice::default())
+        self.run_args.run(global, &self.selection_args, Phase::Fetch, TestChoice::default())
     }
 }

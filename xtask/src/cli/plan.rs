@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Selecting, word},
+    arguments::{SelectionArgs, word},
     print, print_json,
 };
 use crate::{
@@ -28,13 +28,14 @@ pub struct Plan {
     #[arg(long, conflicts_with = "json")]
     graph: bool,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Plan {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let options = Options { jobs: self.jobs.map(usize::from), ..Options::until(self.until) };
-        let ((workspace, plan), events) = (self.selecting.look(global, &options)?, global.events());
+        let ((workspace, plan), events) =
+            (self.selection_args.look(global, &options)?, global.events());
         plan.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
         if self.graph {
             return print(report::plan_graph(&plan));

@@ -1,8 +1,8 @@
-use super::{Ending, Global, arguments::Selecting, current_folder};
+use super::{Ending, Global, arguments::SelectionArgs, current_folder};
 use crate::{
     model::{Error, Event, Phase, Result},
     process,
-    run::{Options, Prospect},
+    run::{ExpectedWork, Options},
 };
 use std::io::IsTerminal;
 
@@ -15,13 +15,13 @@ pub struct Run {
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let (options, events) = (Options::until(Phase::Test), global.events());
-        let (workspace, plan) = self.selecting.look(global, &options)?;
+        let (workspace, plan) = self.selection_args.look(global, &options)?;
         let ([variant], Some(last)) = (&plan.variants[..], plan.units.len().checked_sub(1)) else {
             return Err(Error::input("`run` needs one variant, with a package in it")
                 .help("give one `--preset`"));
@@ -29,10 +29,9 @@ impl Run {
         let run = workspace.run(&plan, &options, &events);
         run.write_support_files()?;
         let forecasts = run.forecast();
-        if forecasts
-            .iter()
-            .any(|forecast| matches!(forecast.prospect, Prospect::Build | Prospect::Unknown))
-        {
+        if forecasts.iter().any(|forecast| {
+            matches!(forecast.expected_work, ExpectedWork::Build | ExpectedWork::Unknown)
+        }) {
             events(Event::Warning(
                 Error::input(format!("`{}` isn't built as it is now set", variant.name))
                     .help("run `xtask build` with the same presets"),

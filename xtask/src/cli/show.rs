@@ -1,4 +1,4 @@
-use super::{Ending, Global, arguments::Selecting, print, print_json};
+use super::{Ending, Global, arguments::SelectionArgs, print, print_json};
 use crate::{
     config::{Leaf, Package, Variant},
     model::Result,
@@ -14,12 +14,12 @@ pub struct Show {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Show {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let selection = self.selecting.selection()?;
+        let selection = self.selection_args.selection()?;
         let (variants, only) =
             (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
         variants.iter().try_for_each(|variant| Planner::check(variant).map(drop))?;

@@ -1,9 +1,9 @@
 use super::{Ending, Global, current_folder};
 use crate::{
-    engine::{Selection, Venue, Workspace},
+    engine::{Executor, Selection, Workspace},
     files,
     model::{Error, Event, Result},
-    run::{Message, Order},
+    run::{JobRequest, Message},
     source::PinMode,
 };
 use camino::Utf8PathBuf;
@@ -12,15 +12,15 @@ use std::sync::{Mutex, PoisonError};
 /// What `--on slurm` runs on a node
 #[derive(clap::Args)]
 pub struct SlurmJob {
-    order: Utf8PathBuf,
+    request: Utf8PathBuf,
 }
 
 impl SlurmJob {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let Order { manifest, manifest_digest, variant, overrides, options } =
-            files::read_json(&self.order)
-                .ok_or_else(|| Error::input(format!("{} can't be read", self.order)))?;
-        let (reporter, file) = (global.reporter(), Message::file_for(&self.order));
+        let JobRequest { manifest, manifest_digest, variant, overrides, options } =
+            files::read_json(&self.request)
+                .ok_or_else(|| Error::input(format!("{} can't be read", self.request)))?;
+        let (reporter, file) = (global.reporter(), Message::file_for(&self.request));
         // The lock keeps lines whole. A lost one could be a failure, so after it the job has no
         // last word.
         let sent = Mutex::new(Ok(()));
@@ -42,7 +42,7 @@ impl SlurmJob {
                     .help("submit it again"));
             }
             // The submitting process has pinned every source.
-            workspace.build(&selection, &options, PinMode::Look, Venue::Local, &events)
+            workspace.build(&selection, &options, PinMode::Look, Executor::Local, &events)
         };
         let ending = build().err();
         sent.into_inner().unwrap_or_else(PoisonError::into_inner)?;

@@ -1,6 +1,6 @@
 use super::{
     Ending, Global,
-    arguments::{Running, Selecting},
+    arguments::{RunArgs, SelectionArgs},
 };
 use crate::{
     driver::ctest::Filters,
@@ -43,9 +43,9 @@ pub struct Test {
     #[arg(last = true, value_name = "CTEST ARGS")]
     ctest_args: Vec<String>,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
     #[command(flatten)]
-    running: Running,
+    run_args: RunArgs,
 }
 
 fn regex(text: &str) -> std::result::Result<String, String> {
@@ -71,6 +71,6 @@ impl Test {
             repeat: self.repeat as usize,
             ctest_args: self.ctest_args,
         };
-        self.running.run(global, &self.selecting, Phase::Test, choice)
+        self.run_args.run(global, &self.selection_args, Phase::Test, choice)
     }
 }

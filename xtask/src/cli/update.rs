@@ -1,4 +1,4 @@
-use super::{Ending, Global, arguments::Selecting};
+use super::{Ending, Global, arguments::SelectionArgs};
 use crate::{
     model::{Error, Phase, Result},
     run::Options,
@@ -12,7 +12,7 @@ pub struct Update {
     #[arg(value_name = "PACKAGE")]
     packages: Vec<String>,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Update {
@@ -30,7 +30,7 @@ impl Update {
             }
         };
         let plan = workspace.plan(
-            &self.selecting.selection()?,
+            &self.selection_args.selection()?,
             &Options::until(Phase::Fetch),
             &mode,
             &global.events(),

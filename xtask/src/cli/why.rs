@@ -1,9 +1,9 @@
-use super::{Ending, Global, arguments::Selecting, print, print_json};
+use super::{Ending, Global, arguments::SelectionArgs, print, print_json};
 use crate::{
     model::{Error, Phase, Result},
     plan::Unit,
     report,
-    run::{Forecast, Options, Prospect},
+    run::{ExpectedWork, Forecast, Options},
 };
 use serde_json::json;
 
@@ -18,13 +18,13 @@ pub struct Why {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selecting: Selecting,
+    selection_args: SelectionArgs,
 }
 
 impl Why {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let options = Options::until(Phase::Install);
-        let (workspace, plan) = self.selecting.look(global, &options)?;
+        let (workspace, plan) = self.selection_args.look(global, &options)?;
         let forecasts = workspace.run(&plan, &options, &global.events()).forecast();
         let found: Vec<_> = plan
             .units
@@ -59,16 +59,16 @@ impl Why {
 }
 
 fn account(label: &str, unit: &Unit, forecast: &Forecast) -> String {
-    let verdict = match (forecast.prospect, &forecast.reason) {
-        (Prospect::Cached, _) => format!("is cached in {}", forecast.folders().prefix),
-        (Prospect::Incremental, _) => "is configured, and would be built incrementally".into(),
-        (Prospect::Unknown, reason) => {
+    let verdict = match (forecast.expected_work, &forecast.reason) {
+        (ExpectedWork::Cached, _) => format!("is cached in {}", forecast.folders().prefix),
+        (ExpectedWork::Incremental, _) => "is configured, and would be built incrementally".into(),
+        (ExpectedWork::Unknown, reason) => {
             format!(
                 "can't be judged yet: {}; `xtask fetch` pins it",
                 reason.as_deref().unwrap_or_default()
             )
         }
-        (Prospect::Build, reason) => {
+        (ExpectedWork::Build, reason) => {
             format!(
                 "would be built: {}",
                 reason.as_deref().unwrap_or("there is no earlier build of it")
@@ -95,7 +95,7 @@ pub fn document(plan: &crate::plan::Plan, found: &[(&Unit, &Forecast)]) -> serde
             "name": unit.package.name,
             "variants": unit.variants.iter().map(|index| &plan.variants[*index].name).collect::<Vec<_>>(),
             "key": unit.shown_key(),
-            "prospect": forecast.prospect,
+            "prospect": forecast.expected_work,
             "reason": forecast.reason,
             "inputs": forecast.inputs,
             "nearest": forecast.nearest.as_ref().map(|(name, changes)| json!({ "name": name, "changes": changes })),

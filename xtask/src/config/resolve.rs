@@ -196,18 +196,18 @@ impl Variant {
     }
 
     /// For each package, all that it needs, directly or not.
-    pub fn beneath(&self) -> BTreeMap<String, BTreeSet<String>> {
-        let mut beneath: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    pub fn transitive_deps(&self) -> BTreeMap<String, BTreeSet<String>> {
+        let mut transitive_deps: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for package in &self.packages {
             let all = package
                 .needs
                 .iter()
-                .flat_map(|(name, _)| beneath[name].iter().chain([name]))
+                .flat_map(|(name, _)| transitive_deps[name].iter().chain([name]))
                 .cloned()
                 .collect();
-            beneath.insert(package.name.clone(), all);
+            transitive_deps.insert(package.name.clone(), all);
         }
-        beneath
+        transitive_deps
     }
 
     fn check_mentions(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::{Additions, Context, Devices, Hint, gpu};
 use crate::{
     config::{FlagKind, Settings},
-    model::{Error, Freshness, Language, Result},
+    model::{Error, Language, ProbeLifetime, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fmt;
@@ -213,7 +213,8 @@ fn check_supported(
     version: &str,
 ) -> Result<()> {
     let ask = [nvcc.as_str(), "--list-gpu-code"];
-    let Some(listing) = context.facts.output(context.environment, &ask, Freshness::WhileUnchanged)
+    let Some(listing) =
+        context.facts.output(context.environment, &ask, ProbeLifetime::WhileUnchanged)
     else {
         return Ok(());
     };

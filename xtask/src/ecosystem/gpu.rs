@@ -2,7 +2,7 @@
 
 use crate::{
     config::GpuVendor,
-    model::{Environment, Facts, Freshness},
+    model::{Environment, Facts, ProbeLifetime},
 };
 
 pub struct Gpu {
@@ -20,7 +20,7 @@ pub const VISIBLE_DEVICES: [&str; 2] = [NVIDIA_VISIBLE, AMD_VISIBLE];
 /// Those that the user has left visible.
 pub fn nvidia(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let query = ["nvidia-smi", "--query-gpu=index,compute_cap,uuid", "--format=csv,noheader"];
-    let table = facts.output(environment, &query, Freshness::EveryRun).unwrap_or_default();
+    let table = facts.output(environment, &query, ProbeLifetime::EveryRun).unwrap_or_default();
     let rows: Vec<Vec<&str>> =
         table.lines().map(|row| row.split(',').map(str::trim).collect()).collect();
     let rows: Vec<_> =
@@ -44,7 +44,7 @@ pub fn amd(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let programs = ["rocm_agent_enumerator", "/opt/rocm/bin/rocm_agent_enumerator", "amdgpu-arch"];
     let listing = programs
         .iter()
-        .find_map(|program| facts.output(environment, &[program], Freshness::EveryRun))
+        .find_map(|program| facts.output(environment, &[program], ProbeLifetime::EveryRun))
         .unwrap_or_default();
     let archs =
         listing.lines().map(str::trim).filter(|arch| arch.starts_with("gfx") && *arch != "gfx000");
@@ -61,7 +61,7 @@ pub fn has_gpu(facts: &dyn Facts, environment: &Environment, vendor: GpuVendor) 
         GpuVendor::Amd => !amd(facts, environment).is_empty(),
         GpuVendor::Intel => {
             let intel = ["sh", "-c", "grep -qs 0x8086 /sys/class/drm/renderD*/device/vendor"];
-            facts.output(environment, &intel, Freshness::EveryRun).is_some()
+            facts.output(environment, &intel, ProbeLifetime::EveryRun).is_some()
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Additions, Context, Devices, gpu};
 use crate::{
     config::FlagKind,
-    model::{Error, Freshness, Language, Result},
+    model::{Error, Language, ProbeLifetime, Result},
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
@@ -40,7 +40,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
             "hip",
             "/dev/null",
         ];
-        context.facts.output(context.environment, &probe, Freshness::WhileUnchanged).is_some()
+        context.facts.output(context.environment, &probe, ProbeLifetime::WhileUnchanged).is_some()
     };
     match archs.iter().find(|arch| !takes(arch)) {
         Some(arch) => {

@@ -90,7 +90,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
 /// Kokkos's headers change with the standard, so it and all above it must agree.
 fn shared_standard(context: &Context, kokkos: &Package) -> Result<Option<u32>> {
     let is_above = |package: &&Package| {
-        package.name == kokkos.name || context.beneath[&package.name].contains(&kokkos.name)
+        package.name == kokkos.name || context.transitive_deps[&package.name].contains(&kokkos.name)
     };
     let mut chosen = context
         .variant

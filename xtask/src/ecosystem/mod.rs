@@ -42,7 +42,7 @@ pub struct Context<'a> {
     pub package: &'a Package,
     pub variant: &'a Variant,
     /// For each package of the variant, all those beneath it.
-    pub beneath: &'a BTreeMap<String, BTreeSet<String>>,
+    pub transitive_deps: &'a BTreeMap<String, BTreeSet<String>>,
     pub compilers: &'a BTreeMap<Language, Arc<Compiler>>,
     pub facts: &'a dyn Facts,
     pub environment: &'a Environment,
@@ -167,11 +167,14 @@ impl<'a> Context<'a> {
 
     /// The package of this kind that it builds against.
     fn needed(&self, kind: Kind) -> Option<&'a Package> {
-        let beneath = self.beneath.get(&self.package.name).filter(|beneath| !beneath.is_empty())?;
+        let transitive_deps = self
+            .transitive_deps
+            .get(&self.package.name)
+            .filter(|transitive_deps| !transitive_deps.is_empty())?;
         self.variant
             .packages
             .iter()
-            .find(|package| package.kind == kind && beneath.contains(&package.name))
+            .find(|package| package.kind == kind && transitive_deps.contains(&package.name))
     }
 
     fn problem(&self, setting: &str, message: impl Into<String>, help: impl Into<String>) -> Error {

@@ -1,7 +1,7 @@
 //! MPI: compiler wrappers and a launcher that all come from one install.
 
 use super::{Additions, Context};
-use crate::model::{Error, Freshness, Result, Version, shell_quote};
+use crate::model::{Error, ProbeLifetime, Result, Version, shell_quote};
 use camino::Utf8PathBuf;
 
 struct Implementation {
@@ -114,7 +114,7 @@ fn find(context: &Context, choice: &str) -> Result<Install> {
         let banner = context.facts.output(
             context.environment,
             &[launcher.as_str(), "--version"],
-            Freshness::WhileUnchanged,
+            ProbeLifetime::WhileUnchanged,
         )?;
         Some(Install { folder, suffix, banner })
     };

@@ -7,7 +7,7 @@ use crate::{
         Sanitizer::{self, Address, Leak, Memory, Thread, Undefined},
         Variant,
     },
-    model::{Compiler, Error, Freshness, Language, Result, Role, Template, Word},
+    model::{Compiler, Error, Language, ProbeLifetime, Result, Role, Template, Word},
 };
 use camino::Utf8Path;
 use std::collections::{BTreeMap, BTreeSet};
@@ -201,7 +201,7 @@ fn check_libraries(context: &Context) -> Result<()> {
             .output(
                 context.environment,
                 &[&empty_program, flags].concat(),
-                Freshness::WhileUnchanged,
+                ProbeLifetime::WhileUnchanged,
             )
             .is_some()
     };
@@ -364,5 +364,5 @@ fn needs_fixed_layout(context: &Context, compiler: &Compiler) -> bool {
     let probe = ["setarch", std::env::consts::ARCH, "-R", "true"];
     is_old
         && bits.is_none_or(|bits| bits > 28)
-        && context.facts.output(context.environment, &probe, Freshness::EveryRun).is_some()
+        && context.facts.output(context.environment, &probe, ProbeLifetime::EveryRun).is_some()
 }

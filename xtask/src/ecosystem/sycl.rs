@@ -3,7 +3,7 @@
 use super::{Additions, Context};
 use crate::{
     config::{FlagKind, Kind, Settings, SyclImplementation},
-    model::{Error, Freshness, Language, Result, Role, Template},
+    model::{Error, Language, ProbeLifetime, Result, Role, Template},
 };
 use camino::Utf8Path;
 
@@ -158,7 +158,7 @@ fn dpcpp(context: &Context, additions: &mut Additions) -> Result<()> {
     }
     let Some(compiler) = context.cxx() else { return Ok(()) };
     let probe = [compiler.argv[0].as_str(), "-fsycl", "-###", "-c", "-x", "c++", "/dev/null"];
-    if context.facts.output(context.environment, &probe, Freshness::WhileUnchanged).is_none() {
+    if context.facts.output(context.environment, &probe, ProbeLifetime::WhileUnchanged).is_none() {
         let help = "use the `dpcpp` preset with no other toolchain after it, or name DPC++'s clang++ in a toolchain";
         return Err(context.problem(
             "toolchain",

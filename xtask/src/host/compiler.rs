@@ -2,7 +2,8 @@
 
 use super::{Host, output_of, probes};
 use crate::model::{
-    Compiler, Digest, Environment, Error, Facts, Freshness, Language, Result, Version, shell_join,
+    Compiler, Digest, Environment, Error, Facts, Language, ProbeLifetime, Result, Version,
+    shell_join,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeMap;
@@ -144,12 +145,12 @@ pub fn native_cpu(host: &Host, environment: &Environment, compiler: &[String]) -
                 .map(String::as_str)
                 .chain([flag, "-dM", "-E", "-x", "c++", "/dev/null"])
                 .collect();
-            host.output(environment, &argv, Freshness::EveryRun)
+            host.output(environment, &argv, ProbeLifetime::EveryRun)
         });
     // A compiler that can't say is taken to use all that the CPU has.
     let features = "grep -m 2 -E '^(flags|Features|cpu|CPU part)\\s*:' /proc/cpuinfo || sysctl -n machdep.cpu.brand_string";
     let text = macros
-        .or_else(|| host.output(environment, &["sh", "-c", features], Freshness::EveryRun))
+        .or_else(|| host.output(environment, &["sh", "-c", features], ProbeLifetime::EveryRun))
         .unwrap_or_default();
     let mut lines: Vec<&str> = text.lines().collect();
     lines.sort_unstable();

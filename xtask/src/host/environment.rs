@@ -2,7 +2,7 @@
 //! modules and setup.
 
 use crate::{
-    model::{Command, Environment, Error, Result, Site},
+    model::{Command, EnvSpec, Environment, Error, Result},
     process,
 };
 use camino::Utf8PathBuf;
@@ -34,7 +34,7 @@ const REMOVED: [&str; 19] = [
     "GIT_INDEX_FILE",
 ];
 
-pub fn enter(site: &Site, id: usize) -> Result<Environment> {
+pub fn enter(spec: &EnvSpec, id: usize) -> Result<Environment> {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
@@ -43,19 +43,19 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
         .into_iter()
         .filter(|name| variables.contains_key(*name))
         .map(|name| (name.to_owned(), None));
-    let changes = removed.chain(site.env.clone()).collect();
+    let changes = removed.chain(spec.env.clone()).collect();
     let mut environment =
-        Environment { id, wrapper: site.wrapper.clone(), changes, ..Environment::default() };
+        Environment { id, wrapper: spec.wrapper.clone(), changes, ..Environment::default() };
 
     for folder in environment.container().iter().flat_map(|container| &container.to_make) {
         // Docker would make a missing one as root.
         fs_err::create_dir_all(folder)?;
     }
-    if !site.modules.is_empty() || site.setup.is_some() {
-        let setup = site.setup.as_ref().map_or("", |file| file.as_str());
+    if !spec.modules.is_empty() || spec.setup.is_some() {
+        let setup = spec.setup.as_ref().map_or("", |file| file.as_str());
         let command = environment
             .command(["bash", "-c", include_str!("activate.sh"), "activate", setup])
-            .args(&site.modules);
+            .args(&spec.modules);
         let answer = ask(
             &command,
             "setting up the toolchain",
@@ -67,7 +67,7 @@ pub fn enter(site: &Site, id: usize) -> Result<Environment> {
         })?;
         environment.variables = parse(after);
         activate(&mut environment, &parse(before));
-    } else if site.wrapper.is_some() {
+    } else if spec.wrapper.is_some() {
         let command = environment.command(["sh", "-c", r"printf '\0@@before\0'; env -0"]);
         let (doing, help) = match environment.container() {
             Some(_) => (

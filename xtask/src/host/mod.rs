@@ -12,8 +12,8 @@ pub use resources::{available_memory, default_jobs};
 use crate::{
     files,
     model::{
-        Compiler, ContainerEngine, Environment, Facts, Freshness, Image, Language, Result, Site,
-        Word,
+        Compiler, ContainerEngine, EnvSpec, Environment, Facts, Image, Language, ProbeLifetime,
+        Result, Word,
     },
     process::{self, Exit},
     store::Store,
@@ -30,7 +30,7 @@ pub struct Host {
     store: Store,
     root: Utf8PathBuf,
     probes: Probes,
-    environments: Memo<Site, Result<Arc<Environment>>>,
+    environments: Memo<EnvSpec, Result<Arc<Environment>>>,
     programs: Memo<(usize, String), Option<Utf8PathBuf>>,
     outputs: Memo<(usize, Vec<String>), Option<String>>,
     compilers: Memo<(usize, Language, Vec<String>), Result<Arc<Compiler>>>,
@@ -58,7 +58,7 @@ impl Host {
         Self {
             store: store.clone(),
             root: root.into(),
-            probes: Probes::open(store.memory("probes")),
+            probes: Probes::open(store.host_cache_file("probes")),
             environments: Memo::new(),
             programs: Memo::new(),
             outputs: Memo::new(),
@@ -76,8 +76,8 @@ fn output_of(environment: &Environment, argv: &[impl ToString + Clone]) -> Optio
 }
 
 impl Facts for Host {
-    fn enter(&self, site: &Site) -> Result<Arc<Environment>> {
-        self.environments.get(site.clone(), |id| environment::enter(site, id).map(Arc::new))
+    fn enter(&self, spec: &EnvSpec) -> Result<Arc<Environment>> {
+        self.environments.get(spec.clone(), |id| environment::enter(spec, id).map(Arc::new))
     }
 
     fn program(&self, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
@@ -100,7 +100,7 @@ impl Facts for Host {
         &self,
         environment: &Environment,
         argv: &[&str],
-        freshness: Freshness,
+        lifetime: ProbeLifetime,
     ) -> Option<String> {
         let program = self.program(environment, argv.first()?)?;
         let argv: Vec<String> = std::iter::once(program.as_str())
@@ -109,8 +109,10 @@ impl Facts for Host {
             .collect();
         self.outputs.get((environment.id, argv.clone()), |_| {
             let ask = || Some((output_of(environment, &argv)?, vec![program.clone()]));
-            match freshness {
-                Freshness::WhileUnchanged if probes::speaks_for_itself(environment, &program) => {
+            match lifetime {
+                ProbeLifetime::WhileUnchanged
+                    if probes::speaks_for_itself(environment, &program) =>
+                {
                     self.probes.recall(&argv, ask)
                 }
                 _ => ask().map(|(output, _)| output),

@@ -5,7 +5,7 @@ use crate::{
     driver::cmake,
     files,
     model::{Error, Event, Result, UnitId},
-    run::{Handover, Run},
+    run::{ExportedProject, Run},
 };
 use camino::Utf8Path;
 use serde_json::{Map, Value, json};
@@ -55,7 +55,7 @@ pub fn export_presets(run: Run) -> Result<()> {
         return Err(Error::input("no project of the chosen variants lies in a local folder")
             .help("give one a `path`"));
     }
-    let handovers = run.hand_over()?;
+    let exported_projects = run.export_projects()?;
     for (folder, units) in by_folder {
         let file = folder.join(USER_PRESETS_FILE);
         let taken = CMakePresets::read(folder, run.root)?.own_names;
@@ -85,7 +85,9 @@ pub fn export_presets(run: Run) -> Result<()> {
                 name.insert_str(0, "xtask-");
             }
             let mark = json!({ VENDOR: { "variant": variant, "project": project } });
-            for (list, preset) in LISTS.into_iter().zip(presets(&name, &mark, &handovers[&id])) {
+            for (list, preset) in
+                LISTS.into_iter().zip(presets(&name, &mark, &exported_projects[&id]))
+            {
                 if let Value::Array(items) = document.entry(list).or_insert(json!([])) {
                     let is_replaced = |old: &Value| {
                         old["vendor"].get(VENDOR).is_some()
@@ -94,7 +96,7 @@ pub fn export_presets(run: Run) -> Result<()> {
                     let place = items.iter().position(is_replaced).unwrap_or(items.len());
                     if list == LISTS[0] && items.get(place) != preset.as_ref() {
                         // Its cache would keep the old dependencies, flags and options.
-                        cmake::forget_configuration(&handovers[&id].build)?;
+                        cmake::forget_configuration(&exported_projects[&id].build)?;
                     }
                     items.retain(|old| !is_replaced(old));
                     items.splice(place..place, preset);
@@ -109,7 +111,7 @@ pub fn export_presets(run: Run) -> Result<()> {
 }
 
 /// One for each of `LISTS`.
-fn presets(name: &str, mark: &Value, handover: &Handover) -> [Option<Value>; 3] {
+fn presets(name: &str, mark: &Value, exported_project: &ExportedProject) -> [Option<Value>; 3] {
     let inert = |text: &str| Value::from(text.replace('$', "${dollar}"));
     let environment = |variables: &BTreeMap<String, String>| {
         variables.iter().map(|(name, value)| (name.clone(), inert(value))).collect::<Map<_, _>>()
@@ -126,17 +128,17 @@ fn presets(name: &str, mark: &Value, handover: &Handover) -> [Option<Value>; 3] 
         "name": name,
         "description": "Written by `xtask export-presets`",
         "vendor": mark,
-        "generator": handover.generator,
-        "binaryDir": inert(handover.build.as_str()),
-        "cacheVariables": handover.options.iter().map(variable).collect::<Map<_, _>>(),
-        "environment": environment(&handover.env),
+        "generator": exported_project.generator,
+        "binaryDir": inert(exported_project.build.as_str()),
+        "cacheVariables": exported_project.options.iter().map(variable).collect::<Map<_, _>>(),
+        "environment": environment(&exported_project.env),
     });
-    let later = json!({ "name": name, "vendor": mark, "configurePreset": name, "configuration": handover.build_type });
+    let later = json!({ "name": name, "vendor": mark, "configurePreset": name, "configuration": exported_project.build_type });
     let mut build = later.clone();
-    if !handover.targets.is_empty() {
-        build["targets"] = handover.targets.iter().map(|target| inert(target)).collect();
+    if !exported_project.targets.is_empty() {
+        build["targets"] = exported_project.targets.iter().map(|target| inert(target)).collect();
     }
-    let test = handover.tests.as_ref().map(|tests| {
+    let test = exported_project.tests.as_ref().map(|tests| {
         let mut test = later;
         let unset = tests.without_env.iter().map(|name| (name.clone(), Value::Null));
         test["environment"] = unset.chain(environment(&tests.env)).collect();

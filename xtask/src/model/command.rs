@@ -13,7 +13,7 @@ pub struct Wrapper {
     pub cwd: Utf8PathBuf,
     /// What the wrapper itself is started with.
     pub env: EnvChanges,
-    pub container: Option<super::Enclosure>,
+    pub container: Option<super::ContainerSpec>,
 }
 
 #[derive(Clone, Debug, Default)]

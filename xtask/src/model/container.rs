@@ -27,7 +27,7 @@ pub enum UserMapping {
 
 /// What is special about a wrapper that starts a container.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Enclosure {
+pub struct ContainerSpec {
     /// For keys: all that decides what is inside, and no path of this machine.
     pub identity: String,
     /// Folders to be mounted that may not exist yet.

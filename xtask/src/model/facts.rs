@@ -1,7 +1,7 @@
 //! What planning may ask about the machine. `host` answers.
 
 use super::{
-    Command, ContainerEngine, Digest, Enclosure, EnvChanges, Image, Language, Result, Version,
+    Command, ContainerEngine, ContainerSpec, Digest, EnvChanges, Image, Language, Result, Version,
     Wrapper,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 /// How to reach the place where a package's commands run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct EnvSpec {
     pub wrapper: Option<Wrapper>,
     pub env: EnvChanges,
     pub modules: Vec<String>,
@@ -40,7 +40,7 @@ impl Environment {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub fn container(&self) -> Option<&Enclosure> {
+    pub fn container(&self) -> Option<&ContainerSpec> {
         self.wrapper.as_ref()?.container.as_ref()
     }
 
@@ -76,7 +76,7 @@ impl Compiler {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Freshness {
+pub enum ProbeLifetime {
     /// The answer is about the machine, such as its GPUs.
     EveryRun,
     /// The answer is about the program, such as its version.
@@ -84,7 +84,7 @@ pub enum Freshness {
 }
 
 pub trait Facts: Sync {
-    fn enter(&self, site: &Site) -> Result<Arc<Environment>>;
+    fn enter(&self, spec: &EnvSpec) -> Result<Arc<Environment>>;
 
     fn program(&self, environment: &Environment, name: &str) -> Option<Utf8PathBuf>;
 
@@ -93,7 +93,7 @@ pub trait Facts: Sync {
         &self,
         environment: &Environment,
         argv: &[&str],
-        freshness: Freshness,
+        lifetime: ProbeLifetime,
     ) -> Option<String>;
 
     /// What `--version` says.
@@ -101,7 +101,7 @@ pub trait Facts: Sync {
         Version::find(&self.output(
             environment,
             &[program, "--version"],
-            Freshness::WhileUnchanged,
+            ProbeLifetime::WhileUnchanged,
         )?)
     }
 

@@ -1,8 +1,8 @@
 //! A machine that exists only as data, so that planning can be tested without starting a process.
 
 use super::{
-    Compiler, ContainerEngine, Digest, Environment, Error, Facts, Freshness, Image, Language,
-    Result, Site, Version,
+    Compiler, ContainerEngine, Digest, EnvSpec, Environment, Error, Facts, Image, Language,
+    ProbeLifetime, Result, Version,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::BTreeMap, sync::Arc};
@@ -65,24 +65,24 @@ impl FakeFacts {
 }
 
 impl Facts for FakeFacts {
-    fn enter(&self, site: &Site) -> Result<Arc<Environment>> {
+    fn enter(&self, spec: &EnvSpec) -> Result<Arc<Environment>> {
         let mut variables = self.variables.clone();
-        for (name, value) in &site.env {
+        for (name, value) in &spec.env {
             match value {
                 Some(value) => variables.insert(name.clone(), value.clone()),
                 None => variables.remove(name),
             };
         }
         let mut activated = BTreeMap::new();
-        if !site.modules.is_empty() {
-            activated.insert("LOADEDMODULES".to_owned(), site.modules.join(":"));
+        if !spec.modules.is_empty() {
+            activated.insert("LOADEDMODULES".to_owned(), spec.modules.join(":"));
         }
-        let mut changes = site.env.clone();
+        let mut changes = spec.env.clone();
         for (name, value) in &activated {
             variables.insert(name.clone(), value.clone());
             changes.insert(name.clone(), Some(value.clone()));
         }
-        let wrapper = site.wrapper.clone();
+        let wrapper = spec.wrapper.clone();
         Ok(Arc::new(Environment {
             wrapper,
             variables,
@@ -99,7 +99,7 @@ impl Facts for FakeFacts {
 
     /// A program that exists accepts any arguments, and prints nothing unless it was given an
     /// output.
-    fn output(&self, environment: &Environment, argv: &[&str], _: Freshness) -> Option<String> {
+    fn output(&self, environment: &Environment, argv: &[&str], _: ProbeLifetime) -> Option<String> {
         let path = self.program(environment, argv.first()?)?;
         let first_argument = argv.get(1).copied().unwrap_or_default();
         if first_argument == "--version" {

@@ -16,14 +16,14 @@ mod version;
 mod words;
 
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
-pub use container::{ContainerEngine, Enclosure, Image, UserMapping};
+pub use container::{ContainerEngine, ContainerSpec, Image, UserMapping};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
 pub use event::{
     Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline,
     Verdict,
 };
-pub use facts::{Compiler, Environment, Facts, Freshness, Site};
+pub use facts::{Compiler, EnvSpec, Environment, Facts, ProbeLifetime};
 #[cfg(test)]
 pub use fake_facts::FakeFacts;
 pub use inputs::{Change, Inputs};

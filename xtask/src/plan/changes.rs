@@ -4,7 +4,7 @@ use crate::{config::Settings, model::Change};
 
 /// These act on a compilation without showing in its command line, which is all that a build tool
 /// compares.
-pub fn is_unseen(change: &Change) -> bool {
+pub fn requires_clean_build(change: &Change) -> bool {
     let (head, tail) = change.name.split_once('.').unwrap_or((&change.name, ""));
     match head {
         "env" => !tail.ends_with("FLAGS") || tail.starts_with("NVCC"),

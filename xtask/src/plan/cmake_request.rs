@@ -1,6 +1,6 @@
 //! The options and variables that a CMake package is configured with.
 
-use super::{flags, recipe::Ingredients};
+use super::{flags, recipe::PackageContext};
 use crate::{
     config::{CacheValue, FlagKind},
     driver::cmake,
@@ -19,7 +19,7 @@ pub struct CMakeRequest {
     pub toolchain_file: Option<Utf8PathBuf>,
 }
 
-impl Ingredients<'_> {
+impl PackageContext<'_> {
     pub fn cmake_request(
         &self,
         additions: &mut Additions,

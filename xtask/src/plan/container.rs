@@ -5,8 +5,8 @@ use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
     model::{
-        ContainerEngine, Enclosure, Environment, Error, Image, Inputs, Result, Site, UserMapping,
-        Wrapper, shell_join,
+        ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Image, Inputs, Result,
+        UserMapping, Wrapper, shell_join,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -35,14 +35,14 @@ impl Planner<'_> {
 
     /// Puts the site inside the container. If that fails, its wrapper is still as near to right as
     /// it can be.
-    pub(super) fn enclose(
+    pub(super) fn add_container(
         &self,
-        site: &mut Site,
+        spec: &mut EnvSpec,
         container: &Container,
         folders: &[Utf8PathBuf],
     ) -> Result<()> {
         let outside =
-            self.facts.enter(&Site { wrapper: site.wrapper.clone(), ..Site::default() })?;
+            self.facts.enter(&EnvSpec { wrapper: spec.wrapper.clone(), ..EnvSpec::default() })?;
         let engine = self.engine(&outside, container);
         let image = engine.clone().and_then(|engine| {
             self.facts.image(&outside, engine, &container.image)?.ok_or_else(|| {
@@ -56,8 +56,9 @@ impl Planner<'_> {
             })
         });
         let engine = engine.ok().or(container.engine).unwrap_or(ContainerEngine::Podman);
-        let (argv, enclosure) = self.command_line(engine, container, image.as_ref().ok(), folders);
-        let mut wrapper = site.wrapper.take().unwrap_or(Wrapper {
+        let (argv, container_spec) =
+            self.command_line(engine, container, image.as_ref().ok(), folders);
+        let mut wrapper = spec.wrapper.take().unwrap_or(Wrapper {
             argv: Vec::new(),
             cwd: self.root.into(),
             env: Default::default(),
@@ -74,17 +75,17 @@ impl Planner<'_> {
                 .any(|start| engine == ContainerEngine::Apptainer && rest.starts_with(start))
         };
         let steering = outside.variables.iter().filter(|(name, _)| is_steering(name));
-        let identity = steering.fold(enclosure.identity, |words, (name, value)| {
+        let identity = steering.fold(container_spec.identity, |words, (name, value)| {
             format!("{words} {name}={}", Inputs::variable(name, value))
         });
         wrapper.argv.extend(argv);
-        site.wrapper = Some(Wrapper {
-            container: Some(Enclosure { identity, run_verb_at, ..enclosure }),
+        spec.wrapper = Some(Wrapper {
+            container: Some(ContainerSpec { identity, run_verb_at, ..container_spec }),
             ..wrapper
         });
         for name in ecosystem::VISIBLE_DEVICES.into_iter().filter(|_| container.gpus.is_some()) {
             if let Some(devices) = outside.variables.get(name) {
-                site.env.entry(name.into()).or_insert_with(|| Some(devices.clone()));
+                spec.env.entry(name.into()).or_insert_with(|| Some(devices.clone()));
             }
         }
         image.map(drop)
@@ -96,7 +97,7 @@ impl Planner<'_> {
         container: &Container,
         image: Option<&Image>,
         folders: &[Utf8PathBuf],
-    ) -> (Vec<String>, Enclosure) {
+    ) -> (Vec<String>, ContainerSpec) {
         // The image's own may belong to another user, and a compiler cache should outlive one
         // command.
         let home = self.build_root.join(ProjectTree::STATE_FOLDER).join("home");
@@ -144,7 +145,7 @@ impl Planner<'_> {
         let chosen =
             container.args.iter().cloned().chain(container.mounts.iter().map(mount_argument));
         let words = image.map(|image| image.digest.clone()).into_iter().chain(chosen);
-        let enclosure = Enclosure {
+        let container_spec = ContainerSpec {
             identity: shell_join(words.map(|word| word.replace(self.root.as_str(), "${root}"))),
             to_make: [home, self.store_root.into()]
                 .into_iter()
@@ -152,7 +153,7 @@ impl Planner<'_> {
                 .collect(),
             run_verb_at: None,
         };
-        (argv, enclosure)
+        (argv, container_spec)
     }
 }
 

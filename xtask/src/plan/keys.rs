@@ -2,7 +2,7 @@
 //!
 //! For a dependency these inputs are its key. For a project they say when to configure again.
 
-use super::{Recipe, flags, recipe::Ingredients};
+use super::{Recipe, flags, recipe::PackageContext};
 use crate::{
     config::{BuildSystem, FlagKind, Invocation, Position, Settings, Step, StepAction},
     ecosystem::Additions,
@@ -68,12 +68,12 @@ const KEYED_VARIABLES: [&str; 50] = [
 ];
 
 pub fn inputs(
-    ingredients: &Ingredients,
+    package_context: &PackageContext,
     additions: &Additions,
     recipe: &Recipe,
     source: Option<&PinnedSource>,
 ) -> Result<Inputs> {
-    let (context, settings) = (&ingredients.context, ingredients.settings());
+    let (context, settings) = (&package_context.context, package_context.settings());
     let package = context.package;
     let mut inputs = Inputs::default();
     inputs.set("recipe", RECIPE);
@@ -89,7 +89,7 @@ pub fn inputs(
         (None, None) => inputs.set("source", "not pinned yet"),
     }
     set_unless_empty(&mut inputs, "subdir", &package.source.subdir);
-    for unit in ingredients.needed {
+    for unit in package_context.needed {
         inputs.set(
             format!("needs.{}", unit.package.name),
             unit.shown_key().unwrap_or_else(|| "a project".into()),
@@ -106,8 +106,8 @@ pub fn inputs(
 
     inputs.set("platform", format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS));
     inputs.set("build-type", &settings.build_type);
-    add_toolchain(&mut inputs, ingredients, additions)?;
-    add_variables(&mut inputs, ingredients);
+    add_toolchain(&mut inputs, package_context, additions)?;
+    add_variables(&mut inputs, package_context);
     add_settings(&mut inputs, settings, additions);
     set_unless_empty(&mut inputs, "configure-args", Template::shell_line(&package.configure_args));
     package.commands.iter().enumerate().for_each(|(index, command)| {
@@ -125,7 +125,7 @@ pub fn inputs(
         inputs.set("install", settings.install);
         // A tree, unlike an install, holds the paths of its tools.
         inputs.set("generator", request.generator);
-        ingredients.compilers.commands.iter().for_each(|(language, command)| {
+        package_context.compilers.commands.iter().for_each(|(language, command)| {
             inputs.set(format!("compiler.{language}.path"), command)
         });
         set_unless_empty(
@@ -181,10 +181,10 @@ fn describe(invocation: &Invocation) -> String {
 
 fn add_toolchain(
     inputs: &mut Inputs,
-    ingredients: &Ingredients,
+    package_context: &PackageContext,
     additions: &Additions,
 ) -> Result<()> {
-    let (context, compilers) = (&ingredients.context, ingredients.compilers);
+    let (context, compilers) = (&package_context.context, package_context.compilers);
     let toolchain = &context.package.settings.toolchain;
     compilers
         .commands
@@ -199,7 +199,7 @@ fn add_toolchain(
         inputs.set(format!("compiler.{language}.through"), command);
     }
     inputs.extend(additions.inputs.clone());
-    ingredients.tools.cmake.iter().for_each(|version| inputs.set("cmake", version));
+    package_context.tools.cmake.iter().for_each(|version| inputs.set("cmake", version));
     for (name, file) in
         [("toolchain.file", &compilers.toolchain_file), ("toolchain.setup", &toolchain.setup)]
     {
@@ -229,8 +229,8 @@ fn add_toolchain(
     Ok(())
 }
 
-fn add_variables(inputs: &mut Inputs, ingredients: &Ingredients) {
-    let (environment, settings) = (ingredients.context.environment, ingredients.settings());
+fn add_variables(inputs: &mut Inputs, package_context: &PackageContext) {
+    let (environment, settings) = (package_context.context.environment, package_context.settings());
     let matches = |pattern: &str, name: &str| {
         pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
     };

@@ -5,19 +5,19 @@ mod changes;
 mod cmake_request;
 mod compilers;
 mod container;
+mod environment;
 mod flags;
 mod keys;
 mod recipe;
 mod requirements;
-mod site;
 mod tests_plan;
 mod unit;
 mod variables;
 
-pub use changes::{is_unseen, is_users};
+pub use changes::{is_users, requires_clean_build};
 pub use cmake_request::CMakeRequest;
+pub use environment::Launcher;
 pub use recipe::{Action, ActionKind, Parallelism, Recipe};
-pub use site::Way;
 pub use tests_plan::TestPlan;
 pub use unit::{Folders, ProjectTree, Unit};
 
@@ -102,7 +102,7 @@ impl Planner<'_> {
             system_packages: variant.system_packages(self.only),
             allocation: variant.allocation.clone(),
         };
-        let beneath = variant.beneath();
+        let transitive_deps = variant.transitive_deps();
         let local_folders: Vec<_> = variant
             .packages
             .iter()
@@ -110,14 +110,14 @@ impl Planner<'_> {
             .collect();
         let mut ids: BTreeMap<&str, UnitId> = BTreeMap::new();
         for package in variant.selected(self.only) {
-            let needs = beneath[&package.name]
+            let needs = transitive_deps[&package.name]
                 .iter()
                 .map(|name| (name.clone(), ids[name.as_str()]))
                 .collect();
             let draft = Draft {
                 package,
                 variant,
-                beneath: &beneath,
+                transitive_deps: &transitive_deps,
                 local_folders: &local_folders,
                 needs,
                 source: sources.get(&package.name).cloned(),
@@ -158,16 +158,17 @@ impl Planner<'_> {
         planned: &mut PlannedVariant,
         warnings: &mut Vec<Error>,
     ) -> Result<Unit> {
-        let Draft { package, variant, beneath, local_folders, needs, source } = draft;
+        let Draft { package, variant, transitive_deps, local_folders, needs, source } = draft;
         let problems = &mut planned.problems;
-        let mut enter = |way| self.enter(&package.settings, way, local_folders, &needs, problems);
-        let environment = enter(Way::to_build(&package.settings));
+        let mut enter =
+            |launcher| self.enter(&package.settings, launcher, local_folders, &needs, problems);
+        let environment = enter(Launcher::to_build(&package.settings));
         let is_asked_for = self.only.is_empty() || self.only.contains(&package.name);
         let is_tested = package.role == Role::Project
             && self.until == Phase::Test
             && package.settings.test.enabled
             && is_asked_for;
-        let test_environment = is_tested.then(|| enter(Way::to_test(&package.settings)));
+        let test_environment = is_tested.then(|| enter(Launcher::to_test(&package.settings)));
         let needed: Vec<&Unit> = needs.values().map(|id| &plan.units[*id]).collect();
         let compilers = Compilers::choose(self.facts, &environment, package, problems);
         let tools = requirements::check(
@@ -189,7 +190,7 @@ impl Planner<'_> {
         let context = Context {
             package,
             variant,
-            beneath,
+            transitive_deps,
             compilers: &compilers.identified,
             facts: self.facts,
             environment: &environment,
@@ -200,13 +201,17 @@ impl Planner<'_> {
         let (mut additions, lacking) = ecosystem::additions(&context);
         problems.extend(lacking);
 
-        let ingredients =
-            recipe::Ingredients { context, compilers: &compilers, tools: &tools, needed: &needed };
-        let recipe = ingredients.recipe(&mut additions);
-        let inputs = keys::inputs(&ingredients, &additions, &recipe, source.as_ref())?;
+        let package_context = recipe::PackageContext {
+            context,
+            compilers: &compilers,
+            tools: &tools,
+            needed: &needed,
+        };
+        let recipe = package_context.recipe(&mut additions);
+        let inputs = keys::inputs(&package_context, &additions, &recipe, source.as_ref())?;
         let tests = test_environment
             .clone()
-            .map(|environment| TestPlan::new(&ingredients, &additions, environment));
+            .map(|environment| TestPlan::new(&package_context, &additions, environment));
         if self.is_store_writable || !is_in_store {
             plan.support_files.append(&mut additions.support_files);
         }
@@ -236,7 +241,7 @@ impl Planner<'_> {
 struct Draft<'a> {
     package: &'a Package,
     variant: &'a Variant,
-    beneath: &'a BTreeMap<String, BTreeSet<String>>,
+    transitive_deps: &'a BTreeMap<String, BTreeSet<String>>,
     local_folders: &'a [Utf8PathBuf],
     needs: BTreeMap<String, UnitId>,
     source: Option<PinnedSource>,

@@ -55,14 +55,14 @@ pub enum Parallelism {
     },
 }
 
-pub struct Ingredients<'a> {
+pub struct PackageContext<'a> {
     pub context: Context<'a>,
     pub compilers: &'a Compilers,
     pub tools: &'a Tools,
     pub needed: &'a [&'a Unit],
 }
 
-impl Ingredients<'_> {
+impl PackageContext<'_> {
     pub fn settings(&self) -> &Settings {
         &self.context.package.settings
     }

@@ -1,6 +1,6 @@
 //! The surroundings of a project's tests.
 
-use super::recipe::Ingredients;
+use super::recipe::PackageContext;
 use crate::{
     ecosystem::{Additions, TestAdditions},
     model::{Environment, Template},
@@ -16,12 +16,12 @@ pub struct TestPlan {
 
 impl TestPlan {
     pub fn new(
-        ingredients: &Ingredients,
+        package_context: &PackageContext,
         additions: &Additions,
         environment: Arc<Environment>,
     ) -> Self {
         let context =
-            crate::ecosystem::Context { environment: &environment, ..ingredients.context };
+            crate::ecosystem::Context { environment: &environment, ..package_context.context };
         let mut env = additions.env.clone();
         let findings = additions.tests.findings.iter().flat_map(|findings| &findings.options);
         findings.clone().for_each(|(name, _)| drop(env.remove(*name)));
@@ -33,8 +33,8 @@ impl TestPlan {
                 .into_iter()
                 .filter(|(name, _)| environment.get(name).is_none()),
         );
-        env.extend(Ingredients { context, ..*ingredients }.search_paths(additions));
-        env.extend(ingredients.settings().test.env.clone());
+        env.extend(PackageContext { context, ..*package_context }.search_paths(additions));
+        env.extend(package_context.settings().test.env.clone());
         for (name, ours) in findings {
             // The last value of an option wins, so the user's go last, and those for tests after
             // those inherited.

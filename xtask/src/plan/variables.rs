@@ -1,7 +1,7 @@
 //! The environment through which a package finds what it needs, and through which one without CMake
 //! gets its flags.
 
-use super::{flags, recipe::Ingredients};
+use super::{flags, recipe::PackageContext};
 use crate::{
     config::{BuildSystem, FlagKind},
     driver::{autotools, depfiles},
@@ -10,7 +10,7 @@ use crate::{
 };
 use std::collections::BTreeMap;
 
-impl Ingredients<'_> {
+impl PackageContext<'_> {
     pub fn prefixes(&self) -> impl Iterator<Item = Template> {
         self.needed.iter().map(|unit| Template::folder(Place::Prefix, Some(&unit.package.name)))
     }

@@ -2,8 +2,8 @@
 //! of a parcel for each.
 
 use super::{
-    offer::{FORMAT, Offer, Refusal},
-    parcel::{self, Parcel},
+    packed_archive::{self, PackedArchive},
+    remote_record::{FORMAT, Refusal, RemoteRecord},
 };
 use crate::{
     files,
@@ -23,7 +23,7 @@ const INDEX: &str = "index.json";
 struct Index {
     format: u32,
     /// Each comes after those beneath it.
-    entries: Vec<Offer>,
+    entries: Vec<RemoteRecord>,
     sources: Vec<PackedSource>,
     /// The last seen commits of followed branches, which no lock file holds.
     heads: BTreeMap<String, String>,
@@ -32,7 +32,7 @@ struct Index {
 #[derive(Serialize, Deserialize)]
 struct PackedSource {
     id: Digest,
-    archive: Parcel,
+    archive: PackedArchive,
     record: SourceRecord,
 }
 
@@ -61,14 +61,16 @@ impl Export<'_> {
                 heads: BTreeMap::new(),
             },
         );
-        let keep = |parcel: &Parcel| fs::rename(&packed, scratch.join(parcel.file_name()));
+        let keep = |packed_archive: &PackedArchive| {
+            fs::rename(&packed, scratch.join(packed_archive.file_name()))
+        };
         for record in &self.entries {
-            let offer = Offer::pack(record, &packed)?;
-            keep(&offer.archive)?;
-            index.entries.push(offer);
+            let remote_record = RemoteRecord::pack(record, &packed)?;
+            keep(&remote_record.archive)?;
+            index.entries.push(remote_record);
         }
         for (id, tree) in self.sources {
-            let archive = Parcel::pack(&tree.folder, &tree.record.files, &packed)?;
+            let archive = PackedArchive::pack(&tree.folder, &tree.record.files, &packed)?;
             keep(&archive)?;
             index.sources.push(PackedSource {
                 id: id.clone(),
@@ -91,7 +93,7 @@ impl Export<'_> {
         let mut builder = tar::Builder::new(into);
         for part in std::iter::once(scratch.join(INDEX)).chain(parcels) {
             let mut header =
-                parcel::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
+                packed_archive::header(tar::EntryType::Regular, 0o644, fs::metadata(&part)?.len());
             builder.append_data(
                 &mut header,
                 part.file_name().unwrap_or_default(),
@@ -126,19 +128,24 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
         files::write_atomically(&store.heads_folder().join(name), commit)?;
     }
     let mut ours: BTreeMap<&str, EntryRef> = BTreeMap::new();
-    for offer in &index.entries {
-        let theirs = &offer.record;
-        let beneath =
-            theirs.beneath.iter().map(|(name, theirs)| match ours.get(theirs.entry.as_str()) {
+    for remote_record in &index.entries {
+        let theirs = &remote_record.record;
+        let transitive_deps = theirs.transitive_deps.iter().map(|(name, theirs)| {
+            match ours.get(theirs.entry.as_str()) {
                 Some(entry) => Ok((name.clone(), entry.clone())),
                 None => Err(Refusal::Unfit(format!("`{name}` beneath it was left out"))),
-            });
-        let adopted = match beneath.collect::<Result<BTreeMap<_, _>, _>>() {
+            }
+        });
+        let adopted = match transitive_deps.collect::<Result<BTreeMap<_, _>, _>>() {
             Err(refusal) => Err(refusal),
-            Ok(beneath) => match store.copy_of(theirs, &beneath) {
+            Ok(transitive_deps) => match store.copy_of(theirs, &transitive_deps) {
                 Some(record) => Ok(record),
-                None => offer
-                    .adopt(store, &scratch.join(offer.archive.file_name()), &beneath)?
+                None => remote_record
+                    .adopt(
+                        store,
+                        &scratch.join(remote_record.archive.file_name()),
+                        &transitive_deps,
+                    )?
                     .map(|entry| entry.record),
             },
         };
@@ -184,16 +191,16 @@ fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
         );
     }
     let index: Index = serde_json::from_value(document).map_err(|cause| wrong(&cause))?;
-    if !index.entries.iter().all(Offer::is_well_formed) {
+    if !index.entries.iter().all(RemoteRecord::is_well_formed) {
         return Err(wrong(&"an entry is misnamed"));
     }
     let parcels = index
         .entries
         .iter()
-        .map(|offer| &offer.archive)
+        .map(|remote_record| &remote_record.archive)
         .chain(index.sources.iter().map(|source| &source.archive));
     let mut awaited: BTreeMap<String, u64> =
-        parcels.map(|parcel| (parcel.file_name(), parcel.size)).collect();
+        parcels.map(|packed_archive| (packed_archive.file_name(), packed_archive.size)).collect();
     for part in parts {
         crate::process::check_interrupt()?;
         let mut part = part.map_err(|cause| wrong(&cause))?;

@@ -6,10 +6,10 @@
 
 mod address;
 mod export;
-mod offer;
-mod parcel;
+mod packed_archive;
 mod push;
 mod relocation;
+mod remote_record;
 mod s3;
 mod transport;
 
@@ -21,10 +21,10 @@ use crate::{
     files,
     model::{Digest, Error, Event, Events, Result},
     net::Fault,
-    store::{Lookup, Store, Wanted},
+    store::{EntryQuery, Lookup, Store},
 };
 use address::Address;
-use offer::{Offer, Refusal};
+use remote_record::{Refusal, RemoteRecord};
 use std::{
     collections::BTreeMap,
     sync::{
@@ -34,8 +34,8 @@ use std::{
 };
 use transport::{MISSING, Transport};
 
-const MAX_OFFERS: usize = 16;
-const MAX_OFFER_SIZE: u64 = 256 << 20;
+const MAX_RECORDS: usize = 16;
+const MAX_RECORD_SIZE: u64 = 256 << 20;
 
 pub struct Remote {
     transport: Transport,
@@ -43,14 +43,14 @@ pub struct Remote {
     is_users_own: bool,
     /// After one fault, the run does without it.
     has_failed: AtomicBool,
-    known: Mutex<BTreeMap<String, Offers>>,
+    known: Mutex<BTreeMap<String, RemoteRecords>>,
 }
 
 /// By number. One that can't be read is `None`.
-type Offers = Vec<Option<Offer>>;
+type RemoteRecords = Vec<Option<RemoteRecord>>;
 
 fn folder_of(package: &str, key: &Digest) -> String {
-    format!("v{}/{package}/{key}", offer::FORMAT)
+    format!("v{}/{package}/{key}", remote_record::FORMAT)
 }
 
 impl Remote {
@@ -76,61 +76,61 @@ impl Remote {
         self.has_failed.load(Ordering::Relaxed)
     }
 
-    fn fetch_offers(&self, package: &str, key: &Digest) -> Result<Result<Offers, Fault>> {
+    fn fetch_records(&self, package: &str, key: &Digest) -> Result<Result<RemoteRecords, Fault>> {
         let (_cleanup, scratch) = self.store.scratch()?;
-        let (file, mut offers) = (scratch.join("offer.json"), Vec::new());
-        for number in 0..MAX_OFFERS {
-            let is_right = |offer: &Offer| {
-                offer.is_well_formed()
-                    && offer.record.package == package
-                    && offer.record.key == *key
+        let (file, mut remote_records) = (scratch.join("offer.json"), Vec::new());
+        for number in 0..MAX_RECORDS {
+            let is_right = |remote_record: &RemoteRecord| {
+                remote_record.is_well_formed()
+                    && remote_record.record.package == package
+                    && remote_record.record.key == *key
             };
             match self.transport.get(
                 &format!("{}/{number}.json", folder_of(package, key)),
                 &file,
-                MAX_OFFER_SIZE,
+                MAX_RECORD_SIZE,
             )? {
-                Ok(()) => offers.push(files::read_json(&file).filter(is_right)),
+                Ok(()) => remote_records.push(files::read_json(&file).filter(is_right)),
                 Err(Fault::Status(MISSING, _)) => break,
                 Err(fault) => return Ok(Err(fault)),
             }
         }
-        Ok(Ok(offers))
+        Ok(Ok(remote_records))
     }
 
     /// Asked once a run. A remote that fails offers nothing.
-    fn offers(&self, package: &str, key: &Digest, events: Events) -> Result<Offers> {
+    fn remote_records(&self, package: &str, key: &Digest, events: Events) -> Result<RemoteRecords> {
         let (known, folder) =
             (|| self.known.lock().unwrap_or_else(PoisonError::into_inner), folder_of(package, key));
         if self.has_failed() {
             return Ok(Vec::new());
         }
-        if let Some(offers) = known().get(&folder) {
-            return Ok(offers.clone());
+        if let Some(remote_records) = known().get(&folder) {
+            return Ok(remote_records.clone());
         }
-        let offers = self.fetch_offers(package, key)?.unwrap_or_else(|fault| {
+        let remote_records = self.fetch_records(package, key)?.unwrap_or_else(|fault| {
             self.give_up(&fault, events);
             Vec::new()
         });
-        known().insert(folder, offers.clone());
-        Ok(offers)
+        known().insert(folder, remote_records.clone());
+        Ok(remote_records)
     }
 
     /// Whether it has some build of the key, which may yet not suit this machine.
     pub fn may_have(&self, package: &str, key: &Digest, events: Events) -> Result<bool> {
-        Ok(self.offers(package, key, events)?.iter().any(Option::is_some))
+        Ok(self.remote_records(package, key, events)?.iter().any(Option::is_some))
     }
 
     /// Brings an entry that suits this machine into the store. The remote's faults are warnings,
     /// and end in a miss.
-    pub fn restore(&self, wanted: &Wanted, events: Events) -> Result<Lookup> {
-        let (package, mut unfit, mut damage) = (wanted.package, None, None);
+    pub fn restore(&self, query: &EntryQuery, events: Events) -> Result<Lookup> {
+        let (package, mut unfit, mut damage) = (query.package, None, None);
         let mut found = None;
-        for offer in self.offers(package, wanted.key, events)? {
-            let refusal = match offer {
+        for remote_record in self.remote_records(package, query.key, events)? {
+            let refusal = match remote_record {
                 _ if self.has_failed() => break,
                 None => Refusal::Damaged("its description can't be read".into()),
-                Some(offer) => match self.take(&offer, wanted, events)? {
+                Some(remote_record) => match self.take(&remote_record, query, events)? {
                     Some(Ok(entry)) => {
                         found = Some(entry);
                         break;
@@ -159,38 +159,50 @@ impl Remote {
     /// `None` if the remote failed.
     fn take(
         &self,
-        offer: &Offer,
-        wanted: &Wanted,
+        remote_record: &RemoteRecord,
+        query: &EntryQuery,
         events: Events,
     ) -> Result<Option<Result<crate::store::Entry, Refusal>>> {
-        let misfit = (offer
-            .other_beneath(&wanted.beneath)
+        let misfit = (remote_record
+            .differing_dependency(&query.transitive_deps)
             .map(|name| format!("it was built against another build of `{name}`")))
-        .or_else(|| offer.record.outside.difference(wanted, &mut self.store.hashes("remote")))
-        .or_else(|| offer.obstacle(&self.store, &wanted.beneath, &offer.record.entry));
+        .or_else(|| {
+            remote_record.record.observed.difference(query, &mut self.store.hashes("remote"))
+        })
+        .or_else(|| {
+            remote_record.obstacle(&self.store, &query.transitive_deps, &remote_record.record.entry)
+        });
         if let Some(misfit) = misfit {
             return Ok(Some(Err(Refusal::Unfit(misfit))));
         }
         let text = format!(
             "{} ({}) from {}",
-            wanted.package,
-            bytesize::ByteSize(offer.archive.size),
+            query.package,
+            bytesize::ByteSize(remote_record.archive.size),
             self.name()
         );
         events(Event::status("Downloading", text));
         let (_cleanup, scratch) = self.store.scratch()?;
         let archive = scratch.join("archive");
-        Ok(match self.transport.get(&archive_name(offer), &archive, offer.archive.size)? {
-            Ok(()) => Some(offer.adopt(&self.store, &archive, &wanted.beneath)?),
-            Err(Fault::Status(MISSING, _)) => {
-                Some(Err(Refusal::Damaged("its archive is missing".into())))
-            }
-            Err(fault @ Fault::TooLarge) => Some(Err(Refusal::Damaged(fault.to_string()))),
-            Err(fault) => {
-                self.give_up(&fault, events);
-                None
-            }
-        })
+        Ok(
+            match self.transport.get(
+                &archive_name(remote_record),
+                &archive,
+                remote_record.archive.size,
+            )? {
+                Ok(()) => {
+                    Some(remote_record.adopt(&self.store, &archive, &query.transitive_deps)?)
+                }
+                Err(Fault::Status(MISSING, _)) => {
+                    Some(Err(Refusal::Damaged("its archive is missing".into())))
+                }
+                Err(fault @ Fault::TooLarge) => Some(Err(Refusal::Damaged(fault.to_string()))),
+                Err(fault) => {
+                    self.give_up(&fault, events);
+                    None
+                }
+            },
+        )
     }
 
     fn give_up(&self, fault: &Fault, events: Events) {
@@ -228,6 +240,10 @@ impl Remote {
     }
 }
 
-fn archive_name(offer: &Offer) -> String {
-    format!("{}/{}", folder_of(&offer.record.package, &offer.record.key), offer.archive.file_name())
+fn archive_name(remote_record: &RemoteRecord) -> String {
+    format!(
+        "{}/{}",
+        folder_of(&remote_record.record.package, &remote_record.record.key),
+        remote_record.archive.file_name()
+    )
 }

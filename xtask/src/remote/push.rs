@@ -1,6 +1,6 @@
 //! Writing an entry to a remote.
 
-use super::{MAX_OFFERS, MISSING, Offer, Remote, archive_name, folder_of};
+use super::{MAX_RECORDS, MISSING, Remote, RemoteRecord, archive_name, folder_of};
 use crate::{
     files,
     model::Result,
@@ -37,27 +37,40 @@ impl Remote {
     fn push_once(&self, record: &Record, distrust: bool) -> Result<Pushed> {
         let failed =
             |fault: Fault| self.explain(&format!("can't push `{}` to", record.package), &fault);
-        let offers = self.fetch_offers(&record.package, &record.key)?.map_err(failed)?;
+        let remote_records = self.fetch_records(&record.package, &record.key)?.map_err(failed)?;
         let (_cleanup, scratch) = self.store.scratch()?;
         let (archive, description) = (scratch.join("archive"), scratch.join("offer.json"));
 
-        let mut number = offers.iter().position(Option::is_none).unwrap_or(offers.len());
-        let serves_alike = |offer: &Offer| {
-            offer.record.outside == record.outside
-                && offer.other_beneath(&record.beneath).is_none()
-                && offer.obstacle(&self.store, &record.beneath, &record.entry).is_none()
+        let mut number =
+            remote_records.iter().position(Option::is_none).unwrap_or(remote_records.len());
+        let serves_alike = |remote_record: &RemoteRecord| {
+            remote_record.record.observed == record.observed
+                && remote_record.differing_dependency(&record.transitive_deps).is_none()
+                && remote_record
+                    .obstacle(&self.store, &record.transitive_deps, &record.entry)
+                    .is_none()
         };
-        if let Some((place, Some(offer))) =
-            offers.iter().enumerate().find(|(_, offer)| offer.as_ref().is_some_and(serves_alike))
+        if let Some((place, Some(remote_record))) = remote_records
+            .iter()
+            .enumerate()
+            .find(|(_, remote_record)| remote_record.as_ref().is_some_and(serves_alike))
         {
             let check = || -> Reply {
                 if !distrust {
-                    return self.transport.head(&archive_name(offer));
+                    return self.transport.head(&archive_name(remote_record));
                 }
-                let reply =
-                    self.transport.get(&archive_name(offer), &archive, offer.archive.size)?;
-                let unpack =
-                    || offer.archive.unpack(&archive, &offer.record.files, &scratch.join("theirs"));
+                let reply = self.transport.get(
+                    &archive_name(remote_record),
+                    &archive,
+                    remote_record.archive.size,
+                )?;
+                let unpack = || {
+                    remote_record.archive.unpack(
+                        &archive,
+                        &remote_record.record.files,
+                        &scratch.join("theirs"),
+                    )
+                };
                 Ok(if reply.is_ok() && unpack()?.is_err() {
                     Err(Fault::Status(MISSING, None))
                 } else {
@@ -70,16 +83,17 @@ impl Remote {
                 Err(fault) => return Err(failed(fault)),
             }
         }
-        let offer = Offer::pack(record, &archive)?;
-        if number == MAX_OFFERS {
+        let remote_record = RemoteRecord::pack(record, &archive)?;
+        if number == MAX_RECORDS {
             // There is no telling which is oldest, so the checksum picks one to replace.
-            number = usize::from_str_radix(&offer.archive.sha256.as_str()[..2], 16).unwrap_or(0)
-                % MAX_OFFERS;
+            number = usize::from_str_radix(&remote_record.archive.sha256.as_str()[..2], 16)
+                .unwrap_or(0)
+                % MAX_RECORDS;
         }
-        files::write_json(&description, &offer)?;
-        self.transport.put(&archive_name(&offer), &archive)?.map_err(failed)?;
+        files::write_json(&description, &remote_record)?;
+        self.transport.put(&archive_name(&remote_record), &archive)?.map_err(failed)?;
         let name = format!("{}/{number}.json", folder_of(&record.package, &record.key));
         self.transport.put(&name, &description)?.map_err(failed)?;
-        Ok(Pushed::Bytes(offer.archive.size))
+        Ok(Pushed::Bytes(remote_record.archive.size))
     }
 }

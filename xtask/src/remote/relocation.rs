@@ -42,8 +42,12 @@ pub fn is_plain(root: &Utf8Path) -> bool {
 impl Embedding {
     pub fn of(record: &Record) -> Result<Self> {
         let root = format!("{}/", record.store_root());
-        let entries: Vec<&String> =
-            record.beneath.values().map(|beneath| &beneath.entry).chain([&record.entry]).collect();
+        let entries: Vec<&String> = record
+            .transitive_deps
+            .values()
+            .map(|transitive_deps| &transitive_deps.entry)
+            .chain([&record.entry])
+            .collect();
         let mut embedding = Self::default();
         for (name, item) in &record.files.0 {
             process::check_interrupt()?;

@@ -3,7 +3,7 @@
 use crate::{
     model::{Location, Phase, UnitId, shell_join},
     plan::{Plan, Unit},
-    run::{Forecast, PlannedCommand, Prospect, Run},
+    run::{ExpectedWork, Forecast, PlannedCommand, Run},
 };
 use serde_json::{Value, json};
 
@@ -41,19 +41,23 @@ pub fn script(run: Run) -> String {
         lines.push(shell_join(["touch", mark.as_str()]));
     }
     for (id, (unit, forecast)) in plan.units.iter().zip(&forecasts).enumerate() {
-        let prospect = match forecast.prospect {
-            Prospect::Cached => "cached",
-            Prospect::Build => "to be built",
-            Prospect::Incremental => "to be brought up to date",
-            Prospect::Unknown => "not known yet",
+        let expected_work = match forecast.expected_work {
+            ExpectedWork::Cached => "cached",
+            ExpectedWork::Build => "to be built",
+            ExpectedWork::Incremental => "to be brought up to date",
+            ExpectedWork::Unknown => "not known yet",
         };
         let reason =
             forecast.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         lines.push(format!(
             "\n{}",
-            comment(&format!("{} {}, {prospect}{reason}", unit.package.role, plan.label(unit)))
+            comment(&format!(
+                "{} {}, {expected_work}{reason}",
+                unit.package.role,
+                plan.label(unit)
+            ))
         ));
-        if forecast.prospect == Prospect::Cached {
+        if forecast.expected_work == ExpectedWork::Cached {
             lines.push(comment(&format!("installed in {}", forecast.folders().prefix)));
             continue;
         }
@@ -76,7 +80,7 @@ pub fn script(run: Run) -> String {
         }
         lines.push(shell_join(["mkdir", "-p", forecast.folders().build.as_str()]));
         let cache = forecast.folders().build.join("CMakeCache.txt");
-        if forecast.prospect == Prospect::Build && cache.exists() {
+        if forecast.expected_work == ExpectedWork::Build && cache.exists() {
             // It would keep options that are no longer given.
             lines.push(shell_join(["rm", cache.as_str()]));
         }
@@ -111,7 +115,7 @@ pub fn json(run: Run) -> Value {
             "name": unit.package.name,
             "role": unit.package.role,
             "key": unit.shown_key(),
-            "prospect": forecast.prospect,
+            "prospect": forecast.expected_work,
             "reason": forecast.reason,
             "source": source_of(unit),
             "needs": unit.package.needs.iter().map(|(name, _)| name).collect::<Vec<_>>(),

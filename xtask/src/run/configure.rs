@@ -1,7 +1,7 @@
 //! Configuring with CMake, and checking that it did what was asked. It often exits with 0 when it
 //! didn't.
 
-use super::{Attempt, Shared, job::Job};
+use super::{Shared, TaskResult, job::Job};
 use crate::{
     driver::{
         cmake::{self, CacheEntry},
@@ -24,9 +24,9 @@ pub struct Configured {
     pub overruled: Vec<(String, String)>,
 }
 
-pub fn check_source(job: &Job) -> Attempt {
+pub fn check_source(job: &Job) -> TaskResult {
     for check in &job.unit.recipe.source_checks {
-        if let Ok(text) = files::read_lossy(&job.places.own.source.join(check.file)) {
+        if let Ok(text) = files::read_lossy(&job.bindings.own.source.join(check.file)) {
             (check.check)(&text)?;
         }
     }
@@ -39,8 +39,8 @@ pub fn configure(
     action: &Action,
     request: &CMakeRequest,
     more: &[String],
-) -> Attempt<Configured> {
-    let folders = job.places.own.clone();
+) -> TaskResult<Configured> {
+    let folders = job.bindings.own.clone();
     file_api::request(&folders.build)?;
     let mut ran = job.attempt(action, &|command| command.args(more))?;
     let (complaint, remedy) = cmake::TOO_OLD;
@@ -88,7 +88,7 @@ pub fn configure(
             .as_ref()
             .filter(|_| name == "CMAKE_BUILD_TYPE")
             .unwrap_or(&entry.value);
-        let asked = job.places.bind(&option.value, 1);
+        let asked = job.bindings.bind(&option.value, 1);
         let is_same = cmake::same_value(value, &asked)
             || (name == "CMAKE_BUILD_TYPE" && value.eq_ignore_ascii_case(&asked));
         (!is_same).then(|| (name.clone(), value.clone()))
@@ -104,7 +104,7 @@ pub fn configure(
 fn check_compilers(job: &Job, request: &CMakeRequest, model: &Model) -> Result<(), Error> {
     for (language, command) in &request.compilers {
         let (Some(used), asked) =
-            (model.compilers.get(language.cmake_name()), job.places.bind(command, 1))
+            (model.compilers.get(language.cmake_name()), job.bindings.bind(command, 1))
         else {
             continue;
         };
@@ -168,7 +168,7 @@ fn check_packages(
             .any(|file| cmake::config_package(file).as_ref() == Some(&lower));
         if is_config
             && !makers.any(|(_, made)| folder.starts_with(&made.folders.prefix))
-            && !folder.starts_with(&job.places.own.build)
+            && !folder.starts_with(&job.bindings.own.build)
         {
             let help = match made.packages.contains(&lower) {
                 true => format!(
@@ -190,7 +190,7 @@ fn check_packages(
 }
 
 fn check_prefix(job: &Job, cache: &BTreeMap<String, CacheEntry>) -> Result<(), Error> {
-    match cache.get("CMAKE_INSTALL_PREFIX").filter(|entry| job.unit.package.settings.install && Utf8Path::new(&entry.value) != job.places.own.prefix) {
+    match cache.get("CMAKE_INSTALL_PREFIX").filter(|entry| job.unit.package.settings.install && Utf8Path::new(&entry.value) != job.bindings.own.prefix) {
         Some(forced) => Err(Error::failed(format!("{} forces its install prefix to {}", job.label(), forced.value))
             .help("make it do so only if CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT; for a project, `install = false` will do")),
         None => Ok(()),

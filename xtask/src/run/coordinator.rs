@@ -1,7 +1,7 @@
 //! The one loop that hands ready tasks to workers, within the budget, and hears their results.
 
 use super::{
-    Attempt, Shared,
+    Shared, TaskResult,
     clocks::Clocks,
     dependency, fetch, project,
     scheduler::{Scheduler, Task, TaskId},
@@ -53,7 +53,7 @@ struct Coordinator<'a> {
 
 pub fn coordinate(shared: &Shared) -> Result<()> {
     let plan = shared.run.plan;
-    let memory = shared.run.store.memory("durations");
+    let memory = shared.run.store.host_cache_file("durations");
     let remembered: BTreeMap<String, u64> = files::read_json(&memory).unwrap_or_default();
     let (tasks, graph) = lay_out(shared, &remembered);
     let mut coordinator = Coordinator {
@@ -218,7 +218,7 @@ impl<'a> Coordinator<'a> {
         Some(id)
     }
 
-    fn finish(&mut self, id: TaskId, result: Attempt) {
+    fn finish(&mut self, id: TaskId, result: TaskResult) {
         let (plan, events) = (self.shared.run.plan, self.shared.run.events);
         let (work, units) = self.tasks[id].clone();
         let spent = self.running.remove(&id).map_or(0, |start| start.elapsed().as_millis() as u64);
@@ -318,7 +318,7 @@ impl<'a> Coordinator<'a> {
     }
 }
 
-fn perform(shared: &Shared, work: Work, units: &[UnitId]) -> Attempt {
+fn perform(shared: &Shared, work: Work, units: &[UnitId]) -> TaskResult {
     let unit = units[0];
     match (work, shared.run.plan.units[unit].package.role) {
         (Work::Fetch, _) => fetch::fetch_ahead(shared, units),

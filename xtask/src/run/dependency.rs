@@ -1,6 +1,6 @@
 //! Providing a dependency: from the store if a valid entry is there, and else by building one.
 
-use super::{Attempt, Installed, Run, Shared, configure, fetch, job::Job, outside};
+use super::{Installed, Run, Shared, TaskResult, configure, fetch, job::Job, observed};
 use crate::{
     config::BuildSystem,
     driver::{cmake, depfiles, logs::Section},
@@ -8,25 +8,25 @@ use crate::{
     model::{Change, Compiler, Error, Event, Outcome, Phase, UnitId},
     plan::{Folders, Unit},
     remote::Remote,
-    store::{Claim, Entry, EntryRef, Lookup, Outside, Record, Wanted},
+    store::{Claim, Entry, EntryQuery, EntryRef, Lookup, ObservedInputs, Record},
 };
 use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, os::unix::fs::symlink, sync::atomic::Ordering, time::SystemTime};
 
-pub fn look_up(run: Run, unit: &Unit, beneath: BTreeMap<String, EntryRef>) -> Lookup {
-    with_wanted(run, unit, beneath, |wanted| run.store.find(wanted))
+pub fn look_up(run: Run, unit: &Unit, transitive_deps: BTreeMap<String, EntryRef>) -> Lookup {
+    with_query(run, unit, transitive_deps, |query| run.store.find(query))
 }
 
-fn with_wanted<T>(
+fn with_query<T>(
     run: Run,
     unit: &Unit,
-    beneath: BTreeMap<String, EntryRef>,
-    ask: impl FnOnce(&Wanted) -> T,
+    transitive_deps: BTreeMap<String, EntryRef>,
+    ask: impl FnOnce(&EntryQuery) -> T,
 ) -> T {
-    ask(&Wanted {
+    ask(&EntryQuery {
         package: &unit.package.name,
         key: &unit.key,
-        beneath,
+        transitive_deps,
         root: run.root,
         variables: &unit.environment.variables,
         cpu: &|| native_cpu(run, unit),
@@ -66,16 +66,16 @@ pub fn building_folders(run: Run, unit: &Unit, entry: &str) -> Folders {
     Folders { source, build, prefix: run.store.prefix(entry) }
 }
 
-pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
+pub fn provide(shared: &Shared, id: UnitId) -> TaskResult {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     if run.options.tests.no_build {
         return Ok(());
     }
-    let beneath: BTreeMap<_, _> = shared
+    let transitive_deps: BTreeMap<_, _> = shared
         .needed(id)
         .map(|(name, installed)| (name.clone(), installed.reference.clone()))
         .collect();
-    let (entry, outcome) = match look_up(run, unit, beneath.clone()) {
+    let (entry, outcome) = match look_up(run, unit, transitive_deps.clone()) {
         Lookup::Hit(entry) => (*entry, Outcome::Cached),
         Lookup::Miss(_) => {
             run.store.prepare()?;
@@ -83,9 +83,9 @@ pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
                 run.store.lock_file(&format!("{}-{}.build", unit.package.name, unit.key.short()));
             let _building =
                 Lock::wait(&lock, &format!("building {}", unit.package.name), run.events)?;
-            match look_up(run, unit, beneath.clone()) {
+            match look_up(run, unit, transitive_deps.clone()) {
                 Lookup::Hit(entry) => (*entry, Outcome::Cached),
-                Lookup::Miss(fault) => restore_or_build(shared, id, beneath, fault)?,
+                Lookup::Miss(fault) => restore_or_build(shared, id, transitive_deps, fault)?,
             }
         }
     };
@@ -109,12 +109,12 @@ pub fn provide(shared: &Shared, id: UnitId) -> Attempt {
 fn restore_or_build(
     shared: &Shared,
     id: UnitId,
-    beneath: BTreeMap<String, EntryRef>,
+    transitive_deps: BTreeMap<String, EntryRef>,
     fault: Option<String>,
-) -> Attempt<(Entry, Outcome)> {
+) -> TaskResult<(Entry, Outcome)> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let restore = |remote: &Remote| {
-        with_wanted(run, unit, beneath.clone(), |wanted| remote.restore(wanted, run.events))
+        with_query(run, unit, transitive_deps.clone(), |query| remote.restore(query, run.events))
     };
     let misfit = match run.remote.map(restore).transpose()? {
         Some(Lookup::Hit(entry)) => {
@@ -130,10 +130,14 @@ fn restore_or_build(
     if let Some(reason) = fault.or(misfit).or_else(|| explain_miss(run, unit)) {
         (run.events)(Event::Stale { unit: id, verb: "Rebuilding".into(), reason });
     }
-    Ok((build(shared, id, beneath)?, Outcome::Built))
+    Ok((build(shared, id, transitive_deps)?, Outcome::Built))
 }
 
-fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> Attempt<Entry> {
+fn build(
+    shared: &Shared,
+    id: UnitId,
+    transitive_deps: BTreeMap<String, EntryRef>,
+) -> TaskResult<Entry> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let tree = fetch::obtain(shared, id)?;
     let claim = run.store.claim(&unit.package.name, &unit.key)?;
@@ -173,7 +177,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
             .help("a dependency must install into `${prefix}`; look for an option that turns its install rules on")
             .into());
     }
-    let outside = gather_outside(&job, configured.as_ref(), started, &mut hashes);
+    let observed = gather_observed(&job, configured.as_ref(), started, &mut hashes);
     configured
         .iter()
         .for_each(|done| configure::report_options(&job, &done.unused_options, &done.overruled));
@@ -188,8 +192,8 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
         source: unit.source.as_ref().map(|source| source.id()),
         unused_options: configured.map(|done| done.unused_options).unwrap_or_default(),
         files,
-        beneath,
-        outside,
+        transitive_deps,
+        observed,
         origin: None,
     };
     check_links(&record, &claim)?;
@@ -197,7 +201,7 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     let entry = run.store.publish(claim, record)?;
     shared.has_stored.store(true, Ordering::Relaxed);
     // Removing thousands of files would hold up the packages above.
-    shared.chores.start(move || {
+    shared.background.start(move || {
         // Debug information names the copy, so the link lets debuggers and sanitizers show the
         // source.
         let _ = files::make_empty_folder(&work)
@@ -206,41 +210,41 @@ fn build(shared: &Shared, id: UnitId, beneath: BTreeMap<String, EntryRef>) -> At
     Ok(entry)
 }
 
-fn gather_outside(
+fn gather_observed(
     job: &Job,
     configured: Option<&configure::Configured>,
     since: SystemTime,
     hashes: &mut files::FileHashes,
-) -> Outside {
-    let (run, build) = (job.shared.run, &job.places.own.build);
+) -> ObservedInputs {
+    let (run, build) = (job.shared.run, &job.bindings.own.build);
     let mut read: Vec<Utf8PathBuf> = depfiles::in_build_folder(build).into_keys().collect();
-    read.extend(outside::named_in_settings(job));
-    let mut outside = Outside::default();
+    read.extend(observed::named_in_settings(job));
+    let mut observed = ObservedInputs::default();
     let is_native = if let Some(configured) = configured {
         read.extend(
-            outside::found_by_cmake(configured)
+            observed::found_by_cmake(configured)
                 .into_iter()
                 .chain(configured.model.inputs.iter().cloned()),
         );
-        outside.env = outside::package_variables(job, configured);
-        outside::is_tuned_for_this_cpu(configured)
+        observed.env = observed::package_variables(job, configured);
+        observed::is_tuned_for_this_cpu(configured)
     } else {
         let texts = [job.log_of(Phase::Build), build.join("config.status"), build.join("Makefile")];
-        read.extend(outside::libraries_named_in(job, &texts));
+        read.extend(observed::libraries_named_in(job, &texts));
         texts.iter().any(|log| Section { log, start: 0 }.mentions(&Compiler::NATIVE))
     };
-    outside.cpu = is_native.then(|| native_cpu(run, job.unit));
-    outside.replace_files(
-        read.into_iter().filter(|path| outside::is_foreign(job, path)),
+    observed.cpu = is_native.then(|| native_cpu(run, job.unit));
+    observed.replace_files(
+        read.into_iter().filter(|path| observed::is_foreign(job, path)),
         run.root,
         Some(since),
         hashes,
     );
-    outside
+    observed
 }
 
 /// The build folder is about to go.
-fn check_links(record: &Record, claim: &Claim) -> Attempt {
+fn check_links(record: &Record, claim: &Claim) -> TaskResult {
     let into_build = |item: &files::Item| matches!(item, files::Item::Link(target) if target.starts_with(claim.work.join("build")));
     match record.files.0.iter().find(|(_, item)| into_build(item)) {
         Some((name, _)) => {

@@ -1,11 +1,11 @@
 //! The fetch phase.
 
-use super::{Attempt, Run, Shared};
+use super::{Run, Shared, TaskResult};
 use crate::{
     files,
     model::{Error, Event, Failure, Location, Phase, Role, UnitId},
     plan::Unit,
-    source::{Errand, Tree},
+    source::{FetchRequest, Tree},
 };
 use std::{sync::atomic::Ordering, time::Instant};
 
@@ -21,7 +21,7 @@ pub fn is_needed(run: Run, unit: &Unit) -> bool {
 }
 
 /// The units share a source, which isn't fetched if the remote may spare them all their builds.
-pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> Attempt {
+pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> TaskResult {
     let run = shared.run;
     for id in units {
         let unit = &run.plan.units[*id];
@@ -37,22 +37,22 @@ pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> Attempt {
     Ok(())
 }
 
-pub fn obtain(shared: &Shared, id: UnitId) -> Attempt<Tree> {
+pub fn obtain(shared: &Shared, id: UnitId) -> TaskResult<Tree> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let source = unit.source.as_ref().ok_or_else(|| Error::failed("the source isn't pinned"))?;
     let deadline =
         unit.package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
-    let errand = Errand { package: &unit.package.name, unit: Some(id), log: None, deadline };
+    let request = FetchRequest { package: &unit.package.name, unit: Some(id), log: None, deadline };
     let is_copy = matches!(source.source.location, Location::Path(_));
     if is_copy || run.sources().is_stored(source) {
-        return Ok(run.sources().obtain(source, errand)?);
+        return Ok(run.sources().obtain(source, request)?);
     }
     run.store.prepare()?;
     let log = run.store.log_folder(source.id().short()).join("fetch.log");
     files::write_atomically(&log, format!("{}\n", source.identity()))?;
     (run.events)(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
     let started = Instant::now();
-    let tree = run.sources().obtain(source, Errand { log: Some(&log), ..errand });
+    let tree = run.sources().obtain(source, FetchRequest { log: Some(&log), ..request });
     (run.events)(Event::PhaseFinished {
         unit: id,
         phase: Phase::Fetch,

@@ -1,8 +1,9 @@
 //! What a run would do, found by the same checks that it would make, but changing nothing.
 
 use super::{
-    Run, dependency,
-    places::Places,
+    Run,
+    bindings::Bindings,
+    dependency,
     project::{self, Remedy, State},
     testing::Commands,
 };
@@ -16,16 +17,16 @@ use crate::{
 };
 use std::collections::BTreeMap;
 
-words!(Prospect { Cached = "cached", Build = "build", Incremental = "incremental", Unknown = "unknown" });
+words!(ExpectedWork { Cached = "cached", Build = "build", Incremental = "incremental", Unknown = "unknown" });
 
 pub struct Forecast {
-    pub prospect: Prospect,
+    pub expected_work: ExpectedWork,
     pub reason: Option<String>,
     pub inputs: Inputs,
     /// The nearest entry in the store, or a project's last build, and how the inputs differ from
     /// its.
     pub nearest: Option<(String, Vec<Change>)>,
-    pub(super) places: Places,
+    pub(super) bindings: Bindings,
     /// As the units above see it.
     folders: Folders,
     reference: Option<EntryRef>,
@@ -44,21 +45,22 @@ impl Run<'_> {
         let mut forecasts: Vec<Forecast> = Vec::new();
         for unit in &self.plan.units {
             let needed = || unit.needs.iter().map(|(name, id)| (name, &forecasts[*id]));
-            let beneath: BTreeMap<String, EntryRef> = needed()
+            let transitive_deps: BTreeMap<String, EntryRef> = needed()
                 .filter_map(|(name, need)| Some((name.clone(), need.reference.clone()?)))
                 .collect();
             let pending = needed()
                 .find(|(_, need)| need.reference.is_none())
                 .map(|(name, _)| format!("`{name}` beneath it is to be built"));
             let mut forecast = if unit.tree.is_some() {
-                self.forecast_project(unit, &beneath, pending)
+                self.forecast_project(unit, &transitive_deps, pending)
             } else {
-                self.forecast_dependency(unit, beneath, pending)
+                self.forecast_dependency(unit, transitive_deps, pending)
             };
-            forecast.places.needed =
+            forecast.bindings.needed =
                 needed().map(|(name, need)| (name.clone(), need.folders.clone())).collect();
             if let Some(unknown) = &unit.unknown {
-                (forecast.prospect, forecast.reason) = (Prospect::Unknown, Some(unknown.clone()));
+                (forecast.expected_work, forecast.reason) =
+                    (ExpectedWork::Unknown, Some(unknown.clone()));
             }
             forecasts.push(forecast);
         }
@@ -68,11 +70,11 @@ impl Run<'_> {
     fn forecast_dependency(
         self,
         unit: &Unit,
-        beneath: BTreeMap<String, EntryRef>,
+        transitive_deps: BTreeMap<String, EntryRef>,
         pending: Option<String>,
     ) -> Forecast {
         let name = &unit.package.name;
-        let (entry, reference, reason) = match dependency::look_up(self, unit, beneath) {
+        let (entry, reference, reason) = match dependency::look_up(self, unit, transitive_deps) {
             Lookup::Hit(entry) if pending.is_none() => {
                 (entry.record.entry.clone(), Some(entry.record.reference()), None)
             }
@@ -85,10 +87,14 @@ impl Run<'_> {
             ),
         };
         Forecast {
-            prospect: if reference.is_some() { Prospect::Cached } else { Prospect::Build },
+            expected_work: if reference.is_some() {
+                ExpectedWork::Cached
+            } else {
+                ExpectedWork::Build
+            },
             inputs: unit.inputs.clone(),
             nearest: self.store.nearest(name, &unit.inputs),
-            places: Places {
+            bindings: Bindings {
                 own: dependency::building_folders(self, unit, &entry),
                 needed: BTreeMap::new(),
             },
@@ -101,7 +107,7 @@ impl Run<'_> {
     fn forecast_project(
         self,
         unit: &Unit,
-        beneath: &BTreeMap<String, EntryRef>,
+        transitive_deps: &BTreeMap<String, EntryRef>,
         pending: Option<String>,
     ) -> Forecast {
         let (state, folders) = unit
@@ -109,7 +115,7 @@ impl Run<'_> {
             .as_ref()
             .map(|tree| (State::read(tree), tree.folders.clone()))
             .unwrap_or_default();
-        let inputs = project::inputs_with(unit, beneath.iter());
+        let inputs = project::inputs_with(unit, transitive_deps.iter());
         let mut hashes = unit
             .tree
             .as_ref()
@@ -119,13 +125,17 @@ impl Run<'_> {
         let assessment = project::assess(self, unit, &state, &inputs, &mut hashes)
             .filter(|assessment| assessment.remedy != Remedy::Recompile);
         Forecast {
-            prospect: if assessment.is_some() { Prospect::Build } else { Prospect::Incremental },
+            expected_work: if assessment.is_some() {
+                ExpectedWork::Build
+            } else {
+                ExpectedWork::Incremental
+            },
             reason: pending
                 .or(assessment.map(|assessment| assessment.reason))
                 .filter(|_| !state.is_missing()),
             nearest: (!state.is_missing())
                 .then(|| ("its last build".into(), inputs.changes_since(&state.inputs))),
-            places: Places { own: folders.clone(), needed: BTreeMap::new() },
+            bindings: Bindings { own: folders.clone(), needed: BTreeMap::new() },
             reference: state.is_built.then(|| state.reference()),
             folders,
             inputs,
@@ -134,7 +144,7 @@ impl Run<'_> {
 
     /// Every command of the unit, whether or not this run would need it.
     pub fn commands(self, id: UnitId, forecast: &Forecast) -> Vec<PlannedCommand> {
-        let (unit, places) = (&self.plan.units[id], &forecast.places);
+        let (unit, bindings) = (&self.plan.units[id], &forecast.bindings);
         let cores = self.options.jobs.unwrap_or_else(host::default_jobs);
         let until = if unit.tree.is_none() || self.plan.is_needed(id) {
             self.options.until.max(Phase::Install)
@@ -150,7 +160,8 @@ impl Run<'_> {
             };
             match (&action.kind, &unit.tests) {
                 (ActionKind::Main, Some(plan)) if action.phase == Phase::Test => {
-                    let tests = Commands { unit, plan, places, choice: &self.options.tests, cores };
+                    let tests =
+                        Commands { unit, plan, bindings, choice: &self.options.tests, cores };
                     tests.ctest().into_iter().for_each(|command| add(None, command));
                     tests
                         .programs()
@@ -165,7 +176,7 @@ impl Run<'_> {
                     };
                     add(
                         name,
-                        places.standalone(
+                        bindings.standalone(
                             unit,
                             action,
                             unit.package.settings.jobs.map_or(cores, |jobs| jobs.min(cores)),
@@ -180,17 +191,17 @@ impl Run<'_> {
     /// A command in the surroundings of the unit's tests, with the programs that it and its needs
     /// install on PATH.
     pub fn command_in(self, id: UnitId, forecast: &Forecast, argv: &[String]) -> Command {
-        let (unit, places) = (&self.plan.units[id], &forecast.places);
+        let (unit, bindings) = (&self.plan.units[id], &forecast.bindings);
         let (environment, env) =
             unit.tests.as_ref().map_or((&unit.environment, &unit.recipe.env), |tests| {
                 (&tests.environment, &tests.env)
             });
-        let command = places
+        let command = bindings
             .invoke(unit, environment, env, &Invocation::default(), host::default_jobs())
             .args(argv);
         let prefixes = || {
             std::iter::once(&forecast.folders)
-                .chain(places.needed.values())
+                .chain(bindings.needed.values())
                 .map(|folders| &folders.prefix)
         };
         let extended = |name: &str, folder: &str| {
@@ -214,6 +225,6 @@ impl Run<'_> {
 impl Forecast {
     /// The folders that its own commands use.
     pub fn folders(&self) -> &Folders {
-        &self.places.own
+        &self.bindings.own
     }
 }

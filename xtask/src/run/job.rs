@@ -1,7 +1,7 @@
 //! Running one unit's commands: phases, logs, time limits, the budget, and what to tell the user
 //! when one fails.
 
-use super::{Attempt, Shared, places::Places};
+use super::{Shared, TaskResult, bindings::Bindings};
 use crate::{
     driver::logs::Section,
     model::{Command, Error, ErrorKind, Event, Failure, Phase, UnitId},
@@ -30,7 +30,7 @@ pub struct Job<'a> {
     pub shared: &'a Shared<'a>,
     pub id: UnitId,
     pub unit: &'a Unit,
-    pub places: Places,
+    pub bindings: Bindings,
     logs: Utf8PathBuf,
     open: Option<OpenPhase>,
 }
@@ -44,7 +44,7 @@ struct OpenPhase {
 }
 
 /// A command that has ended.
-pub struct Ran {
+pub struct EndedCommand {
     pub exit: Exit,
     /// The limit that stopped it, if one did.
     pub overrun: Option<Overrun>,
@@ -60,7 +60,7 @@ pub enum Overrun {
     Variant,
 }
 
-impl Ran {
+impl EndedCommand {
     pub fn output(&self) -> Section<'_> {
         Section { log: &self.log, start: self.start }
     }
@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
             shared,
             id,
             unit: &shared.run.plan.units[id],
-            places: Places { own, needed },
+            bindings: Bindings { own, needed },
             logs,
             open: None,
         }
@@ -107,7 +107,7 @@ impl<'a> Job<'a> {
     }
 
     /// A phase begins with its first command, so one with nothing to do leaves no trace.
-    pub fn begin(&mut self, phase: Phase) -> Attempt {
+    pub fn begin(&mut self, phase: Phase) -> TaskResult {
         if self.open.as_ref().is_some_and(|open| open.phase == phase) {
             return Ok(());
         }
@@ -138,8 +138,8 @@ impl<'a> Job<'a> {
     pub fn walk(
         &mut self,
         phases: RangeInclusive<Phase>,
-        main: &mut dyn FnMut(&mut Self, &'a Action) -> Attempt,
-    ) -> Attempt {
+        main: &mut dyn FnMut(&mut Self, &'a Action) -> TaskResult,
+    ) -> TaskResult {
         let actions = &self.unit.recipe.actions;
         for (index, action) in
             actions.iter().enumerate().filter(|(_, action)| phases.contains(&action.phase))
@@ -188,7 +188,7 @@ impl<'a> Job<'a> {
         Share { jobs: 1 + budget.take(fair - 1), shared: self.shared }
     }
 
-    pub fn perform(&mut self, action: &Action) -> Attempt<Ran> {
+    pub fn perform(&mut self, action: &Action) -> TaskResult<EndedCommand> {
         self.perform_with(action, &|command| command)
     }
 
@@ -196,7 +196,7 @@ impl<'a> Job<'a> {
         &mut self,
         action: &Action,
         adjust: &dyn Fn(Command) -> Command,
-    ) -> Attempt<Ran> {
+    ) -> TaskResult<EndedCommand> {
         let ran = self.attempt(action, adjust)?;
         if ran.exit == Exit::SUCCESS { Ok(ran) } else { Err(self.failure(action, &ran)) }
     }
@@ -206,7 +206,7 @@ impl<'a> Job<'a> {
         &mut self,
         action: &Action,
         adjust: &dyn Fn(Command) -> Command,
-    ) -> Attempt<Ran> {
+    ) -> TaskResult<EndedCommand> {
         self.begin(action.phase)?;
         if let ActionKind::Step { name, .. } = &action.kind {
             self.tell(Event::status("Running", format!("{}: {name}", self.label())));
@@ -217,11 +217,11 @@ impl<'a> Job<'a> {
         loop {
             let share = (*parallelism == Parallelism::Share).then(|| self.share(limit));
             let jobs = share.as_ref().map_or(limit, |share| share.jobs);
-            let shown = adjust(self.places.standalone(unit, action, jobs));
+            let shown = adjust(self.bindings.standalone(unit, action, jobs));
             let command = match parallelism {
                 Parallelism::Serial | Parallelism::Share => shown.clone(),
                 client => budget.connect(
-                    adjust(self.places.command(unit, action, jobs)),
+                    adjust(self.bindings.command(unit, action, jobs)),
                     client,
                     unit.environment.get("PATH").unwrap_or_default(),
                 ),
@@ -258,7 +258,7 @@ impl<'a> Job<'a> {
         command: &Command,
         shown: &Command,
         limit: Option<Duration>,
-    ) -> Attempt<Ran> {
+    ) -> TaskResult<EndedCommand> {
         let open =
             self.open.as_ref().ok_or_else(|| Error::failed("a command ran outside any phase"))?;
         let (options, shown) = (self.shared.run.options, shown.to_string());
@@ -311,10 +311,10 @@ impl<'a> Job<'a> {
                 command: Some(shown.clone()),
             })
         })?;
-        Ok(Ran { exit, overrun, shown, log: open.log.clone(), start: output.start })
+        Ok(EndedCommand { exit, overrun, shown, log: open.log.clone(), start: output.start })
     }
 
-    pub fn failure(&self, action: &Action, ran: &Ran) -> Box<Failure> {
+    pub fn failure(&self, action: &Action, ran: &EndedCommand) -> Box<Failure> {
         let subject = match &action.kind {
             ActionKind::Step { name, .. } => format!("the step `{name}` of {}", self.label()),
             ActionKind::Main => format!("the {} phase of {}", action.phase, self.label()),
@@ -322,7 +322,7 @@ impl<'a> Job<'a> {
         self.failure_of(&subject, action.phase, ran)
     }
 
-    pub fn failure_of(&self, subject: &str, phase: Phase, ran: &Ran) -> Box<Failure> {
+    pub fn failure_of(&self, subject: &str, phase: Phase, ran: &EndedCommand) -> Box<Failure> {
         let output = ran.output();
         let (error, excerpt) = match ran.overrun {
             Some(overrun) => {

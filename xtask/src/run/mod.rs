@@ -1,27 +1,27 @@
 //! Carrying out a plan.
 
+mod background;
+mod bindings;
 mod budget;
-mod chores;
 mod clocks;
 mod configure;
 mod coordinator;
 mod dependency;
+mod exported_project;
 mod fetch;
 mod forecast;
-mod handover;
 mod job;
-mod outside;
-mod places;
+mod observed;
 mod project;
 mod scheduler;
 mod sharing;
 mod slurm;
 mod testing;
 
-pub use forecast::{Forecast, PlannedCommand, Prospect};
-pub use handover::Handover;
+pub use exported_project::ExportedProject;
+pub use forecast::{ExpectedWork, Forecast, PlannedCommand};
 pub use project::clean;
-pub use slurm::{Message, Order};
+pub use slurm::{JobRequest, Message};
 pub use testing::{Shard, TestChoice};
 
 use crate::{
@@ -44,7 +44,7 @@ use std::{
 };
 
 /// A failure is a value to report, where an `Error` would end the run.
-type Attempt<T = ()> = std::result::Result<T, Box<Failure>>;
+type TaskResult<T = ()> = std::result::Result<T, Box<Failure>>;
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Options {
@@ -95,7 +95,7 @@ struct Shared<'a> {
     in_tree: Mutex<BTreeMap<Utf8PathBuf, (UnitId, Option<Digest>)>>,
     /// Whether anything was added to the store.
     has_stored: AtomicBool,
-    chores: chores::Chores,
+    background: background::BackgroundWork,
 }
 
 #[derive(Default)]
@@ -103,7 +103,7 @@ struct UnitStatus {
     installed: OnceLock<Installed>,
     /// Every variant that needs it has run out of time, or lacks a prerequisite.
     is_given_up: AtomicBool,
-    tests: OnceLock<testing::Tally>,
+    tests: OnceLock<testing::SuiteOutcome>,
     /// The user's options that CMake never read.
     unused_options: OnceLock<Vec<String>>,
 }
@@ -121,10 +121,10 @@ impl<'a> Run<'a> {
             units: self.plan.units.iter().map(|_| UnitStatus::default()).collect(),
             in_tree: Mutex::default(),
             has_stored: AtomicBool::new(false),
-            chores: chores::Chores::default(),
+            background: background::BackgroundWork::default(),
         };
         coordinator::coordinate(&shared)?;
-        shared.chores.finish();
+        shared.background.finish();
         // An editor that lacks it is no reason to fail a build.
         let _ = project::link_compile_commands(self);
         crate::process::check_interrupt()?;

@@ -5,7 +5,7 @@ use crate::{
     files,
     model::{Error, ErrorKind, Event, Outcome, Result, Role, count},
     remote::{Export, Pushed, Remote},
-    source::Errand,
+    source::FetchRequest,
     store::{Entry, Lookup, Record},
 };
 use bytesize::ByteSize;
@@ -45,13 +45,13 @@ impl Run<'_> {
             .enumerate()
             .filter(|(_, unit)| unit.package.role == Role::Dependency)
         {
-            let beneath = unit
+            let transitive_deps = unit
                 .needs
                 .iter()
                 .map(|(name, id)| Some((name.clone(), entries.get(id)?.record.reference())));
-            match beneath
+            match transitive_deps
                 .collect::<Option<_>>()
-                .map(|beneath| dependency::look_up(self, unit, beneath))
+                .map(|transitive_deps| dependency::look_up(self, unit, transitive_deps))
             {
                 Some(Lookup::Hit(entry)) => drop(entries.insert(id, *entry)),
                 _ => (self.events)(Event::Warning(
@@ -102,9 +102,9 @@ impl Run<'_> {
         for (unit, source) in
             self.plan.units.iter().filter_map(|unit| Some((unit, unit.source.as_ref()?)))
         {
-            let errand =
-                Errand { package: &unit.package.name, unit: None, log: None, deadline: None };
-            sources.insert(source.id(), self.sources().obtain(source, errand)?);
+            let request =
+                FetchRequest { package: &unit.package.name, unit: None, log: None, deadline: None };
+            sources.insert(source.id(), self.sources().obtain(source, request)?);
         }
         let export = Export {
             entries: entries.iter().map(|entry| &entry.record).collect(),

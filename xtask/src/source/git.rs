@@ -118,7 +118,7 @@ pub fn check_out(
         run(&everything)?.or_fail(format!("fetching {url}")).map_err(unreachable(&url))?;
     }
     if run(&["cat-file", "-e", &format!("{commit}^{{commit}}")])?.exit != Exit::SUCCESS {
-        let package = session.errand.package;
+        let package = session.request.package;
         return Err(Error::input(format!("{url} has no commit {commit}, which `{reference}` is pinned to")).help(
             format!("if its history was rewritten, move the pin with `xtask update {package}`, or correct `ref`"),
         ));
@@ -158,7 +158,7 @@ pub fn apply(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()>
     }
     Err(Error::input(format!(
         "the patch {patch} doesn't apply to `{}`:\n{}",
-        session.errand.package,
+        session.request.package,
         first.stderr.trim_end()
     ))
     .help(

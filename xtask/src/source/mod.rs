@@ -30,7 +30,7 @@ pub struct Sources<'a> {
 
 /// On whose behalf a source is fetched.
 #[derive(Clone, Copy)]
-pub struct Errand<'a> {
+pub struct FetchRequest<'a> {
     pub package: &'a str,
     pub unit: Option<UnitId>,
     pub log: Option<&'a Utf8Path>,
@@ -69,15 +69,15 @@ impl Sources<'_> {
             .map_or(0, |metadata| metadata.len())
     }
 
-    pub fn obtain(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
+    pub fn obtain(&self, source: &PinnedSource, request: FetchRequest) -> Result<Tree> {
         let tree =
-            self.obtain_tree(source, errand).map_err(|error| error.at(&source.source.origin))?;
+            self.obtain_tree(source, request).map_err(|error| error.at(&source.source.origin))?;
         let subdir = &source.source.subdir;
         if !tree.folder.join(subdir).is_dir() {
             let folders = files::children(&tree.folder).into_iter().filter(|path| path.is_dir());
             let error = Error::input(format!(
                 "the source of `{}` has no folder `{subdir}`",
-                errand.package
+                request.package
             ));
             let help = crate::model::suggest(
                 subdir.as_str(),
@@ -88,13 +88,13 @@ impl Sources<'_> {
         Ok(tree)
     }
 
-    fn obtain_tree(&self, source: &PinnedSource, errand: Errand) -> Result<Tree> {
+    fn obtain_tree(&self, source: &PinnedSource, request: FetchRequest) -> Result<Tree> {
         let id = source.id();
         if let Ok(tree) = self.stored(&id) {
             return Ok(tree);
         }
         self.store.prepare()?;
-        let purpose = format!("fetching {}", errand.package);
+        let purpose = format!("fetching {}", request.package);
         let _fetching = Lock::wait(
             &self.store.lock_file(&format!("{}.fetch", id.short())),
             &purpose,
@@ -105,18 +105,18 @@ impl Sources<'_> {
             Err(Some(damage)) => {
                 let text = format!(
                     "the stored source of `{}` is damaged ({damage}), and is fetched again",
-                    errand.package
+                    request.package
                 );
                 (self.events)(crate::model::Event::Note(text));
             }
             Err(None) => {}
         }
-        let session = Session::start(*self, errand)?;
+        let session = Session::start(*self, request)?;
         let tree = session.scratch.join("tree");
         if source.patches.is_empty() {
             self.fetch(source, &session, &tree)?;
         } else {
-            self.obtain_tree(&source.unpatched(), errand)?.copy_to(&tree)?;
+            self.obtain_tree(&source.unpatched(), request)?.copy_to(&tree)?;
             source
                 .source
                 .patches
@@ -144,7 +144,7 @@ impl Sources<'_> {
             location => {
                 let (file, found) = download::archive(session, location)?;
                 if found.as_str() != source.pin {
-                    let package = session.errand.package;
+                    let package = session.request.package;
                     let cause = format!(
                         "the archive of `{package}` has the wrong checksum\nexpected {}\n   found {found}",
                         source.pin
@@ -162,7 +162,7 @@ impl Sources<'_> {
         let files = Inventory::of(tree, &mut FileHashes::default())?;
         let record = SourceRecord {
             format: 1,
-            package: session.errand.package.into(),
+            package: session.request.package.into(),
             identity: source.identity(),
             files,
         };

@@ -2,7 +2,7 @@
 //! built.
 
 use super::{
-    Errand, Sources, archive, download, git,
+    FetchRequest, Sources, archive, download, git,
     lock_file::{self, LockFile, Pinned},
     session::Session,
 };
@@ -57,7 +57,7 @@ impl<'a> Pins<'a> {
         mode: PinMode,
         limit: Option<Duration>,
     ) -> Result<Option<PinnedSource>> {
-        let errand = Errand {
+        let request = FetchRequest {
             package,
             unit: None,
             log: None,
@@ -69,7 +69,7 @@ impl<'a> Pins<'a> {
                 .iter()
                 .map(|patch| Ok(Digest::of(fs_err::read(patch)?)))
                 .collect::<Result<_>>()?;
-            Ok(self.pin_location(source, mode, errand)?.map(|pin| PinnedSource {
+            Ok(self.pin_location(source, mode, request)?.map(|pin| PinnedSource {
                 source: source.clone(),
                 pin,
                 patches,
@@ -82,7 +82,7 @@ impl<'a> Pins<'a> {
         &mut self,
         source: &Source,
         mode: PinMode,
-        errand: Errand,
+        request: FetchRequest,
     ) -> Result<Option<String>> {
         // The lock file is shared by checkouts in different places.
         let portable = |text: &str| text.replace(&format!("{}/", self.sources.root), "${root}/");
@@ -125,7 +125,7 @@ impl<'a> Pins<'a> {
         }
         let pin = match self.resolved.get(&pinned) {
             Some(pin) => pin.clone(),
-            None => self.resolve(source, errand)?,
+            None => self.resolve(source, request)?,
         };
         self.resolved.insert(pinned.clone(), pin.clone());
         if follows {
@@ -138,18 +138,18 @@ impl<'a> Pins<'a> {
             });
             (self.sources.events)(Event::status(
                 verb,
-                format!("{} {pinned}: {from}{}", errand.package, &pin[..12]),
+                format!("{} {pinned}: {from}{}", request.package, &pin[..12]),
             ));
         }
         Ok(Some(pin))
     }
 
-    fn resolve(&self, source: &Source, errand: Errand) -> Result<String> {
-        let session = Session::start(self.sources, errand)?;
+    fn resolve(&self, source: &Source, request: FetchRequest) -> Result<String> {
+        let session = Session::start(self.sources, request)?;
         if let Location::Git { url, reference, .. } = &source.location {
             return git::resolve(&session, url, reference);
         }
-        (self.sources.events)(Event::status("Fetching", errand.package));
+        (self.sources.events)(Event::status("Fetching", request.package));
         let (file, digest) = download::archive(&session, &source.location)?;
         let pinned =
             PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };

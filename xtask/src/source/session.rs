@@ -1,6 +1,6 @@
 //! One fetch: its scratch folder, its log and its time limit.
 
-use super::{Errand, Sources};
+use super::{FetchRequest, Sources};
 use crate::{
     model::{Command, Error, Event, Result},
     process::{self, Captured, Exit},
@@ -10,15 +10,15 @@ use std::{io::Write, time::Instant};
 
 pub struct Session<'a> {
     pub sources: Sources<'a>,
-    pub errand: Errand<'a>,
+    pub request: FetchRequest<'a>,
     pub scratch: Utf8PathBuf,
     _cleanup: tempfile::TempDir,
 }
 
 impl<'a> Session<'a> {
-    pub fn start(sources: Sources<'a>, errand: Errand<'a>) -> Result<Self> {
+    pub fn start(sources: Sources<'a>, request: FetchRequest<'a>) -> Result<Self> {
         let (cleanup, scratch) = sources.store.scratch()?;
-        Ok(Self { sources, errand, scratch, _cleanup: cleanup })
+        Ok(Self { sources, request, scratch, _cleanup: cleanup })
     }
 
     pub fn need_network(&self) -> Result<()> {
@@ -27,16 +27,16 @@ impl<'a> Session<'a> {
         }
         Err(Error::input(format!(
             "the source of `{}` isn't in the cache, and this run is offline",
-            self.errand.package
+            self.request.package
         ))
         .help("run `xtask fetch` with the same presets and cache, on a machine that has a network"))
     }
 
     pub fn check_time(&self) -> Result<()> {
-        if self.errand.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.request.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(Error::failed(format!(
                 "fetching `{}` ran out of time",
-                self.errand.package
+                self.request.package
             ))
             .help("raise `timeout.fetch`"));
         }
@@ -55,12 +55,12 @@ impl<'a> Session<'a> {
 
     pub fn log(&self, text: &str) {
         let open = |log| std::fs::OpenOptions::new().create(true).append(true).open(log).ok();
-        if let Some(mut log) = self.errand.log.filter(|_| !text.is_empty()).and_then(open) {
+        if let Some(mut log) = self.request.log.filter(|_| !text.is_empty()).and_then(open) {
             let _ = writeln!(log, "{text}");
         }
     }
 
     pub fn progress(&self, text: String) {
-        (self.sources.events)(Event::Progress { unit: self.errand.unit, text });
+        (self.sources.events)(Event::Progress { unit: self.request.unit, text });
     }
 }

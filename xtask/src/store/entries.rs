@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, io};
 
 /// All that an entry must match.
-pub struct Wanted<'a> {
+pub struct EntryQuery<'a> {
     pub package: &'a str,
     pub key: &'a Digest,
-    pub beneath: BTreeMap<String, EntryRef>,
+    pub transitive_deps: BTreeMap<String, EntryRef>,
     pub root: &'a Utf8Path,
     pub variables: &'a BTreeMap<String, String>,
     pub cpu: &'a dyn Fn() -> String,
@@ -84,19 +84,19 @@ impl Store {
             .collect()
     }
 
-    pub fn find(&self, wanted: &Wanted) -> Lookup {
+    pub fn find(&self, query: &EntryQuery) -> Lookup {
         let mut reason = None;
-        for file in self.record_files(wanted.package, Some(wanted.key)) {
+        for file in self.record_files(query.package, Some(query.key)) {
             // Taken before looking, so that `gc` can't remove what has just been found good.
             let in_use =
                 SharedLock::take(&self.use_lock_file(file.file_stem().unwrap_or_default()));
-            let Some(record) = Self::read_record(&file).filter(|record| record.key == *wanted.key)
+            let Some(record) = Self::read_record(&file).filter(|record| record.key == *query.key)
             else {
                 reason = reason
                     .or_else(|| file.exists().then(|| format!("its record {file} can't be read")));
                 continue;
             };
-            match self.fault(&record, wanted) {
+            match self.fault(&record, query) {
                 None => return Lookup::Hit(Box::new(Entry { record, _in_use: in_use })),
                 fault => reason = fault,
             }
@@ -104,15 +104,17 @@ impl Store {
         Lookup::Miss(reason)
     }
 
-    fn fault(&self, record: &Record, wanted: &Wanted) -> Option<String> {
+    fn fault(&self, record: &Record, query: &EntryQuery) -> Option<String> {
         if record.prefix != self.prefix(&record.entry) {
             return Some(format!(
                 "the store was moved, and the entry was built for {}",
                 record.prefix
             ));
         }
-        if let Some((name, _)) =
-            wanted.beneath.iter().find(|(name, entry)| record.beneath.get(*name) != Some(entry))
+        if let Some((name, _)) = query
+            .transitive_deps
+            .iter()
+            .find(|(name, entry)| record.transitive_deps.get(*name) != Some(entry))
         {
             return Some(format!("it was built against another build of `{name}`"));
         }
@@ -121,15 +123,19 @@ impl Store {
             .files
             .damage(&record.prefix, &mut hashes)
             .map(|how| format!("its entry is damaged: {how}"));
-        damage.or_else(|| record.outside.difference(wanted, &mut hashes))
+        damage.or_else(|| record.observed.difference(query, &mut hashes))
     }
 
     /// This store's own whole copy of a build that another store made, on the given entries.
-    pub fn copy_of(&self, theirs: &Record, beneath: &BTreeMap<String, EntryRef>) -> Option<Record> {
+    pub fn copy_of(
+        &self,
+        theirs: &Record,
+        transitive_deps: &BTreeMap<String, EntryRef>,
+    ) -> Option<Record> {
         let files = self.record_files(&theirs.package, Some(&theirs.key));
         files.iter().filter_map(|file| Self::read_record(file)).find(|ours| {
             ours.reference().as_built() == theirs.reference().as_built()
-                && (&ours.outside, &ours.beneath) == (&theirs.outside, beneath)
+                && (&ours.observed, &ours.transitive_deps) == (&theirs.observed, transitive_deps)
                 && ours.prefix == self.prefix(&ours.entry)
                 && ours.files.damage(&ours.prefix, &mut self.hashes(&ours.entry)).is_none()
         })

@@ -50,9 +50,9 @@ impl Store {
                 size: record.files.size(),
                 last_used: files::modified(&self.record_file(&record.package, &record.entry))?,
                 needs: record
-                    .beneath
+                    .transitive_deps
                     .into_values()
-                    .map(|beneath| beneath.entry)
+                    .map(|transitive_deps| transitive_deps.entry)
                     .chain(source)
                     .collect(),
                 name: record.entry,
@@ -83,7 +83,7 @@ impl Store {
     }
 
     /// Returns what was removed, or with `dry_run` what would be.
-    pub fn collect(&self, limits: Limits, dry_run: bool) -> Result<Vec<Stored>> {
+    pub fn gc(&self, limits: Limits, dry_run: bool) -> Result<Vec<Stored>> {
         if !self.root.join("CACHEDIR.TAG").exists() {
             return Ok(Vec::new());
         }

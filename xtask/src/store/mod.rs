@@ -6,9 +6,9 @@ mod gc;
 mod record;
 mod source_folder;
 
-pub use entries::{Claim, Entry, Lookup, Wanted, is_short_digest};
+pub use entries::{Claim, Entry, EntryQuery, Lookup, is_short_digest};
 pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
-pub use record::{EntryRef, Outside, Record};
+pub use record::{EntryRef, ObservedInputs, Record};
 pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{
@@ -77,17 +77,17 @@ impl Store {
     }
 
     /// A file in which this host remembers something that it could find out again.
-    pub fn memory(&self, name: &str) -> Utf8PathBuf {
+    pub fn host_cache_file(&self, name: &str) -> Utf8PathBuf {
         self.root.join("hosts").join(&self.host).join(format!("{name}.json"))
     }
 
     pub fn hashes(&self, subject: &str) -> FileHashes {
-        FileHashes::open(self.memory(&format!("hashes/{subject}")))
+        FileHashes::open(self.host_cache_file(&format!("hashes/{subject}")))
     }
 
     /// So that every file is read again.
     pub fn forget_hashes(&self, subject: &str) -> std::io::Result<()> {
-        files::remove(&self.memory(&format!("hashes/{subject}")))
+        files::remove(&self.host_cache_file(&format!("hashes/{subject}")))
     }
 
     /// `name` is the short form of the source's id.

@@ -22,8 +22,10 @@ pub struct Record {
     pub files: Inventory,
     /// Of `files`, for entries above to compare.
     pub contents: Digest,
-    pub beneath: BTreeMap<String, EntryRef>,
-    pub outside: Outside,
+    #[serde(rename = "beneath")]
+    pub transitive_deps: BTreeMap<String, EntryRef>,
+    #[serde(rename = "outside")]
+    pub observed: ObservedInputs,
     /// The id of its source in the store.
     pub source: Option<Digest>,
     pub unused_options: Vec<String>,
@@ -53,7 +55,10 @@ impl Record {
             && self.entry.contains(self.key.short())
             && self.prefix.ends_with(&self.entry)
             && self.store_root().is_absolute()
-            && self.beneath.iter().all(|(package, beneath)| is_entry_of(package, &beneath.entry))
+            && self
+                .transitive_deps
+                .iter()
+                .all(|(package, transitive_deps)| is_entry_of(package, &transitive_deps.entry))
     }
 
     /// The root of the store that it was made for.
@@ -79,7 +84,7 @@ impl EntryRef {
 
 /// What a build took from the machine that its key couldn't foresee.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outside {
+pub struct ObservedInputs {
     /// A relative path starts at the manifest's folder, so that each checkout answers for its own
     /// copy. There is no digest for a file that changed while the build ran.
     pub files: BTreeMap<Utf8PathBuf, Option<Digest>>,
@@ -89,7 +94,7 @@ pub struct Outside {
     pub cpu: Option<String>,
 }
 
-impl Outside {
+impl ObservedInputs {
     /// Records the files that a build read which began at `since`, or with no time, files that it
     /// wrote itself.
     pub fn replace_files(
@@ -138,9 +143,9 @@ impl Outside {
     }
 
     /// The first way in which this machine differs from the one that the build saw.
-    pub fn difference(&self, wanted: &super::Wanted, hashes: &mut FileHashes) -> Option<String> {
-        let file = self.changed_files(wanted.root, hashes).next();
-        file.map(|(_, how)| how).or_else(|| self.changed_machine(wanted.variables, wanted.cpu))
+    pub fn difference(&self, query: &super::EntryQuery, hashes: &mut FileHashes) -> Option<String> {
+        let file = self.changed_files(query.root, hashes).next();
+        file.map(|(_, how)| how).or_else(|| self.changed_machine(query.variables, query.cpu))
     }
 
     pub fn changed_machine(

@@ -7,7 +7,7 @@ mod survey;
 use crate::{
     config::{self, FILE_NAME, Manifest},
     ecosystem, files,
-    model::{Error, Event, Events, Facts, Freshness, Result, Site},
+    model::{EnvSpec, Error, Event, Events, Facts, ProbeLifetime, Result},
 };
 use camino::Utf8Path;
 use cargo::Provenance;
@@ -60,11 +60,11 @@ fn first_manifest(
 ) -> Result<String> {
     let survey = survey::Survey::of(&found.root);
     let presets = found.cmake_definitions(events);
-    let here = facts.enter(&Site::default())?;
+    let here = facts.enter(&EnvSpec::default())?;
     let banner = survey
         .wanted
         .get("mpi")
-        .and_then(|_| facts.output(&here, &["mpiexec", "--version"], Freshness::EveryRun))
+        .and_then(|_| facts.output(&here, &["mpiexec", "--version"], ProbeLifetime::EveryRun))
         .unwrap_or_default();
     let mut project = config::project_name(&found.root);
     if ["kokkos", "kokkos-kernels", "adaptivecpp"].contains(&project.to_lowercase().as_str())

@@ -4,7 +4,7 @@ use crate::{
     files::{self, Lock},
     model::{Error, Events, Phase, Result},
     plan::ProjectTree,
-    run::{Handover, Run},
+    run::{ExportedProject, Run},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
@@ -56,7 +56,7 @@ pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
     // An exported preset makes its folder again after `clean`.
     let is_foreign = |child: &Utf8PathBuf| {
         !child.ends_with(ProjectTree::STATE_FOLDER)
-            && child.extension() != Some(Handover::EXTENSION)
+            && child.extension() != Some(ExportedProject::EXTENSION)
     };
     let claim = |folder: &Utf8PathBuf| {
         let turn = take_turn(folder, run.events)?;

@@ -5,7 +5,7 @@ use crate::{
     driver::trace::Glob,
     files::{self, FileHashes},
     model::{Change, Inputs},
-    plan::{ProjectTree, Unit, is_unseen},
+    plan::{ProjectTree, Unit, requires_clean_build},
     run::{Run, dependency},
     store::EntryRef,
 };
@@ -79,10 +79,10 @@ pub fn assess(
         return wipe("nothing is known of its build folder");
     }
     let mut changes = inputs.changes_since(&state.inputs);
-    changes.sort_by_key(|change| !is_unseen(change));
-    let is_spoilt = changes.first().is_some_and(is_unseen)
+    changes.sort_by_key(|change| !requires_clean_build(change));
+    let must_start_clean = changes.first().is_some_and(requires_clean_build)
         || (!changes.is_empty() && has_nested_build(&tree.folders.build));
-    if is_spoilt {
+    if must_start_clean {
         return wipe(&Change::summarize(&changes));
     }
     let reason = match () {

@@ -4,17 +4,17 @@ use super::State;
 use crate::{
     files::FileHashes,
     model::Error,
-    run::{Attempt, job::Job, outside},
+    run::{TaskResult, job::Job, observed},
 };
 use camino::Utf8PathBuf;
 use std::sync::PoisonError;
 
 fn artifacts<'a>(job: &'a Job, state: &'a State) -> impl Iterator<Item = &'a Utf8PathBuf> {
-    state.artifacts.iter().filter(|artifact| outside::is_foreign(job, artifact))
+    state.artifacts.iter().filter(|artifact| observed::is_foreign(job, artifact))
 }
 
 /// Variants of one run may share a file only if they write the same into it.
-pub fn claim(job: &Job, state: &State) -> Attempt {
+pub fn claim(job: &Job, state: &State) -> TaskResult {
     let root = job.shared.run.root;
     let written =
         state.written.files.iter().map(|(name, digest)| (root.join(name), digest.clone()));

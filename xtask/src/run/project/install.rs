@@ -9,13 +9,13 @@ use crate::{
     files::{self, FileHashes, Inventory, Item, Stamp},
     model::{Digest, Error, Event},
     plan::Action,
-    run::{Attempt, job::Job},
+    run::{TaskResult, job::Job},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
 use std::collections::BTreeSet;
 
-pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> Attempt {
+pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> TaskResult {
     let (prefix, state) = (&project.tree.folders.prefix, &mut project.state);
     let stamp = state.install_sources.as_deref().and_then(stamp_of);
     if stamp.is_some()
@@ -80,7 +80,7 @@ fn stage_through_prefix(
     state: &State,
     prefix: &Utf8Path,
     staged: &Utf8Path,
-) -> Attempt {
+) -> TaskResult {
     let shift = |names: &BTreeSet<Utf8PathBuf>, from: &Utf8Path, to: &Utf8Path| {
         names.iter().try_for_each(|name| {
             fs::create_dir_all(to.join(name).with_file_name(""))
@@ -118,7 +118,7 @@ pub fn list(prefix: &Utf8Path) -> BTreeSet<Utf8PathBuf> {
 }
 
 /// Removes what was put into the prefix between runs.
-pub fn remove_strays(prefix: &Utf8Path, state: &State) -> Attempt {
+pub fn remove_strays(prefix: &Utf8Path, state: &State) -> TaskResult {
     Ok(list(prefix)
         .difference(&state.prefix_files)
         .try_for_each(|stray| files::remove(&prefix.join(stray)))?)

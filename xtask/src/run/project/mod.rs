@@ -5,8 +5,8 @@ mod folders;
 mod freshness;
 mod in_tree;
 mod install;
+mod invalidate;
 mod reconfigure;
-mod spoilt;
 mod state;
 
 pub use compile_commands::link_compile_commands;
@@ -14,7 +14,7 @@ pub use folders::{claim_variant_folders, clean};
 pub use freshness::{Remedy, assess, inputs_with};
 pub use state::State;
 
-use super::{Attempt, Installed, Shared, configure, fetch, job::Job, outside};
+use super::{Installed, Shared, TaskResult, configure, fetch, job::Job, observed};
 use crate::{
     driver::{cmake, depfiles},
     files::{self, FileHashes, Item, Stamp},
@@ -33,7 +33,7 @@ struct Project<'a> {
     hashes: FileHashes,
 }
 
-pub fn build(shared: &Shared, id: UnitId) -> Attempt {
+pub fn build(shared: &Shared, id: UnitId) -> TaskResult {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let tree = unit.tree.as_ref().ok_or_else(|| Error::failed("a project has no tree"))?;
     let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
@@ -55,7 +55,7 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
         if run.plan.is_needed(id) { Phase::Install } else { run.options.until.min(Phase::Install) };
     let result = project.advance(&mut job, until);
     project.state.is_built = result.is_ok() && (until >= Phase::Build || project.state.is_built);
-    project.state.needed.clone_from(&job.places.needed);
+    project.state.needed.clone_from(&job.bindings.needed);
     if project.state != saved {
         project.state.write(tree)?;
     }
@@ -86,7 +86,7 @@ pub fn build(shared: &Shared, id: UnitId) -> Attempt {
 
 impl Project<'_> {
     /// Under `--no-build`, where this machine may lack the compilers and the store's write access.
-    fn accept_as_built(&mut self, job: &Job) -> Attempt {
+    fn accept_as_built(&mut self, job: &Job) -> TaskResult {
         if !self.state.is_built || State::was_killed(self.tree) {
             let error = Error::input(format!(
                 "{} hasn't been built, and `--no-build` forbids building it",
@@ -126,7 +126,7 @@ impl Project<'_> {
     }
 
     /// Throws away whatever can't be trusted.
-    fn prepare(&mut self, job: &Job) -> Attempt {
+    fn prepare(&mut self, job: &Job) -> TaskResult {
         let (run, folders) = (job.shared.run, &self.tree.folders);
         let assessment = assess(run, job.unit, &self.state, &self.inputs, &mut self.hashes);
         State::await_killed_run(self.tree);
@@ -139,7 +139,7 @@ impl Project<'_> {
         install::remove_strays(&folders.prefix, &self.state)
     }
 
-    fn apply(&mut self, job: &Job, assessment: freshness::Assessment) -> Attempt {
+    fn apply(&mut self, job: &Job, assessment: freshness::Assessment) -> TaskResult {
         let folders = &self.tree.folders;
         let verb = match assessment.remedy {
             Remedy::Wipe => "Rebuilding",
@@ -166,7 +166,7 @@ impl Project<'_> {
         Ok(())
     }
 
-    fn advance(&mut self, job: &mut Job, until: Phase) -> Attempt {
+    fn advance(&mut self, job: &mut Job, until: Phase) -> TaskResult {
         let actions = &job.unit.recipe.actions;
         let has_early_steps = actions.first().is_some_and(|action| action.kind != ActionKind::Main);
         let result = job.walk(Phase::Configure..=until, &mut |job, action| match action.phase {
@@ -206,14 +206,14 @@ impl Project<'_> {
         };
         let dry_run = Command {
             argv: vec![ninja.into(), "-n".into()],
-            ..job.places.command(job.unit, action, 1)
+            ..job.bindings.command(job.unit, action, 1)
         };
         process::capture(&dry_run.args(&settings.targets)).is_ok_and(|answer| {
             answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
         })
     }
 
-    fn compile(&mut self, job: &mut Job, action: &Action) -> Attempt {
+    fn compile(&mut self, job: &mut Job, action: &Action) -> TaskResult {
         if self.has_nothing_to_compile(job, action) {
             return Ok(());
         }
@@ -233,7 +233,7 @@ impl Project<'_> {
                 .chain(self.state.custom_readers.keys().cloned())
                 .partition(|path| path.starts_with(build));
             self.state.sources.replace_files(
-                others.into_iter().filter(|path| outside::is_foreign(job, path)),
+                others.into_iter().filter(|path| observed::is_foreign(job, path)),
                 root,
                 Some(started),
                 &mut self.hashes,

@@ -10,11 +10,11 @@ use crate::{
     model::{Error, Inputs},
     plan::Action,
     run::{
-        Attempt,
+        TaskResult,
         configure::{self, Configured},
         dependency,
         job::Job,
-        outside,
+        observed,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -24,7 +24,7 @@ use std::{
     time::SystemTime,
 };
 
-pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> Attempt {
+pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> TaskResult {
     let request = job
         .unit
         .recipe
@@ -111,7 +111,7 @@ fn remove_dead_outputs(
     configured: &Configured,
     trace: &Trace,
     build: &Utf8Path,
-) -> Attempt {
+) -> TaskResult {
     if std::mem::replace(&mut state.exclusions, trace.exclusions.clone()) != trace.exclusions {
         state.remove_artifacts()?;
     }
@@ -145,8 +145,8 @@ fn watch(
     started: SystemTime,
     hashes: &mut FileHashes,
 ) {
-    let (run, source) = (job.shared.run, &job.places.own.source);
-    let is_foreign = |path: &Utf8PathBuf| outside::is_foreign(job, path);
+    let (run, source) = (job.shared.run, &job.bindings.own.source);
+    let is_foreign = |path: &Utf8PathBuf| observed::is_foreign(job, path);
     let lists: Vec<_> = configured
         .model
         .inputs
@@ -184,13 +184,13 @@ fn watch(
         .values_mut()
         .for_each(|outputs| outputs.retain(|output| state.custom_outputs.contains(output)));
 
-    let found = outside::found_by_cmake(configured)
+    let found = observed::found_by_cmake(configured)
         .into_iter()
         .filter(|path| is_foreign(path) && !state.artifacts.contains(path));
     state.found.replace_files(found, run.root, Some(started), hashes);
-    state.found.env = outside::package_variables(job, configured);
+    state.found.env = observed::package_variables(job, configured);
     state.found.cpu =
-        outside::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
+        observed::is_tuned_for_this_cpu(configured).then(|| dependency::native_cpu(run, job.unit));
 }
 
 /// The trace has only the value of a `$ENV{NAME}`.

@@ -7,7 +7,7 @@ use crate::{
     model::{Digest, Inputs},
     plan::{Folders, ProjectTree},
     process,
-    store::Outside,
+    store::ObservedInputs,
 };
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -29,19 +29,19 @@ pub struct State {
     pub cache: Option<Digest>,
     pub needed: BTreeMap<String, Folders>,
     /// What configuring read.
-    pub cmake_inputs: Outside,
+    pub cmake_inputs: ObservedInputs,
     /// The libraries and programs that it found.
-    pub found: Outside,
+    pub found: ObservedInputs,
     /// What the compilers read.
-    pub sources: Outside,
+    pub sources: ObservedInputs,
     /// The same, of files in the build folder. They are compared only after a configure, which may
     /// have replaced them.
-    pub own_sources: Outside,
+    pub own_sources: ObservedInputs,
     pub globs: Vec<Glob>,
     pub globbed: BTreeSet<Utf8PathBuf>,
     /// What configuring and building wrote outside the build folder.
-    pub written: Outside,
-    pub outside_artifacts: Outside,
+    pub written: ObservedInputs,
+    pub outside_artifacts: ObservedInputs,
     pub custom_readers: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
     pub custom_outputs: BTreeSet<Utf8PathBuf>,
     pub has_stale_nested_build: bool,

@@ -4,13 +4,13 @@
 //! A job is this program again. It writes its events to a file, and the submitting process passes
 //! them on as its own.
 
-mod order;
 mod queue;
 mod relay;
+mod request;
 
-pub use order::{Message, Order};
+pub use request::{JobRequest, Message};
 
-use super::{Options, Prospect, Run, TestChoice};
+use super::{ExpectedWork, Options, Run, TestChoice};
 use crate::{
     config::{Manifest, Overrides},
     files,
@@ -27,7 +27,7 @@ use std::{
 const KEEP_LOGS: Duration = Duration::from_secs(14 * 24 * 3600);
 
 /// What one job does.
-struct Assignment {
+struct JobSpec {
     variant: usize,
     /// `None` for the whole variant.
     dependency: Option<UnitId>,
@@ -55,18 +55,17 @@ impl Run<'_> {
         // The nodes may not see this program where it is, and it may be rebuilt while a job waits.
         let program = folder.join("xtask");
         fs_err::copy(std::env::current_exe()?, &program)?;
-        let order = |assignment: &Assignment| {
-            let only =
-                assignment.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
+        let request = |spec: &JobSpec| {
+            let only = spec.dependency.map(|unit| vec![self.plan.units[unit].package.name.clone()]);
             let for_dependency = Options {
                 until: Phase::Install,
                 tests: TestChoice::default(),
                 ..self.options.clone()
             };
-            Order {
+            JobRequest {
                 manifest: manifest.file.clone(),
                 manifest_digest: manifest.digest.clone(),
-                variant: self.plan.variants[assignment.variant].name.clone(),
+                variant: self.plan.variants[spec.variant].name.clone(),
                 options: Options {
                     live: false,
                     ..if only.is_some() { for_dependency } else { self.options.clone() }
@@ -77,11 +76,8 @@ impl Run<'_> {
                 },
             }
         };
-        let result = queue::Queue::new(self, &folder, &program).work_off(
-            self.assignments(),
-            &order,
-            &unfetched,
-        );
+        let result =
+            queue::Queue::new(self, &folder, &program).work_off(self.specs(), &request, &unfetched);
         files::remove(&program)?;
         result
     }
@@ -107,18 +103,17 @@ impl Run<'_> {
         Ok(failed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn assignments(self) -> Vec<Assignment> {
-        let (plan, forecasts, mut assignments) =
-            (self.plan, self.forecast(), Vec::<Assignment>::new());
-        let providing = |assignments: &[Assignment], is_needed: &dyn Fn(UnitId) -> bool| {
-            (0..assignments.len())
-                .filter(|index| assignments[*index].dependency.is_some_and(is_needed))
+    fn specs(self) -> Vec<JobSpec> {
+        let (plan, forecasts, mut specs) = (self.plan, self.forecast(), Vec::<JobSpec>::new());
+        let providing = |specs: &[JobSpec], is_needed: &dyn Fn(UnitId) -> bool| {
+            (0..specs.len())
+                .filter(|index| specs[*index].dependency.is_some_and(is_needed))
                 .collect()
         };
         for (id, unit) in plan.units.iter().enumerate().filter(|_| !self.options.tests.no_build) {
             if unit.package.role == Role::Dependency
                 && unit.variants.len() > 1
-                && forecasts[id].prospect != Prospect::Cached
+                && forecasts[id].expected_work != ExpectedWork::Cached
             {
                 // The job of a variant that may fail exits with 0 when it does.
                 let variant = unit
@@ -127,17 +122,16 @@ impl Run<'_> {
                     .copied()
                     .min_by_key(|variant| plan.variants[*variant].allow_failure)
                     .unwrap_or_default();
-                let after = providing(&assignments, &|other| {
-                    unit.needs.values().any(|need| *need == other)
-                });
-                assignments.push(Assignment { variant, dependency: Some(id), after });
+                let after =
+                    providing(&specs, &|other| unit.needs.values().any(|need| *need == other));
+                specs.push(JobSpec { variant, dependency: Some(id), after });
             }
         }
         for (variant, planned) in plan.variants.iter().enumerate() {
-            let after = providing(&assignments, &|unit| planned.units.contains(&unit));
-            assignments.push(Assignment { variant, dependency: None, after });
+            let after = providing(&specs, &|unit| planned.units.contains(&unit));
+            specs.push(JobSpec { variant, dependency: None, after });
         }
-        assignments
+        specs
     }
 }
 

@@ -1,8 +1,8 @@
 //! Submitting jobs, and watching them until each has ended.
 
 use super::{
-    Assignment, Message, Order,
-    relay::{Relay, Voice},
+    JobRequest, JobSpec, Message,
+    relay::{JobProgress, Relay},
 };
 use crate::{
     driver::{
@@ -40,12 +40,12 @@ pub struct Queue<'a> {
 }
 
 struct SlurmJob {
-    assignment: Assignment,
+    spec: JobSpec,
     name: String,
-    order: Utf8PathBuf,
+    request: Utf8PathBuf,
     /// Set while Slurm has it.
     id: Option<JobId>,
-    voice: Voice,
+    progress: JobProgress,
     heard: u64,
     ending: Option<Option<Error>>,
     is_lost: bool,
@@ -66,13 +66,11 @@ impl<'a> Queue<'a> {
 
     pub fn work_off(
         mut self,
-        assignments: Vec<Assignment>,
-        order: &dyn Fn(&Assignment) -> Order,
+        specs: Vec<JobSpec>,
+        request: &dyn Fn(&JobSpec) -> JobRequest,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        let submitted = assignments
-            .into_iter()
-            .try_for_each(|assignment| self.add(assignment, order, unfetched));
+        let submitted = specs.into_iter().try_for_each(|spec| self.add(spec, request, unfetched));
         let result = submitted.and_then(|()| self.watch());
         if result.is_err() {
             self.cancel_all();
@@ -82,34 +80,33 @@ impl<'a> Queue<'a> {
 
     fn add(
         &mut self,
-        assignment: Assignment,
-        order: &dyn Fn(&Assignment) -> Order,
+        spec: JobSpec,
+        request: &dyn Fn(&JobSpec) -> JobRequest,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
         process::check_interrupt()?;
         let (plan, index) = (self.run.plan, self.jobs.len());
-        let variant = &plan.variants[assignment.variant];
-        let name =
-            assignment.dependency.map_or(variant.folder.file_name().unwrap_or_default(), |unit| {
-                &plan.units[unit].package.name
-            });
+        let variant = &plan.variants[spec.variant];
+        let name = spec.dependency.map_or(variant.folder.file_name().unwrap_or_default(), |unit| {
+            &plan.units[unit].package.name
+        });
         let file = self.folder.join(format!("{index}-{name}.json"));
-        files::write_json(&file, &order(&assignment))?;
+        files::write_json(&file, &request(&spec))?;
         files::write_atomically(&Message::file_for(&file), "")?;
-        let lacks_source = assignment
+        let lacks_source = spec
             .dependency
-            .map_or(&variant.units[..], |_| assignment.dependency.as_slice())
+            .map_or(&variant.units[..], |_| spec.dependency.as_slice())
             .iter()
             .any(|unit| unfetched.contains(unit));
-        let name = assignment
+        let name = spec
             .dependency
             .map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
         let job = SlurmJob {
-            assignment,
+            spec,
             name,
-            order: file,
+            request: file,
             id: None,
-            voice: Voice::default(),
+            progress: JobProgress::default(),
             heard: 0,
             ending: None,
             is_lost: false,
@@ -121,7 +118,7 @@ impl<'a> Queue<'a> {
             .or_else(|| lacks_source.then(|| "a source couldn't be fetched".into()))
         {
             self.jobs[index].is_lost = true;
-            self.relay.abandon(&self.jobs[index].assignment, &reason);
+            self.relay.abandon(&self.jobs[index].spec, &reason);
         } else if let Err(error) = self.submit(index) {
             self.fail(index, error);
         }
@@ -130,18 +127,18 @@ impl<'a> Queue<'a> {
 
     /// Why a job isn't to run.
     fn obstacle(&self, index: usize) -> Option<String> {
-        let mut before = self.jobs[index].assignment.after.iter().map(|before| &self.jobs[*before]);
-        let failed = before.find(|job| job.is_lost || job.voice.has_failed);
+        let mut before = self.jobs[index].spec.after.iter().map(|before| &self.jobs[*before]);
+        let failed = before.find(|job| job.is_lost || job.progress.has_failed);
         failed.map(|job| format!("`{}` failed", job.name)).or_else(|| self.stopped.clone())
     }
 
     fn submit(&mut self, index: usize) -> Result<()> {
         let job = &self.jobs[index];
-        let variant = &self.run.plan.variants[job.assignment.variant];
+        let variant = &self.run.plan.variants[job.spec.variant];
         let after: Vec<JobId> =
-            job.assignment.after.iter().filter_map(|before| self.jobs[*before].id).collect();
+            job.spec.after.iter().filter_map(|before| self.jobs[*before].id).collect();
         let stem = job
-            .order
+            .request
             .file_stem()
             .and_then(|stem| stem.split_once('-'))
             .map_or("", |(_, name)| name);
@@ -149,8 +146,8 @@ impl<'a> Queue<'a> {
             name: &format!("xtask-{stem}"),
             allocation: &variant.allocation,
             after: &after,
-            output: &job.order.with_extension("log"),
-            command: &Command::new([self.program.as_str(), "slurm-job", job.order.as_str()]),
+            output: &job.request.with_extension("log"),
+            command: &Command::new([self.program.as_str(), "slurm-job", job.request.as_str()]),
         };
         let sbatch = submission.sbatch();
         (self.run.events)(Event::CommandStarted { line: sbatch.to_string() });
@@ -210,7 +207,7 @@ impl<'a> Queue<'a> {
                 }
             }
             let troubled =
-                self.jobs.iter().filter(|job| job.is_lost || job.voice.has_failed).count();
+                self.jobs.iter().filter(|job| job.is_lost || job.progress.has_failed).count();
             if std::mem::replace(&mut known_troubles, troubled) != troubled {
                 self.cancel_the_pointless();
                 pause = QUICKEST;
@@ -245,10 +242,10 @@ impl<'a> Queue<'a> {
         if job.id.is_none() || job.ending.is_some() {
             return Ok(false);
         }
-        for message in Message::read_new(&Message::file_for(&job.order), &mut job.heard)? {
+        for message in Message::read_new(&Message::file_for(&job.request), &mut job.heard)? {
             match message {
                 Message::Event(event) => {
-                    self.relay.pass_on(&mut job.assignment, &mut job.voice, event)
+                    self.relay.pass_on(&mut job.spec, &mut job.progress, event)
                 }
                 Message::Ended(error) => job.ending = Some(error),
             }
@@ -277,8 +274,8 @@ impl<'a> Queue<'a> {
         let job = &mut self.jobs[index];
         job.id = None;
         match (job.ending.take(), obstacle) {
-            (Some(None), _) if job.voice.has_failed || status.is_none_or(Status::has_succeeded) => {
-            }
+            (Some(None), _)
+                if job.progress.has_failed || status.is_none_or(Status::has_succeeded) => {}
             (Some(Some(error)), _) if error.kind != ErrorKind::Interrupted => {
                 self.fail(index, error)
             }
@@ -286,12 +283,12 @@ impl<'a> Queue<'a> {
                 if job.heard == 0 && status.is_none_or(|status| status.state == "CANCELLED") =>
             {
                 job.is_lost = true;
-                self.relay.abandon(&job.assignment, &reason);
+                self.relay.abandon(&job.spec, &reason);
             }
             _ => {
                 let (state, log) = (
                     status.map_or("unknown", |status| &status.state),
-                    job.order.with_extension("log"),
+                    job.request.with_extension("log"),
                 );
                 let help = match state {
                     "TIMEOUT" => "if it wasn't hanging, raise `slurm.time`",
@@ -317,7 +314,7 @@ impl<'a> Queue<'a> {
 
     fn fail(&mut self, index: usize, error: Error) {
         let job = &mut self.jobs[index];
-        self.relay.fail(&job.assignment, &mut job.voice, error);
+        self.relay.fail(&job.spec, &mut job.progress, error);
         self.stop_after_failure(index);
     }
 
@@ -325,7 +322,7 @@ impl<'a> Queue<'a> {
     fn stop_after_failure(&mut self, index: usize) {
         let job = &self.jobs[index];
         let matters =
-            job.voice.has_failed && !self.run.plan.variants[job.assignment.variant].allow_failure;
+            job.progress.has_failed && !self.run.plan.variants[job.spec.variant].allow_failure;
         if matters && !self.run.options.keep_going && self.stopped.is_none() {
             self.stopped = Some(format!("`{}` failed, and the run has no --keep-going", job.name));
         }

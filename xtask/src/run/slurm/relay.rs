@@ -3,7 +3,7 @@
 //! A node plans for itself, and its compilers or CPU may give other keys than ours. So each job's
 //! units are matched to the run's by name and key, and added where there is no match.
 
-use super::Assignment;
+use super::JobSpec;
 use crate::model::{Error, Event, Events, Outcome, Outline, Phase, Role, UnitId, UnitOutline};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,7 +18,7 @@ pub struct Relay<'a> {
 
 /// What is known of one job from its events.
 #[derive(Default)]
-pub struct Voice {
+pub struct JobProgress {
     /// The run's unit for each of the job's.
     units: Vec<UnitId>,
     open_phases: BTreeMap<UnitId, (Phase, Instant)>,
@@ -30,14 +30,14 @@ impl<'a> Relay<'a> {
         Self { events, outline, finished: BTreeSet::new() }
     }
 
-    pub fn pass_on(&mut self, assignment: &mut Assignment, voice: &mut Voice, mut event: Event) {
+    pub fn pass_on(&mut self, spec: &mut JobSpec, progress: &mut JobProgress, mut event: Event) {
         if let Some(unit) = event.unit_mut() {
-            let Some(ours) = voice.units.get(*unit) else { return };
+            let Some(ours) = progress.units.get(*unit) else { return };
             *unit = *ours;
         }
         match event {
-            Event::Planned(theirs) => return self.merge(assignment, voice, theirs),
-            Event::VariantFailed { error, .. } => return self.fail(assignment, voice, error),
+            Event::Planned(theirs) => return self.merge(spec, progress, theirs),
+            Event::VariantFailed { error, .. } => return self.fail(spec, progress, error),
             // Its own job has said how a shared dependency came about, and other variants still
             // need it.
             Event::Finished { unit, outcome, .. }
@@ -45,27 +45,27 @@ impl<'a> Relay<'a> {
             {
                 return;
             }
-            Event::Abandoned { unit, .. } if !self.is_own(assignment, unit) => return,
+            Event::Abandoned { unit, .. } if !self.is_own(spec, unit) => return,
             Event::PhaseStarted { unit, phase, .. } => {
-                voice.open_phases.insert(unit, (phase, Instant::now()));
+                progress.open_phases.insert(unit, (phase, Instant::now()));
             }
             Event::PhaseFinished { unit, .. } => {
-                voice.open_phases.remove(&unit);
+                progress.open_phases.remove(&unit);
             }
-            Event::Failed { .. } => voice.has_failed = true,
+            Event::Failed { .. } => progress.has_failed = true,
             _ => {}
         }
         (self.events)(event);
     }
 
-    fn is_own(&self, assignment: &Assignment, unit: UnitId) -> bool {
+    fn is_own(&self, spec: &JobSpec, unit: UnitId) -> bool {
         let users = self.outline.variants.iter().filter(|variant| variant.units.contains(&unit));
-        assignment.dependency.map_or_else(|| users.count() == 1, |own| own == unit)
+        spec.dependency.map_or_else(|| users.count() == 1, |own| own == unit)
     }
 
-    fn merge(&mut self, assignment: &mut Assignment, voice: &mut Voice, theirs: Outline) {
+    fn merge(&mut self, spec: &mut JobSpec, progress: &mut JobProgress, theirs: Outline) {
         let Outline { variants, units } = &mut self.outline;
-        let variant = &variants[assignment.variant];
+        let variant = &variants[spec.variant];
         for unit in theirs.units {
             let is_same = |id: &UnitId| {
                 let ours = &units[*id];
@@ -73,7 +73,7 @@ impl<'a> Relay<'a> {
                     && (unit.role == Role::Dependency || variant.units.contains(id))
             };
             let needs =
-                unit.needs.iter().filter_map(|need| voice.units.get(*need).copied()).collect();
+                unit.needs.iter().filter_map(|need| progress.units.get(*need).copied()).collect();
             let id = (0..units.len()).find(is_same).unwrap_or(units.len());
             match units.get_mut(id) {
                 Some(ours) => ours.needs = needs,
@@ -83,11 +83,11 @@ impl<'a> Relay<'a> {
                     ..unit
                 }),
             }
-            voice.units.push(id);
+            progress.units.push(id);
         }
-        match (&mut assignment.dependency, theirs.variants.into_iter().next()) {
+        match (&mut spec.dependency, theirs.variants.into_iter().next()) {
             (Some(planned), _) => {
-                let real = voice
+                let real = progress
                     .units
                     .iter()
                     .copied()
@@ -101,8 +101,8 @@ impl<'a> Relay<'a> {
                 *planned = real;
             }
             (None, Some(variant)) => {
-                (variants[assignment.variant].units, variants[assignment.variant].skipped) =
-                    (voice.units.clone(), variant.skipped);
+                (variants[spec.variant].units, variants[spec.variant].skipped) =
+                    (progress.units.clone(), variant.skipped);
             }
             (None, None) => {}
         }
@@ -110,29 +110,29 @@ impl<'a> Relay<'a> {
     }
 
     /// Fails what the job was to make.
-    pub fn fail(&mut self, assignment: &Assignment, voice: &mut Voice, error: Error) {
-        voice.has_failed = true;
-        for (unit, (phase, started)) in std::mem::take(&mut voice.open_phases) {
+    pub fn fail(&mut self, spec: &JobSpec, progress: &mut JobProgress, error: Error) {
+        progress.has_failed = true;
+        for (unit, (phase, started)) in std::mem::take(&mut progress.open_phases) {
             (self.events)(Event::PhaseFinished {
                 unit,
                 phase,
                 seconds: started.elapsed().as_secs_f64(),
             });
         }
-        (self.events)(match assignment.dependency {
+        (self.events)(match spec.dependency {
             Some(unit) => {
                 Event::Failed { unit, failure: *Box::<crate::model::Failure>::from(error) }
             }
-            None => Event::VariantFailed { variant: assignment.variant, error },
+            None => Event::VariantFailed { variant: spec.variant, error },
         });
     }
 
     /// For a job that never ran.
-    pub fn abandon(&self, assignment: &Assignment, reason: &str) {
-        for unit in self.outline.variants[assignment.variant]
+    pub fn abandon(&self, spec: &JobSpec, reason: &str) {
+        for unit in self.outline.variants[spec.variant]
             .units
             .iter()
-            .filter(|unit| self.is_own(assignment, **unit))
+            .filter(|unit| self.is_own(spec, **unit))
         {
             (self.events)(Event::Abandoned { unit: *unit, reason: reason.into() });
         }

@@ -8,7 +8,7 @@ mod suite;
 pub use choice::{Shard, TestChoice};
 pub use suite::Commands;
 
-use super::{Attempt, Shared, job::Job, project::State};
+use super::{Shared, TaskResult, job::Job, project::State};
 use crate::{
     files,
     model::{Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
@@ -20,14 +20,14 @@ use suite::Suite;
 
 /// What a project's test phase came to, for judging its variant.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tally {
+pub enum SuiteOutcome {
     /// Tests ran, or it is in order that none did.
     Satisfied,
     /// The command line chose none of its tests, which is fine if it chose another project's.
     NoneChosen,
 }
 
-pub fn test(shared: &Shared, id: UnitId) -> Attempt {
+pub fn test(shared: &Shared, id: UnitId) -> TaskResult {
     let unit = &shared.run.plan.units[id];
     let (tree, plan) = unit
         .tree
@@ -36,7 +36,7 @@ pub fn test(shared: &Shared, id: UnitId) -> Attempt {
         .ok_or_else(|| Error::failed("a dependency can't be tested"))?;
     let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
     if shared.run.options.tests.no_build {
-        job.places.needed = State::read(tree).needed;
+        job.bindings.needed = State::read(tree).needed;
     }
     job.begin(Phase::Test)?;
     plan.additions.obstacle.clone().map_or(Ok(()), Err)?;
@@ -44,7 +44,7 @@ pub fn test(shared: &Shared, id: UnitId) -> Attempt {
     job.walk(Phase::Test..=Phase::Test, &mut |job, _| run_tests(job, tree))
 }
 
-fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
+fn run_tests(job: &mut Job, tree: &ProjectTree) -> TaskResult {
     let (choice, settings) = (&job.shared.run.options.tests, &job.unit.package.settings.test);
     let failed_file = tree.state.join("failed-tests.json");
     let failed_before: BTreeSet<String> = files::read_json(&failed_file).unwrap_or_default();
@@ -107,17 +107,17 @@ fn run_tests(job: &mut Job, tree: &ProjectTree) -> Attempt {
     }
     // A fixture runs for the sake of other tests, which may then all have been skipped.
     let has_tested = !ran.is_empty() && (ran.len() == listed || suite.chose_any(&ran)?);
-    let tally = if !has_tested && !settings.allow_none {
+    let outcome = if !has_tested && !settings.allow_none {
         judge_none(job, &suite, listed)?.map_err(fail)?
     } else {
-        Tally::Satisfied
+        SuiteOutcome::Satisfied
     };
-    let _ = job.shared.units[job.id].tests.set(tally);
+    let _ = job.shared.units[job.id].tests.set(outcome);
     Ok(())
 }
 
 /// Whether it is in order that no test ran.
-fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally, Error>> {
+fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> TaskResult<Result<SuiteOutcome, Error>> {
     let (choice, label) = (&job.shared.run.options.tests, job.label());
     let allow = "if that is right, set `test.allow-none = true`";
     if skipped > 0 {
@@ -125,10 +125,10 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
     }
     if choice.shard.is_some() && suite.has_tests(true)? {
         job.tell(Event::Note(format!("this shard holds none of the tests of {label}")));
-        return Ok(Ok(Tally::Satisfied));
+        return Ok(Ok(SuiteOutcome::Satisfied));
     }
     if choice.is_selective() {
-        return Ok(Ok(Tally::NoneChosen));
+        return Ok(Ok(SuiteOutcome::NoneChosen));
     }
     if suite.has_tests(false)? {
         return Ok(Err(Error::failed(format!(
@@ -142,7 +142,7 @@ fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> Attempt<Result<Tally,
         return Ok(Err(none));
     }
     job.tell(Event::Warning(none));
-    Ok(Ok(Tally::Satisfied))
+    Ok(Ok(SuiteOutcome::Satisfied))
 }
 
 /// `xtask test` must have tested something in each variant, or under `--rerun-failed` in any.
@@ -150,7 +150,7 @@ pub fn require_some_test(shared: &Shared) {
     let (plan, choice) = (shared.run.plan, &shared.run.options.tests);
     let is_idle = |unit: usize| {
         plan.units[unit].tests.is_none()
-            || shared.units[unit].tests.get() == Some(&Tally::NoneChosen)
+            || shared.units[unit].tests.get() == Some(&SuiteOutcome::NoneChosen)
     };
     if !choice.must_run_a_test || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
         return;

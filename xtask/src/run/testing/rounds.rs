@@ -3,7 +3,7 @@
 use super::suite::Suite;
 use crate::{
     model::{TestCase, Verdict},
-    run::Attempt,
+    run::TaskResult,
 };
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ pub fn run_with_retries(
     is_chosen: Option<&dyn Fn(&str) -> bool>,
     retries: usize,
     cases: &mut Vec<TestCase>,
-) -> Attempt {
+) -> TaskResult {
     suite.run(is_chosen, cases)?;
     for attempt in 2..retries + 2 {
         // A sanitizer's finding is a bug even if it shows only now and then.

@@ -9,9 +9,9 @@ use crate::{
     plan::{ProjectTree, TestPlan, Unit},
     process::{self, Exit},
     run::{
-        Attempt,
+        TaskResult,
+        bindings::Bindings,
         job::{Job, Overrun, Share},
-        places::Places,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -21,7 +21,7 @@ use std::{cell::OnceCell, collections::BTreeSet, time::Instant};
 pub struct Commands<'a> {
     pub unit: &'a Unit,
     pub plan: &'a TestPlan,
-    pub places: &'a Places,
+    pub bindings: &'a Bindings,
     pub choice: &'a TestChoice,
     /// The cores that the tests have between them.
     pub cores: usize,
@@ -41,7 +41,7 @@ impl<'a> Commands<'a> {
     }
 
     fn invoke(&self, invocation: &Invocation) -> Command {
-        self.places.invoke(
+        self.bindings.invoke(
             self.unit,
             &self.plan.environment,
             &self.plan.env,
@@ -61,7 +61,7 @@ impl<'a> Commands<'a> {
                 .or_insert_with(|| Some((self.cores / self.jobs()).to_string()));
         }
         let written =
-            settings.test.args.iter().map(|argument| self.places.bind(argument, self.cores));
+            settings.test.args.iter().map(|argument| self.bindings.bind(argument, self.cores));
         command
             .args(ctest::run_arguments(self.jobs(), settings.test.timeout_each))
             .args(filters.arguments())
@@ -75,7 +75,7 @@ impl<'a> Commands<'a> {
             .settings
             .test
             .ctest
-            .then(|| self.ctest_in(&self.places.own.build, &self.filters()))
+            .then(|| self.ctest_in(&self.bindings.own.build, &self.filters()))
     }
 
     pub fn programs(&self) -> Vec<(&'a TestCommand, Command)> {
@@ -97,7 +97,7 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    pub fn new(job: &'a Job<'a>, tree: &ProjectTree) -> Attempt<Self> {
+    pub fn new(job: &'a Job<'a>, tree: &ProjectTree) -> TaskResult<Self> {
         let plan =
             job.unit.tests.as_ref().ok_or_else(|| Error::failed("the tests weren't planned"))?;
         let settings = &job.unit.package.settings.test;
@@ -106,7 +106,7 @@ impl<'a> Suite<'a> {
         let commands = Commands {
             unit: job.unit,
             plan,
-            places: &job.places,
+            bindings: &job.bindings,
             choice: &job.shared.run.options.tests,
             cores,
         };
@@ -126,14 +126,14 @@ impl<'a> Suite<'a> {
         })
     }
 
-    fn list(&self, command: Command) -> Attempt<Vec<String>> {
+    fn list(&self, command: Command) -> TaskResult<Vec<String>> {
         let output = process::capture(&command.args(ctest::LIST))?
             .or_fail(format!("listing the tests of {}", self.job.label()))?;
         Ok(ctest::parse_listing(&output)?)
     }
 
     /// The names of the CTest tests that the filters choose, in CTest's order.
-    pub fn listing(&self) -> Attempt<&[String]> {
+    pub fn listing(&self) -> TaskResult<&[String]> {
         if self.listing.get().is_none() {
             let _ = self.listing.set(
                 self.commands
@@ -146,14 +146,16 @@ impl<'a> Suite<'a> {
         Ok(self.listing.get().map_or(&[], Vec::as_slice))
     }
 
-    fn list_all(&self) -> Attempt<Vec<String>> {
-        let plain =
-            ctest::command(&self.job.places.own.build, &self.job.unit.package.settings.build_type);
+    fn list_all(&self) -> TaskResult<Vec<String>> {
+        let plain = ctest::command(
+            &self.job.bindings.own.build,
+            &self.job.unit.package.settings.build_type,
+        );
         self.list(self.commands.invoke(&Invocation::default()).args(plain))
     }
 
     /// Whether the filters choose one of these for its own sake.
-    pub fn chose_any(&self, names: &BTreeSet<String>) -> Attempt<bool> {
+    pub fn chose_any(&self, names: &BTreeSet<String>) -> TaskResult<bool> {
         let programs = self.commands.programs();
         Ok(programs
             .iter()
@@ -170,7 +172,7 @@ impl<'a> Suite<'a> {
             .is_some_and(|findings| case.message == findings.message)
     }
 
-    pub fn has_tests(&self, filtered: bool) -> Attempt<bool> {
+    pub fn has_tests(&self, filtered: bool) -> TaskResult<bool> {
         let settings = self.slots.settings;
         if filtered {
             return Ok(!self.commands.programs().is_empty() || !self.listing()?.is_empty());
@@ -183,7 +185,7 @@ impl<'a> Suite<'a> {
         &mut self,
         is_chosen: Option<&dyn Fn(&str) -> bool>,
         cases: &mut Vec<TestCase>,
-    ) -> Attempt {
+    ) -> TaskResult {
         if self.slots.settings.ctest {
             self.run_ctest(is_chosen, cases)?;
         }
@@ -202,20 +204,20 @@ impl<'a> Suite<'a> {
         &self,
         is_chosen: Option<&dyn Fn(&str) -> bool>,
         cases: &mut Vec<TestCase>,
-    ) -> Attempt {
-        let (build, mut choice) = (&self.job.places.own.build, Vec::new());
+    ) -> TaskResult {
+        let (build, mut choice) = (&self.job.bindings.own.build, Vec::new());
         if let Some(is_chosen) = is_chosen {
-            let places: Vec<usize> = self
+            let bindings: Vec<usize> = self
                 .listing()?
                 .iter()
                 .enumerate()
                 .filter(|(_, name)| is_chosen(name))
                 .map(|(place, _)| place)
                 .collect();
-            if places.is_empty() {
+            if bindings.is_empty() {
                 return Ok(());
             }
-            choice.extend(ctest::choose(&places));
+            choice.extend(ctest::choose(&bindings));
         }
         let ctest = |folder| {
             self.slots
@@ -285,7 +287,7 @@ impl<'a> Suite<'a> {
         test: &TestCommand,
         shown: Command,
         cases: &mut Vec<TestCase>,
-    ) -> Attempt {
+    ) -> TaskResult {
         self.slots.clear_reports()?;
         let started = Instant::now();
         let command = self.slots.prepare(shown.clone(), Some((0, &test.name)));
@@ -337,7 +339,7 @@ impl<'a> Suite<'a> {
             Filters { name: Some(format!("^{}$", regex_lite::escape(name))), ..Filters::default() };
         Some(
             program
-                .unwrap_or_else(|| self.commands.ctest_in(&self.job.places.own.build, &exactly))
+                .unwrap_or_else(|| self.commands.ctest_in(&self.job.bindings.own.build, &exactly))
                 .to_string(),
         )
     }

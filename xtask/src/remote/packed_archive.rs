@@ -12,7 +12,7 @@ use std::io::{self, BufReader, Read, Write};
 use tar::{EntryType, Header};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct PackedArchive {
     pub sha256: Digest,
     pub size: u64,
 }
@@ -20,7 +20,7 @@ pub struct Parcel {
 /// How an archive is wrong.
 pub type Damage = String;
 
-impl Parcel {
+impl PackedArchive {
     pub fn file_name(&self) -> String {
         format!("{}.tar.zst", self.sha256)
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct JobRequest {
     pub manifest: Option<Utf8PathBuf>,
     pub manifest_digest: Digest,
     pub variant: String,
@@ -27,8 +27,8 @@ pub enum Message {
 }
 
 impl Message {
-    pub fn file_for(order: &Utf8Path) -> Utf8PathBuf {
-        order.with_extension("events")
+    pub fn file_for(request: &Utf8Path) -> Utf8PathBuf {
+        request.with_extension("events")
     }
 
     /// The file is opened each time, here and in `read_new`, as only that makes NFS pass changes

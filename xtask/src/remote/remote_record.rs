@@ -1,7 +1,7 @@
 //! An entry as it travels: all that another store needs to judge it, before it takes the archive.
 
 use super::{
-    parcel::{Damage, Parcel},
+    packed_archive::{Damage, PackedArchive},
     relocation::{self, Embedding, Renames},
 };
 use crate::{
@@ -17,9 +17,9 @@ use std::collections::BTreeMap;
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Offer {
+pub struct RemoteRecord {
     pub format: u32,
-    pub archive: Parcel,
+    pub archive: PackedArchive,
     pub embedding: Embedding,
     pub record: Record,
 }
@@ -30,9 +30,9 @@ pub enum Refusal {
     Unfit(String),
 }
 
-impl Offer {
+impl RemoteRecord {
     pub fn pack(record: &Record, archive: &Utf8Path) -> Result<Self> {
-        let archive = Parcel::pack(&record.prefix, &record.files, archive)?;
+        let archive = PackedArchive::pack(&record.prefix, &record.files, archive)?;
         Ok(Self {
             format: FORMAT,
             archive,
@@ -46,19 +46,29 @@ impl Offer {
     }
 
     /// A package that it was built against, of which `ours` has another build.
-    pub fn other_beneath<'a>(&self, ours: &'a BTreeMap<String, EntryRef>) -> Option<&'a String> {
+    pub fn differing_dependency<'a>(
+        &self,
+        ours: &'a BTreeMap<String, EntryRef>,
+    ) -> Option<&'a String> {
         let is_same = |name, ours: &EntryRef| {
-            self.record.beneath.get(name).is_some_and(|theirs| theirs.as_built() == ours.as_built())
+            self.record
+                .transitive_deps
+                .get(name)
+                .is_some_and(|theirs| theirs.as_built() == ours.as_built())
         };
         ours.iter().find(|(name, ours)| !is_same(*name, ours)).map(|(name, _)| name)
     }
 
-    fn renames(&self, store: &Store, beneath: &BTreeMap<String, EntryRef>, entry: &str) -> Renames {
+    fn renames(
+        &self,
+        store: &Store,
+        transitive_deps: &BTreeMap<String, EntryRef>,
+        entry: &str,
+    ) -> Renames {
         let record = &self.record;
-        let names = record
-            .beneath
-            .iter()
-            .filter_map(|(name, old)| Some((old.entry.clone(), beneath.get(name)?.entry.clone())));
+        let names = record.transitive_deps.iter().filter_map(|(name, old)| {
+            Some((old.entry.clone(), transitive_deps.get(name)?.entry.clone()))
+        });
         let roots = (format!("{}/", record.store_root()), format!("{}/", store.root()));
         names
             .chain([(record.entry.clone(), entry.into()), roots])
@@ -70,7 +80,7 @@ impl Offer {
     pub fn obstacle(
         &self,
         store: &Store,
-        beneath: &BTreeMap<String, EntryRef>,
+        transitive_deps: &BTreeMap<String, EntryRef>,
         entry: &str,
     ) -> Option<String> {
         let needs_quotes = !self.embedding.texts.is_empty() && !relocation::is_plain(store.root());
@@ -83,22 +93,22 @@ impl Offer {
             .obstacle
             .clone()
             .or_else(unquoted)
-            .filter(|_| !self.renames(store, beneath, entry).is_empty())
+            .filter(|_| !self.renames(store, transitive_deps, entry).is_empty())
     }
 
-    /// Makes it an entry of this store, on top of the entries `beneath`.
+    /// Makes it an entry of this store, on top of the entries `transitive_deps`.
     pub fn adopt(
         &self,
         store: &Store,
         archive: &Utf8Path,
-        beneath: &BTreeMap<String, EntryRef>,
+        transitive_deps: &BTreeMap<String, EntryRef>,
     ) -> Result<Result<Entry, Refusal>> {
         let theirs = &self.record;
         let claim = match store.claim_exactly(&theirs.package, theirs.entry.clone())? {
             Some(claim) => claim,
             None => store.claim(&theirs.package, &theirs.key)?,
         };
-        let unpacked = match self.obstacle(store, beneath, &claim.entry) {
+        let unpacked = match self.obstacle(store, transitive_deps, &claim.entry) {
             Some(obstacle) => Err(Refusal::Unfit(obstacle)),
             None => self
                 .archive
@@ -113,7 +123,7 @@ impl Offer {
         self.embedding.rewrite(
             theirs,
             &claim.prefix,
-            &self.renames(store, beneath, &claim.entry),
+            &self.renames(store, transitive_deps, &claim.entry),
         )?;
         let files = Inventory::of(&claim.prefix, &mut store.hashes(&claim.entry))?;
         let record = Record {
@@ -121,7 +131,7 @@ impl Offer {
             prefix: claim.prefix.clone(),
             contents: files.digest(),
             origin: Some(theirs.reference().as_built().clone()),
-            beneath: beneath.clone(),
+            transitive_deps: transitive_deps.clone(),
             files,
             ..theirs.clone()
         };

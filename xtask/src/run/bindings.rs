@@ -8,12 +8,12 @@ use crate::{
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
-pub struct Places {
+pub struct Bindings {
     pub own: Folders,
     pub needed: BTreeMap<String, Folders>,
 }
 
-impl Places {
+impl Bindings {
     pub fn bind(&self, template: &Template, jobs: usize) -> String {
         template.bind(&|slot| match slot {
             Slot::Jobs => jobs.to_string(),

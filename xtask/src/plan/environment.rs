@@ -3,20 +3,20 @@
 use super::{Compilers, Planner};
 use crate::{
     config::{CompilerName, Container, Settings},
-    model::{EnvChanges, Environment, Error, Facts, Result, Site, UnitId, Wrapper},
+    model::{EnvChanges, EnvSpec, Environment, Error, Facts, Result, UnitId, Wrapper},
 };
 use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, sync::Arc};
 
 /// What stands between this machine and a command.
 #[derive(Clone, Copy)]
-pub struct Way<'a> {
+pub struct Launcher<'a> {
     pub wrapper: &'a [String],
     pub container: Option<&'a Container>,
     pub without_env: &'a [String],
 }
 
-impl<'a> Way<'a> {
+impl<'a> Launcher<'a> {
     pub fn to_build(settings: &'a Settings) -> Self {
         Self {
             wrapper: &settings.wrapper,
@@ -37,21 +37,21 @@ impl<'a> Way<'a> {
 impl Planner<'_> {
     /// The site without its container. Variables that name a package's folder wait until the
     /// command runs.
-    fn bare_site(&self, settings: &Settings, way: Way) -> Site {
+    fn spec_without_container(&self, settings: &Settings, launcher: Launcher) -> EnvSpec {
         let env: EnvChanges = settings
             .env
             .iter()
-            .filter(|(name, _)| !way.without_env.contains(name))
+            .filter(|(name, _)| !launcher.without_env.contains(name))
             .filter_map(|(name, value)| Some((name.clone(), Some(value.literal()?.into()))))
             .collect();
         let wrapper = || Wrapper {
-            argv: way.wrapper.into(),
+            argv: launcher.wrapper.into(),
             cwd: self.root.into(),
             env: env.clone(),
             container: None,
         };
-        Site {
-            wrapper: (!way.wrapper.is_empty()).then(wrapper),
+        EnvSpec {
+            wrapper: (!launcher.wrapper.is_empty()).then(wrapper),
             env,
             modules: settings.toolchain.modules.clone(),
             setup: settings.toolchain.setup.clone(),
@@ -59,16 +59,23 @@ impl Planner<'_> {
     }
 
     /// Where the way's container is started from.
-    pub fn outside(&self, settings: &Settings, way: Way) -> Result<Arc<Environment>> {
-        self.facts
-            .enter(&Site { wrapper: self.bare_site(settings, way).wrapper, ..Site::default() })
+    pub fn outside(&self, settings: &Settings, launcher: Launcher) -> Result<Arc<Environment>> {
+        self.facts.enter(&EnvSpec {
+            wrapper: self.spec_without_container(settings, launcher).wrapper,
+            ..EnvSpec::default()
+        })
     }
 
     /// For conditions, which are decided before planning.
     pub fn cxx_name(&self, settings: &Settings) -> Option<CompilerName> {
         let mut problems = Vec::new();
-        let environment =
-            self.enter(settings, Way::to_build(settings), &[], &BTreeMap::new(), &mut problems);
+        let environment = self.enter(
+            settings,
+            Launcher::to_build(settings),
+            &[],
+            &BTreeMap::new(),
+            &mut problems,
+        );
         problems.is_empty().then(|| Compilers::cxx_name(self.facts, &environment, settings))?
     }
 
@@ -76,21 +83,21 @@ impl Planner<'_> {
     pub(super) fn enter(
         &self,
         settings: &Settings,
-        way: Way,
+        launcher: Launcher,
         sources: &[Utf8PathBuf],
         needs: &BTreeMap<String, UnitId>,
         problems: &mut Vec<Error>,
     ) -> Arc<Environment> {
-        let mut site = self.bare_site(settings, way);
-        let enclosed = way.container.map_or(Ok(()), |container| {
+        let mut spec = self.spec_without_container(settings, launcher);
+        let enclosed = launcher.container.map_or(Ok(()), |container| {
             let cache = settings.compiler_cache.iter().filter_map(|cache| cache.dir.clone());
-            self.enclose(
-                &mut site,
+            self.add_container(
+                &mut spec,
                 container,
                 &cache.chain(sources.iter().cloned()).collect::<Vec<_>>(),
             )
         });
-        let entered = enclosed.and_then(|()| self.facts.enter(&site)).and_then(|environment| {
+        let entered = enclosed.and_then(|()| self.facts.enter(&spec)).and_then(|environment| {
             // A loaded module's Kokkos_ROOT would beat the Kokkos that the manifest asks for.
             let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
             let is_rival = |variable: &&String| {
@@ -101,25 +108,25 @@ impl Planner<'_> {
                         && needs.keys().any(|name| plain(name) == plain(package))
                 })
             };
-            site.env.extend(
+            spec.env.extend(
                 environment.variables.keys().filter(is_rival).map(|name| (name.clone(), None)),
             );
-            self.facts.enter(&site)
+            self.facts.enter(&spec)
         });
         entered.unwrap_or_else(|problem| {
             problems.push(problem);
-            unreachable_site(self.facts, site)
+            stand_in_environment(self.facts, spec)
         })
     }
 }
 
 /// Planning goes on as if the site were this machine, so that `plan` can still show the commands.
-fn unreachable_site(facts: &dyn Facts, site: Site) -> Arc<Environment> {
-    let here = facts.enter(&Site { env: site.env, ..Site::default() }).unwrap_or_default();
+fn stand_in_environment(facts: &dyn Facts, spec: EnvSpec) -> Arc<Environment> {
+    let here = facts.enter(&EnvSpec { env: spec.env, ..EnvSpec::default() }).unwrap_or_default();
     let (variables, changes) = (here.variables.clone(), here.changes.clone());
     Arc::new(Environment {
         id: here.id,
-        wrapper: site.wrapper,
+        wrapper: spec.wrapper,
         variables,
         changes,
         ..Environment::default()

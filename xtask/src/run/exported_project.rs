@@ -1,6 +1,6 @@
 //! A project's configuration with every folder filled in, for another tool to build it by.
 
-use super::{Run, places::Places, project};
+use super::{Run, bindings::Bindings, project};
 use crate::{
     config::Invocation,
     driver::ctest::Filters,
@@ -10,7 +10,7 @@ use crate::{
 use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, time::Duration};
 
-pub struct Handover {
+pub struct ExportedProject {
     /// Beside our own build folder, whose every change we must see.
     pub build: Utf8PathBuf,
     pub generator: &'static str,
@@ -19,15 +19,15 @@ pub struct Handover {
     pub options: BTreeMap<String, (Option<String>, String)>,
     pub env: BTreeMap<String, String>,
     pub targets: Vec<String>,
-    pub tests: Option<TestHandover>,
+    pub tests: Option<ExportedTests>,
 }
 
-impl Handover {
+impl ExportedProject {
     /// Of its build folder.
     pub const EXTENSION: &str = "ide";
 }
 
-pub struct TestHandover {
+pub struct ExportedTests {
     pub env: BTreeMap<String, String>,
     /// The build's variables that tests don't get.
     pub without_env: Vec<String>,
@@ -38,39 +38,40 @@ pub struct TestHandover {
 
 impl Run<'_> {
     /// One for each project. What they need must be built already.
-    pub fn hand_over(self) -> Result<BTreeMap<UnitId, Handover>> {
+    pub fn export_projects(self) -> Result<BTreeMap<UnitId, ExportedProject>> {
         // This marks the variants' folders as ours, so that `clean` takes the other tool's builds
         // too.
         let _turns = project::claim_variant_folders(self)?;
         self.write_support_files()?;
-        let mut handovers = BTreeMap::new();
+        let mut exported_projects = BTreeMap::new();
         for (id, (unit, forecast)) in self.plan.units.iter().zip(self.forecast()).enumerate() {
             let (Some(tree), Some(request)) = (&unit.tree, &unit.recipe.cmake) else { continue };
             let build =
-                Utf8PathBuf::from(format!("{}.{}", tree.folders.build, Handover::EXTENSION));
+                Utf8PathBuf::from(format!("{}.{}", tree.folders.build, ExportedProject::EXTENSION));
             let own = Folders {
                 source: tree.folders.source.clone(),
                 prefix: build.join("installed"),
                 build: build.clone(),
             };
-            let (places, settings) = (Places { own, ..forecast.places }, &unit.package.settings);
+            let (bindings, settings) =
+                (Bindings { own, ..forecast.bindings }, &unit.package.settings);
             let variables = |environment, env| {
                 let Command { env, .. } =
-                    places.invoke(unit, environment, env, &Invocation::default(), 1);
+                    bindings.invoke(unit, environment, env, &Invocation::default(), 1);
                 env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
             };
             let options = request.options.iter().map(|(name, option)| {
-                (name.clone(), (option.cache_type.clone(), places.bind(&option.value, 1)))
+                (name.clone(), (option.cache_type.clone(), bindings.bind(&option.value, 1)))
             });
             let tests =
-                unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| TestHandover {
+                unit.tests.as_ref().filter(|_| settings.test.ctest).map(|tests| ExportedTests {
                     env: variables(&tests.environment, &tests.env),
                     without_env: settings.test.without_env.clone(),
                     filters: self.options.tests.filters(&settings.test),
                     timeout_each: settings.test.timeout_each,
                     allow_none: settings.test.allow_none,
                 });
-            let handover = Handover {
+            let exported_project = ExportedProject {
                 generator: request.generator,
                 build_type: crate::driver::cmake::config(&settings.build_type).into(),
                 options: options.collect(),
@@ -79,8 +80,8 @@ impl Run<'_> {
                 build,
                 tests,
             };
-            handovers.insert(id, handover);
+            exported_projects.insert(id, exported_project);
         }
-        Ok(handovers)
+        Ok(exported_projects)
     }
 }

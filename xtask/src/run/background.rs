@@ -6,14 +6,14 @@ use std::{
 };
 
 #[derive(Default)]
-pub struct Chores(Mutex<Vec<JoinHandle<()>>>);
+pub struct BackgroundWork(Mutex<Vec<JoinHandle<()>>>);
 
-impl Chores {
-    pub fn start(&self, chore: impl FnOnce() + Send + 'static) {
+impl BackgroundWork {
+    pub fn start(&self, work: impl FnOnce() + Send + 'static) {
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .extend(thread::Builder::new().spawn(chore));
+            .extend(thread::Builder::new().spawn(work));
     }
 
     pub fn finish(&self) {
@@ -21,6 +21,6 @@ impl Chores {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .drain(..)
-            .for_each(|chore| drop(chore.join()));
+            .for_each(|work| drop(work.join()));
     }
 }

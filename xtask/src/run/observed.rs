@@ -59,7 +59,7 @@ pub fn named_in_settings(job: &Job) -> Vec<Utf8PathBuf> {
         .iter()
         .flat_map(|action| action.invocation.templates())
         .chain(job.unit.package.settings.env.values());
-    let texts: Vec<String> = written.map(|template| job.places.bind(template, 1)).collect();
+    let texts: Vec<String> = written.map(|template| job.bindings.bind(template, 1)).collect();
     let paths =
         texts.iter().flat_map(|text| text.match_indices(root).map(|(start, _)| &text[start..]));
     // A path may end with the word, or sooner inside a list or a shell line.
@@ -107,7 +107,7 @@ pub fn is_tuned_for_this_cpu(configured: &Configured) -> bool {
 
 /// False for what this tool made or keyed already, such as all that lies in a container's image.
 pub fn is_foreign(job: &Job, path: &Utf8Path) -> bool {
-    let (run, own) = (job.shared.run, &job.places.own);
+    let (run, own) = (job.shared.run, &job.bindings.own);
     let is_toolchain_file = job
         .unit
         .recipe

@@ -1,11 +1,11 @@
 //! Removing outputs that the build tool would wrongly take for up to date.
 
 use super::State;
-use crate::{driver::depfiles, files, run::Attempt};
+use crate::{driver::depfiles, files, run::TaskResult};
 use camino::{Utf8Path, Utf8PathBuf};
 
 impl State {
-    pub(super) fn remove_artifacts(&self) -> Attempt {
+    pub(super) fn remove_artifacts(&self) -> TaskResult {
         Ok(self
             .artifacts
             .iter()
@@ -18,7 +18,7 @@ impl State {
         &mut self,
         changed: &[Utf8PathBuf],
         build: &Utf8Path,
-    ) -> Attempt {
+    ) -> TaskResult {
         if changed.is_empty() {
             return Ok(());
         }
