@@ -4,7 +4,9 @@ use crate::{
     config::{CompilerName, Machine, Manifest, Overrides, Settings, Variant},
     files,
     host::Host,
-    model::{ContainerEngine, Error, Event, Events, Facts, Phase, Result, count, variable, words},
+    model::{
+        Cancel, ContainerEngine, Error, Event, Events, Facts, Phase, Result, count, variable, words,
+    },
     plan::{Launcher, Plan, Planner, ProjectTree},
     remote::Remote,
     run::{Options, Run},
@@ -20,6 +22,7 @@ pub struct Workspace {
     pub remote: Option<Remote>,
     pub facts: Box<dyn Facts>,
     pub build_root: Utf8PathBuf,
+    pub cancel: Cancel,
 }
 
 words!(Executor { Local = "local", Slurm = "slurm" });
@@ -46,7 +49,7 @@ impl Selection {
 }
 
 impl Workspace {
-    pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path) -> Result<Self> {
+    pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path, cancel: &Cancel) -> Result<Self> {
         let (manifest, store) = (Manifest::find(manifest, cwd)?, Store::locate(cwd)?);
         let named = variable("XTASK_BUILD_DIR");
         let build_root = files::real_path(&named.map_or_else(
@@ -54,11 +57,12 @@ impl Workspace {
             |typed| files::user_path(cwd, &typed),
         ));
         let remote = manifest.remote(cwd)?.map(|settings| {
-            Remote::open(&settings, &store).map_err(|error| error.at(&settings.origin))
+            Remote::open(&settings, &store, cancel).map_err(|error| error.at(&settings.origin))
         });
         Ok(Self {
             remote: remote.transpose()?,
-            facts: Box::new(Host::new(&store, &manifest.root)),
+            facts: Box::new(Host::new(&store, &manifest.root, cancel)),
+            cancel: cancel.clone(),
             manifest,
             store,
             build_root,
@@ -90,8 +94,13 @@ impl Workspace {
         }
         let warnings = variants.iter().map(Planner::check).collect::<Result<Vec<_>>>()?;
 
-        let mut pins =
-            Pins::open(Sources { store: &self.store, root, offline: options.offline, events })?;
+        let mut pins = Pins::open(Sources {
+            store: &self.store,
+            root,
+            offline: options.offline,
+            events,
+            cancel: &self.cancel,
+        })?;
         let mut plan = Plan::default();
         let planned = variants.into_iter().zip(warnings).try_for_each(|(variant, warnings)| {
             let mut sources = BTreeMap::new();
@@ -107,7 +116,7 @@ impl Workspace {
         });
         pins.save()?;
         planned?;
-        crate::process::check_interrupt()?;
+        self.cancel.check()?;
         Ok(plan)
     }
 
@@ -134,6 +143,7 @@ impl Workspace {
             root: &self.manifest.root,
             options,
             events,
+            cancel: &self.cancel,
         }
     }
 
@@ -186,10 +196,11 @@ impl Workspace {
         {
             return Err(problem.clone());
         }
-        self.run(&plan, options, events).execute(&|| match self
-            .store
-            .gc(Limits { size: size_limit, age: None }, false)
-        {
+        self.run(&plan, options, events).execute(&|| match self.store.gc(
+            Limits { size: size_limit, age: None },
+            false,
+            &self.cancel,
+        ) {
             Ok(removed) if removed.is_empty() => {}
             Ok(removed) => events(Event::Note(format!(
                 "removed {} from the cache, to keep it under {}",

@@ -1,7 +1,7 @@
 //! Moving bytes to and from servers. It happens on a thread of its own, so that a silent server or
 //! a hung mount can't hold up Ctrl-C or a time limit.
 
-use crate::{model::Result, process};
+use crate::model::{Cancel, Result};
 use std::{
     fmt,
     fs::File,
@@ -107,6 +107,7 @@ impl<R: Read> Read for Metered<R> {
 /// `watch` is asked a few times a second, and ends the transfer by naming a fault.
 pub fn supervise(
     work: impl FnOnce(Arc<Meter>) -> Reply + Send + 'static,
+    cancel: &Cancel,
     watch: &mut dyn FnMut(Pace) -> Result<Option<Fault>>,
 ) -> Reply {
     let (meter, (sender, replies)) = (Arc::new(Meter::default()), mpsc::channel());
@@ -131,7 +132,7 @@ pub fn supervise(
             elapsed: started.elapsed(),
             silent_for: heard.1.elapsed(),
         };
-        if let Some(ending) = process::check_interrupt().and_then(|()| watch(pace)).transpose() {
+        if let Some(ending) = cancel.check().and_then(|()| watch(pace)).transpose() {
             break ending.map(Err);
         }
     };

@@ -76,8 +76,11 @@ impl Cache {
                         |workspace| workspace.size_limit(),
                     )
                 };
-                let removed = store
-                    .gc(Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age }, dry_run)?;
+                let removed = store.gc(
+                    Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age },
+                    dry_run,
+                    &global.cancel,
+                )?;
                 if !removed.is_empty() {
                     print(table(&removed))?;
                 }
@@ -117,8 +120,13 @@ impl Cache {
                 workspace.run(&plan, &options, &events).export(&file).map(|()| None)
             }
             Self::Import { file } => {
-                let sources =
-                    source::Sources { store: &store, root: &cwd, offline: true, events: &events };
+                let sources = source::Sources {
+                    store: &store,
+                    root: &cwd,
+                    offline: true,
+                    events: &events,
+                    cancel: &global.cancel,
+                };
                 let Imported { entries, sources } =
                     remote::import(sources, &files::user_path(&cwd, &file))?;
                 events(Event::status(

@@ -24,7 +24,7 @@ impl Clean {
             Selection { presets: self.presets, matrices: self.matrices, ..Selection::default() };
         let variants = if is_everything { Vec::new() } else { workspace.resolve(&selection)? };
         let folders: Vec<String> = variants.into_iter().map(|variant| variant.folder).collect();
-        let removed = run::clean(&workspace.build_root, &folders, &events)?;
+        let removed = run::clean(&workspace.build_root, &folders, &events, &global.cancel)?;
         let size = bytesize::ByteSize(removed.iter().map(|(_, size)| size).sum());
         events(Event::status(
             "Removed",

@@ -61,7 +61,7 @@ impl Doctor {
             global.workspace()?
         } else {
             fs_err::write(empty.path().join("CMakeLists.txt"), "")?;
-            Workspace::open(None, &files::utf8(empty.path().into())?)?
+            Workspace::open(None, &files::utf8(empty.path().into())?, &global.cancel)?
         };
         let is_survey = selection.presets.is_empty() && selection.matrices.is_empty();
         let names = if is_survey {
@@ -71,7 +71,7 @@ impl Doctor {
         };
         let verdicts: Vec<_> =
             names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
-        crate::process::check_interrupt()?;
+        global.cancel.check()?;
 
         let ready: Vec<&str> = verdicts
             .iter()

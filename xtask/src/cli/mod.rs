@@ -26,7 +26,7 @@ mod why;
 use crate::{
     engine::Workspace,
     files, host,
-    model::{Error, ErrorKind, Event, Result},
+    model::{Cancel, Error, ErrorKind, Event, Result},
     process,
     report::{self, Reporter, Verbosity},
 };
@@ -66,6 +66,8 @@ struct Global {
     /// Show only warnings and failures
     #[arg(short, long, global = true)]
     quiet: bool,
+    #[arg(skip)]
+    cancel: Cancel,
 }
 
 #[derive(Subcommand)]
@@ -101,11 +103,12 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     host::remove_cargo_additions();
-    let ending = dispatch(Cli::parse()).unwrap_or_else(|error| {
+    let Cli { mut global, command } = Cli::parse();
+    let ending = dispatch(&mut global, command).unwrap_or_else(|error| {
         report::print_error(&error);
         Some(error.kind)
     });
-    ExitCode::from(match (process::interrupting_signal(), ending) {
+    ExitCode::from(match (global.cancel.signal(), ending) {
         (Some(signal), _) => 128 + signal as u8,
         (None, None) => 0,
         (None, Some(ErrorKind::Input)) => 2,
@@ -113,33 +116,33 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn dispatch(Cli { global, command }: Cli) -> Result<Ending> {
-    process::handle_signals()?;
+fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
+    global.cancel = process::cancel_on_signals()?;
     match command {
-        Command::Build(command) => command.run(&global),
-        Command::Test(command) => command.run(&global),
-        Command::Plan(command) => command.run(&global),
-        Command::List(command) => command.run(&global),
-        Command::Show(command) => command.run(&global),
-        Command::Why(command) => command.run(&global),
-        Command::Fetch(command) => command.run(&global),
-        Command::Update(command) => command.run(&global),
-        Command::Run(command) => command.run(&global),
-        Command::Cache(command) => command.run(&global),
-        Command::Doctor(command) => command.run(&global),
-        Command::Init(command) => command.run(&global),
-        Command::ExportPresets(command) => command.run(&global),
+        Command::Build(command) => command.run(global),
+        Command::Test(command) => command.run(global),
+        Command::Plan(command) => command.run(global),
+        Command::List(command) => command.run(global),
+        Command::Show(command) => command.run(global),
+        Command::Why(command) => command.run(global),
+        Command::Fetch(command) => command.run(global),
+        Command::Update(command) => command.run(global),
+        Command::Run(command) => command.run(global),
+        Command::Cache(command) => command.run(global),
+        Command::Doctor(command) => command.run(global),
+        Command::Init(command) => command.run(global),
+        Command::ExportPresets(command) => command.run(global),
         Command::Schema(command) => command.run(),
         Command::Completions(command) => command.run(),
-        Command::Ci(command) => command.run(&global),
-        Command::Clean(command) => command.run(&global),
-        Command::SlurmJob(command) => command.run(&global),
+        Command::Ci(command) => command.run(global),
+        Command::Clean(command) => command.run(global),
+        Command::SlurmJob(command) => command.run(global),
     }
 }
 
 impl Global {
     fn workspace(&self) -> Result<Workspace> {
-        Workspace::open(self.manifest.as_deref(), &current_folder()?)
+        Workspace::open(self.manifest.as_deref(), &current_folder()?, &self.cancel)
     }
 
     fn reporter(&self) -> Reporter {

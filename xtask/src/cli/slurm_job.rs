@@ -36,7 +36,8 @@ impl SlurmJob {
         };
         let selection = Selection { presets: vec![variant], matrices: Vec::new(), overrides };
         let build = || {
-            let workspace = Workspace::open(manifest.as_deref(), &current_folder()?)?;
+            let workspace =
+                Workspace::open(manifest.as_deref(), &current_folder()?, &global.cancel)?;
             if workspace.manifest.digest != manifest_digest {
                 return Err(Error::failed("the manifest changed while the job waited")
                     .help("submit it again"));

@@ -57,6 +57,7 @@ impl Checkout {
             manifest: Manifest::find(None, &root).unwrap(),
             store: Store::at(&top.join("cache")),
             remote: None,
+            cancel: Default::default(),
             facts: Box::new(FakeFacts::workstation()),
             build_root: root.join("build"),
         };

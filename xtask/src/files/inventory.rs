@@ -1,7 +1,7 @@
 //! The contents of a folder, as data that can be stored, checked and copied.
 
 use super::{FileHashes, stays_inside, utf8};
-use crate::model::{Digest, Error, Result};
+use crate::model::{Cancel, Digest, Error, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
@@ -24,25 +24,25 @@ const MAX_DEPTH: usize = 100;
 
 impl Inventory {
     /// Everything in a folder of ours, links as links.
-    pub fn of(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+    pub fn of(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
-        inventory.add(root, Utf8Path::new(""), hashes, false)?;
+        inventory.add(root, Utf8Path::new(""), hashes, false, cancel)?;
         Ok(inventory)
     }
 
     /// A user's source folder: without build trees and version control, and with what its outward
     /// links point to.
-    pub fn of_source(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+    pub fn of_source(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
-        inventory.add(root, Utf8Path::new(""), hashes, true)?;
+        inventory.add(root, Utf8Path::new(""), hashes, true, cancel)?;
         Ok(inventory)
     }
 
     /// The files and links that this user can read, in somebody else's folder.
-    pub fn of_readable(root: &Utf8Path, hashes: &mut FileHashes) -> Result<Self> {
+    pub fn of_readable(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
         for path in super::walk(root, |_| true) {
-            crate::process::check_interrupt()?;
+            cancel.check()?;
             let name = path.strip_prefix(root).unwrap_or(&path).to_string();
             inventory.0.extend(Item::at(&path, hashes).ok().map(|item| (name, item)));
         }
@@ -55,12 +55,13 @@ impl Inventory {
         folder: &Utf8Path,
         hashes: &mut FileHashes,
         is_source: bool,
+        cancel: &Cancel,
     ) -> Result<()> {
         if folder.components().count() > MAX_DEPTH {
             return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))
                 .help("look for a symbolic link that leads back to a folder above it"));
         }
-        crate::process::check_interrupt()?;
+        cancel.check()?;
         for entry in fs::read_dir(root.join(folder))? {
             let name = folder.join(utf8(entry?.file_name().into())?);
             let path = root.join(&name);
@@ -86,7 +87,7 @@ impl Inventory {
                 self.0.insert(name.into(), Item::file(&path, &metadata, hashes)?);
             } else if metadata.is_dir() && (!is_source || super::is_source_folder(&path)) {
                 let before = self.0.len();
-                self.add(root, &name, hashes, is_source)?;
+                self.add(root, &name, hashes, is_source, cancel)?;
                 // In a source, an empty folder is no content: git doesn't keep one, and `build/`
                 // would be one.
                 if !is_source || self.0.len() > before {

@@ -2,7 +2,7 @@
 //! marker file stands in.
 
 use crate::{
-    model::{Event, Events, Result},
+    model::{Cancel, Event, Events, Result},
     process,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -30,7 +30,7 @@ enum Held {
 
 impl Lock {
     /// Waits for the lock, saying once what for.
-    pub fn wait(path: &Utf8Path, purpose: &str, events: Events) -> Result<Self> {
+    pub fn wait(path: &Utf8Path, purpose: &str, events: Events, cancel: &Cancel) -> Result<Self> {
         let mut announced = false;
         loop {
             if let Some(lock) = Self::try_take(path)? {
@@ -42,7 +42,7 @@ impl Lock {
                     format!("waiting for another xtask that is {purpose}"),
                 ));
             }
-            process::check_interrupt()?;
+            cancel.check()?;
             thread::sleep(POLL);
         }
     }

@@ -1,6 +1,6 @@
 //! What a compiler really is, whatever it is called and wherever it lies.
 
-use super::{Host, output_of, probes};
+use super::{Host, probes};
 use crate::model::{
     Compiler, Digest, Environment, Error, Facts, Language, ProbeLifetime, Result, Version,
     shell_join,
@@ -41,7 +41,7 @@ pub fn identify(
     } else {
         ask().map(|(text, _)| text)
     };
-    crate::process::check_interrupt()?;
+    host.cancel.check()?;
     answer.and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(|| {
         let line = shell_join(argv);
         Error::input(format!("`{line}` doesn't work as a {} compiler", language.cmake_name()))
@@ -64,7 +64,7 @@ fn probe(
     // Behind a wrapper the files may be out of our reach, so they are summed where they are.
     let summer = if environment.wrapper.is_some() { "cksum" } else { "" };
     let head = ["sh", "-c", PROBE, "probe", dialect, proper, summer].map(String::from);
-    let answer = output_of(environment, &[&head[..], argv].concat())?;
+    let answer = host.output_of(environment, &[&head[..], argv].concat())?;
     let [_, banner, macros, parts, folders] = answer.split("@@section\n").collect::<Vec<_>>()[..]
     else {
         return None;

@@ -2,7 +2,7 @@
 //! modules and setup.
 
 use crate::{
-    model::{Command, EnvSpec, Environment, Error, Result},
+    model::{Cancel, Command, EnvSpec, Environment, Error, Result},
     process,
 };
 use camino::Utf8PathBuf;
@@ -34,7 +34,7 @@ const REMOVED: [&str; 19] = [
     "GIT_INDEX_FILE",
 ];
 
-pub fn enter(spec: &EnvSpec, id: usize) -> Result<Environment> {
+pub fn enter(spec: &EnvSpec, id: usize, cancel: &Cancel) -> Result<Environment> {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
@@ -60,6 +60,7 @@ pub fn enter(spec: &EnvSpec, id: usize) -> Result<Environment> {
             &command,
             "setting up the toolchain",
             "check its `modules` with `module avail`, and its `setup` script",
+            cancel,
         )?;
         let (before, after) = answer.split_once("\0@@after\0").ok_or_else(|| {
             Error::input(format!("{setup} ended the shell"))
@@ -76,7 +77,7 @@ pub fn enter(spec: &EnvSpec, id: usize) -> Result<Environment> {
             ),
             None => ("the wrapper", "a `wrapper` must run the command in its last arguments"),
         };
-        environment.variables = parse(&ask(&command, doing, help)?);
+        environment.variables = parse(&ask(&command, doing, help, cancel)?);
     } else {
         for (name, value) in &environment.changes {
             match value {
@@ -88,7 +89,7 @@ pub fn enter(spec: &EnvSpec, id: usize) -> Result<Environment> {
     }
     if environment.container().is_some() {
         environment.mounts = mount_points(
-            &process::capture(&environment.command(["cat", "/proc/self/mountinfo"]))?
+            &process::capture(&environment.command(["cat", "/proc/self/mountinfo"]), cancel)?
                 .or_fail("listing the container's mounts")?,
         );
     }
@@ -110,8 +111,8 @@ fn mount_points(table: &str) -> Vec<Utf8PathBuf> {
         .collect()
 }
 
-fn ask(command: &Command, doing: &str, help: &str) -> Result<String> {
-    let answer = process::capture(command)?
+fn ask(command: &Command, doing: &str, help: &str, cancel: &Cancel) -> Result<String> {
+    let answer = process::capture(command, cancel)?
         .or_fail(doing)
         .map_err(|error| Error::input(error.message).help(help))?;
     let (_, variables) = answer

@@ -12,8 +12,8 @@ pub use resources::{available_memory, default_jobs};
 use crate::{
     files,
     model::{
-        Compiler, ContainerEngine, EnvSpec, Environment, Facts, Image, Language, ProbeLifetime,
-        Result, Word,
+        Cancel, Compiler, ContainerEngine, EnvSpec, Environment, Facts, Image, Language,
+        ProbeLifetime, Result, Word,
     },
     process::{self, Exit},
     store::Store,
@@ -29,6 +29,7 @@ use std::{
 pub struct Host {
     store: Store,
     root: Utf8PathBuf,
+    cancel: Cancel,
     probes: Probes,
     environments: Memo<EnvSpec, Result<Arc<Environment>>>,
     programs: Memo<(usize, String), Option<Utf8PathBuf>>,
@@ -54,10 +55,11 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 }
 
 impl Host {
-    pub fn new(store: &Store, root: &Utf8Path) -> Self {
+    pub fn new(store: &Store, root: &Utf8Path, cancel: &Cancel) -> Self {
         Self {
             store: store.clone(),
             root: root.into(),
+            cancel: cancel.clone(),
             probes: Probes::open(store.host_cache_file("probes")),
             environments: Memo::new(),
             programs: Memo::new(),
@@ -67,23 +69,31 @@ impl Host {
             toolchain_files: Memo::new(),
         }
     }
-}
 
-fn output_of(environment: &Environment, argv: &[impl ToString + Clone]) -> Option<String> {
-    let captured =
-        process::capture(&environment.command(argv.iter().cloned()).env("LC_ALL", "C")).ok()?;
-    (captured.exit == Exit::SUCCESS).then_some(captured.stdout)
+    fn output_of(
+        &self,
+        environment: &Environment,
+        argv: &[impl ToString + Clone],
+    ) -> Option<String> {
+        let captured = process::capture(
+            &environment.command(argv.iter().cloned()).env("LC_ALL", "C"),
+            &self.cancel,
+        )
+        .ok()?;
+        (captured.exit == Exit::SUCCESS).then_some(captured.stdout)
+    }
 }
 
 impl Facts for Host {
     fn enter(&self, spec: &EnvSpec) -> Result<Arc<Environment>> {
-        self.environments.get(spec.clone(), |id| environment::enter(spec, id).map(Arc::new))
+        self.environments
+            .get(spec.clone(), |id| environment::enter(spec, id, &self.cancel).map(Arc::new))
     }
 
     fn program(&self, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
         self.programs.get((environment.id, name.into()), |_| {
             if environment.wrapper.is_some() {
-                let found = output_of(
+                let found = self.output_of(
                     environment,
                     &["sh", "-c", r#"p=$(command -v "$0") && test -x "$p" && echo "$p""#, name],
                 )?;
@@ -108,7 +118,7 @@ impl Facts for Host {
             .map(String::from)
             .collect();
         self.outputs.get((environment.id, argv.clone()), |_| {
-            let ask = || Some((output_of(environment, &argv)?, vec![program.clone()]));
+            let ask = || Some((self.output_of(environment, &argv)?, vec![program.clone()]));
             match lifetime {
                 ProbeLifetime::WhileUnchanged
                     if probes::speaks_for_itself(environment, &program) =>
@@ -146,7 +156,7 @@ impl Facts for Host {
                 };
                 let script = tempfile::Builder::new().suffix(".cmake").tempfile_in(folder).ok()?;
                 std::fs::write(&script, include_str!("toolchain_compilers.cmake")).ok()?;
-                output_of(
+                self.output_of(
                     environment,
                     &["cmake", &format!("-DFILE={file}"), "-P", script.path().to_str()?],
                 )
@@ -183,7 +193,7 @@ impl Facts for Host {
         name: &str,
     ) -> Result<Option<Image>> {
         self.images.get((environment.id, engine, name.into()), |_| {
-            images::inspect(&self.store, environment, engine, name)
+            images::inspect(self, environment, engine, name)
         })
     }
 
@@ -194,7 +204,7 @@ impl Facts for Host {
         name: &str,
     ) -> Result<()> {
         self.images.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        images::pull(environment, engine, name)
+        images::pull(environment, engine, name, &self.cancel)
     }
 
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String {

@@ -1,5 +1,6 @@
 //! The types that every layer shares.
 
+mod cancel;
 mod command;
 mod container;
 mod digest;
@@ -15,6 +16,7 @@ mod variable;
 mod version;
 mod words;
 
+pub use cancel::Cancel;
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
 pub use container::{ContainerEngine, ContainerSpec, Image, UserMapping};
 pub use digest::Digest;

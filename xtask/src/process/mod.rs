@@ -2,13 +2,13 @@
 
 mod family;
 mod guardian;
-mod interrupt;
+mod signals;
 
 pub use family::is_running;
 pub use guardian::{await_guardian, guardian_pid, serve_as_guardian};
-pub use interrupt::{Interruptible, check_interrupt, handle_signals, interrupting_signal};
+pub use signals::cancel_on_signals;
 
-use crate::model::{Command, Error, Result};
+use crate::model::{Cancel, Command, Error, Result};
 use std::{
     fmt,
     fs::File,
@@ -47,17 +47,13 @@ impl fmt::Display for Exit {
 /// Runs a command with all its output going straight to `log`. With no pipe, neither the output's
 /// size nor a daemon that outlives the command can hold us up. `keep_going` is asked a few times a
 /// second.
-pub fn run(command: &Command, log: &File, keep_going: &mut dyn FnMut() -> bool) -> Result<Exit> {
-    interruptibly(keep_going, |keep_going| supervise(command, log, log, keep_going))
-}
-
-fn interruptibly<T>(
+pub fn run(
+    command: &Command,
+    log: &File,
+    cancel: &Cancel,
     keep_going: &mut dyn FnMut() -> bool,
-    work: impl FnOnce(&mut dyn FnMut() -> bool) -> Result<T>,
-) -> Result<T> {
-    check_interrupt()?;
-    let result = work(&mut || interrupting_signal().is_none() && keep_going())?;
-    check_interrupt().map(|()| result)
+) -> Result<Exit> {
+    supervise(command, log, log, cancel, keep_going)
 }
 
 pub struct Captured {
@@ -79,24 +75,23 @@ impl Captured {
 }
 
 /// Runs a short command for its output.
-pub fn capture(command: &Command) -> Result<Captured> {
+pub fn capture(command: &Command, cancel: &Cancel) -> Result<Captured> {
     let deadline = Instant::now() + PROBE_LIMIT;
-    capture_while(command, &mut || Instant::now() < deadline)
-}
-
-pub fn capture_while(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Captured> {
-    interruptibly(keep_going, |keep_going| collect(command, keep_going))
+    capture_while(command, cancel, &mut || Instant::now() < deadline)
 }
 
 /// For a short command that must run to its end even after Ctrl-C, such as one that cancels jobs.
 pub fn capture_regardless(command: &Command) -> Result<Captured> {
-    let deadline = Instant::now() + PROBE_LIMIT;
-    collect(command, &mut || Instant::now() < deadline)
+    capture(command, &Cancel::default())
 }
 
-fn collect(command: &Command, keep_going: &mut dyn FnMut() -> bool) -> Result<Captured> {
+pub fn capture_while(
+    command: &Command,
+    cancel: &Cancel,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Captured> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let exit = supervise(command, &stdout, &stderr, keep_going)?;
+    let exit = supervise(command, &stdout, &stderr, cancel, keep_going)?;
     let read = |mut file: File| -> io::Result<String> {
         let mut bytes = Vec::new();
         file.rewind()?;
@@ -110,8 +105,10 @@ fn supervise(
     command: &Command,
     stdout: &File,
     stderr: &File,
+    cancel: &Cancel,
     keep_going: &mut dyn FnMut() -> bool,
 ) -> Result<Exit> {
+    cancel.check()?;
     // A container is no descendant of its client, so it is stopped by name.
     static CONTAINERS: AtomicUsize = AtomicUsize::new(0);
     let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
@@ -141,8 +138,8 @@ fn supervise(
                 .code()
                 .map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
         }
-        if !keep_going() {
-            family::stop(&leaders, interrupting_signal(), &|| drop(handle.try_wait()));
+        if cancel.is_cancelled() || !keep_going() {
+            family::stop(&leaders, cancel.signal(), &|| drop(handle.try_wait()));
             break Exit::Stopped;
         }
     };
@@ -154,6 +151,7 @@ fn supervise(
         let _ = capture_regardless(&kill);
     }
     guardian::forget(&leaders);
+    cancel.check()?;
     Ok(exit)
 }
 

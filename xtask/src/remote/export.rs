@@ -7,8 +7,7 @@ use super::{
 };
 use crate::{
     files,
-    model::{Digest, Error, Event, Result},
-    process::Interruptible,
+    model::{Cancel, Digest, Error, Event, Result},
     source::{Sources, Tree},
     store::{self, EntryRef, Record, SourceRecord},
 };
@@ -50,7 +49,7 @@ pub struct Imported {
 }
 
 impl Export<'_> {
-    pub fn write(&self, store: &store::Store, into: impl io::Write) -> Result<()> {
+    pub fn write(&self, store: &store::Store, into: impl io::Write, cancel: &Cancel) -> Result<()> {
         let (_cleanup, scratch) = store.scratch()?;
         let (packed, mut index) = (
             scratch.join("packed"),
@@ -65,12 +64,12 @@ impl Export<'_> {
             fs::rename(&packed, scratch.join(packed_archive.file_name()))
         };
         for record in &self.entries {
-            let remote_record = RemoteRecord::pack(record, &packed)?;
+            let remote_record = RemoteRecord::pack(record, &packed, cancel)?;
             keep(&remote_record.archive)?;
             index.entries.push(remote_record);
         }
         for (id, tree) in self.sources {
-            let archive = PackedArchive::pack(&tree.folder, &tree.record.files, &packed)?;
+            let archive = PackedArchive::pack(&tree.folder, &tree.record.files, &packed, cancel)?;
             keep(&archive)?;
             index.sources.push(PackedSource {
                 id: id.clone(),
@@ -97,7 +96,7 @@ impl Export<'_> {
             builder.append_data(
                 &mut header,
                 part.file_name().unwrap_or_default(),
-                Interruptible(fs::File::open(&part)?),
+                cancel.reader(fs::File::open(&part)?),
             )?;
         }
         Ok(builder.finish()?)
@@ -108,7 +107,7 @@ impl Export<'_> {
 /// build it from.
 pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
     let (store, (_cleanup, scratch)) = (sources.store, sources.store.scratch()?);
-    let index = spread(file, &scratch)?;
+    let index = spread(file, &scratch, sources.cancel)?;
     let damaged = |package: &str, how: String| {
         Error::input(format!("`{package}` in {file} is damaged: {how}"))
             .help("copy the file again, or export it again")
@@ -117,8 +116,12 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
     for PackedSource { id, archive, record } in index.sources {
         if sources.stored(&id).is_err() {
             let tree = scratch.join(id.short()).join("tree");
-            let unpacked =
-                archive.unpack(&scratch.join(archive.file_name()), &record.files, &tree)?;
+            let unpacked = archive.unpack(
+                &scratch.join(archive.file_name()),
+                &record.files,
+                &tree,
+                sources.cancel,
+            )?;
             unpacked.map_err(|how| damaged(&record.package, how))?;
             sources.adopt(&id, record, &tree)?;
         }
@@ -145,6 +148,7 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
                         store,
                         &scratch.join(remote_record.archive.file_name()),
                         &transitive_deps,
+                        sources.cancel,
                     )?
                     .map(|entry| entry.record),
             },
@@ -169,14 +173,14 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
 }
 
 /// Writes the parcels into a folder, and returns the index.
-fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
+fn spread(file: &Utf8Path, folder: &Utf8Path, cancel: &Cancel) -> Result<Index> {
     let wrong = |cause: &dyn std::fmt::Display| {
         Error::input(format!("{file} is cut short, or is no exported cache: {}", cause.to_string().escape_debug()))
             .help("give the whole file that `xtask cache export` wrote, unpacked if it was compressed since")
     };
     let opened = fs::File::open(file)
         .map_err(|cause| Error::input(cause.to_string()).help("check the file's name"))?;
-    let mut archive = tar::Archive::new(Interruptible(io::BufReader::new(opened)));
+    let mut archive = tar::Archive::new(cancel.reader(io::BufReader::new(opened)));
     let mut parts = archive.entries().map_err(|cause| wrong(&cause))?;
     // The parser's own message would quote the bytes.
     let first = parts
@@ -202,7 +206,7 @@ fn spread(file: &Utf8Path, folder: &Utf8Path) -> Result<Index> {
     let mut awaited: BTreeMap<String, u64> =
         parcels.map(|packed_archive| (packed_archive.file_name(), packed_archive.size)).collect();
     for part in parts {
-        crate::process::check_interrupt()?;
+        cancel.check()?;
         let mut part = part.map_err(|cause| wrong(&cause))?;
         let name = String::from_utf8_lossy(&part.path_bytes()).into_owned();
         if let Some(size) = awaited.remove(&name)

@@ -19,7 +19,7 @@ pub use push::Pushed;
 use crate::{
     config::RemoteSettings,
     files,
-    model::{Digest, Error, Event, Events, Result},
+    model::{Cancel, Digest, Error, Event, Events, Result},
     net::Fault,
     store::{EntryQuery, Lookup, Store},
 };
@@ -54,9 +54,13 @@ fn folder_of(package: &str, key: &Digest) -> String {
 }
 
 impl Remote {
-    pub fn open(settings: &RemoteSettings, store: &Store) -> Result<Self> {
+    pub fn open(settings: &RemoteSettings, store: &Store, cancel: &Cancel) -> Result<Self> {
         Ok(Self {
-            transport: Transport { address: Address::parse(settings)?, patience: settings.timeout },
+            transport: Transport {
+                address: Address::parse(settings)?,
+                patience: settings.timeout,
+                cancel: cancel.clone(),
+            },
             store: store.clone(),
             is_users_own: settings.is_users_own,
             has_failed: AtomicBool::new(false),
@@ -190,9 +194,12 @@ impl Remote {
                 &archive,
                 remote_record.archive.size,
             )? {
-                Ok(()) => {
-                    Some(remote_record.adopt(&self.store, &archive, &query.transitive_deps)?)
-                }
+                Ok(()) => Some(remote_record.adopt(
+                    &self.store,
+                    &archive,
+                    &query.transitive_deps,
+                    &self.transport.cancel,
+                )?),
                 Err(Fault::Status(MISSING, _)) => {
                     Some(Err(Refusal::Damaged("its archive is missing".into())))
                 }

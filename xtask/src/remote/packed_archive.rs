@@ -2,8 +2,7 @@
 
 use crate::{
     files::{self, Inventory, Item, ZstdReader, ZstdWriter},
-    model::{Digest, Result},
-    process::{self, Interruptible},
+    model::{Cancel, Digest, Result},
 };
 use camino::Utf8Path;
 use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
@@ -26,7 +25,12 @@ impl PackedArchive {
     }
 
     /// The same files give the same bytes.
-    pub fn pack(folder: &Utf8Path, inventory: &Inventory, archive: &Utf8Path) -> Result<Self> {
+    pub fn pack(
+        folder: &Utf8Path,
+        inventory: &Inventory,
+        archive: &Utf8Path,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let mut builder = tar::Builder::new(ZstdWriter::new(fs::File::create(archive)?));
         for (name, item) in &inventory.0 {
             match item {
@@ -44,7 +48,7 @@ impl PackedArchive {
                     builder.append_data(
                         &mut header,
                         name,
-                        Interruptible(fs::File::open(folder.join(name))?.take(*size)),
+                        cancel.reader(fs::File::open(folder.join(name))?.take(*size)),
                     )
                 }
             }?;
@@ -66,6 +70,7 @@ impl PackedArchive {
         archive: &Utf8Path,
         inventory: &Inventory,
         folder: &Utf8Path,
+        cancel: &Cancel,
     ) -> Result<Result<(), Damage>> {
         if Self::of(archive)?.sha256 != self.sha256 {
             return Ok(Err("its archive has the wrong checksum".into()));
@@ -81,8 +86,8 @@ impl PackedArchive {
                 Item::File { .. } => {}
             }
         }
-        let unpacked = write_files(archive, inventory, folder);
-        process::check_interrupt()?;
+        let unpacked = write_files(archive, inventory, folder, cancel);
+        cancel.check()?;
         Ok(match unpacked {
             Ok(()) => {
                 inventory.damage(folder, &mut files::FileHashes::default()).map_or(Ok(()), Err)
@@ -119,11 +124,16 @@ fn lies_in_a_folder_of(inventory: &Inventory, name: &str) -> bool {
             .is_none_or(|(parent, _)| inventory.0.get(parent) == Some(&Item::Folder))
 }
 
-fn write_files(archive: &Utf8Path, inventory: &Inventory, folder: &Utf8Path) -> io::Result<()> {
+fn write_files(
+    archive: &Utf8Path,
+    inventory: &Inventory,
+    folder: &Utf8Path,
+    cancel: &Cancel,
+) -> io::Result<()> {
     // Room for every header, with the longest names. An archive that unpacks to more is cut off.
     let limit = inventory.size().saturating_add((inventory.0.len() as u64 + 1) * (16 << 10));
     let reader = ZstdReader::new(BufReader::new(fs::File::open(archive)?));
-    for entry in tar::Archive::new(Interruptible(reader.take(limit))).entries()? {
+    for entry in tar::Archive::new(cancel.reader(reader.take(limit))).entries()? {
         let mut entry = entry?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         if let Some(Item::File { executable, size, .. }) = inventory.0.get(&name) {

@@ -69,6 +69,7 @@ impl Remote {
                         &archive,
                         &remote_record.record.files,
                         &scratch.join("theirs"),
+                        &self.transport.cancel,
                     )
                 };
                 Ok(if reply.is_ok() && unpack()?.is_err() {
@@ -83,7 +84,7 @@ impl Remote {
                 Err(fault) => return Err(failed(fault)),
             }
         }
-        let remote_record = RemoteRecord::pack(record, &archive)?;
+        let remote_record = RemoteRecord::pack(record, &archive, &self.transport.cancel)?;
         if number == MAX_RECORDS {
             // There is no telling which is oldest, so the checksum picks one to replace.
             number = usize::from_str_radix(&remote_record.archive.sha256.as_str()[..2], 16)

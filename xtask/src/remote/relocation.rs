@@ -3,8 +3,7 @@
 
 use crate::{
     files::{self, Item},
-    model::Result,
-    process,
+    model::{Cancel, Result},
     store::Record,
 };
 use camino::Utf8Path;
@@ -40,7 +39,7 @@ pub fn is_plain(root: &Utf8Path) -> bool {
 }
 
 impl Embedding {
-    pub fn of(record: &Record) -> Result<Self> {
+    pub fn of(record: &Record, cancel: &Cancel) -> Result<Self> {
         let root = format!("{}/", record.store_root());
         let entries: Vec<&String> = record
             .transitive_deps
@@ -50,7 +49,7 @@ impl Embedding {
             .collect();
         let mut embedding = Self::default();
         for (name, item) in &record.files.0 {
-            process::check_interrupt()?;
+            cancel.check()?;
             let bytes = match item {
                 Item::Folder => continue,
                 Item::Link(target) => target.as_str().into(),

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     files::{self, Inventory},
-    model::Result,
+    model::{Cancel, Result},
     store::{Entry, EntryRef, Record, Store},
 };
 use camino::Utf8Path;
@@ -31,12 +31,12 @@ pub enum Refusal {
 }
 
 impl RemoteRecord {
-    pub fn pack(record: &Record, archive: &Utf8Path) -> Result<Self> {
-        let archive = PackedArchive::pack(&record.prefix, &record.files, archive)?;
+    pub fn pack(record: &Record, archive: &Utf8Path, cancel: &Cancel) -> Result<Self> {
+        let archive = PackedArchive::pack(&record.prefix, &record.files, archive, cancel)?;
         Ok(Self {
             format: FORMAT,
             archive,
-            embedding: Embedding::of(record)?,
+            embedding: Embedding::of(record, cancel)?,
             record: record.clone(),
         })
     }
@@ -102,6 +102,7 @@ impl RemoteRecord {
         store: &Store,
         archive: &Utf8Path,
         transitive_deps: &BTreeMap<String, EntryRef>,
+        cancel: &Cancel,
     ) -> Result<Result<Entry, Refusal>> {
         let theirs = &self.record;
         let claim = match store.claim_exactly(&theirs.package, theirs.entry.clone())? {
@@ -112,7 +113,7 @@ impl RemoteRecord {
             Some(obstacle) => Err(Refusal::Unfit(obstacle)),
             None => self
                 .archive
-                .unpack(archive, &theirs.files, &claim.prefix)?
+                .unpack(archive, &theirs.files, &claim.prefix, cancel)?
                 .map_err(Refusal::Damaged),
         };
         let work = claim.work.clone();
@@ -125,7 +126,7 @@ impl RemoteRecord {
             &claim.prefix,
             &self.renames(store, transitive_deps, &claim.entry),
         )?;
-        let files = Inventory::of(&claim.prefix, &mut store.hashes(&claim.entry))?;
+        let files = Inventory::of(&claim.prefix, &mut store.hashes(&claim.entry), cancel)?;
         let record = Record {
             entry: claim.entry.clone(),
             prefix: claim.prefix.clone(),
@@ -135,7 +136,7 @@ impl RemoteRecord {
             files,
             ..theirs.clone()
         };
-        let entry = store.publish(claim, record)?;
+        let entry = store.publish(claim, record, cancel)?;
         files::remove(&work)?;
         Ok(Ok(entry))
     }

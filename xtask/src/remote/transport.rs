@@ -3,7 +3,7 @@
 use super::address::Address;
 use crate::{
     files,
-    model::Digest,
+    model::{Cancel, Digest},
     net::{self, Fault, Meter, Metered, Reply, Request, Transfer},
 };
 use camino::Utf8Path;
@@ -19,6 +19,7 @@ pub struct Transport {
     pub address: Address,
     /// How long the remote may be silent, or fall behind.
     pub patience: Duration,
+    pub cancel: Cancel,
 }
 
 pub fn encode(name: &str) -> String {
@@ -70,7 +71,11 @@ impl Transport {
         let request = match &self.address {
             Address::Folder(top) => {
                 let (top, name) = (top.clone(), name.to_owned());
-                return net::supervise(move |meter| in_folder(&top, &name, transfer, meter), watch);
+                return net::supervise(
+                    move |meter| in_folder(&top, &name, transfer, meter),
+                    &self.cancel,
+                    watch,
+                );
             }
             Address::Http { base, authorization } => Request {
                 url: format!("{base}/{}", encode(name)),
@@ -82,7 +87,7 @@ impl Transport {
             },
             Address::S3(bucket) => bucket.request(method, &encode(name), body),
         };
-        net::supervise(move |meter| request.send(transfer, meter), watch)
+        net::supervise(move |meter| request.send(transfer, meter), &self.cancel, watch)
     }
 }
 

@@ -188,7 +188,9 @@ fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
 
 #[cfg(target_vendor = "apple")]
 fn make_pipe(path: &Utf8PathBuf) -> Result<()> {
-    crate::process::capture(&Command::new(["mkfifo", path.as_str()]))?.or_fail("mkfifo").map(drop)
+    crate::process::capture_regardless(&Command::new(["mkfifo", path.as_str()]))?
+        .or_fail("mkfifo")
+        .map(drop)
 }
 
 /// The pipe of the Make that started us, and its `-j`.

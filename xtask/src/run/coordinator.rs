@@ -11,7 +11,6 @@ use crate::{
     files, host,
     model::{Error, ErrorKind, Event, Phase, Result, Role, UnitId},
     plan::Unit,
-    process,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -145,7 +144,7 @@ impl<'a> Coordinator<'a> {
     fn run(&mut self, scope: &rayon::Scope<'a>) {
         let (sender, results) = mpsc::channel();
         loop {
-            if process::interrupting_signal().is_some() {
+            if self.shared.run.cancel.is_cancelled() {
                 self.abandon(|_| true, "the run was interrupted");
             }
             self.shared

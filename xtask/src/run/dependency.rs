@@ -81,8 +81,12 @@ pub fn provide(shared: &Shared, id: UnitId) -> TaskResult {
             run.store.prepare()?;
             let lock =
                 run.store.lock_file(&format!("{}-{}.build", unit.package.name, unit.key.short()));
-            let _building =
-                Lock::wait(&lock, &format!("building {}", unit.package.name), run.events)?;
+            let _building = Lock::wait(
+                &lock,
+                &format!("building {}", unit.package.name),
+                run.events,
+                run.cancel,
+            )?;
             match look_up(run, unit, transitive_deps.clone()) {
                 Lookup::Hit(entry) => (*entry, Outcome::Cached),
                 Lookup::Miss(fault) => restore_or_build(shared, id, transitive_deps, fault)?,
@@ -169,7 +173,7 @@ fn build(
     })?;
 
     let mut hashes = run.store.hashes(&claim.entry);
-    let files = Inventory::of(&claim.prefix, &mut hashes)?;
+    let files = Inventory::of(&claim.prefix, &mut hashes, run.cancel)?;
     if files.files().next().is_none() {
         let error =
             Error::failed(format!("{} installed nothing into {}", job.label(), claim.prefix));
@@ -198,7 +202,7 @@ fn build(
     };
     check_links(&record, &claim)?;
     let work = claim.work.clone();
-    let entry = run.store.publish(claim, record)?;
+    let entry = run.store.publish(claim, record, run.cancel)?;
     shared.has_stored.store(true, Ordering::Relaxed);
     // Removing thousands of files would hold up the packages above.
     shared.background.start(move || {

@@ -287,7 +287,7 @@ impl<'a> Job<'a> {
             (open.deadline, Overrun::Phase),
         ];
         let mut overrun = None;
-        let exit = process::run(command, &open.file, &mut || {
+        let exit = process::run(command, &open.file, self.shared.run.cancel, &mut || {
             relay();
             if let Some(text) = options.live.then(|| output.progress()).flatten() {
                 self.tell(Event::Progress { unit: Some(self.id), text });

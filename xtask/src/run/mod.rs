@@ -26,7 +26,7 @@ pub use testing::{Shard, TestChoice};
 
 use crate::{
     files,
-    model::{Digest, Error, Events, Facts, Failure, Outcome, Phase, Result, UnitId},
+    model::{Cancel, Digest, Error, Events, Facts, Failure, Outcome, Phase, Result, UnitId},
     plan::{Folders, Plan},
     remote::Remote,
     source::{Sources, Tree},
@@ -70,6 +70,7 @@ pub struct Run<'a> {
     pub root: &'a Utf8Path,
     pub options: &'a Options,
     pub events: Events<'a>,
+    pub cancel: &'a Cancel,
 }
 
 /// A unit that others can now build against.
@@ -127,7 +128,7 @@ impl<'a> Run<'a> {
         shared.background.finish();
         // An editor that lacks it is no reason to fail a build.
         let _ = project::link_compile_commands(self);
-        crate::process::check_interrupt()?;
+        self.cancel.check()?;
         configure::warn_of_unused_options(&shared);
         testing::require_some_test(&shared);
         sharing::push_after_run(&shared)?;
@@ -162,6 +163,7 @@ impl<'a> Run<'a> {
             root: self.root,
             offline: self.options.offline,
             events: self.events,
+            cancel: self.cancel,
         }
     }
 }

@@ -110,7 +110,7 @@ impl Run<'_> {
             entries: entries.iter().map(|entry| &entry.record).collect(),
             sources: &sources,
         };
-        files::rewrite_with(file, |draft| export.write(self.store, draft))?;
+        files::rewrite_with(file, |draft| export.write(self.store, draft, self.cancel))?;
         let text = format!(
             "{} and {} to {file}, {}",
             count(entries.len(), "entry"),

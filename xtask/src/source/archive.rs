@@ -2,8 +2,7 @@
 
 use crate::{
     files,
-    model::{Error, Result, variable},
-    process::Interruptible,
+    model::{Cancel, Error, Result, variable},
 };
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,12 +14,13 @@ const LIMIT_VARIABLE: &str = "XTASK_MAX_UNPACKED_SIZE";
 const MAX_ITEMS: usize = 2_000_000;
 
 /// Unpacks to `tree`. An archive that holds one folder gives that folder's contents.
-pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
+pub fn unpack(archive: &Utf8Path, tree: &Utf8Path, cancel: &Cancel) -> Result<()> {
     let limit = variable(LIMIT_VARIABLE).map(|text| crate::config::size(&text)).transpose();
     let limit = limit.map_err(|error| error.context(LIMIT_VARIABLE))?.unwrap_or(DEFAULT_SIZE_LIMIT);
     let mut output = Output {
         folder: tree.with_extension("unpacked"),
         limit,
+        cancel: cancel.clone(),
         size: 0,
         items: 0,
         links: Vec::new(),
@@ -44,6 +44,7 @@ pub fn unpack(archive: &Utf8Path, tree: &Utf8Path) -> Result<()> {
 struct Output {
     folder: Utf8PathBuf,
     limit: u64,
+    cancel: Cancel,
     size: u64,
     items: usize,
     /// Made last, so that nothing is ever written through one.
@@ -70,7 +71,7 @@ fn escapes(name: &Utf8Path) -> Error {
 impl Output {
     fn add_tar(&mut self, reader: impl Read) -> Result<()> {
         use tar::EntryType;
-        let mut archive = tar::Archive::new(Interruptible(reader));
+        let mut archive = tar::Archive::new(self.cancel.reader(reader));
         for entry in archive.entries().map_err(unreadable)? {
             let mut entry = entry.map_err(unreadable)?;
             let name = files::utf8(entry.path().map_err(unreadable)?.into())?;
@@ -122,7 +123,7 @@ impl Output {
                     &name,
                     entry.unix_mode().unwrap_or(0),
                     entry.size(),
-                    Interruptible(&mut entry),
+                    self.cancel.reader(&mut entry),
                 )?;
             }
         }

@@ -94,10 +94,16 @@ fn receive(session: &Session, url: &str, file: &Utf8Path) -> net::Reply {
     files::remove(file)?;
     let transfer = Transfer::Get { into: fs::File::create(file)?.into_file(), limit: u64::MAX };
     let request = Request { url: url.into(), headers: Vec::new(), follows_redirects: true };
-    net::supervise(move |meter| request.send(transfer, meter), &mut |pace| {
-        session.check_time()?;
-        let total = pace.total.map(|total| format!(" of {}", ByteSize(total))).unwrap_or_default();
-        session.progress(format!("{}{total}", ByteSize(pace.moved)));
-        Ok((pace.silent_for > STALL).then(|| Fault::Other("the server stopped answering".into())))
-    })
+    net::supervise(
+        move |meter| request.send(transfer, meter),
+        session.sources.cancel,
+        &mut |pace| {
+            session.check_time()?;
+            let total =
+                pace.total.map(|total| format!(" of {}", ByteSize(total))).unwrap_or_default();
+            session.progress(format!("{}{total}", ByteSize(pace.moved)));
+            Ok((pace.silent_for > STALL)
+                .then(|| Fault::Other("the server stopped answering".into())))
+        },
+    )
 }

@@ -11,7 +11,7 @@ pub use pin::{PinMode, Pins};
 
 use crate::{
     files::{self, FileHashes, Inventory, Lock, SharedLock},
-    model::{Digest, Error, Events, Location, PinnedSource, Result, UnitId},
+    model::{Cancel, Digest, Error, Events, Location, PinnedSource, Result, UnitId},
     store::{SourceFolder, SourceRecord, Store},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -26,6 +26,7 @@ pub struct Sources<'a> {
     pub root: &'a Utf8Path,
     pub offline: bool,
     pub events: Events<'a>,
+    pub cancel: &'a Cancel,
 }
 
 /// On whose behalf a source is fetched.
@@ -99,6 +100,7 @@ impl Sources<'_> {
             &self.store.lock_file(&format!("{}.fetch", id.short())),
             &purpose,
             self.events,
+            self.cancel,
         )?;
         match self.stored(&id) {
             Ok(tree) => return Ok(tree),
@@ -132,9 +134,11 @@ impl Sources<'_> {
                 git::check_out(session, url, reference, &source.pin, *submodules, tree)
             }
             Location::Path(folder) => {
-                let files = Inventory::of_source(folder, &mut self.folder_hashes(folder))?;
+                let files =
+                    Inventory::of_source(folder, &mut self.folder_hashes(folder), self.cancel)?;
                 files.copy(folder, tree)?;
-                if Inventory::of(tree, &mut FileHashes::default())?.digest().as_str() != source.pin
+                if Inventory::of(tree, &mut FileHashes::default(), self.cancel)?.digest().as_str()
+                    != source.pin
                 {
                     return Err(Error::failed(format!("{folder} changed while it was being read"))
                         .help("run again"));
@@ -153,13 +157,13 @@ impl Sources<'_> {
                         "if you trust the new archive, correct `sha256`, or for a pin in xtask.lock run `xtask update {package}`"
                     )));
                 }
-                archive::unpack(&file, tree)
+                archive::unpack(&file, tree, self.cancel)
             }
         }
     }
 
     fn keep(&self, source: &PinnedSource, session: &Session, tree: &Utf8Path) -> Result<Tree> {
-        let files = Inventory::of(tree, &mut FileHashes::default())?;
+        let files = Inventory::of(tree, &mut FileHashes::default(), self.cancel)?;
         let record = SourceRecord {
             format: 1,
             package: session.request.package.into(),

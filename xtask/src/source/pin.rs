@@ -154,7 +154,7 @@ impl<'a> Pins<'a> {
         let pinned =
             PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };
         let tree = session.scratch.join("tree");
-        archive::unpack(&file, &tree)?;
+        archive::unpack(&file, &tree, self.sources.cancel)?;
         self.sources.keep(&pinned, &session, &tree)?;
         Ok(pinned.pin)
     }
@@ -163,9 +163,13 @@ impl<'a> Pins<'a> {
         if let Some(known) = self.folders.get(folder) {
             return Ok(known.clone());
         }
-        let pin = Inventory::of_source(folder, &mut self.sources.folder_hashes(folder))?
-            .digest()
-            .to_string();
+        let pin = Inventory::of_source(
+            folder,
+            &mut self.sources.folder_hashes(folder),
+            self.sources.cancel,
+        )?
+        .digest()
+        .to_string();
         self.folders.insert(folder.into(), pin.clone());
         Ok(pin)
     }
@@ -178,7 +182,8 @@ impl<'a> Pins<'a> {
         let root = self.sources.root;
         let turn =
             self.sources.store.lock_file(&format!("{}.pins", Digest::of(root.as_str()).short()));
-        let _turn = Lock::wait(&turn, "writing xtask.lock", self.sources.events)?;
+        let _turn =
+            Lock::wait(&turn, "writing xtask.lock", self.sources.events, self.sources.cancel)?;
         let mut pins = lock_file::read(root)?;
         pins.extend(self.to_save);
         lock_file::write(root, pins)

@@ -40,12 +40,14 @@ impl<'a> Session<'a> {
             ))
             .help("raise `timeout.fetch`"));
         }
-        process::check_interrupt()
+        self.sources.cancel.check()
     }
 
     pub fn run(&self, command: &Command) -> Result<Captured> {
         self.log(&format!("$ {command}"));
-        let captured = process::capture_while(command, &mut || self.check_time().is_ok())?;
+        let captured = process::capture_while(command, self.sources.cancel, &mut || {
+            self.check_time().is_ok()
+        })?;
         self.log(format!("{}{}", captured.stdout, captured.stderr).trim_end());
         if captured.exit == Exit::Stopped {
             self.check_time()?;

@@ -3,7 +3,7 @@
 use super::{EntryRef, Record, Store};
 use crate::{
     files::{self, SharedLock},
-    model::{Change, Digest, Inputs, Result},
+    model::{Cancel, Change, Digest, Inputs, Result},
     process,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -210,8 +210,8 @@ impl Store {
         Ok(Some(claim))
     }
 
-    pub fn publish(&self, mut claim: Claim, record: Record) -> Result<Entry> {
-        process::check_interrupt()?;
+    pub fn publish(&self, mut claim: Claim, record: Record, cancel: &Cancel) -> Result<Entry> {
+        cancel.check()?;
         let text = serde_json::to_vec_pretty(&record).map_err(io::Error::from)?;
         files::write_atomically(&self.record_file(&record.package, &record.entry), text)?;
         let in_use = claim

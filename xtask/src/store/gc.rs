@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     files::{self, Lock},
-    model::{Result, words},
+    model::{Cancel, Result, words},
     process,
 };
 use std::{
@@ -83,7 +83,7 @@ impl Store {
     }
 
     /// Returns what was removed, or with `dry_run` what would be.
-    pub fn gc(&self, limits: Limits, dry_run: bool) -> Result<Vec<Stored>> {
+    pub fn gc(&self, limits: Limits, dry_run: bool, cancel: &Cancel) -> Result<Vec<Stored>> {
         if !self.root.join("CACHEDIR.TAG").exists() {
             return Ok(Vec::new());
         }
@@ -98,7 +98,7 @@ impl Store {
             .for_each(|name| *users.entry(name.clone()).or_default() += 1);
         let (mut removed, mut busy) = (Vec::new(), BTreeSet::new());
         loop {
-            process::check_interrupt()?;
+            cancel.check()?;
             let is_due = |stored: &Stored| {
                 let age = stored.last_used.elapsed().unwrap_or_default();
                 size > limits.size || limits.age.is_some_and(|limit| age > limit)

@@ -2,7 +2,7 @@
 
 use crate::{
     files::{self, Lock},
-    model::{Error, Events, Phase, Result},
+    model::{Cancel, Error, Events, Phase, Result},
     plan::ProjectTree,
     run::{ExportedProject, Run},
 };
@@ -40,7 +40,7 @@ impl<'a> Run<'a> {
 }
 
 /// Beside the folder, so that `clean` can hold it while the folder goes.
-fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
+fn take_turn(folder: &Utf8Path, events: Events, cancel: &Cancel) -> Result<Lock> {
     let name = folder.file_name().unwrap_or_default();
     if let Some(file) = folder.parent().filter(|build_root| build_root.is_file()) {
         return Err(Error::input(format!("{file} is a file, so builds can't go there"))
@@ -48,7 +48,7 @@ fn take_turn(folder: &Utf8Path, events: Events) -> Result<Lock> {
     }
     let locks = folder.with_file_name(ProjectTree::STATE_FOLDER);
     files::mark_as_generated(&locks)?;
-    Lock::wait(&locks.join(format!("{name}.lock")), &format!("using {folder}"), events)
+    Lock::wait(&locks.join(format!("{name}.lock")), &format!("using {folder}"), events, cancel)
 }
 
 /// Taken in one order, so that two runs can't each wait for the other.
@@ -59,7 +59,7 @@ pub fn claim_variant_folders(run: Run) -> Result<Vec<Lock>> {
             && child.extension() != Some(ExportedProject::EXTENSION)
     };
     let claim = |folder: &Utf8PathBuf| {
-        let turn = take_turn(folder, run.events)?;
+        let turn = take_turn(folder, run.events, run.cancel)?;
         if !is_ours(folder) {
             if files::children(folder).iter().any(is_foreign) || folder.is_file() {
                 return Err(Error::input(format!(
@@ -80,6 +80,7 @@ pub fn clean(
     build_root: &Utf8Path,
     names: &[String],
     events: Events,
+    cancel: &Cancel,
 ) -> Result<Vec<(Utf8PathBuf, u64)>> {
     let is_named =
         |folder: &Utf8PathBuf| names.is_empty() || names.iter().any(|name| folder.ends_with(name));
@@ -87,7 +88,7 @@ pub fn clean(
     for folder in
         files::children(build_root).into_iter().filter(|folder| is_ours(folder) && is_named(folder))
     {
-        let _turn = take_turn(&folder, events)?;
+        let _turn = take_turn(&folder, events, cancel)?;
         let size = files::size_of(&folder);
         // The mark goes last, so that an interrupted clean can be finished.
         let state = folder.join(ProjectTree::STATE_FOLDER);

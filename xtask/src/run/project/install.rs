@@ -36,7 +36,7 @@ pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> TaskRes
         job.perform_with(action, &|command| command.env("DESTDIR", &stage))?;
     }
 
-    let staged = Inventory::of(&staged_prefix, &mut FileHashes::default())?;
+    let staged = Inventory::of(&staged_prefix, &mut FileHashes::default(), job.shared.run.cancel)?;
     for name in state.installed.0.keys().rev().filter(|name| !staged.0.contains_key(*name)) {
         // A folder may also hold what the build or a step put there.
         let _ = std::fs::remove_file(prefix.join(name))

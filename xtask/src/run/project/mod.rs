@@ -208,9 +208,11 @@ impl Project<'_> {
             argv: vec![ninja.into(), "-n".into()],
             ..job.bindings.command(job.unit, action, 1)
         };
-        process::capture(&dry_run.args(&settings.targets)).is_ok_and(|answer| {
-            answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
-        })
+        process::capture(&dry_run.args(&settings.targets), job.shared.run.cancel).is_ok_and(
+            |answer| {
+                answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
+            },
+        )
     }
 
     fn compile(&mut self, job: &mut Job, action: &Action) -> TaskResult {
@@ -242,7 +244,7 @@ impl Project<'_> {
             in_tree::record_artifacts(job, &mut self.state, &mut self.hashes);
             self.state.ninja_log = ninja_log;
         }
-        process::check_interrupt()?;
+        job.shared.run.cancel.check()?;
         let excerpt = result?.output().warnings();
         if !excerpt.is_empty() {
             job.tell(Event::CompilerWarnings {

@@ -84,7 +84,7 @@ impl<'a> Queue<'a> {
         request: &dyn Fn(&JobSpec) -> JobRequest,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        process::check_interrupt()?;
+        self.run.cancel.check()?;
         let (plan, index) = (self.run.plan, self.jobs.len());
         let variant = &plan.variants[spec.variant];
         let name = spec.dependency.map_or(variant.folder.file_name().unwrap_or_default(), |unit| {
@@ -191,7 +191,7 @@ impl<'a> Queue<'a> {
             .collect();
         if !ids.is_empty() {
             // It may complain of a job that runs already.
-            let _ = process::capture(&slurm::scancel(&ids, true));
+            let _ = process::capture(&slurm::scancel(&ids, true), self.run.cancel);
         }
     }
 
@@ -200,7 +200,7 @@ impl<'a> Queue<'a> {
         let mut known_troubles = 0;
         while !self.ids().is_empty() {
             thread::sleep(TICK);
-            process::check_interrupt()?;
+            self.run.cancel.check()?;
             for index in 0..self.jobs.len() {
                 if self.listen(index)? {
                     pause = QUICKEST;
@@ -216,7 +216,7 @@ impl<'a> Queue<'a> {
                 continue;
             }
             (pause, asked) = (pause.mul_f32(1.3).min(SLOWEST), Instant::now());
-            let answer = process::capture(&slurm::squeue(&self.ids()))?;
+            let answer = process::capture(&slurm::squeue(&self.ids()), self.run.cancel)?;
             if answer.exit != Exit::SUCCESS && !answer.stderr.contains(slurm::FORGOTTEN) {
                 if answered.elapsed() > PATIENCE {
                     return answer.or_fail("asking Slurm about the jobs").map(drop);

@@ -127,7 +127,7 @@ impl<'a> Suite<'a> {
     }
 
     fn list(&self, command: Command) -> TaskResult<Vec<String>> {
-        let output = process::capture(&command.args(ctest::LIST))?
+        let output = process::capture(&command.args(ctest::LIST), self.job.shared.run.cancel)?
             .or_fail(format!("listing the tests of {}", self.job.label()))?;
         Ok(ctest::parse_listing(&output)?)
     }
@@ -314,7 +314,7 @@ impl<'a> Suite<'a> {
                 )
             }
             Err(failure) => {
-                process::check_interrupt()?;
+                self.job.shared.run.cancel.check()?;
                 case.message = failure.error.message;
             }
         }
