@@ -1,15 +1,21 @@
 //! `when` and `unless`.
 
 use super::{Manifest, Settings, substitute::Scope, tree::Node};
-use crate::model::{Error, Result, Version};
+use crate::model::{CompilerFamily, Error, Result, Version};
 use std::{cmp::Ordering, collections::BTreeSet};
 
 const SYSTEMS: [&str; 2] = ["linux", "macos"];
-const FAMILIES: [&str; 5] = ["gcc", "clang", "apple-clang", "intel", "nvhpc"];
+const FAMILIES: [CompilerFamily; 5] = [
+    CompilerFamily::Gcc,
+    CompilerFamily::Clang,
+    CompilerFamily::AppleClang,
+    CompilerFamily::Intel,
+    CompilerFamily::Nvhpc,
+];
 
 #[derive(Clone, Debug)]
 pub struct CompilerName {
-    pub family: String,
+    pub family: CompilerFamily,
     pub version: Version,
 }
 
@@ -133,9 +139,10 @@ impl Situation<'_> {
 fn compiler_matches(bound: &str, compiler: Option<&CompilerName>) -> Result<bool> {
     let (family, comparison) = bound.split_at(bound.find(['<', '>', '=']).unwrap_or(bound.len()));
     let family = family.trim().to_lowercase();
-    if !FAMILIES.contains(&family.as_str()) {
-        return Err(Error::unknown("compiler family", &family, FAMILIES));
-    }
+    let Some(family) = FAMILIES.into_iter().find(|known| known.to_string() == family) else {
+        let known = FAMILIES.map(|known| known.to_string());
+        return Err(Error::unknown("compiler family", &family, known));
+    };
     let number = comparison.trim_start_matches(['<', '>', '=']);
     let accepts: fn(Ordering) -> bool =
         match (&comparison[..comparison.len() - number.len()], Version::parse(number.trim())) {

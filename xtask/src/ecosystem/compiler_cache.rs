@@ -3,7 +3,7 @@
 use super::{Additions, Context, kokkos::kokkos_of};
 use crate::{
     config::FlagKind,
-    model::{Digest, Error, Language, Result, Role},
+    model::{CompilerFamily, Digest, Error, Language, Result, Role},
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
@@ -74,6 +74,6 @@ fn suits_kokkos(context: &Context, additions: &Additions, is_sccache: bool) -> b
     let is_wrapped =
         additions.compilers.contains_key(&Language::Cxx) || context.cxx_is_named("nvcc_wrapper");
     !kokkos_of(context).is_some_and(|kokkos| kokkos.settings.kokkos_backends.contains("cuda"))
-        || context.cxx().is_some_and(|compiler| compiler.family == "clang")
+        || context.cxx().is_some_and(|compiler| compiler.family == CompilerFamily::Clang)
         || (is_wrapped && !is_sccache)
 }

@@ -3,7 +3,7 @@
 use super::{Additions, Context, Devices, Hint, gpu};
 use crate::{
     config::{FlagKind, Settings},
-    model::{Error, Language, ProbeLifetime, Result},
+    model::{CompilerFamily, Error, Language, ProbeLifetime, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fmt;
@@ -103,7 +103,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         context.facts.compiler(context.environment, Language::Cuda, &[compiler.to_string()])?;
     additions.compilers.insert(Language::Cuda, (&compiler).into());
     additions.inputs.set("compiler.cuda", identified.describe());
-    if identified.family != "nvcc" {
+    if identified.family != CompilerFamily::Nvcc {
         return Ok(());
     }
     if let Some(cxx) = context.cxx().filter(|_| {

@@ -3,7 +3,9 @@
 use super::{Additions, Context, Hint, SourceCheck, hip};
 use crate::{
     config::{Kind, Package, Settings, Variant},
-    model::{Error, Language, Location, Origin, Place, Result, Role, Template, suggest},
+    model::{
+        CompilerFamily, Error, Language, Location, Origin, Place, Result, Role, Template, suggest,
+    },
 };
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -118,8 +120,9 @@ fn shared_standard(context: &Context, kokkos: &Package) -> Result<Option<u32>> {
 
 fn choose_nvcc_wrapper(context: &Context, kokkos: &Package, additions: &mut Additions) {
     let as_language = kokkos.settings.options.get("Kokkos_ENABLE_COMPILE_AS_CMAKE_LANGUAGE");
-    let Some(host) =
-        context.cxx().filter(|host| !matches!(host.family.as_str(), "clang" | "nvhpc"))
+    let Some(host) = context
+        .cxx()
+        .filter(|host| !matches!(host.family, CompilerFamily::Clang | CompilerFamily::Nvhpc))
     else {
         return;
     };

@@ -18,7 +18,7 @@ pub use mpi::identify as identify_mpi;
 
 use crate::{
     config::{FlagKind, Kind, Package, Settings, Variant},
-    model::{Compiler, Digest, Environment, Error, Facts, Inputs, Language, Result, Template},
+    model::{Compiler, Digest, Environment, Error, Facts, InputValues, Language, Result, Template},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{
@@ -62,7 +62,7 @@ pub struct Additions {
     /// Programs to use in place of the toolchain's.
     pub compilers: BTreeMap<Language, Template>,
     /// What it found out that belongs in the key.
-    pub inputs: Inputs,
+    pub inputs: InputValues,
     /// Outside the key. What in them affects a build must be in `inputs` too.
     pub env: BTreeMap<String, Template>,
     /// Folders that go first on PATH.

@@ -7,7 +7,9 @@ use crate::{
         Sanitizer::{self, Address, Leak, Memory, Thread, Undefined},
         Variant,
     },
-    model::{Compiler, Error, Language, ProbeLifetime, Result, Role, Template, Word},
+    model::{
+        Compiler, CompilerFamily, Error, Language, ProbeLifetime, Result, Role, Template, Word,
+    },
 };
 use camino::Utf8Path;
 use std::collections::{BTreeMap, BTreeSet};
@@ -133,15 +135,17 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     for compiler in
         [Language::C, Language::Cxx].iter().filter_map(|language| context.compilers.get(language))
     {
-        let (program, family) = (&compiler.argv[0], compiler.family.as_str());
-        if sanitizers.contains(&Memory) && !matches!(family, "clang" | "intel") {
+        let (program, family) = (&compiler.argv[0], compiler.family);
+        if sanitizers.contains(&Memory)
+            && !matches!(family, CompilerFamily::Clang | CompilerFamily::Intel)
+        {
             return Err(context.problem(
                 "sanitizers",
                 format!("the memory sanitizer needs clang, and {program} is {family}"),
                 "use `clang+msan`",
             ));
         }
-        if sanitizers.contains(&Leak) && family == "apple-clang" {
+        if sanitizers.contains(&Leak) && family == CompilerFamily::AppleClang {
             return Err(context.problem(
                 "sanitizers",
                 "Apple's clang has no leak sanitizer",
@@ -185,7 +189,7 @@ fn in_plain_flags(context: &Context) -> BTreeSet<Sanitizer> {
 /// Distributions package them apart from the compiler.
 fn check_libraries(context: &Context) -> Result<()> {
     let is_plain = |compiler: &&Compiler| {
-        matches!(compiler.family.as_str(), "gcc" | "clang")
+        matches!(compiler.family, CompilerFamily::Gcc | CompilerFamily::Clang)
             && compiler.argv.len() == 1
             && !context.cxx_is_named("hipcc")
     };
@@ -212,8 +216,8 @@ fn check_libraries(context: &Context) -> Result<()> {
         .find(|sanitizer| !links(&[&format!("-fsanitize={sanitizer}")]) && links(&[]))
     {
         Some(sanitizer) => {
-            let help = match compiler.family.as_str() {
-                "gcc" => {
+            let help = match compiler.family {
+                CompilerFamily::Gcc => {
                     "install gcc's libraries for it: libasan, libubsan, libtsan or liblsan".into()
                 }
                 _ => format!(
@@ -259,22 +263,21 @@ fn add_flags(context: &Context, additions: &mut Additions) {
         (!matches!(settings.build_type.as_str(), "Debug" | "RelWithDebInfo")).then(|| "-g".into()),
     );
 
-    let family =
-        |language| context.compilers.get(&language).map(|compiler| compiler.family.as_str());
+    let family = |language| context.compilers.get(&language).map(|compiler| compiler.family);
     let mut spellings: Vec<(Language, Spelling)> =
         vec![(Language::C, |flag| vec![flag.clone()]), (Language::Cxx, |flag| vec![flag.clone()])];
     let for_clang_host: Spelling = |flag| vec!["-Xarch_host".into(), flag.clone()];
     spellings.push((Language::Hip, for_clang_host));
     spellings.push((
         Language::Cuda,
-        if family(Language::Cuda) == Some("clang") {
+        if family(Language::Cuda) == Some(CompilerFamily::Clang) {
             for_clang_host
         } else {
             |flag| vec![format!("-Xcompiler={flag}")]
         },
     ));
-    if family(Language::Cxx) == Some("gcc")
-        && family(Language::Fortran).is_none_or(|family| family == "gcc")
+    if family(Language::Cxx) == Some(CompilerFamily::Gcc)
+        && family(Language::Fortran).is_none_or(|family| family == CompilerFamily::Gcc)
     {
         spellings.push((Language::Fortran, |flag| vec![flag.clone()]));
     }
@@ -290,7 +293,8 @@ fn run_time_options(
     additions: &mut Additions,
 ) -> Result<BTreeMap<&'static str, String>> {
     let settings = context.settings();
-    let finds_leaks = context.cxx().is_none_or(|compiler| compiler.family != "apple-clang");
+    let finds_leaks =
+        context.cxx().is_none_or(|compiler| compiler.family != CompilerFamily::AppleClang);
     active.extend((active.contains(&Address) && finds_leaks).then_some(Leak));
     let mut all = BTreeMap::new();
     for sanitizer in active {
@@ -342,7 +346,7 @@ fn run_time_options(
 
 /// clang's libraries look only for a plain `llvm-symbolizer` on PATH.
 fn symbolizer(context: &Context) -> Option<camino::Utf8PathBuf> {
-    let compiler = context.cxx().filter(|compiler| compiler.family == "clang")?;
+    let compiler = context.cxx().filter(|compiler| compiler.family == CompilerFamily::Clang)?;
     let beside = context
         .facts
         .real_path(Utf8Path::new(&compiler.argv[0]))?
@@ -353,8 +357,11 @@ fn symbolizer(context: &Context) -> Option<camino::Utf8PathBuf> {
 /// Older run-time libraries crash at random where the kernel randomises more than 28 bits of each
 /// address.
 fn needs_fixed_layout(context: &Context, compiler: &Compiler) -> bool {
-    let is_old =
-        !compiler.version.at_least(if compiler.family == "gcc" { &[14] } else { &[18, 1] });
+    let is_old = !compiler.version.at_least(if compiler.family == CompilerFamily::Gcc {
+        &[14]
+    } else {
+        &[18, 1]
+    });
     // Only root may read it.
     let bits = context
         .facts

@@ -3,7 +3,7 @@
 use super::{Additions, Context};
 use crate::{
     config::{FlagKind, Kind, Settings, SyclImplementation},
-    model::{Error, Language, ProbeLifetime, Result, Role, Template},
+    model::{CompilerFamily, Error, Language, ProbeLifetime, Result, Role, Template},
 };
 use camino::Utf8Path;
 
@@ -16,7 +16,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let settings = context.settings();
     let has_adaptivecpp =
         || context.variant.packages.iter().any(|package| package.kind == Kind::AdaptiveCpp);
-    if context.cxx().is_some_and(|compiler| compiler.family == "intel") {
+    if context.cxx().is_some_and(|compiler| compiler.family == CompilerFamily::Intel) {
         find_intel_libraries(context, additions);
     }
     match settings.sycl_implementation {

@@ -2,8 +2,8 @@
 
 use super::{Host, probes};
 use crate::model::{
-    Compiler, Digest, Environment, Error, Facts, Language, ProbeLifetime, Result, Version,
-    shell_join,
+    Compiler, CompilerFamily, Digest, Environment, Error, Facts, Language, ProbeLifetime, Result,
+    Version, shell_join,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeMap;
@@ -102,7 +102,7 @@ fn probe(
     Some((
         Compiler {
             argv: argv.into(),
-            family: family.into(),
+            family,
             version,
             identity: Digest::of_parts(evidence),
             library_folders,
@@ -111,7 +111,7 @@ fn probe(
     ))
 }
 
-fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(&'static str, Version)> {
+fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(CompilerFamily, Version)> {
     let version = |names: [&str; 3]| {
         Some(Version(
             names.iter().map(|name| macros.get(name)?.parse().ok()).collect::<Option<_>>()?,
@@ -121,17 +121,19 @@ fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(&'static str, Ve
     let stated = || Version::find(banner).unwrap_or_default();
     Some(match () {
         () if banner.contains("Cuda compilation tools") => {
-            ("nvcc", Version::find(banner.split("release").nth(1)?)?)
+            (CompilerFamily::Nvcc, Version::find(banner.split("release").nth(1)?)?)
         }
-        () if macros.contains_key("__INTEL_LLVM_COMPILER") => ("intel", stated()),
-        () if macros.contains_key("__NVCOMPILER") => ("nvhpc", stated()),
-        () if macros.contains_key("__apple_build_version__") => ("apple-clang", clang()?),
-        () if macros.contains_key("__clang__") => ("clang", clang()?),
+        () if macros.contains_key("__INTEL_LLVM_COMPILER") => (CompilerFamily::Intel, stated()),
+        () if macros.contains_key("__NVCOMPILER") => (CompilerFamily::Nvhpc, stated()),
+        () if macros.contains_key("__apple_build_version__") => {
+            (CompilerFamily::AppleClang, clang()?)
+        }
+        () if macros.contains_key("__clang__") => (CompilerFamily::Clang, clang()?),
         () if macros.contains_key("__GNUC__") => {
-            ("gcc", version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])?)
+            (CompilerFamily::Gcc, version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])?)
         }
         () if banner.trim().is_empty() => return None,
-        () => ("unknown", stated()),
+        () => (CompilerFamily::Unknown, stated()),
     })
 }
 

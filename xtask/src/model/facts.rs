@@ -2,7 +2,7 @@
 
 use super::{
     Command, ContainerEngine, ContainerSpec, Digest, EnvChanges, Image, Language, Result, Version,
-    Wrapper,
+    Wrapper, words,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -54,12 +54,21 @@ impl Environment {
     }
 }
 
+words!(CompilerFamily {
+    Gcc = "gcc",
+    Clang = "clang",
+    AppleClang = "apple-clang",
+    Intel = "intel",
+    Nvhpc = "nvhpc",
+    Nvcc = "nvcc",
+    Unknown = "unknown",
+});
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compiler {
     /// The resolved program, and any arguments that came with it in CC or CXX.
     pub argv: Vec<String>,
-    /// gcc, clang, apple-clang, intel, nvhpc, nvcc or unknown.
-    pub family: String,
+    pub family: CompilerFamily,
     pub version: Version,
     /// Covers its predefined macros, its programs and its C library, and not its path.
     pub identity: Digest,

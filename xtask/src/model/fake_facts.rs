@@ -1,8 +1,8 @@
 //! A machine that exists only as data, so that planning can be tested without starting a process.
 
 use super::{
-    Compiler, ContainerEngine, Digest, EnvSpec, Environment, Error, Facts, Image, Language,
-    ProbeLifetime, Result, Version,
+    Compiler, CompilerFamily, ContainerEngine, Digest, EnvSpec, Environment, Error, Facts, Image,
+    Language, ProbeLifetime, Result, Version, Word,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::BTreeMap, sync::Arc};
@@ -119,7 +119,7 @@ impl Facts for FakeFacts {
         let (family, version) = banner.split_once(' ').unwrap();
         Ok(Arc::new(Compiler {
             argv: argv.into(),
-            family: family.into(),
+            family: CompilerFamily::from_word(family).unwrap(),
             version: Version::parse(version).unwrap(),
             identity: Digest::of(format!("{banner} {language}")),
             library_folders: Vec::new(),

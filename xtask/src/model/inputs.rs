@@ -9,7 +9,7 @@ use std::{
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Inputs(BTreeMap<String, String>);
+pub struct InputValues(BTreeMap<String, String>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Change {
@@ -18,7 +18,7 @@ pub struct Change {
     pub new: Option<String>,
 }
 
-impl Inputs {
+impl InputValues {
     pub fn set(&mut self, name: impl Into<String>, value: impl ToString) {
         self.0.insert(name.into(), value.to_string());
     }
@@ -39,7 +39,7 @@ impl Inputs {
         self.0.iter()
     }
 
-    pub fn extend(&mut self, more: Inputs) {
+    pub fn extend(&mut self, more: InputValues) {
         self.0.extend(more.0);
     }
 
@@ -47,7 +47,7 @@ impl Inputs {
         Digest::of_parts(self.0.iter().flat_map(|(name, value)| [name, value]))
     }
 
-    pub fn changes_since(&self, old: &Inputs) -> Vec<Change> {
+    pub fn changes_since(&self, old: &InputValues) -> Vec<Change> {
         let names: BTreeSet<&String> = self.0.keys().chain(old.0.keys()).collect();
         names
             .into_iter()

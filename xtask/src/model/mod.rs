@@ -10,6 +10,7 @@ mod facts;
 #[cfg(test)]
 mod fake_facts;
 mod inputs;
+mod reason;
 mod source;
 mod template;
 mod variable;
@@ -25,10 +26,11 @@ pub use event::{
     Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline,
     Verdict,
 };
-pub use facts::{Compiler, EnvSpec, Environment, Facts, ProbeLifetime};
+pub use facts::{Compiler, CompilerFamily, EnvSpec, Environment, Facts, ProbeLifetime};
 #[cfg(test)]
 pub use fake_facts::FakeFacts;
-pub use inputs::{Change, Inputs};
+pub use inputs::{Change, InputValues};
+pub use reason::{FileChange, Reason};
 pub use source::{Location, PinnedSource, Source};
 pub use template::{Place, Slot, Template};
 pub use variable::variable;

@@ -5,7 +5,7 @@ use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
     model::{
-        ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Image, Inputs, Result,
+        ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Image, InputValues, Result,
         UserMapping, Wrapper, shell_join,
     },
 };
@@ -76,7 +76,7 @@ impl Planner<'_> {
         };
         let steering = outside.variables.iter().filter(|(name, _)| is_steering(name));
         let identity = steering.fold(container_spec.identity, |words, (name, value)| {
-            format!("{words} {name}={}", Inputs::variable(name, value))
+            format!("{words} {name}={}", InputValues::variable(name, value))
         });
         wrapper.argv.extend(argv);
         spec.wrapper = Some(Wrapper {

@@ -6,7 +6,7 @@ use super::{Recipe, flags, recipe::PackageContext};
 use crate::{
     config::{BuildSystem, FlagKind, Invocation, Position, Settings, Step, StepAction},
     ecosystem::Additions,
-    model::{Compiler, Digest, Inputs, PinnedSource, Result, Role, Template},
+    model::{Compiler, Digest, InputValues, PinnedSource, Result, Role, Template},
 };
 
 /// Raised when the same inputs come to mean another build, as when the commands that a package gets
@@ -72,10 +72,10 @@ pub fn inputs(
     additions: &Additions,
     recipe: &Recipe,
     source: Option<&PinnedSource>,
-) -> Result<Inputs> {
+) -> Result<InputValues> {
     let (context, settings) = (&package_context.context, package_context.settings());
     let package = context.package;
-    let mut inputs = Inputs::default();
+    let mut inputs = InputValues::default();
     inputs.set("recipe", RECIPE);
     inputs.set("build-system", package.build_system);
     match (source, package.local_folder()) {
@@ -152,7 +152,7 @@ pub fn inputs(
     Ok(inputs)
 }
 
-fn set_unless_empty(inputs: &mut Inputs, name: &str, value: impl ToString) {
+fn set_unless_empty(inputs: &mut InputValues, name: &str, value: impl ToString) {
     if !value.to_string().is_empty() {
         inputs.set(name, value);
     }
@@ -173,14 +173,17 @@ fn describe_step(step: &Step) -> String {
 
 fn describe(invocation: &Invocation) -> String {
     let env = invocation.env.iter().map(|(name, value)| {
-        format!("{name}={} ", Inputs::variable(name, &Template::shell_line([value]).to_string()))
+        format!(
+            "{name}={} ",
+            InputValues::variable(name, &Template::shell_line([value]).to_string())
+        )
     });
     let cwd = invocation.cwd.iter().map(|cwd| format!(" (in {cwd})"));
     env.chain([Template::shell_line(&invocation.argv).to_string()]).chain(cwd).collect()
 }
 
 fn add_toolchain(
-    inputs: &mut Inputs,
+    inputs: &mut InputValues,
     package_context: &PackageContext,
     additions: &Additions,
 ) -> Result<()> {
@@ -229,7 +232,7 @@ fn add_toolchain(
     Ok(())
 }
 
-fn add_variables(inputs: &mut Inputs, package_context: &PackageContext) {
+fn add_variables(inputs: &mut InputValues, package_context: &PackageContext) {
     let (environment, settings) = (package_context.context.environment, package_context.settings());
     let matches = |pattern: &str, name: &str| {
         pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
@@ -249,11 +252,11 @@ fn add_variables(inputs: &mut Inputs, package_context: &PackageContext) {
     for (name, value) in
         all.filter(|(name, _)| !settings.unkeyed_env.iter().any(|pattern| matches(pattern, name)))
     {
-        inputs.set(format!("env.{name}"), Inputs::variable(name, &value));
+        inputs.set(format!("env.{name}"), InputValues::variable(name, &value));
     }
 }
 
-fn add_settings(inputs: &mut Inputs, settings: &Settings, additions: &Additions) {
+fn add_settings(inputs: &mut InputValues, settings: &Settings, additions: &Additions) {
     use crate::model::Language::{C, Cxx};
     let list = |items: Vec<String>| items.join(", ");
     set_unless_empty(

@@ -25,7 +25,7 @@ use crate::{
     config::{Allocation, Package, Variant},
     ecosystem::{self, Context},
     model::{
-        Digest, Error, Facts, Outline, Phase, PinnedSource, Place, Result, Role, UnitId,
+        Digest, Error, Facts, Outline, Phase, PinnedSource, Place, Reason, Result, Role, UnitId,
         UnitOutline, VariantOutline,
     },
 };
@@ -219,7 +219,7 @@ impl Planner<'_> {
 
         let is_local = package.local_folder().is_some();
         let unknown = (source.is_none() && !is_local)
-            .then(|| format!("the source of `{}` isn't pinned yet", package.name));
+            .then(|| Reason::SourceNotPinned(package.name.clone()).to_string());
         Ok(Unit {
             package: package.clone(),
             variants: Vec::new(),

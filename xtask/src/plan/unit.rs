@@ -3,7 +3,7 @@
 use super::{Recipe, TestPlan};
 use crate::{
     config::Package,
-    model::{Compiler, Digest, Environment, Inputs, PinnedSource, Place, Role, UnitId},
+    model::{Compiler, Digest, Environment, InputValues, PinnedSource, Place, Role, UnitId},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub struct Unit {
     pub needs: BTreeMap<String, UnitId>,
     pub environment: Arc<Environment>,
     pub cxx: Option<Arc<Compiler>>,
-    pub inputs: Inputs,
+    pub inputs: InputValues,
     pub key: Digest,
     /// Why the key can't be known yet.
     pub unknown: Option<String>,

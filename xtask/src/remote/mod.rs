@@ -19,7 +19,7 @@ pub use push::Pushed;
 use crate::{
     config::RemoteSettings,
     files,
-    model::{Cancel, Digest, Error, Event, Events, Result},
+    model::{Cancel, Digest, Error, Event, Events, Reason, Result},
     net::Fault,
     store::{EntryQuery, Lookup, Store},
 };
@@ -145,9 +145,7 @@ impl Remote {
             };
             match refusal {
                 Refusal::Damaged(how) => damage = Some(how),
-                Refusal::Unfit(why) => {
-                    unfit = Some(format!("the remote's build doesn't suit: {why}"))
-                }
+                Refusal::Unfit(why) => unfit = Some(Reason::RemoteUnfit(why)),
             }
         }
         if let Some(how) = damage {
@@ -171,7 +169,11 @@ impl Remote {
             .differing_dependency(&query.transitive_deps)
             .map(|name| format!("it was built against another build of `{name}`")))
         .or_else(|| {
-            remote_record.record.observed.difference(query, &mut self.store.hashes("remote"))
+            remote_record
+                .record
+                .observed
+                .difference(query, &mut self.store.hashes("remote"))
+                .map(|reason| reason.to_string())
         })
         .or_else(|| {
             remote_record.obstacle(&self.store, &query.transitive_deps, &remote_record.record.entry)

@@ -5,7 +5,7 @@ use crate::{
     config::BuildSystem,
     driver::{cmake, depfiles, logs::Section},
     files::{self, Inventory, Lock},
-    model::{Change, Compiler, Error, Event, Outcome, Phase, UnitId},
+    model::{Compiler, Error, Event, Outcome, Phase, Reason, UnitId},
     plan::{Folders, Unit},
     remote::Remote,
     store::{Claim, Entry, EntryQuery, EntryRef, Lookup, ObservedInputs, Record},
@@ -39,12 +39,12 @@ pub fn native_cpu(run: Run, unit: &Unit) -> String {
 }
 
 /// Why there is no entry for the key, if the package was ever built.
-pub fn explain_miss(run: Run, unit: &Unit) -> Option<String> {
+pub fn explain_miss(run: Run, unit: &Unit) -> Option<Reason> {
     let (_, changes) = run
         .store
         .nearest(&unit.package.name, &unit.inputs)
         .filter(|(_, changes)| !changes.is_empty())?;
-    Some(Change::summarize(&changes))
+    Some(Reason::InputsChanged(changes))
 }
 
 /// A dependency's folders as the packages above it see them.
@@ -114,7 +114,7 @@ fn restore_or_build(
     shared: &Shared,
     id: UnitId,
     transitive_deps: BTreeMap<String, EntryRef>,
-    fault: Option<String>,
+    fault: Option<Reason>,
 ) -> TaskResult<(Entry, Outcome)> {
     let (run, unit) = (shared.run, &shared.run.plan.units[id]);
     let restore = |remote: &Remote| {
@@ -123,7 +123,11 @@ fn restore_or_build(
     let misfit = match run.remote.map(restore).transpose()? {
         Some(Lookup::Hit(entry)) => {
             fault.into_iter().for_each(|reason| {
-                (run.events)(Event::Stale { unit: id, verb: "Replacing".into(), reason })
+                (run.events)(Event::Stale {
+                    unit: id,
+                    verb: "Replacing".into(),
+                    reason: reason.to_string(),
+                })
             });
             shared.has_stored.store(true, Ordering::Relaxed);
             return Ok((*entry, Outcome::Restored));
@@ -132,7 +136,11 @@ fn restore_or_build(
         None => None,
     };
     if let Some(reason) = fault.or(misfit).or_else(|| explain_miss(run, unit)) {
-        (run.events)(Event::Stale { unit: id, verb: "Rebuilding".into(), reason });
+        (run.events)(Event::Stale {
+            unit: id,
+            verb: "Rebuilding".into(),
+            reason: reason.to_string(),
+        });
     }
     Ok((build(shared, id, transitive_deps)?, Outcome::Built))
 }

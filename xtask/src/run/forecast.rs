@@ -11,7 +11,7 @@ use crate::{
     config::Invocation,
     files::FileHashes,
     host,
-    model::{Change, Command, Inputs, Phase, UnitId, words},
+    model::{Change, Command, InputValues, Phase, Reason, UnitId, words},
     plan::{ActionKind, Folders, Unit},
     store::{EntryRef, Lookup},
 };
@@ -22,7 +22,7 @@ words!(ExpectedWork { Cached = "cached", Build = "build", Incremental = "increme
 pub struct Forecast {
     pub expected_work: ExpectedWork,
     pub reason: Option<String>,
-    pub inputs: Inputs,
+    pub inputs: InputValues,
     /// The nearest entry in the store, or a project's last build, and how the inputs differ from
     /// its.
     pub nearest: Option<(String, Vec<Change>)>,
@@ -50,7 +50,7 @@ impl Run<'_> {
                 .collect();
             let pending = needed()
                 .find(|(_, need)| need.reference.is_none())
-                .map(|(name, _)| format!("`{name}` beneath it is to be built"));
+                .map(|(name, _)| Reason::NeedNotBuilt(name.clone()).to_string());
             let mut forecast = if unit.tree.is_some() {
                 self.forecast_project(unit, &transitive_deps, pending)
             } else {
@@ -83,7 +83,9 @@ impl Run<'_> {
             Lookup::Miss(fault) => (
                 self.store.next_entry(name, &unit.key),
                 None,
-                fault.or_else(|| dependency::explain_miss(self, unit)),
+                fault
+                    .or_else(|| dependency::explain_miss(self, unit))
+                    .map(|reason| reason.to_string()),
             ),
         };
         Forecast {

@@ -3,7 +3,7 @@
 use super::{configure::Configured, job::Job};
 use crate::{
     driver::{depfiles, logs},
-    model::{Compiler, Inputs},
+    model::{Compiler, InputValues},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{BTreeMap, BTreeSet};
@@ -92,7 +92,7 @@ pub fn package_variables(job: &Job, configured: &Configured) -> BTreeMap<String,
                     .environment
                     .variables
                     .get(&name)
-                    .map(|value| Inputs::variable(&name, value)),
+                    .map(|value| InputValues::variable(&name, value)),
             )
         })
         .collect()

@@ -3,7 +3,7 @@
 use super::{EntryRef, Record, Store};
 use crate::{
     files::{self, SharedLock},
-    model::{Cancel, Change, Digest, Inputs, Result},
+    model::{Cancel, Change, Digest, InputValues, Reason, Result},
     process,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -30,7 +30,7 @@ pub struct Entry {
 pub enum Lookup {
     Hit(Box<Entry>),
     /// With what is wrong with the key's entries, if it has any.
-    Miss(Option<String>),
+    Miss(Option<Reason>),
 }
 
 /// An entry's folder while it is being built. Dropped unpublished, the folder goes.
@@ -93,7 +93,7 @@ impl Store {
             let Some(record) = Self::read_record(&file).filter(|record| record.key == *query.key)
             else {
                 reason = reason
-                    .or_else(|| file.exists().then(|| format!("its record {file} can't be read")));
+                    .or_else(|| file.exists().then(|| Reason::RecordUnreadable(file.clone())));
                 continue;
             };
             match self.fault(&record, query) {
@@ -104,25 +104,19 @@ impl Store {
         Lookup::Miss(reason)
     }
 
-    fn fault(&self, record: &Record, query: &EntryQuery) -> Option<String> {
+    fn fault(&self, record: &Record, query: &EntryQuery) -> Option<Reason> {
         if record.prefix != self.prefix(&record.entry) {
-            return Some(format!(
-                "the store was moved, and the entry was built for {}",
-                record.prefix
-            ));
+            return Some(Reason::StoreMoved { built_for: record.prefix.clone() });
         }
         if let Some((name, _)) = query
             .transitive_deps
             .iter()
             .find(|(name, entry)| record.transitive_deps.get(*name) != Some(entry))
         {
-            return Some(format!("it was built against another build of `{name}`"));
+            return Some(Reason::BuiltAgainstOther(name.clone()));
         }
         let mut hashes = self.hashes(&record.entry);
-        let damage = record
-            .files
-            .damage(&record.prefix, &mut hashes)
-            .map(|how| format!("its entry is damaged: {how}"));
+        let damage = record.files.damage(&record.prefix, &mut hashes).map(Reason::EntryDamaged);
         damage.or_else(|| record.observed.difference(query, &mut hashes))
     }
 
@@ -148,12 +142,12 @@ impl Store {
     }
 
     /// The package's entry whose inputs differ least, the last used among equals.
-    pub fn nearest(&self, package: &str, inputs: &Inputs) -> Option<(String, Vec<Change>)> {
+    pub fn nearest(&self, package: &str, inputs: &InputValues) -> Option<(String, Vec<Change>)> {
         const LOOKED_AT: usize = 50;
         #[derive(Deserialize)]
         struct Head {
             entry: String,
-            inputs: Inputs,
+            inputs: InputValues,
         }
         let mut candidates = self.record_files(package, None);
         candidates.sort_by_cached_key(|file| files::age(file));

@@ -3,12 +3,14 @@
 
 mod entries;
 mod gc;
+mod observed;
 mod record;
 mod source_folder;
 
 pub use entries::{Claim, Entry, EntryQuery, Lookup, is_short_digest};
 pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
-pub use record::{EntryRef, ObservedInputs, Record};
+pub use observed::ObservedInputs;
+pub use record::{EntryRef, Record};
 pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{

@@ -1,12 +1,13 @@
 //! What is written down about a finished build. Its appearance is what publishes an entry.
 
+use super::ObservedInputs;
 use crate::{
-    files::{FileHashes, Inventory, Stamp},
-    model::{Digest, Inputs},
+    files::Inventory,
+    model::{Digest, InputValues},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, time::SystemTime};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,7 +19,7 @@ pub struct Record {
     pub entry: String,
     /// The path that the install has embedded.
     pub prefix: Utf8PathBuf,
-    pub inputs: Inputs,
+    pub inputs: InputValues,
     pub files: Inventory,
     /// Of `files`, for entries above to compare.
     pub contents: Digest,
@@ -79,93 +80,6 @@ impl EntryRef {
     /// Names one build in every store that it has travelled to.
     pub fn as_built(&self) -> &Digest {
         self.origin.as_ref().unwrap_or(&self.contents)
-    }
-}
-
-/// What a build took from the machine that its key couldn't foresee.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ObservedInputs {
-    /// A relative path starts at the manifest's folder, so that each checkout answers for its own
-    /// copy. There is no digest for a file that changed while the build ran.
-    pub files: BTreeMap<Utf8PathBuf, Option<Digest>>,
-    /// Variables that its `find_package` calls consulted.
-    pub env: BTreeMap<String, Option<String>>,
-    /// Set if the build chose `-march=native` by itself.
-    pub cpu: Option<String>,
-}
-
-impl ObservedInputs {
-    /// Records the files that a build read which began at `since`, or with no time, files that it
-    /// wrote itself.
-    pub fn replace_files(
-        &mut self,
-        paths: impl IntoIterator<Item = Utf8PathBuf>,
-        root: &Utf8Path,
-        since: Option<SystemTime>,
-        hashes: &mut FileHashes,
-    ) {
-        let before = std::mem::take(&mut self.files);
-        for path in paths {
-            let (Ok(digest), Some(stamp)) = (hashes.digest(&path), Stamp::of_path(&path)) else {
-                continue;
-            };
-            let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
-            let was_steady = since.is_none_or(|since| stamp.changed_at() < since)
-                || before.get(&name) == Some(&Some(digest.clone()));
-            self.files.insert(name, was_steady.then_some(digest));
-        }
-    }
-
-    /// Takes the files as they are now, once all that was made from them is thrown away.
-    pub fn refresh(&mut self, root: &Utf8Path, hashes: &mut FileHashes) {
-        self.files
-            .iter_mut()
-            .for_each(|(name, digest)| *digest = hashes.digest(&root.join(name)).ok());
-        self.files.retain(|_, digest| digest.is_some());
-    }
-
-    /// Each file whose contents differ now, and a sentence that says how.
-    pub fn changed_files<'a>(
-        &'a self,
-        root: &'a Utf8Path,
-        hashes: &'a mut FileHashes,
-    ) -> impl Iterator<Item = (Utf8PathBuf, String)> + 'a {
-        self.files.iter().filter_map(move |(name, old)| {
-            let path = root.join(name);
-            let how = match (old, hashes.digest(&path)) {
-                (Some(old), Ok(new)) if *old == new => return None,
-                (Some(old), Ok(new)) => format!("changed: `{}` -> `{}`", old.short(), new.short()),
-                (None, Ok(_)) => "changed during the last build".into(),
-                (_, Err(_)) => "is gone".into(),
-            };
-            Some((path, format!("{name} {how}")))
-        })
-    }
-
-    /// The first way in which this machine differs from the one that the build saw.
-    pub fn difference(&self, query: &super::EntryQuery, hashes: &mut FileHashes) -> Option<String> {
-        let file = self.changed_files(query.root, hashes).next();
-        file.map(|(_, how)| how).or_else(|| self.changed_machine(query.variables, query.cpu))
-    }
-
-    pub fn changed_machine(
-        &self,
-        variables: &BTreeMap<String, String>,
-        cpu: &dyn Fn() -> String,
-    ) -> Option<String> {
-        let change = |name: String, old: &Option<String>, new: Option<String>| {
-            (*old != new).then(|| crate::model::Change { name, old: old.clone(), new }.to_string())
-        };
-        let variable = self.env.iter().find_map(|(name, old)| {
-            change(
-                format!("env.{name}"),
-                old,
-                variables.get(name).map(|value| Inputs::variable(name, value)),
-            )
-        });
-        variable.or_else(|| {
-            change("the native CPU".into(), &self.cpu, self.cpu.as_ref().map(|_| cpu()))
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::State;
 use crate::{
     driver::trace::Glob,
     files::{self, FileHashes},
-    model::{Change, Inputs},
+    model::{InputValues, Reason},
     plan::{ProjectTree, Unit, requires_clean_build},
     run::{Run, dependency},
     store::EntryRef,
@@ -48,7 +48,7 @@ impl Assessment {
 pub fn inputs_with<'a>(
     unit: &Unit,
     needed: impl Iterator<Item = (&'a String, &'a EntryRef)>,
-) -> Inputs {
+) -> InputValues {
     let mut inputs = unit.inputs.clone();
     needed.for_each(|(name, built)| {
         inputs.set(
@@ -64,42 +64,40 @@ pub fn assess(
     run: Run,
     unit: &Unit,
     state: &State,
-    inputs: &Inputs,
+    inputs: &InputValues,
     hashes: &mut FileHashes,
 ) -> Option<Assessment> {
     let tree: &ProjectTree = unit.tree.as_ref()?;
-    let wipe = |reason: &str| Some(Assessment::new(Remedy::Wipe, reason));
+    let wipe = |reason: Reason| Some(Assessment::new(Remedy::Wipe, reason.to_string()));
     if run.options.fresh {
-        return wipe("--fresh was given");
+        return wipe(Reason::FreshRequested);
     }
     if State::was_killed(tree) {
-        return wipe("the last run was killed, and may have left files cut short");
+        return wipe(Reason::LastRunKilled);
     }
     if state.is_missing() || !tree.folders.build.exists() {
-        return wipe("nothing is known of its build folder");
+        return wipe(Reason::NoRecord);
     }
     let mut changes = inputs.changes_since(&state.inputs);
     changes.sort_by_key(|change| !requires_clean_build(change));
     let must_start_clean = changes.first().is_some_and(requires_clean_build)
         || (!changes.is_empty() && has_nested_build(&tree.folders.build));
     if must_start_clean {
-        return wipe(&Change::summarize(&changes));
+        return wipe(Reason::InputsChanged(changes));
     }
     let reason = match () {
-        () if !changes.is_empty() => Change::summarize(&changes),
-        () if !state.is_configured => "its last configure didn't finish".into(),
-        () if !tree.folders.build.join("CMakeCache.txt").exists() => {
-            "its CMakeCache.txt is gone".into()
-        }
+        () if !changes.is_empty() => Reason::InputsChanged(changes),
+        () if !state.is_configured => Reason::ConfigureUnfinished,
+        () if !tree.folders.build.join("CMakeCache.txt").exists() => Reason::CMakeCacheGone,
         () if hashes.digest(&tree.folders.build.join("CMakeCache.txt")).ok() != state.cache => {
-            "its CMakeCache.txt was changed by something else".into()
+            Reason::CMakeCacheEdited
         }
         () => return of_files(run, unit, state, hashes),
     };
     let mut assessment = of_files(run, unit, state, hashes)
         .unwrap_or_else(|| Assessment::new(Remedy::Recompile, ""));
     if assessment.remedy != Remedy::Wipe {
-        (assessment.remedy, assessment.reason) = (Remedy::Reconfigure, reason);
+        (assessment.remedy, assessment.reason) = (Remedy::Reconfigure, reason.to_string());
     }
     Some(assessment)
 }
@@ -122,13 +120,19 @@ pub fn of_files(
     let source = &unit.tree.as_ref()?.folders.source;
     let is_users = |path: &Utf8Path| path.starts_with(run.root) || path.starts_with(source);
     let mut assessment = Assessment::new(Remedy::Recompile, "");
-    for (path, how) in state.sources.changed_files(run.root, hashes) {
+    for (path, how) in state
+        .sources
+        .changed_files(run.root, hashes)
+        .map(|file| (file.path, file.reason.to_string()))
+    {
         // A system header may also have decided a configure check.
         assessment
             .raise(if is_users(&path) { Remedy::Recompile } else { Remedy::Reconfigure }, how);
         assessment.changed_sources.push(path);
     }
-    for (path, how) in state.found.changed_files(run.root, hashes) {
+    for (path, how) in
+        state.found.changed_files(run.root, hashes).map(|file| (file.path, file.reason.to_string()))
+    {
         assessment.raise(if is_users(&path) { Remedy::Reconfigure } else { Remedy::Wipe }, how);
         assessment.must_relink = true;
     }
@@ -136,27 +140,26 @@ pub fn of_files(
         .found
         .changed_machine(&unit.environment.variables, &|| dependency::native_cpu(run, unit))
     {
-        assessment.raise(Remedy::Wipe, how);
+        assessment.raise(Remedy::Wipe, how.to_string());
     }
     let files = [&state.cmake_inputs, &state.written]
         .into_iter()
         .find_map(|watched| watched.changed_files(run.root, hashes).next());
     if let Some(how) = files
-        .map(|(_, how)| how)
+        .map(|file| file.reason)
         .or_else(|| state.cmake_inputs.changed_machine(&unit.environment.variables, &String::new))
     {
-        assessment.raise(Remedy::Reconfigure, how);
+        assessment.raise(Remedy::Reconfigure, how.to_string());
     }
     let globbed = state.globs.iter().flat_map(Glob::matches).collect();
     if let Some(file) = state.globbed.symmetric_difference(&globbed).next() {
-        let verb = if globbed.contains(file) { "added" } else { "removed" };
-        assessment.raise(
-            Remedy::Reconfigure,
-            format!(
-                "{} was {verb}, which it looks for",
-                file.strip_prefix(run.root).unwrap_or(file)
-            ),
-        );
+        let name = file.strip_prefix(run.root).unwrap_or(file).to_owned();
+        let reason = if globbed.contains(file) {
+            Reason::GlobMatchAdded(name)
+        } else {
+            Reason::GlobMatchRemoved(name)
+        };
+        assessment.raise(Remedy::Reconfigure, reason.to_string());
     }
     assessment.must_relink |=
         state.outside_artifacts.changed_files(run.root, hashes).next().is_some();

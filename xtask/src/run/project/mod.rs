@@ -18,7 +18,7 @@ use super::{Installed, Shared, TaskResult, configure, fetch, job::Job, observed}
 use crate::{
     driver::{cmake, depfiles},
     files::{self, FileHashes, Item, Stamp},
-    model::{Command, Digest, Error, Event, Inputs, Outcome, Phase, UnitId},
+    model::{Command, Digest, Error, Event, InputValues, Outcome, Phase, UnitId},
     plan::{self, Action, ActionKind, ProjectTree},
     process::{self, Exit},
     store::EntryRef,
@@ -28,7 +28,7 @@ use std::time::SystemTime;
 
 struct Project<'a> {
     tree: &'a ProjectTree,
-    inputs: Inputs,
+    inputs: InputValues,
     state: State,
     hashes: FileHashes,
 }
@@ -97,11 +97,11 @@ impl Project<'_> {
                 .into());
         }
         let in_tree = [&self.state.outside_artifacts, &self.state.written];
-        if let Some((_, how)) = in_tree
+        if let Some(file) = in_tree
             .iter()
             .find_map(|files| files.changed_files(job.shared.run.root, &mut self.hashes).next())
         {
-            return Err(Error::input(format!("since {} was built, {how}", job.label()))
+            return Err(Error::input(format!("since {} was built, {}", job.label(), file.reason))
                 .help("build it again")
                 .into());
         }

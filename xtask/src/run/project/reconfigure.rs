@@ -7,7 +7,7 @@ use crate::{
         trace::{self, Trace},
     },
     files::{self, FileHashes, Stamp},
-    model::{Error, Inputs},
+    model::{Error, InputValues},
     plan::Action,
     run::{
         TaskResult,
@@ -83,7 +83,7 @@ pub fn configure(project: &mut Project, job: &mut Job, action: &Action) -> TaskR
     }
     // A copied or unpacked file has its original's mtime, which the build tool takes for old.
     let changed: Vec<_> =
-        state.own_sources.changed_files(root, hashes).map(|(path, _)| path).collect();
+        state.own_sources.changed_files(root, hashes).map(|file| file.path).collect();
     state.remove_what_was_made_from(&changed, &folders.build)?;
 
     remove_dead_outputs(state, &configured, &trace, &folders.build)?;
@@ -207,7 +207,11 @@ fn variables_named_in<'a>(
         }) {
             named.insert(
                 name.into(),
-                job.unit.environment.variables.get(name).map(|value| Inputs::variable(name, value)),
+                job.unit
+                    .environment
+                    .variables
+                    .get(name)
+                    .map(|value| InputValues::variable(name, value)),
             );
         }
     }

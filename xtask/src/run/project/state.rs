@@ -4,7 +4,7 @@
 use crate::{
     driver::trace::Glob,
     files::{self, Inventory, Stamp},
-    model::{Digest, Inputs},
+    model::{Digest, InputValues},
     plan::{Folders, ProjectTree},
     process,
     store::ObservedInputs,
@@ -22,7 +22,7 @@ const FORMAT: u32 = 1;
 #[serde(rename_all = "kebab-case")]
 pub struct State {
     format: u32,
-    pub inputs: Inputs,
+    pub inputs: InputValues,
     pub is_configured: bool,
     pub is_built: bool,
     /// The digest of CMakeCache.txt as this tool last left it.
