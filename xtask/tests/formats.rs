@@ -117,3 +117,15 @@ fn a_lock_file_that_the_first_release_wrote_passes_locked_and_stays_as_it_is() {
     sandbox.ok("build --offline --locked");
     assert_eq!(sandbox.read("xtask.lock"), before);
 }
+
+/// The store is a frozen one, so that its names and sizes are the same on every machine.
+#[test]
+fn cache_list_gives_each_entry_and_source_as_json() {
+    let sandbox = written_by_the_first_release();
+    let records = sandbox.sh("ls ../cache/v1/records/*/*.json ../cache/v1/sources/*/source.json");
+    for (index, record) in records.lines().enumerate() {
+        sandbox.sh(&format!("TZ=UTC touch -t 2020010{}1200 {record}", index + 1));
+    }
+    let listed = sandbox.ok("cache list --json").stdout;
+    insta::assert_snapshot!(listed.replace(sandbox.cache.as_str(), "[CACHE]"));
+}
