@@ -1,6 +1,7 @@
 //! A dependency is built again for all that could change it, and for nothing else.
 
 use crate::support::{REPOSITORY, Sandbox, fixtures::*};
+use insta::assert_snapshot;
 
 #[test]
 fn flags_sanitizers_toolchain_files_and_variables_are_in_the_key() {
@@ -10,9 +11,9 @@ fn flags_sanitizers_toolchain_files_and_variables_are_in_the_key() {
         "[preset.flagged]\nflags.c = ['-DVALUE=2']\n[toolchain.filed]\nfile = 'file.cmake'",
     );
     assert_eq!(sandbox.prints(""), "1");
-    sandbox
-        .ok("build --preset flagged")
-        .says("Rebuilding dep: flags.c changed: (none) -> `-DVALUE=2`");
+    let run = sandbox.ok("build --preset flagged");
+    assert_eq!(run.phases("dep"), "configure build install");
+    assert_snapshot!(run.messages(), @"Rebuilding dep: flags.c changed: (none) -> `-DVALUE=2`");
     assert_eq!(sandbox.prints("--preset flagged"), "2");
     assert_eq!(sandbox.env("CFLAGS", "-DVALUE=3").prints(""), "3");
     for value in ["4", "5"] {
@@ -254,7 +255,11 @@ fn why_lists_the_inputs_and_how_they_differ_from_the_nearest_entry() {
         .says("Against dep-")
         .says("build-type changed: `RelWithDebInfo` -> `Debug`");
     sandbox.ok("why app -D NEW=1").says("options.NEW changed");
-    sandbox.refuses("why dpe").says("did you mean `dep`?");
+    assert_snapshot!(sandbox.refuses("why dpe").messages(), @"
+    error: unknown package `dpe`
+     |
+     = help: did you mean `dep`?
+    ");
 }
 
 #[test]

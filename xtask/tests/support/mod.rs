@@ -2,6 +2,7 @@
 
 pub mod daemon;
 pub mod fixtures;
+mod messages;
 pub mod plans;
 pub mod server;
 pub mod tools;
@@ -187,7 +188,7 @@ impl Sandbox {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        Running { child, report, line: line.into() }
+        Running { child, report, line: line.into(), top: self.top.clone() }
     }
 
     pub fn run(&self, line: &str) -> Run {
@@ -227,6 +228,7 @@ pub struct Running {
     child: Child,
     report: Utf8PathBuf,
     line: String,
+    top: Utf8PathBuf,
 }
 
 impl Running {
@@ -244,6 +246,8 @@ impl Running {
         let code = status.code().unwrap_or_else(|| -status.signal().unwrap());
         Run {
             line: self.line,
+            top: self.top,
+            masks: Vec::new(),
             code,
             stdout: String::from_utf8(stdout).unwrap(),
             stderr: String::from_utf8(stderr).unwrap(),
@@ -254,6 +258,9 @@ impl Running {
 
 pub struct Run {
     line: String,
+    top: Utf8PathBuf,
+    /// Each text is replaced by its placeholder in snapshots.
+    masks: Vec<(String, String)>,
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -315,6 +322,13 @@ impl Run {
     pub fn outcome(self, name: &str, outcome: &str) -> Self {
         assert_eq!(self.package(name)["outcome"], outcome, "for {name}, in {self}");
         self
+    }
+
+    /// Returns the phases that the package went through, as in "configure build install".
+    #[track_caller]
+    pub fn phases(&self, name: &str) -> String {
+        let phases = items(&self.package(name)["phases"]);
+        phases.map(|phase| phase["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
     }
 
     pub fn prefix(&self, name: &str) -> Utf8PathBuf {
