@@ -48,6 +48,8 @@ const FILTERS: &[(&str, &str)] = &[
     (r"\b(gcc|GCC|clang|Clang) \d+(\.\d+)+", "$1 [VERSION]"),
     // A CMake older than 3.22 is always a stand-in, whose version the test chose.
     (r"\b(CMake|cmake) (3\.(2[2-9]|3\d)|4\.\d+)\.\d+", "$1 [VERSION]"),
+    // Make, an old Ninja and a new Ninja each report a failure with another code.
+    (r"(the build phase of .* failed) \(exit code \d+\)", "$1 (exit code [CODE])"),
     (r"\breport-\d+\.json", "report.json"),
     (r"\.tmp[A-Za-z0-9]{6}\b", ".tmp[RANDOM]"),
 ];
