@@ -1,6 +1,6 @@
 //! The report of `--report`. Its types are its own, since its fields may only ever be added to.
 
-use super::{Ledger, ledger::Counts};
+use super::ledger::{Counts, Ledger, PhaseRecord, UnitEntry};
 use crate::model::{Outcome, Phase, Role, TestCase};
 use camino::Utf8Path;
 use serde::Serialize;
@@ -59,27 +59,37 @@ pub fn json(ledger: &Ledger) -> String {
 
 fn variant(ledger: &Ledger, index: usize) -> Variant<'_> {
     let outline = &ledger.outline.variants[index];
-    let taking_part = ledger.units_of(index).map(|(_, unit, record)| Package {
-        name: &unit.name,
-        role: unit.role,
+    let mut packages: Vec<Package> = ledger.units_of(index).map(package).collect();
+    for (name, reason) in &outline.skipped {
+        packages.push(skipped_project(name, reason));
+    }
+    Variant {
+        name: &outline.name,
+        ok: ledger.has_passed(index),
+        allow_failure: outline.allow_failure,
+        error: ledger.errors(index).next().map(|error| error.message.as_str()),
+        tests: ledger.test_counts(index),
+        packages,
+    }
+}
+
+fn package(unit: UnitEntry<'_>) -> Package<'_> {
+    let UnitEntry { outline, record, .. } = unit;
+    Package {
+        name: &outline.name,
+        role: outline.role,
         outcome: record.outcome(),
-        key: unit.key.as_deref(),
+        key: outline.key.as_deref(),
         prefix: record.prefix.as_deref(),
         reason: record.reason(),
-        phases: record
-            .phases
-            .iter()
-            .map(|run| PhaseRun {
-                name: run.phase,
-                ok: !run.has_failed,
-                start: run.start,
-                seconds: run.seconds,
-                log: &run.log,
-            })
-            .collect(),
+        phases: record.phases.iter().map(phase_run).collect(),
         tests: &record.cases,
-    });
-    let left_out = outline.skipped.iter().map(|(name, reason)| Package {
+    }
+}
+
+/// A project that a condition left out has no unit, but the report still lists it.
+fn skipped_project<'a>(name: &'a str, reason: &'a str) -> Package<'a> {
+    Package {
         name,
         role: Role::Project,
         outcome: Outcome::Skipped,
@@ -88,13 +98,15 @@ fn variant(ledger: &Ledger, index: usize) -> Variant<'_> {
         reason: Some(reason),
         phases: Vec::new(),
         tests: &[],
-    });
-    Variant {
-        name: &outline.name,
-        ok: ledger.has_passed(index),
-        allow_failure: outline.allow_failure,
-        error: ledger.errors(index).next().map(|error| error.message.as_str()),
-        tests: ledger.counts(index),
-        packages: taking_part.chain(left_out).collect(),
+    }
+}
+
+fn phase_run(record: &PhaseRecord) -> PhaseRun<'_> {
+    PhaseRun {
+        name: record.phase,
+        ok: !record.has_failed,
+        start: record.start,
+        seconds: record.seconds,
+        log: &record.log,
     }
 }

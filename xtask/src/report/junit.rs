@@ -1,8 +1,11 @@
 //! One JUnit file for all variants. A failed build is in it too, so that it never looks greener
 //! than the run was.
 
-use super::Ledger;
-use crate::model::{TestCase, Verdict};
+use super::{
+    ledger::{Ledger, UnitRecord},
+    text::sanitize_for_xml,
+};
+use crate::model::{Error, Phase, TestCase, Verdict};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -60,91 +63,102 @@ struct Detail {
     text: String,
 }
 
-/// XML has no way to write most control characters, not even escaped.
-pub fn legal(text: &str) -> String {
-    let is_illegal = |c: char| {
-        (c.is_control() && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{fffe}' | '\u{ffff}')
-    };
-    console::strip_ansi_codes(text).replace(is_illegal, "\u{fffd}")
-}
-
-fn detail(message: &str, text: &str) -> Option<Detail> {
-    Some(Detail { message: legal(message), text: legal(text) })
-}
-
-fn test_case(test: &TestCase) -> Case {
-    let detail_if =
-        |verdict| detail(&test.message, &test.output).filter(|_| test.verdict == verdict);
-    Case {
-        name: legal(&test.name),
-        time: format!("{:.3}", test.seconds),
-        failure: detail_if(Verdict::Failed),
-        skipped: detail_if(Verdict::Skipped),
-        flaky: detail_if(Verdict::Flaky),
-        ..Case::default()
-    }
-}
-
-/// A case that stands for work other than a test.
-fn stand_in(name: &str) -> Case {
-    Case { name: format!("({name})"), time: "0".into(), ..Case::default() }
-}
-
-fn suite(name: &str, mut cases: Vec<Case>) -> Suite {
-    cases.iter_mut().for_each(|case| case.classname = legal(name));
-    let count = |has: fn(&Case) -> bool| cases.iter().filter(|case| has(case)).count();
-    let (failures, errors, skipped) = (
-        count(|case| case.failure.is_some()),
-        count(|case| case.error.is_some()),
-        count(|case| case.skipped.is_some()),
-    );
-    Suite { name: legal(name), tests: cases.len(), failures, errors, skipped, testcase: cases }
-}
-
 pub fn junit(ledger: &Ledger) -> String {
-    let whole = |name: &str, error: &crate::model::Error| {
-        suite(name, vec![Case { error: detail(&error.message, ""), ..stand_in("run") }])
-    };
-    let mut suites: Vec<Suite> = ledger.ending.iter().map(|error| whole("xtask", error)).collect();
-    for (index, variant) in ledger.outline.variants.iter().enumerate() {
-        suites.extend(ledger.variant_errors[index].iter().map(|error| whole(&variant.name, error)));
-        for (_, unit, record) in ledger.units_of(index) {
-            let mut cases: Vec<Case> = record.cases.iter().map(test_case).collect();
-            match (&record.failure, &record.abandoned) {
-                (Some(failure), _) if cases.iter().all(|case| case.failure.is_none()) => {
-                    let phase = record
-                        .phases
-                        .iter()
-                        .find(|run| run.has_failed)
-                        .map_or("build".into(), |run| run.phase.to_string());
-                    cases.push(Case {
-                        error: detail(&failure.error.message, &failure.excerpt),
-                        ..stand_in(&phase)
-                    });
-                }
-                (None, Some(reason)) => {
-                    cases.push(Case { skipped: detail(reason, ""), ..stand_in("not run") })
-                }
-                _ => {}
-            }
-            suites.extend(
-                (!cases.is_empty())
-                    .then(|| suite(&format!("{}/{}", variant.name, unit.name), cases)),
-            );
-        }
-    }
-    let sum = |of: fn(&Suite) -> usize| suites.iter().map(of).sum();
-    let (tests, failures, errors) =
-        (sum(|suite| suite.tests), sum(|suite| suite.failures), sum(|suite| suite.errors));
+    let suites = suites(ledger);
     let document = Suites {
-        tests,
-        failures,
-        errors,
+        tests: suites.iter().map(|suite| suite.tests).sum(),
+        failures: suites.iter().map(|suite| suite.failures).sum(),
+        errors: suites.iter().map(|suite| suite.errors).sum(),
         time: format!("{:.3}", ledger.seconds),
         testsuite: suites,
     };
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
-        quick_xml::se::to_string(&document).unwrap_or_default()
-    )
+    let xml = quick_xml::se::to_string(&document).unwrap_or_default();
+    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{xml}\n")
+}
+
+fn suites(ledger: &Ledger) -> Vec<Suite> {
+    let mut suites = Vec::new();
+    if let Some(error) = &ledger.ending {
+        suites.push(Suite::of_error("xtask", error));
+    }
+    for (index, variant) in ledger.outline.variants.iter().enumerate() {
+        if let Some(error) = &ledger.variant_errors[index] {
+            suites.push(Suite::of_error(&variant.name, error));
+        }
+        for unit in ledger.units_of(index) {
+            let cases = cases(unit.record);
+            if !cases.is_empty() {
+                suites.push(Suite::new(&format!("{}/{}", variant.name, unit.outline.name), cases));
+            }
+        }
+    }
+    suites
+}
+
+/// Lists a unit's tests, and one more case for any trouble that they don't show.
+fn cases(record: &UnitRecord) -> Vec<Case> {
+    let mut cases: Vec<Case> = record.cases.iter().map(Case::of_test).collect();
+    if let Some(failure) = &record.failure {
+        if record.failed_tests().next().is_none() {
+            let failed_run = record.phases.iter().find(|run| run.has_failed);
+            let phase = failed_run.map_or(Phase::Build, |run| run.phase);
+            let error = Detail::new(&failure.error.message, &failure.excerpt);
+            cases.push(Case { error: Some(error), ..Case::placeholder(&phase.to_string()) });
+        }
+    } else if let Some(reason) = &record.abandoned {
+        cases.push(Case { skipped: Some(Detail::new(reason, "")), ..Case::placeholder("not run") });
+    }
+    cases
+}
+
+impl Suite {
+    fn new(name: &str, mut cases: Vec<Case>) -> Self {
+        let name = sanitize_for_xml(name);
+        for case in &mut cases {
+            case.classname.clone_from(&name);
+        }
+        Self {
+            name,
+            tests: cases.len(),
+            failures: cases.iter().filter(|case| case.failure.is_some()).count(),
+            errors: cases.iter().filter(|case| case.error.is_some()).count(),
+            skipped: cases.iter().filter(|case| case.skipped.is_some()).count(),
+            testcase: cases,
+        }
+    }
+
+    /// Makes a suite for an error that belongs to no package.
+    fn of_error(name: &str, error: &Error) -> Self {
+        let error = Detail::new(&error.message, "");
+        Self::new(name, vec![Case { error: Some(error), ..Case::placeholder("run") }])
+    }
+}
+
+impl Case {
+    fn of_test(test: &TestCase) -> Self {
+        let mut case = Self {
+            name: sanitize_for_xml(&test.name),
+            time: format!("{:.3}", test.seconds),
+            ..Self::default()
+        };
+        let detail = Some(Detail::new(&test.message, &test.output));
+        match test.verdict {
+            Verdict::Passed => {}
+            Verdict::Flaky => case.flaky = detail,
+            Verdict::Failed => case.failure = detail,
+            Verdict::Skipped => case.skipped = detail,
+        }
+        case
+    }
+
+    /// Makes a case that stands for work other than a test.
+    fn placeholder(name: &str) -> Self {
+        Self { name: format!("({name})"), time: "0".into(), ..Self::default() }
+    }
+}
+
+impl Detail {
+    fn new(message: &str, text: &str) -> Self {
+        Self { message: sanitize_for_xml(message), text: sanitize_for_xml(text) }
+    }
 }

@@ -6,26 +6,34 @@ use crate::model::{
     Verdict,
 };
 use camino::Utf8PathBuf;
-use std::time::Instant;
+use std::{fmt, time::Instant};
 
 pub struct Ledger {
     pub outline: Outline,
     pub units: Vec<UnitRecord>,
-    /// By variant: what failed it as a whole.
+    /// For each variant, the first error that failed it as a whole.
     pub variant_errors: Vec<Option<Error>>,
-    /// What cut the run short.
+    /// The error that cut the run short.
     pub ending: Option<Error>,
     pub seconds: f64,
     started: Instant,
+}
+
+/// A unit as it was planned, with what became of it.
+#[derive(Clone, Copy)]
+pub struct UnitEntry<'a> {
+    pub id: UnitId,
+    pub outline: &'a UnitOutline,
+    pub record: &'a UnitRecord,
 }
 
 #[derive(Clone, Default)]
 pub struct UnitRecord {
     finished: Option<Outcome>,
     pub prefix: Option<Utf8PathBuf>,
-    /// Why it was built again.
+    /// This says why the unit was built again.
     pub stale: Option<String>,
-    /// Why some of its work never ran.
+    /// This says why some of the unit's work never ran.
     pub abandoned: Option<String>,
     pub failure: Option<Failure>,
     pub phases: Vec<PhaseRecord>,
@@ -35,64 +43,19 @@ pub struct UnitRecord {
 #[derive(Clone)]
 pub struct PhaseRecord {
     pub phase: Phase,
-    /// Seconds into the run.
+    /// The phase began this many seconds into the run.
     pub start: f64,
     pub seconds: f64,
     pub log: Utf8PathBuf,
     pub has_failed: bool,
 }
 
-/// Flaky tests count as passed too.
-#[derive(Clone, Copy, Default, serde::Serialize)]
-pub struct Counts {
-    pub passed: usize,
-    pub failed: usize,
-    pub skipped: usize,
-    pub flaky: usize,
-}
-
-impl Counts {
-    pub fn of<'a>(cases: impl IntoIterator<Item = &'a TestCase>) -> Self {
-        let mut counts = Self::default();
-        for case in cases {
-            counts.flaky += usize::from(case.verdict == Verdict::Flaky);
-            match case.verdict {
-                Verdict::Passed | Verdict::Flaky => counts.passed += 1,
-                Verdict::Failed => counts.failed += 1,
-                Verdict::Skipped => counts.skipped += 1,
-            }
-        }
-        counts
-    }
-}
-
-impl std::fmt::Display for Counts {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} passed", self.passed)?;
-        let others = [(self.flaky, "flaky"), (self.failed, "failed"), (self.skipped, "skipped")];
-        others
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .try_for_each(|(number, word)| write!(f, ", {number} {word}"))
-    }
-}
-
-impl UnitRecord {
-    pub fn outcome(&self) -> Outcome {
-        if self.failure.is_some() {
-            Outcome::Failed
-        } else {
-            self.finished.unwrap_or(Outcome::Skipped)
-        }
-    }
-
-    pub fn reason(&self) -> Option<&str> {
-        self.failure
-            .as_ref()
-            .map(|failure| failure.error.message.as_str())
-            .or(self.abandoned.as_deref())
-            .or(self.stale.as_deref())
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VariantResult {
+    Passed,
+    /// Nothing in the variant failed, but not all of its work ran.
+    NotRun,
+    Failed,
 }
 
 impl Ledger {
@@ -108,7 +71,11 @@ impl Ledger {
     }
 
     pub fn record(&mut self, event: Event) {
-        let now = self.started.elapsed().as_secs_f64();
+        self.record_at(event, self.started.elapsed().as_secs_f64());
+    }
+
+    /// Records an event that arrived `now` seconds into the run.
+    pub(super) fn record_at(&mut self, event: Event, now: f64) {
         match event {
             Event::Planned(outline) | Event::Replanned(outline) => {
                 self.units.resize(outline.units.len(), UnitRecord::default());
@@ -116,34 +83,19 @@ impl Ledger {
                 self.outline = outline;
             }
             Event::Stale { unit, reason, .. } => self.units[unit].stale = Some(reason),
-            Event::PhaseStarted { unit, phase, log } => self.units[unit].phases.push(PhaseRecord {
-                phase,
-                start: now,
-                seconds: 0.0,
-                log,
-                has_failed: false,
-            }),
+            Event::PhaseStarted { unit, phase, log } => {
+                let started =
+                    PhaseRecord { phase, start: now, seconds: 0.0, log, has_failed: false };
+                self.units[unit].phases.push(started);
+            }
             Event::PhaseFinished { unit, phase, seconds } => {
-                if let Some(record) =
-                    self.units[unit].phases.iter_mut().rfind(|record| record.phase == phase)
-                {
-                    // News from another machine comes late.
-                    (record.start, record.seconds) =
-                        (record.start.min(now - seconds).max(0.0), seconds);
-                }
+                self.units[unit].finish_phase(phase, seconds, now);
             }
             Event::Tested { unit, cases } => self.units[unit].cases = cases,
-            Event::Failed { unit, failure } => {
-                let record = &mut self.units[unit];
-                let blamed = record
-                    .phases
-                    .iter_mut()
-                    .rfind(|phase| failure.log.as_ref().is_none_or(|log| *log == phase.log));
-                blamed.into_iter().for_each(|phase| phase.has_failed = true);
-                record.failure = Some(failure);
-            }
+            Event::Failed { unit, failure } => self.units[unit].fail(failure),
             Event::Finished { unit, outcome, prefix } => {
-                (self.units[unit].finished, self.units[unit].prefix) = (Some(outcome), Some(prefix))
+                self.units[unit].finished = Some(outcome);
+                self.units[unit].prefix = Some(prefix);
             }
             Event::Abandoned { unit, reason } => {
                 self.units[unit].abandoned.get_or_insert(reason);
@@ -154,59 +106,166 @@ impl Ledger {
             Event::Status { .. }
             | Event::Note(_)
             | Event::Warning(_)
-            | Event::CommandStarted { .. } => {}
-            Event::Output { .. } | Event::Progress { .. } | Event::CompilerWarnings { .. } => {}
+            | Event::CommandStarted { .. }
+            | Event::Output { .. }
+            | Event::Progress { .. }
+            | Event::CompilerWarnings { .. } => {}
         }
     }
 
     pub fn close(&mut self, ending: Option<Error>) {
-        (self.ending, self.seconds) = (ending, self.started.elapsed().as_secs_f64());
+        self.ending = ending;
+        self.seconds = self.started.elapsed().as_secs_f64();
     }
 
-    pub fn units_of(
-        &self,
-        variant: usize,
-    ) -> impl Iterator<Item = (UnitId, &UnitOutline, &UnitRecord)> {
-        self.outline.variants[variant]
-            .units
-            .iter()
-            .map(|id| (*id, &self.outline.units[*id], &self.units[*id]))
+    pub fn all_units(&self) -> impl Iterator<Item = UnitEntry<'_>> {
+        (0..self.units.len()).map(|id| self.unit(id))
     }
 
-    pub fn counts(&self, variant: usize) -> Counts {
-        Counts::of(self.units_of(variant).flat_map(|(_, _, record)| &record.cases))
+    pub fn units_of(&self, variant: usize) -> impl Iterator<Item = UnitEntry<'_>> {
+        self.outline.variants[variant].units.iter().map(|id| self.unit(*id))
     }
 
-    /// What failed in a variant, as opposed to what never ran.
+    fn unit(&self, id: UnitId) -> UnitEntry<'_> {
+        UnitEntry { id, outline: &self.outline.units[id], record: &self.units[id] }
+    }
+
+    pub fn test_counts(&self, variant: usize) -> Counts {
+        Counts::of(self.units_of(variant).flat_map(|unit| &unit.record.cases))
+    }
+
+    /// Lists what failed in a variant. Work that never ran has no error.
     pub fn errors(&self, variant: usize) -> impl Iterator<Item = &Error> {
-        let failures = self.units_of(variant).filter_map(|(_, _, record)| record.failure.as_ref());
+        let failures = self.units_of(variant).filter_map(|unit| unit.record.failure.as_ref());
         self.variant_errors[variant].iter().chain(failures.map(|failure| &failure.error))
     }
 
-    pub fn has_passed(&self, variant: usize) -> bool {
-        self.ending.is_none()
-            && self.errors(variant).next().is_none()
-            && self.units_of(variant).all(|(_, _, record)| record.abandoned.is_none())
+    /// Lists the errors that belong to the run or to a whole variant.
+    pub fn errors_outside_units(&self) -> impl Iterator<Item = &Error> {
+        self.ending.iter().chain(self.variant_errors.iter().flatten())
     }
 
-    fn failed_variants(&self) -> impl Iterator<Item = usize> {
-        (0..self.outline.variants.len()).filter(|variant| {
-            !self.outline.variants[*variant].allow_failure && !self.has_passed(*variant)
-        })
+    pub fn result(&self, variant: usize) -> VariantResult {
+        if self.errors(variant).next().is_some() {
+            VariantResult::Failed
+        } else if self.ending.is_some()
+            || self.units_of(variant).any(|unit| unit.record.abandoned.is_some())
+        {
+            VariantResult::NotRun
+        } else {
+            VariantResult::Passed
+        }
+    }
+
+    pub fn has_passed(&self, variant: usize) -> bool {
+        self.result(variant) == VariantResult::Passed
     }
 
     pub fn is_ok(&self) -> bool {
-        self.ending.is_none() && self.failed_variants().next().is_none()
+        self.failure_kind().is_none()
     }
 
-    /// How the run failed, if it did.
+    /// Says how the run failed, if it did. The exit code follows from this.
     pub fn failure_kind(&self) -> Option<ErrorKind> {
-        let is_input = self
-            .failed_variants()
-            .flat_map(|variant| self.errors(variant))
-            .any(|error| error.kind == ErrorKind::Input);
-        let among_variants =
-            (!self.is_ok()).then_some(if is_input { ErrorKind::Input } else { ErrorKind::Failed });
-        self.ending.as_ref().map(|error| error.kind).or(among_variants)
+        if let Some(error) = &self.ending {
+            return Some(error.kind);
+        }
+        let mut kind = None;
+        for (index, variant) in self.outline.variants.iter().enumerate() {
+            if variant.allow_failure || self.has_passed(index) {
+                continue;
+            }
+            if self.errors(index).any(|error| error.kind == ErrorKind::Input) {
+                return Some(ErrorKind::Input);
+            }
+            kind = Some(ErrorKind::Failed);
+        }
+        kind
+    }
+}
+
+impl UnitRecord {
+    pub fn outcome(&self) -> Outcome {
+        if self.failure.is_some() {
+            Outcome::Failed
+        } else {
+            self.finished.unwrap_or(Outcome::Skipped)
+        }
+    }
+
+    /// Says why the unit failed, or else why it didn't run, or else why it was built again.
+    pub fn reason(&self) -> Option<&str> {
+        match &self.failure {
+            Some(failure) => Some(&failure.error.message),
+            None => self.abandoned.as_deref().or(self.stale.as_deref()),
+        }
+    }
+
+    pub fn failed_tests(&self) -> impl Iterator<Item = &TestCase> {
+        self.cases.iter().filter(|case| case.verdict == Verdict::Failed)
+    }
+
+    fn finish_phase(&mut self, phase: Phase, seconds: f64, now: f64) {
+        if let Some(record) = self.phases.iter_mut().rfind(|record| record.phase == phase) {
+            // Events from another machine come late, so the phase may have begun before we heard.
+            record.start = record.start.min(now - seconds).max(0.0);
+            record.seconds = seconds;
+        }
+    }
+
+    /// Blames the phase whose log the failure names, or the last one if it names none.
+    fn fail(&mut self, failure: Failure) {
+        let blamed = match &failure.log {
+            Some(log) => self.phases.iter_mut().rfind(|phase| phase.log == *log),
+            None => self.phases.last_mut(),
+        };
+        if let Some(phase) = blamed {
+            phase.has_failed = true;
+        }
+        self.failure = Some(failure);
+    }
+}
+
+/// The number of tests with each verdict. A flaky test counts as passed too.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    pub flaky: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(cases: impl IntoIterator<Item = &'a TestCase>) -> Self {
+        let mut counts = Self::default();
+        for case in cases {
+            match case.verdict {
+                Verdict::Passed => counts.passed += 1,
+                Verdict::Flaky => {
+                    counts.passed += 1;
+                    counts.flaky += 1;
+                }
+                Verdict::Failed => counts.failed += 1,
+                Verdict::Skipped => counts.skipped += 1,
+            }
+        }
+        counts
+    }
+
+    pub fn total(self) -> usize {
+        self.passed + self.failed + self.skipped
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} passed", self.passed)?;
+        let others = [(self.flaky, "flaky"), (self.failed, "failed"), (self.skipped, "skipped")];
+        for (number, word) in others {
+            if number > 0 {
+                write!(f, ", {number} {word}")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -2,113 +2,124 @@
 //! several.
 
 use super::{
-    Ledger,
-    ledger::{Counts, UnitRecord},
-    terminal::status_line,
+    ledger::{Counts, Ledger, UnitRecord, VariantResult},
+    text::{duration, status_line, table},
 };
 use crate::model::{Outcome, Phase, Role, Word, count};
 use console::Color;
 
 pub fn render(ledger: &Ledger) -> String {
-    let has_built =
-        ledger.units.iter().any(|record| record.outcome() != Outcome::Skipped) || !ledger.is_ok();
-    let table = if has_built {
-        format!("\n{}\n\n", super::table(&rows(ledger), 1..6))
+    let last_line = if ledger.is_ok() {
+        status_line("Finished", Color::Green, &totals(ledger))
     } else {
-        String::new()
+        status_line("Failed", Color::Red, &totals(ledger))
     };
-    let (verb, color) =
-        if ledger.is_ok() { ("Finished", Color::Green) } else { ("Failed", Color::Red) };
-    format!("{table}{}", status_line(verb, color, &totals(ledger)))
+    let did_nothing = ledger.units.iter().all(|record| record.outcome() == Outcome::Skipped);
+    if did_nothing && ledger.is_ok() {
+        return last_line;
+    }
+    let phase_columns = 1..1 + Phase::ALL.len();
+    format!("\n{}\n\n{last_line}", table(&rows(ledger), phase_columns))
 }
 
-/// The first is the header.
+/// Gives the table's cells, with the header as the first row.
 pub fn rows(ledger: &Ledger) -> Vec<Vec<String>> {
-    let variants = &ledger.outline.variants;
-    let rows: Vec<Vec<String>> = if variants.len() == 1 {
-        let row =
-            |name: &str, record: &UnitRecord| cells(name, &[record], &record.outcome().to_string());
-        ledger.units_of(0).map(|(_, unit, record)| row(&unit.name, record)).collect()
+    let mut rows = Vec::new();
+    if ledger.outline.variants.len() == 1 {
+        rows.push(header("package"));
+        for unit in ledger.units_of(0) {
+            let outcome = unit.record.outcome().to_string();
+            rows.push(row(&unit.outline.name, &[unit.record], &outcome));
+        }
     } else {
-        let records =
-            |variant| ledger.units_of(variant).map(|(_, _, record)| record).collect::<Vec<_>>();
-        (0..variants.len())
-            .map(|index| cells(&variants[index].name, &records(index), verdict(ledger, index)))
-            .collect()
-    };
-    let title = if variants.len() == 1 { "package" } else { "variant" };
-    let header = std::iter::once(title)
-        .chain(Phase::WORDS.iter().copied())
-        .chain(["result"])
-        .map(String::from)
-        .collect();
-    [vec![header], rows].concat()
+        rows.push(header("variant"));
+        for (index, variant) in ledger.outline.variants.iter().enumerate() {
+            let records: Vec<_> = ledger.units_of(index).map(|unit| unit.record).collect();
+            rows.push(row(&variant.name, &records, verdict(ledger, index)));
+        }
+    }
+    rows
 }
 
+/// Gives the word for a variant's result.
 pub fn verdict(ledger: &Ledger, variant: usize) -> &'static str {
     let outline = &ledger.outline.variants[variant];
-    match (ledger.has_passed(variant), ledger.errors(variant).next()) {
-        (true, _) if outline.units.is_empty() => "skipped",
-        (true, _) => "ok",
-        (false, None) => "not run",
-        (false, Some(_)) if outline.allow_failure => "failed (allowed)",
-        (false, Some(_)) => "FAILED",
+    match ledger.result(variant) {
+        VariantResult::Passed if outline.units.is_empty() => "skipped",
+        VariantResult::Passed => "ok",
+        VariantResult::NotRun => "not run",
+        VariantResult::Failed if outline.allow_failure => "failed (allowed)",
+        VariantResult::Failed => "FAILED",
     }
 }
 
-fn cells(name: &str, records: &[&UnitRecord], result: &str) -> Vec<String> {
-    let cell = |phase: &Phase| {
-        let runs: Vec<_> = records
-            .iter()
-            .flat_map(|record| &record.phases)
-            .filter(|run| run.phase == *phase)
-            .collect();
-        match () {
-            () if runs.is_empty() => "-".into(),
-            () if runs.iter().any(|run| run.has_failed) => "FAILED".into(),
-            () => duration(runs.iter().map(|run| run.seconds).sum()),
-        }
-    };
-    let cases: Vec<_> = records.iter().flat_map(|record| &record.cases).collect();
-    let result =
-        if cases.is_empty() { result.into() } else { format!("{result}: {}", Counts::of(cases)) };
-    std::iter::once(name.into()).chain(Phase::ALL.iter().map(cell)).chain([result]).collect()
+fn header(subject: &str) -> Vec<String> {
+    let mut cells = vec![subject.to_owned()];
+    cells.extend(Phase::ALL.iter().map(Phase::to_string));
+    cells.push("result".into());
+    cells
 }
 
+fn row(name: &str, records: &[&UnitRecord], result: &str) -> Vec<String> {
+    let mut cells = vec![name.to_owned()];
+    cells.extend(Phase::ALL.iter().map(|phase| phase_cell(records, *phase)));
+    let tests = Counts::of(records.iter().flat_map(|record| &record.cases));
+    if tests.total() == 0 {
+        cells.push(result.into());
+    } else {
+        cells.push(format!("{result}: {tests}"));
+    }
+    cells
+}
+
+fn phase_cell(records: &[&UnitRecord], phase: Phase) -> String {
+    let all_runs = records.iter().flat_map(|record| &record.phases);
+    let runs: Vec<_> = all_runs.filter(|run| run.phase == phase).collect();
+    if runs.is_empty() {
+        "-".into()
+    } else if runs.iter().any(|run| run.has_failed) {
+        "FAILED".into()
+    } else {
+        duration(runs.iter().map(|run| run.seconds).sum())
+    }
+}
+
+/// Sums the run up, as in `asan in 4.2s; 1 of 2 dependencies from the cache; tests: 3 passed`.
 pub fn totals(ledger: &Ledger) -> String {
-    let variants = &ledger.outline.variants;
-    let failed = (0..variants.len()).filter(|variant| !ledger.has_passed(*variant)).count();
-    let subject = match (&variants[..], failed) {
-        ([only], _) => only.name.clone(),
-        (_, 0) => count(variants.len(), "variant"),
-        _ => format!("{} ({failed} didn't pass)", count(variants.len(), "variant")),
-    };
-    let dependencies = ledger
-        .units
-        .iter()
-        .zip(&ledger.outline.units)
-        .filter(|(_, unit)| unit.role == Role::Dependency);
-    let outcomes: Vec<Outcome> = dependencies
-        .map(|(record, _)| record.outcome())
-        .filter(|outcome| *outcome != Outcome::Skipped)
-        .collect();
-    let hits = outcomes
-        .iter()
-        .filter(|outcome| matches!(outcome, Outcome::Cached | Outcome::Restored))
-        .count();
-    let mut parts = vec![format!("{subject} in {}", duration(ledger.seconds))];
-    parts.extend(
-        (!outcomes.is_empty())
-            .then(|| format!("{hits} of {} from the cache", count(outcomes.len(), "dependency"))),
-    );
-    let cases: Vec<_> = ledger.units.iter().flat_map(|record| &record.cases).collect();
-    parts.extend((!cases.is_empty()).then(|| format!("tests: {}", Counts::of(cases))));
+    let mut parts = vec![format!("{} in {}", subject(ledger), duration(ledger.seconds))];
+    if let Some(hits) = cache_hits(ledger) {
+        parts.push(hits);
+    }
+    let tests = Counts::of(ledger.units.iter().flat_map(|record| &record.cases));
+    if tests.total() > 0 {
+        parts.push(format!("tests: {tests}"));
+    }
     parts.join("; ")
 }
 
-pub fn duration(seconds: f64) -> String {
-    match seconds.round() as u64 {
-        0..60 => format!("{seconds:.1}s"),
-        whole => format!("{}m{:02}s", whole / 60, whole % 60),
+/// Names the only variant, or counts several.
+fn subject(ledger: &Ledger) -> String {
+    let variants = &ledger.outline.variants;
+    if let [only] = &variants[..] {
+        return only.name.clone();
     }
+    let all = count(variants.len(), "variant");
+    let failed = (0..variants.len()).filter(|variant| !ledger.has_passed(*variant)).count();
+    if failed == 0 { all } else { format!("{all} ({failed} didn't pass)") }
+}
+
+fn cache_hits(ledger: &Ledger) -> Option<String> {
+    let mut hits = 0;
+    let mut misses = 0;
+    for unit in ledger.all_units().filter(|unit| unit.outline.role == Role::Dependency) {
+        match unit.record.outcome() {
+            Outcome::Cached | Outcome::Restored => hits += 1,
+            Outcome::Built | Outcome::Failed => misses += 1,
+            Outcome::Skipped => {}
+        }
+    }
+    if hits + misses == 0 {
+        return None;
+    }
+    Some(format!("{hits} of {} from the cache", count(hits + misses, "dependency")))
 }

@@ -1,6 +1,6 @@
 //! Finding the file and line in what compilers, CMake and sanitizers print.
 
-use super::escape;
+use super::commands::escape;
 use crate::{
     files,
     model::{Error, words},

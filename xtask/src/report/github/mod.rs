@@ -1,107 +1,66 @@
 //! Under GitHub Actions: a group for each phase's log, annotations, and a job summary.
 
 mod annotations;
+mod commands;
 mod summary;
 
+pub use commands::disable_commands_in;
 pub use summary::add_to_job_summary;
 
-use super::Ledger;
+use super::{ledger::Ledger, text::duration};
 use crate::{
     driver::logs::Section,
-    model::{Digest, Error, Event, Verdict},
+    files,
+    model::{Error, Event, Failure, TestCase, UnitId, UnitOutline, Verdict},
 };
 use annotations::{Annotation, Level};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
 
+/// A group holds this many lines from the end of its log.
 const GROUP_LINES: usize = 2_000;
-/// GitHub shows no more of one level for a step.
+/// GitHub shows no more than this many annotations of one level for a step.
 const SHOWN_ANNOTATIONS: usize = 10;
+/// A failure that names no line of a file is annotated with this many lines of its excerpt.
+const EXCERPT_LINES: usize = 8;
 
+/// Gives a phase's log once the phase is over, so that the logs of parallel builds can't mix.
+pub fn log_group(event: &Event, ledger: &Ledger) -> Option<String> {
+    let Event::PhaseFinished { unit, phase, seconds } = event else { return None };
+    let run = ledger.units[*unit].phases.iter().rfind(|run| run.phase == *phase)?;
+    let label = &ledger.outline.units[*unit].label;
+    let title = format!("{label}: {phase} log, {}", duration(*seconds));
+    let log = Section { log: &run.log, start: 0 };
+    Some(commands::group(&title, &log.tail(GROUP_LINES)))
+}
+
+/// Turns events into annotations, and remembers which it has given.
 pub struct Actions {
     workspace: Utf8PathBuf,
-    told: BTreeSet<Annotation>,
-}
-
-fn is_active() -> bool {
-    std::env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true")
-}
-
-fn escape(data: &str) -> String {
-    data.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
-}
-
-/// Keeps the runner from taking a tool's output for commands. No text can hold its own digest, and
-/// so end that early.
-pub fn as_text(text: &str) -> String {
-    if !text.contains("##[")
-        && !text.split(['\n', '\r']).any(|line| line.trim_start().starts_with("::"))
-    {
-        return text.into();
-    }
-    let token = Digest::of(text);
-    format!("::stop-commands::{token}\n{text}\n::{token}::")
+    shown: BTreeSet<Annotation>,
 }
 
 impl Actions {
     pub fn detect() -> Option<Self> {
-        let workspace = || {
-            crate::files::real_path(
-                std::env::var("GITHUB_WORKSPACE").unwrap_or(".".into()).as_str().into(),
-            )
-        };
-        is_active().then(|| Self { workspace: workspace(), told: BTreeSet::new() })
+        if !commands::is_github_actions() {
+            return None;
+        }
+        let workspace = std::env::var("GITHUB_WORKSPACE").unwrap_or(".".into());
+        let workspace = files::real_path(Utf8Path::new(&workspace));
+        Some(Self { workspace, shown: BTreeSet::new() })
     }
 
-    /// A log is shown once its phase is over, so that those of parallel builds can't mix.
-    pub fn group(event: &Event, ledger: &Ledger) -> Option<String> {
-        let Event::PhaseFinished { unit, phase, seconds } = event else { return None };
-        let log = &ledger.units[*unit].phases.iter().rfind(|run| run.phase == *phase)?.log;
-        let title = format!(
-            "{}: {phase} log, {}",
-            ledger.outline.units[*unit].label,
-            super::summary::duration(*seconds)
-        );
-        Some(format!(
-            "::group::{}\n{}\n::endgroup::",
-            escape(&title),
-            as_text(&Section { log, start: 0 }.tail(GROUP_LINES))
-        ))
-    }
-
+    /// Gives the commands for an event's annotations.
     pub fn annotate(&mut self, event: &Event, ledger: &Ledger) -> Vec<String> {
-        let scan = |unit: usize, text: &str| {
-            let unit = &ledger.outline.units[unit];
-            annotations::scan(text, &self.workspace, unit.source.as_deref(), &unit.label)
-        };
-        let found = match event {
-            Event::CompilerWarnings { unit, excerpt, .. } => scan(*unit, excerpt),
+        let annotations = match event {
+            Event::CompilerWarnings { unit, excerpt, .. } => {
+                self.scan(&ledger.outline.units[*unit], excerpt)
+            }
             Event::Tested { unit, cases } => {
                 let failed = cases.iter().filter(|case| case.verdict == Verdict::Failed);
-                let of_case = |case: &crate::model::TestCase| {
-                    let title = format!("{}: {}", ledger.outline.units[*unit].label, case.name);
-                    let first = scan(*unit, &case.output)
-                        .into_iter()
-                        .find(|found| found.level == Level::Error);
-                    let plain = || {
-                        Annotation::plain(
-                            Level::Error,
-                            &format!("the test failed ({})", case.message),
-                        )
-                    };
-                    Annotation { title, ..first.unwrap_or_else(plain) }
-                };
-                failed.map(of_case).collect()
+                failed.map(|case| self.for_test(&ledger.outline.units[*unit], case)).collect()
             }
-            Event::Failed { unit, failure } => {
-                let mut found = scan(*unit, &failure.excerpt);
-                let is_explained = found.iter().any(|found| found.level == Level::Error)
-                    || ledger.units[*unit].cases.iter().any(|case| case.verdict == Verdict::Failed);
-                let mut plain = Annotation::of(Level::Error, &failure.error, &self.workspace);
-                plain.message.extend(failure.excerpt.lines().take(8).flat_map(|line| ["\n", line]));
-                found.extend((!is_explained).then_some(plain));
-                found
-            }
+            Event::Failed { unit, failure } => self.for_failure(ledger, *unit, failure),
             Event::VariantFailed { error, .. } => {
                 vec![Annotation::of(Level::Error, error, &self.workspace)]
             }
@@ -110,20 +69,55 @@ impl Actions {
             }
             _ => Vec::new(),
         };
-        found.into_iter().filter_map(|annotation| self.tell(annotation)).collect()
+        annotations.into_iter().filter_map(|annotation| self.show_once(annotation)).collect()
     }
 
     pub fn annotate_error(&mut self, error: &Error) -> Option<String> {
-        self.tell(Annotation::of(Level::Error, error, &self.workspace))
+        self.show_once(Annotation::of(Level::Error, error, &self.workspace))
     }
 
-    /// A line that is wrong in every variant is marked once.
-    fn tell(&mut self, annotation: Annotation) -> Option<String> {
-        let has_room = self.told.iter().filter(|told| told.level == annotation.level).count()
-            < SHOWN_ANNOTATIONS;
-        let title =
-            if annotation.place.is_some() { String::new() } else { annotation.title.clone() };
-        (has_room && self.told.insert(Annotation { title, ..annotation.clone() }))
-            .then(|| annotation.to_string())
+    fn scan(&self, unit: &UnitOutline, output: &str) -> Vec<Annotation> {
+        annotations::scan(output, &self.workspace, unit.source.as_deref(), &unit.label)
+    }
+
+    /// Points at the first error in a failed test's output, if there is one.
+    fn for_test(&self, unit: &UnitOutline, case: &TestCase) -> Annotation {
+        let found = self.scan(unit, &case.output);
+        let first_error = found.into_iter().find(|found| found.level == Level::Error);
+        let annotation = first_error.unwrap_or_else(|| {
+            Annotation::plain(Level::Error, &format!("the test failed ({})", case.message))
+        });
+        Annotation { title: format!("{}: {}", unit.label, case.name), ..annotation }
+    }
+
+    /// The failure itself is annotated only if no line of a file and no failed test explains it.
+    fn for_failure(&self, ledger: &Ledger, unit: UnitId, failure: &Failure) -> Vec<Annotation> {
+        let mut found = self.scan(&ledger.outline.units[unit], &failure.excerpt);
+        let is_explained = found.iter().any(|found| found.level == Level::Error)
+            || ledger.units[unit].failed_tests().next().is_some();
+        if !is_explained {
+            let mut annotation = Annotation::of(Level::Error, &failure.error, &self.workspace);
+            for line in failure.excerpt.lines().take(EXCERPT_LINES) {
+                annotation.message.push('\n');
+                annotation.message.push_str(line);
+            }
+            found.push(annotation);
+        }
+        found
+    }
+
+    /// Gives an annotation's command, unless it is a repeat or GitHub would drop it.
+    fn show_once(&mut self, annotation: Annotation) -> Option<String> {
+        let of_same_level = self.shown.iter().filter(|shown| shown.level == annotation.level);
+        if of_same_level.count() >= SHOWN_ANNOTATIONS {
+            return None;
+        }
+        let mut identity = annotation.clone();
+        // The title names the variant, and a line that is wrong in every variant is marked once.
+        if identity.place.is_some() {
+            identity.title.clear();
+        }
+        let is_new = self.shown.insert(identity);
+        is_new.then(|| annotation.to_string())
     }
 }

@@ -1,80 +1,95 @@
 //! The Markdown that GitHub shows on a run's page.
 
-use crate::{
-    model::Verdict,
-    report::{Ledger, summary, terminal::abridge},
+use super::commands::is_github_actions;
+use crate::report::{
+    ledger::{Ledger, UnitEntry},
+    summary,
+    text::abridge,
 };
-use std::io::Write;
+use std::{fs::OpenOptions, io::Write};
 
 /// GitHub drops a summary of more than 1 MiB.
-const LIMIT: usize = 900_000;
+const SIZE_LIMIT: usize = 900_000;
 
-/// A summary that can't be written is no reason to fail.
+/// Appends to the job's summary. A summary that can't be written is no reason to fail.
 pub fn add_to_job_summary(ledger: &Ledger) {
-    let file = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| super::is_active());
-    if let Some(mut file) =
-        file.and_then(|file| std::fs::OpenOptions::new().create(true).append(true).open(file).ok())
+    if is_github_actions()
+        && let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
+        && let Ok(mut file) = OpenOptions::new().create(true).append(true).open(path)
     {
         let _ = file.write_all(markdown(ledger).as_bytes());
     }
 }
 
-fn markdown(ledger: &Ledger) -> String {
-    let mut parts = vec![format!(
-        "### {}: {}\n\n",
-        if ledger.is_ok() { "Passed" } else { "Failed" },
-        inline(&summary::totals(ledger))
-    )];
+pub fn markdown(ledger: &Ledger) -> String {
+    let verdict = if ledger.is_ok() { "Passed" } else { "Failed" };
+    let mut parts = vec![format!("### {verdict}: {}\n\n", escape(&summary::totals(ledger)))];
+    parts.extend(table_lines(ledger));
+    for error in ledger.errors_outside_units() {
+        parts.push(section(&error.message, error.help.as_deref().unwrap_or_default()));
+    }
+    for unit in ledger.all_units() {
+        parts.extend(unit_sections(unit));
+    }
+
+    // Only whole parts are kept, so that no code block is left open.
+    let mut page = String::new();
+    for part in parts {
+        if page.len() + part.len() >= SIZE_LIMIT {
+            break;
+        }
+        page.push_str(&part);
+    }
+    page + "\n"
+}
+
+fn table_lines(ledger: &Ledger) -> Vec<String> {
+    let mut lines = Vec::new();
     for (index, row) in summary::rows(ledger).iter().enumerate() {
-        parts.push(format!(
-            "| {} |\n",
-            row.iter().map(|cell| inline(cell)).collect::<Vec<_>>().join(" | ")
-        ));
-        parts.extend((index == 0).then(|| format!("|{}\n", " --- |".repeat(row.len()))));
+        let cells: Vec<String> = row.iter().map(|cell| escape(cell)).collect();
+        lines.push(format!("| {} |\n", cells.join(" | ")));
+        if index == 0 {
+            lines.push(format!("|{}\n", " --- |".repeat(row.len())));
+        }
     }
-    let errors = ledger.ending.iter().chain(ledger.variant_errors.iter().flatten());
-    parts.extend(
-        errors.map(|error| section(&error.message, error.help.as_deref().unwrap_or_default())),
-    );
-    for (unit, record) in ledger.outline.units.iter().zip(&ledger.units) {
-        parts.extend(record.stale.iter().map(|reason| {
-            format!("\n{} was built again: {}\n", inline(&unit.label), inline(reason))
-        }));
-        parts.extend(
-            record.failure.iter().map(|failure| section(&failure.error.message, &failure.excerpt)),
-        );
-        let failed = record.cases.iter().filter(|case| case.verdict == Verdict::Failed);
-        parts.extend(failed.map(|case| {
-            section(
-                &format!("{}: {} ({})", unit.label, case.name, case.message),
-                &abridge(&case.output),
-            )
-        }));
+    lines
+}
+
+fn unit_sections(unit: UnitEntry) -> Vec<String> {
+    let label = &unit.outline.label;
+    let mut sections = Vec::new();
+    if let Some(reason) = &unit.record.stale {
+        sections.push(format!("\n{} was built again: {}\n", escape(label), escape(reason)));
     }
-    let mut size = 0;
-    let fits = |part: &String| {
-        size += part.len();
-        size < LIMIT
-    };
-    parts.into_iter().take_while(fits).collect::<String>() + "\n"
+    if let Some(failure) = &unit.record.failure {
+        sections.push(section(&failure.error.message, &failure.excerpt));
+    }
+    for case in unit.record.failed_tests() {
+        let title = format!("{label}: {} ({})", case.name, case.message);
+        sections.push(section(&title, &abridge(&case.output)));
+    }
+    sections
 }
 
 fn section(title: &str, output: &str) -> String {
-    let longest = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    let block = if output.trim().is_empty() {
-        String::new()
-    } else {
-        format!("\n{fence}text\n{}\n{fence}\n", console::strip_ansi_codes(output))
-    };
-    format!("\n#### {}\n{block}", inline(title))
+    let heading = format!("\n#### {}\n", escape(title));
+    if output.trim().is_empty() {
+        return heading;
+    }
+    // The fence is longer than any run of backticks in the output, which so can't close it.
+    let longest_run = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{heading}\n{fence}text\n{}\n{fence}\n", console::strip_ansi_codes(output))
 }
 
-fn inline(text: &str) -> String {
-    let escape = |c: char| match c {
-        _ if c.is_control() => " ".into(),
-        _ if "\\`*_[]<>|&#~!$".contains(c) => format!("\\{c}"),
-        _ => String::from(c),
-    };
-    text.chars().map(escape).collect()
+/// Keeps text on one line, and keeps it from being read as markup.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if "\\`*_[]<>|&#~!$".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(if c.is_control() { ' ' } else { c });
+    }
+    escaped
 }
