@@ -8,7 +8,7 @@ use super::{
     tree::{Node, Table, Value},
     vocabulary::{FOR_PROJECTS, FOR_THE_VARIANT, PACKAGE, PRESET},
 };
-use crate::model::{Origin, Result, Role, Template};
+use crate::model::{Origin, Provenance, Result, Role, Template};
 
 /// The blocks of a variant's presets that apply, in order.
 pub struct Layers<'a> {
@@ -83,7 +83,7 @@ impl Layers<'_> {
             std::iter::once(own).chain(named).for_each(|layer| apply(layer, all));
         }
         if let Some(folder) = self.overrides.sources.get(name) {
-            let origin = Origin::named("--source");
+            let origin = Origin::named("--source", Provenance::CommandLine);
             apply(
                 &Node::nested(&["path"], Value::Text(Template::escape(folder.as_str())), &origin),
                 all,
@@ -93,7 +93,7 @@ impl Layers<'_> {
     }
 
     fn defines(&self) -> Result<Vec<Node>> {
-        let origin = Origin::named("-D");
+        let origin = Origin::named("-D", Provenance::CommandLine);
         let layer = |(key, value): &(String, String)| {
             let (name, node) = typed_option(key, Node::new(Value::Text(value.clone()), &origin))?;
             Ok(Node::nested(&["options", name], node.value, &origin))

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     files,
-    model::{Digest, Error, Origin, Result, Role},
+    model::{Digest, Error, Origin, Provenance, Result, Role},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
@@ -77,8 +77,9 @@ impl Manifest {
             Some(folder) => files::real_path(folder),
             None => plain_project_root(cwd)?.into(),
         };
-        let read =
-            |file: &Utf8Path| read_file(file, file.strip_prefix(&root).unwrap_or(file).as_str());
+        let read = |file: &Utf8Path, provenance| {
+            read_file(file, file.strip_prefix(&root).unwrap_or(file).as_str(), provenance)
+        };
         let beside =
             ["presets", "toolchains"].iter().flat_map(|folder| files::children(&root.join(folder)));
         // Without a manifest, a folder named presets/ is the project's own affair.
@@ -93,12 +94,16 @@ impl Manifest {
         };
         let shared = file
             .iter()
-            .map(|path| read(path))
-            .chain(beside.map(|path| read(&path).map_err(why)))
+            .map(|path| read(path, Provenance::Manifest))
+            .chain(beside.map(|path| read(&path, Provenance::Manifest).map_err(why)))
             .collect::<Result<Vec<_>>>()?;
+        // A file that is named as the manifest is that and no more, whatever it is called.
+        let is_the_manifest = |path: &Utf8Path| {
+            file.as_deref().is_some_and(|file| files::real_path(file) == files::real_path(path))
+        };
         let local = Some(root.join(LOCAL_FILE_NAME))
-            .filter(|path| reads_local && path.exists())
-            .map(|path| read(&path))
+            .filter(|path| reads_local && path.exists() && !is_the_manifest(path))
+            .map(|path| read(&path, Provenance::LocalFile))
             .transpose()?;
         let file = file.as_deref().and_then(Utf8Path::file_name).map(|name| root.join(name));
         Ok(Self { file, ..Self::assemble(root, shared, local)? })
@@ -106,7 +111,7 @@ impl Manifest {
 
     #[cfg(test)]
     pub fn from_text(text: &str) -> Result<Self> {
-        Self::assemble("/".into(), vec![parse(FILE_NAME, text)?], None)
+        Self::assemble("/".into(), vec![parse(FILE_NAME, text, Provenance::Manifest)?], None)
     }
 
     fn assemble(root: Utf8PathBuf, mut shared: Vec<Node>, local: Option<Node>) -> Result<Self> {
@@ -117,7 +122,7 @@ impl Manifest {
         check_duplicates(&shared)?;
         let built_ins = BUILT_INS
             .iter()
-            .map(|(name, text)| parse(&format!("<built-in>/{name}"), text))
+            .map(|(name, text)| parse(&format!("<built-in>/{name}"), text, Provenance::BuiltIn))
             .collect::<Result<Vec<_>>>()?;
         let mut manifest = Self {
             root,
@@ -125,7 +130,10 @@ impl Manifest {
             digest: Digest::of_parts(
                 shared.iter().chain(&local).map(|file| &file.origin.file.text),
             ),
-            top: Node::new(Value::Table(Table::new()), &Origin::named(FILE_NAME)),
+            top: Node::new(
+                Value::Table(Table::new()),
+                &Origin::named(FILE_NAME, Provenance::Implied),
+            ),
             packages: BTreeMap::new(),
             package_names: BTreeSet::new(),
             presets: BTreeMap::new(),
@@ -192,7 +200,7 @@ impl Manifest {
         if self.packages.contains_key(&name) {
             name.push_str("-project");
         }
-        let origin = Origin::named("CMakeLists.txt");
+        let origin = Origin::named("CMakeLists.txt", Provenance::Implied);
         let needs = self
             .packages
             .keys()
@@ -290,7 +298,7 @@ impl Manifest {
             Some(Definition {
                 name: name.clone(),
                 description,
-                built_in: file.starts_with('<'),
+                built_in: origin.provenance() == Provenance::BuiltIn,
                 file,
                 line,
             })
@@ -352,7 +360,7 @@ fn is_hidden(path: &Utf8Path) -> bool {
     path.file_name().is_some_and(|name| name.starts_with('.'))
 }
 
-fn read_file(file: &Utf8Path, name: &str) -> Result<Node> {
+fn read_file(file: &Utf8Path, name: &str, provenance: Provenance) -> Result<Node> {
     if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_SIZE) {
         return Err(Error::input(format!("{name} is larger than 4 MiB"))
             .help("split its presets into presets/*.toml"));
@@ -365,7 +373,7 @@ fn read_file(file: &Utf8Path, name: &str) -> Result<Node> {
             _ => "it must be a readable TOML file, saved as UTF-8",
         })
     })?;
-    parse(name, &text)
+    parse(name, &text, provenance)
 }
 
 fn check_duplicates(files: &[Node]) -> Result<()> {

@@ -45,4 +45,6 @@ pub use test_settings::{TestCommand, TestJobs, TestSettings};
 pub use tree::Leaf;
 
 #[cfg(test)]
+mod provenance_tests;
+#[cfg(test)]
 mod tests;

@@ -1,14 +1,11 @@
 //! A package in one variant: its source, how it is built, and its settings.
 
-use super::{
-    Invocation, Leaf, Settings, manifest::LOCAL_FILE_NAME, reader::Reader, tree::Node,
-    vocabulary::SOURCE_KINDS,
-};
+use super::{Invocation, Leaf, Settings, reader::Reader, tree::Node, vocabulary::SOURCE_KINDS};
 use crate::{
     files,
     model::{
-        Digest, Error, Location, Origin, Phase, Place, Result, Role, Slot, Source, Template, Word,
-        words,
+        Digest, Error, Location, Origin, Phase, Place, Provenance, Result, Role, Slot, Source,
+        Template, Word, words,
     },
 };
 use camino::Utf8PathBuf;
@@ -133,7 +130,7 @@ impl Package {
                 .into_iter()
                 .filter(|path| path.is_dir());
             let names = beside.filter_map(|path| path.file_name().map(String::from));
-            let start = if self.source.origin.line().is_some() {
+            let start = if self.source.origin.provenance() != Provenance::CommandLine {
                 "the manifest's folder"
             } else {
                 "the current folder"
@@ -201,9 +198,9 @@ fn source(role: Role, reader: Reader) -> Result<Source> {
     let node = reader.node;
     let written = SOURCE_KINDS.iter().find(|(kind, _)| node.get(kind).is_some());
     let companions = written.map_or(&[][..], |(_, companions)| companions);
-    let replaced = written.and_then(|(kind, _)| node.get(kind)).is_some_and(|path| {
-        ["--source", LOCAL_FILE_NAME].contains(&path.origin.file.name.as_str())
-    });
+    let replaced = written
+        .and_then(|(kind, _)| node.get(kind))
+        .is_some_and(|path| path.origin.provenance().is_users_own());
     for (kind, keys) in SOURCE_KINDS.into_iter().filter(|_| !replaced) {
         if let Some((key, stray)) = keys
             .iter()

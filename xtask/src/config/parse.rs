@@ -5,7 +5,7 @@ use super::{
     tree::{Node, Table, Value},
     vocabulary::{self, Shape},
 };
-use crate::model::{Error, Origin, Result, TextFile, nearest, suggest};
+use crate::model::{Error, Origin, Provenance, Result, TextFile, nearest, suggest};
 use std::{ops::Range, sync::Arc};
 use toml::{
     Spanned,
@@ -14,9 +14,9 @@ use toml::{
 
 const CACHE_TYPES: [&str; 5] = ["BOOL", "STRING", "PATH", "FILEPATH", "INTERNAL"];
 
-pub fn parse(name: &str, text: &str) -> Result<Node> {
+pub fn parse(name: &str, text: &str, provenance: Provenance) -> Result<Node> {
     let text = text.replace("\r\n", "\n");
-    let file = Arc::new(TextFile { name: name.into(), text: without_passwords(&text) });
+    let file = TextFile::new(name, &without_passwords(&text), provenance);
     let parser = Parser { file: &file };
     let document = DeTable::parse(&text).map_err(|cause| {
         let origin = parser.origin(cause.span().unwrap_or(0..0));

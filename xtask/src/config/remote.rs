@@ -1,7 +1,7 @@
 //! Which remote cache to use, and who chose it.
 
-use super::{Manifest, manifest::LOCAL_FILE_NAME, reader::Reader};
-use crate::model::{Origin, Result, variable};
+use super::{Manifest, reader::Reader};
+use crate::model::{Origin, Provenance, Result, variable};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::time::Duration;
 
@@ -25,19 +25,20 @@ impl Manifest {
             .one("cache.remote-timeout", Reader::duration)?
             .unwrap_or(Duration::from_secs(15));
         let written = |value: Reader| {
-            let is_users_own = value.node.origin.file.name == LOCAL_FILE_NAME;
-            Ok((value.text()?, self.root.clone(), is_users_own, value.node.origin.to_string()))
+            let origin = &value.node.origin;
+            let origin = Origin::named(&origin.to_string(), origin.provenance());
+            Ok((value.text()?, self.root.clone(), origin))
         };
         let chosen = match variable(VARIABLE) {
-            Some(url) => Some((url, cwd.into(), true, VARIABLE.into())),
+            Some(url) => Some((url, cwd.into(), Origin::named(VARIABLE, Provenance::Environment))),
             None => reader.one("cache.remote", written)?,
         };
-        let settings = chosen.map(|(url, base, is_users_own, place)| RemoteSettings {
+        let settings = chosen.map(|(url, base, origin)| RemoteSettings {
             url: url.trim().into(),
             base,
-            is_users_own,
+            is_users_own: origin.provenance().is_users_own(),
             timeout,
-            origin: Origin::named(&place),
+            origin,
         });
         Ok(settings.filter(|settings| !matches!(settings.url.to_lowercase().as_str(), "" | "off")))
     }

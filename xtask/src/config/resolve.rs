@@ -9,7 +9,7 @@ use super::{
     tree::Node,
     variant::{self, Composition},
 };
-use crate::model::{Error, Origin, Place, Result, Role, Slot};
+use crate::model::{Error, Origin, Place, Provenance, Result, Role, Slot};
 use camino::Utf8PathBuf;
 use std::{
     cell::{OnceCell, RefCell},
@@ -62,7 +62,10 @@ impl Manifest {
         let written = self.top.get("default-preset").filter(|node| node.text() == name);
         let composition = self.compose(
             name,
-            &written.map_or_else(|| Origin::named("--preset"), |node| node.origin.clone()),
+            &written.map_or_else(
+                || Origin::named("--preset", Provenance::CommandLine),
+                |node| node.origin.clone(),
+            ),
         )?;
         if let Some(unknown) = overrides
             .only

@@ -7,7 +7,7 @@ use super::{
     tree::{Node, Value},
     vocabulary::PACKAGE,
 };
-use crate::model::{Error, Language, Origin, Phase, Result, Template, Word, words};
+use crate::model::{Error, Language, Origin, Phase, Provenance, Result, Template, Word, words};
 use camino::Utf8PathBuf;
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -243,8 +243,9 @@ fn option(name: &str, reader: Reader) -> Result<(String, CacheValue)> {
             "to install a project elsewhere too, run `cmake --install ${build} --prefix DIR`, by hand or in a step",
         ));
     }
-    if let Some(setting) =
-        owner_of(name).filter(|_| !super::cmake_presets::wrote(&reader.node.origin))
+    // A value from one of CMake's presets is passed on as CMake would pass it.
+    if let Some(setting) = owner_of(name)
+        && reader.node.origin.provenance() != Provenance::CMakePresets
     {
         let error = Error::input(format!("the option `{name}` belongs to the setting `{setting}`"))
             .at(&reader.node.origin);

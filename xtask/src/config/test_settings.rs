@@ -1,12 +1,7 @@
 //! The `test` table, as types.
 
-use super::{
-    Container, Invocation,
-    cmake_presets::{self, WITHOUT_ENV},
-    condition::Guard,
-    reader::Reader,
-};
-use crate::model::{Result, Template};
+use super::{Container, Invocation, cmake_presets::WITHOUT_ENV, condition::Guard, reader::Reader};
+use crate::model::{Provenance, Result, Template};
 use std::{collections::BTreeMap, time::Duration};
 
 #[derive(Clone, Debug, Default)]
@@ -54,7 +49,7 @@ impl TestSettings {
                 .node
                 .map("env")
                 .get(name)
-                .is_some_and(|value| cmake_presets::wrote(&value.origin))
+                .is_some_and(|value| value.origin.provenance() == Provenance::CMakePresets)
         };
         Ok(Self {
             enabled: reader.node.flag("test.enabled").unwrap_or(true),

@@ -5,7 +5,7 @@ use super::{
 use crate::model::{Error, ErrorKind, Result};
 use proptest::prelude::*;
 
-struct NoCompiler;
+pub struct NoCompiler;
 
 impl Machine for NoCompiler {
     fn cxx_compiler(&self, _: &Settings) -> Option<CompilerName> {

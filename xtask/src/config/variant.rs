@@ -4,7 +4,7 @@ use super::{
     Manifest,
     tree::{Node, Table, Value},
 };
-use crate::model::{Digest, Error, Origin, Result};
+use crate::model::{Digest, Error, Origin, Provenance, Result};
 use std::{borrow::Cow, collections::BTreeSet};
 
 const MAX_INHERITANCE: usize = 64;
@@ -53,7 +53,10 @@ impl Manifest {
         into: &mut Composition<'a>,
         heirs: &mut Vec<String>,
     ) -> Result<()> {
-        let located = |error: Error| error.at(origin.line().map(|_| origin));
+        let located = |error: Error| match origin.provenance() {
+            Provenance::CommandLine => error,
+            _ => error.at(origin),
+        };
         for name in parts(variant).filter(|part| !part.contains('=')) {
             if heirs.iter().any(|heir| heir == name) {
                 let error = Error::input(format!(

@@ -143,10 +143,44 @@ pub fn nearest<'a, T>(
         .map(|(_, item)| item)
 }
 
+/// What kind of place a value came from. Whoever reads a file states this, and all decisions go by
+/// it, because a checkout can give its files any name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Provenance {
+    /// A preset or toolchain that is compiled into this program.
+    BuiltIn,
+    /// The manifest, or a file in presets/ or toolchains/ beside it.
+    Manifest,
+    /// xtask.local.toml, which holds one user's overrides.
+    LocalFile,
+    /// CMakePresets.json, CMakeUserPresets.json, or a file that they include.
+    CMakePresets,
+    /// A default that nobody wrote, such as the project of a manifest that names none.
+    Implied,
+    CommandLine,
+    Environment,
+    LockFile,
+}
+
+impl Provenance {
+    /// Whether the user chose the value for themselves, rather than getting it with a checkout.
+    pub fn is_users_own(self) -> bool {
+        matches!(self, Self::LocalFile | Self::CommandLine | Self::Environment)
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TextFile {
+    /// Messages call the file by this name. Nothing is decided by it.
     pub name: String,
     pub text: String,
+    pub provenance: Provenance,
+}
+
+impl TextFile {
+    pub fn new(name: &str, text: &str, provenance: Provenance) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into(), provenance })
+    }
 }
 
 /// Where a value was written.
@@ -158,8 +192,12 @@ pub struct Origin {
 
 impl Origin {
     /// A value that no file holds, such as one from the command line.
-    pub fn named(name: &str) -> Self {
-        Self { file: Arc::new(TextFile { name: name.into(), text: String::new() }), span: 0..0 }
+    pub fn named(name: &str, provenance: Provenance) -> Self {
+        Self { file: TextFile::new(name, "", provenance), span: 0..0 }
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        self.file.provenance
     }
 
     pub fn line(&self) -> Option<usize> {

@@ -21,7 +21,7 @@ pub use cancel::Cancel;
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
 pub use container::{ContainerEngine, ContainerSpec, Image, UserMapping};
 pub use digest::Digest;
-pub use error::{Error, ErrorKind, Origin, Result, TextFile, nearest, suggest};
+pub use error::{Error, ErrorKind, Origin, Provenance, Result, TextFile, nearest, suggest};
 pub use event::{
     Event, Events, Failure, Outcome, Outline, TestCase, UnitId, UnitOutline, VariantOutline,
     Verdict,

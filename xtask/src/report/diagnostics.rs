@@ -1,6 +1,6 @@
 //! Errors and warnings as text, with the line of the file that they point at.
 
-use crate::model::{Error, Failure, Origin};
+use crate::model::{Error, Failure, Origin, Provenance};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use console::style;
 
@@ -17,7 +17,7 @@ fn render(level: Level, error: &Error) -> String {
     let mut group = annotate_snippets::Group::with_title(level.primary_title(title));
     // A built-in family's `${*}` says less than the name that the user typed.
     let is_telling = |origin: &&Origin| {
-        !origin.file.name.starts_with('<')
+        origin.provenance() != Provenance::BuiltIn
             || !origin.file.text.get(origin.span.clone()).is_some_and(|text| text.contains("${*}"))
     };
     if let Some(origin) = error.origin.as_ref().filter(is_telling) {

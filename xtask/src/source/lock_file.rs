@@ -3,11 +3,11 @@
 
 use crate::{
     files,
-    model::{Digest, Error, Origin, Result, TextFile},
+    model::{Digest, Error, Origin, Provenance, Result, TextFile},
 };
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 pub const FILE_NAME: &str = "xtask.lock";
 const FORMAT: u32 = 1;
@@ -61,7 +61,7 @@ fn parse(text: &str) -> Result<LockFile> {
     const CURE: &str =
         "mend it or restore it from version control; deleting it pins everything afresh";
     let invalid = |cause: toml::de::Error| {
-        let file = Arc::new(TextFile { name: FILE_NAME.into(), text: text.into() });
+        let file = TextFile::new(FILE_NAME, text, Provenance::LockFile);
         let what =
             if text.contains("\n<<<<<<<") { "it holds a merge conflict" } else { cause.message() };
         Error::input(format!("{FILE_NAME} is invalid: {what}"))

@@ -4,7 +4,7 @@
 use super::macros::Macros;
 use crate::{
     files,
-    model::{Error, Origin, Result, TextFile},
+    model::{Error, Origin, Provenance, Result, TextFile},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
@@ -102,8 +102,7 @@ pub fn read_document<T: serde::de::DeserializeOwned>(
     let text = fs_err::read_to_string(file).map_err(|cause| {
         Error::input(cause.to_string()).help("it must be a readable JSON file, saved as UTF-8")
     })?;
-    let file =
-        Arc::new(TextFile { name: name.into(), text: text.trim_start_matches('\u{feff}').into() });
+    let file = TextFile::new(name, text.trim_start_matches('\u{feff}'), Provenance::CMakePresets);
     let document = serde_json::from_str(&file.text).map_err(|cause| {
         let start = file.text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
         Error::input(format!("{name} is not valid: {cause}"))

@@ -7,7 +7,7 @@ mod settings;
 pub use files::{Presets as CMakePresets, USER_FILE as USER_PRESETS_FILE, VENDOR, read_document};
 
 use super::{Definition, Manifest, reader::Reader, tree::Node};
-use crate::model::{Error, Event, Events, Origin, Result, Role};
+use crate::model::{Error, Event, Events, Result, Role};
 use camino::Utf8PathBuf;
 use settings::Blocks;
 
@@ -20,11 +20,6 @@ pub const WITHOUT_ENV: &str = "without env";
 
 /// Each local project's name, source folder and presets.
 pub type ProjectPresets = Vec<(String, Utf8PathBuf, CMakePresets)>;
-
-/// Such a value is passed on as CMake would pass it, though a setting owns its variable.
-pub fn wrote(origin: &Origin) -> bool {
-    origin.file.name.ends_with(".json")
-}
 
 impl Manifest {
     fn project_presets(&self) -> Result<&ProjectPresets> {
