@@ -12,6 +12,8 @@ mod kokkos;
 mod mpi;
 mod sanitizers;
 mod sycl;
+#[cfg(test)]
+mod tests;
 
 pub use gpu::{VISIBLE_DEVICES, has_gpu};
 pub use mpi::identify as identify_mpi;

@@ -14,6 +14,12 @@ pub struct FakeFacts {
     programs: BTreeMap<Utf8PathBuf, String>,
     /// A program's name and its first argument map to what that prints.
     outputs: BTreeMap<(String, String), String>,
+    /// Every program fails when it is given one of these.
+    refused_arguments: Vec<String>,
+    /// Each symbolic link maps to its target.
+    links: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+    texts: BTreeMap<Utf8PathBuf, String>,
+    is_root: bool,
 }
 
 impl FakeFacts {
@@ -52,15 +58,41 @@ impl FakeFacts {
         self
     }
 
-    /// Puts a program in /usr/bin. A compiler's banner is its family and then its version.
+    /// Puts a program in /usr/bin, unless `name` is an absolute path. A compiler's banner is its
+    /// family and then its version.
     pub fn with_program(mut self, name: &str, banner: &str) -> Self {
         self.programs.insert(Utf8Path::new("/usr/bin").join(name), banner.into());
         self
     }
 
-    fn with_output(mut self, program: &str, first_argument: &str, output: &str) -> Self {
+    pub fn without_program(mut self, name: &str) -> Self {
+        self.programs.remove(&Utf8Path::new("/usr/bin").join(name));
+        self
+    }
+
+    pub fn with_output(mut self, program: &str, first_argument: &str, output: &str) -> Self {
         self.outputs.insert((program.into(), first_argument.into()), output.into());
         self
+    }
+
+    /// Makes every command fail that has this argument.
+    pub fn refusing(mut self, argument: &str) -> Self {
+        self.refused_arguments.push(argument.into());
+        self
+    }
+
+    pub fn with_link(mut self, link: &str, target: &str) -> Self {
+        self.links.insert(link.into(), target.into());
+        self
+    }
+
+    pub fn with_file(mut self, path: &str, text: &str) -> Self {
+        self.texts.insert(path.into(), text.into());
+        self
+    }
+
+    pub fn with_root_user(self) -> Self {
+        Self { is_root: true, ..self }
     }
 }
 
@@ -97,10 +129,13 @@ impl Facts for FakeFacts {
         self.programs.contains_key(&path).then_some(path)
     }
 
-    /// A program that exists accepts any arguments, and prints nothing unless it was given an
-    /// output.
+    /// A program that exists accepts any arguments but the refused ones, and prints nothing unless
+    /// it was given an output.
     fn output(&self, environment: &Environment, argv: &[&str], _: ProbeLifetime) -> Option<String> {
         let path = self.program(environment, argv.first()?)?;
+        if self.refused_arguments.iter().any(|refused| argv.contains(&refused.as_str())) {
+            return None;
+        }
         let first_argument = argv.get(1).copied().unwrap_or_default();
         if first_argument == "--version" {
             return self.programs.get(&path).cloned();
@@ -131,11 +166,18 @@ impl Facts for FakeFacts {
     }
 
     fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
-        self.programs.contains_key(path).then(|| path.into())
+        if let Some(target) = self.links.get(path) {
+            return Some(target.clone());
+        }
+        let exists = self.programs.contains_key(path) || self.texts.contains_key(path);
+        exists.then(|| path.into())
     }
 
-    /// Every file outside /proc exists, and holds its own name.
+    /// Every file outside /proc exists, and holds its own name unless it was given a text.
     fn read(&self, file: &Utf8Path) -> Result<String> {
+        if let Some(text) = self.texts.get(file) {
+            return Ok(text.clone());
+        }
         if file.starts_with("/proc") {
             return Err(Error::input(format!("{file} doesn't exist")));
         }
@@ -143,7 +185,7 @@ impl Facts for FakeFacts {
     }
 
     fn user_and_group(&self) -> (u32, u32) {
-        (1000, 1000)
+        if self.is_root { (0, 0) } else { (1000, 1000) }
     }
 
     fn image(&self, _: &Environment, _: ContainerEngine, name: &str) -> Result<Option<Image>> {
