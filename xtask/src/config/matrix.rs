@@ -1,6 +1,6 @@
 //! A matrix, to the names of its variants.
 
-use super::{Manifest, tree::Node, variant::parts};
+use super::{Manifest, composition::parts, tree::Node};
 use crate::model::{Error, Result};
 use std::collections::BTreeSet;
 

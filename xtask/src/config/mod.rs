@@ -6,6 +6,7 @@
 
 mod ci;
 mod cmake_presets;
+mod composition;
 mod condition;
 mod container;
 mod layers;
@@ -23,7 +24,6 @@ mod slurm;
 mod substitute;
 mod test_settings;
 mod tree;
-mod variant;
 mod vocabulary;
 
 pub use ci::{CiJob, CiSettings, Superseded, Trigger};

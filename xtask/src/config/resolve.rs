@@ -2,12 +2,12 @@
 
 use super::{
     Allocation, CiJob, Machine, Manifest, Package, Sanitizer, Settings,
+    composition::{self, Composition},
     condition::{Guard, Ruling, Situation},
     layers::Layers,
     reader::Reader,
     substitute::Scope,
     tree::Node,
-    variant::{self, Composition},
 };
 use crate::model::{Error, Origin, Place, Provenance, Result, Role, Slot};
 use camino::Utf8PathBuf;
@@ -58,7 +58,7 @@ impl Manifest {
         overrides: &Overrides,
         machine: &dyn Machine,
     ) -> Result<Variant> {
-        let name = if variant::parts(name).next().is_some() { name.trim() } else { "default" };
+        let name = if composition::parts(name).next().is_some() { name.trim() } else { "default" };
         let written = self.top.get("default-preset").filter(|node| node.text() == name);
         let composition = self.compose(
             name,
@@ -125,7 +125,7 @@ impl Manifest {
         let variant = Variant {
             unreached: for_dependencies.filter(|_| has_only_projects).cloned().collect(),
             name: name.into(),
-            folder: variant::folder_name(name),
+            folder: composition::folder_name(name),
             packages: order,
             skipped,
             skipped_cases,
