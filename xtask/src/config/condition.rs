@@ -1,6 +1,6 @@
-//! `when` and `unless`.
+//! Deciding `when` and `unless`.
 
-use super::{Manifest, Settings, substitute::Scope, tree::Node};
+use super::{guard::Guard, manifest::Manifest, settings::Settings, substitute::Scope, view::View};
 use crate::model::{CompilerFamily, Error, Result, Version};
 use std::{cmp::Ordering, collections::BTreeSet};
 
@@ -25,140 +25,196 @@ pub trait Machine {
         std::env::consts::OS
     }
 
-    /// `None` if it is missing, or not built yet.
+    /// Returns `None` if the compiler is missing, or not built yet.
     fn cxx_compiler(&self, settings: &Settings) -> Option<CompilerName>;
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Guard {
-    when: Option<Node>,
-    unless: Option<Node>,
-}
-
-pub struct Situation<'a> {
+/// All that a condition can ask about.
+pub struct Context<'a> {
     pub manifest: &'a Manifest,
     pub presets: &'a BTreeSet<String>,
     pub scope: Scope<'a>,
     pub os: &'a str,
+    /// This may start a process, so it is called only if the answer matters.
     pub compiler: &'a dyn Fn() -> Result<Option<CompilerName>>,
 }
 
-pub enum Ruling {
+pub enum Decision {
     Applies,
-    /// With the reason.
-    LeftOut(String),
-    /// It hangs on a compiler that can't be asked.
+    Skipped {
+        reason: String,
+    },
+    /// The answer depends on a compiler that can't be asked.
     Undecided(Error),
 }
 
-impl Guard {
-    pub fn of(table: &Node) -> Self {
-        Self { when: table.get("when").cloned(), unless: table.get("unless").cloned() }
-    }
-
-    pub fn asks_for_compiler(&self) -> bool {
-        self.when.iter().chain(&self.unless).any(|condition| condition.get("compiler").is_some())
-    }
-
-    pub fn rule(&self, situation: &Situation) -> Result<Ruling> {
-        let mut ruling = Ruling::Applies;
-        for (word, condition, wanted) in
-            [("when", &self.when, true), ("unless", &self.unless, false)]
-        {
-            let Some(condition) = condition else { continue };
-            match situation.holds(condition)? {
-                Some(holds) if holds == wanted => {}
-                Some(_) => {
-                    let verb = if wanted { "doesn't hold" } else { "holds" };
-                    return Ok(Ruling::LeftOut(format!("`{word}` {verb} ({})", condition.origin)));
-                }
-                None => {
-                    let error = Error::input(
-                        "this condition can't be decided, as the C++ compiler isn't there to ask",
-                    );
-                    ruling = Ruling::Undecided(
-                        error
-                            .at(&condition.origin)
-                            .help("install it, or test `preset` or `vars` instead"),
-                    );
-                }
+impl Context<'_> {
+    pub fn decide(&self, guard: &Guard) -> Result<Decision> {
+        let mut decision = Decision::Applies;
+        if let Some(when) = guard.when() {
+            match self.holds(when)? {
+                Some(true) => {}
+                Some(false) => return Ok(skipped("`when` doesn't hold", when)),
+                None => decision = undecided(when),
             }
         }
-        Ok(ruling)
+        if let Some(unless) = guard.unless() {
+            match self.holds(unless)? {
+                Some(true) => return Ok(skipped("`unless` holds", unless)),
+                Some(false) => {}
+                None => decision = undecided(unless),
+            }
+        }
+        Ok(decision)
     }
-}
 
-impl Situation<'_> {
-    /// Every part is looked at, even after one fails, so that a misspelling shows on every machine.
-    fn holds(&self, condition: &Node) -> Result<Option<bool>> {
-        let any = |choices: &Node, matches: &dyn Fn(&str) -> Result<bool>| {
-            choices.items().iter().try_fold(false, |found, choice| {
-                let text = self.scope.expand(choice)?.to_string();
-                Ok::<_, Error>(matches(&text).map_err(|error| error.at(&choice.origin))? || found)
-            })
-        };
+    /// Returns `None` if the answer depends on a missing compiler. Every part is looked at, even
+    /// after one fails, so that a misspelling shows on every machine.
+    fn holds(&self, condition: View) -> Result<Option<bool>> {
         let mut holds = true;
         if let Some(systems) = condition.get("os") {
-            holds &= any(systems, &|os| match SYSTEMS
-                .iter()
-                .find(|known| known.eq_ignore_ascii_case(os))
-            {
-                Some(known) => Ok(*known == self.os),
-                None => Err(Error::unknown("operating system", os, SYSTEMS)),
-            })?;
+            holds &= self.any_matches(systems, |os| self.is_os(os))?;
         }
         if let Some(presets) = condition.get("preset") {
-            holds &= any(presets, &|name| {
-                self.manifest.preset(name).map(|_| self.presets.contains(name))
-            })?;
+            holds &= self.any_matches(presets, |name| self.has_preset(name))?;
         }
-        for (name, values) in condition.map("vars") {
-            if !self.manifest.variables.contains(name) {
-                return Err(
-                    Error::unknown("variable", name, &self.manifest.variables).at(&values.origin)
-                );
-            }
-            let value = self
-                .scope
-                .vars
-                .get(name)
-                .map(|node| self.scope.expand(node))
-                .transpose()?
-                .unwrap_or_default();
-            holds &= any(values, &|wanted| Ok(wanted == value.to_string()))?;
+        for (name, choices) in condition.entries("vars") {
+            let value = self.variable(name).map_err(|error| error.at(choices.origin()))?;
+            holds &= self.any_matches(choices, |choice| Ok(choice == value))?;
         }
-        if let Some(bounds) = condition.get("compiler") {
-            let compiler = if holds { (self.compiler)()? } else { None };
-            let matches = any(bounds, &|bound| compiler_matches(bound, compiler.as_ref()))?;
-            return Ok(if holds { compiler.map(|_| matches) } else { Some(false) });
+
+        let Some(bounds) = condition.get("compiler") else { return Ok(Some(holds)) };
+        let compiler = if holds { (self.compiler)()? } else { None };
+        let matches = self.any_matches(bounds, |bound| {
+            let bound = CompilerBound::parse(bound)?;
+            Ok(compiler.as_ref().is_some_and(|compiler| bound.accepts(compiler)))
+        })?;
+        if holds && compiler.is_none() {
+            return Ok(None);
         }
-        Ok(Some(holds))
+        Ok(Some(holds && matches))
+    }
+
+    fn any_matches(&self, choices: View, matches: impl Fn(&str) -> Result<bool>) -> Result<bool> {
+        let mut found = false;
+        for choice in choices.node.items() {
+            let text = self.scope.expand(choice)?.to_string();
+            found |= matches(&text).map_err(|error| error.at(&choice.origin))?;
+        }
+        Ok(found)
+    }
+
+    fn is_os(&self, os: &str) -> Result<bool> {
+        match SYSTEMS.into_iter().find(|known| known.eq_ignore_ascii_case(os)) {
+            Some(known) => Ok(known == self.os),
+            None => Err(Error::unknown("operating system", os, SYSTEMS)),
+        }
+    }
+
+    fn has_preset(&self, name: &str) -> Result<bool> {
+        // This refuses a name that no preset has.
+        self.manifest.preset(name)?;
+        Ok(self.presets.contains(name))
+    }
+
+    /// A variable that only presets outside this variant declare is empty.
+    fn variable(&self, name: &str) -> Result<String> {
+        if !self.manifest.variables.contains(name) {
+            return Err(Error::unknown("variable", name, &self.manifest.variables));
+        }
+        match self.scope.vars.get(name) {
+            Some(value) => Ok(self.scope.expand(value)?.to_string()),
+            None => Ok(String::new()),
+        }
     }
 }
 
-fn compiler_matches(bound: &str, compiler: Option<&CompilerName>) -> Result<bool> {
-    let (family, comparison) = bound.split_at(bound.find(['<', '>', '=']).unwrap_or(bound.len()));
-    let family = family.trim().to_lowercase();
-    let Some(family) = FAMILIES.into_iter().find(|known| known.to_string() == family) else {
-        let known = FAMILIES.map(|known| known.to_string());
-        return Err(Error::unknown("compiler family", &family, known));
-    };
-    let number = comparison.trim_start_matches(['<', '>', '=']);
-    let accepts: fn(Ordering) -> bool =
-        match (&comparison[..comparison.len() - number.len()], Version::parse(number.trim())) {
-            ("", _) => |_| true,
-            (">=", Some(_)) => Ordering::is_ge,
-            (">", Some(_)) => Ordering::is_gt,
-            ("<=", Some(_)) => Ordering::is_le,
-            ("<", Some(_)) => Ordering::is_lt,
-            ("=" | "==", Some(_)) => Ordering::is_eq,
-            _ => {
-                return Err(Error::input(format!("`{bound}` is not a version bound"))
-                    .help("write, for example, `clang>=14`"));
-            }
+fn skipped(why: &str, condition: View) -> Decision {
+    Decision::Skipped { reason: format!("{why} ({})", condition.origin()) }
+}
+
+fn undecided(condition: View) -> Decision {
+    Decision::Undecided(
+        Error::input("this condition can't be decided, as the C++ compiler isn't there to ask")
+            .at(condition.origin())
+            .help("install it, or test `preset` or `vars` instead"),
+    )
+}
+
+/// A family with an optional bound on its version, such as `clang>=14`.
+struct CompilerBound {
+    family: CompilerFamily,
+    version: Version,
+    /// This is given how a compiler's version compares with `version`.
+    is_within: fn(Ordering) -> bool,
+}
+
+impl CompilerBound {
+    fn parse(text: &str) -> Result<Self> {
+        const SIGNS: [char; 3] = ['<', '>', '='];
+        let (family, comparison) = text.split_at(text.find(SIGNS).unwrap_or(text.len()));
+        let family = parse_family(family)?;
+        if comparison.is_empty() {
+            return Ok(Self { family, version: Version::default(), is_within: |_| true });
+        }
+
+        let invalid = || {
+            Error::input(format!("`{text}` is not a version bound"))
+                .help("write, for example, `clang>=14`")
         };
-    let wanted = Version::parse(number.trim()).unwrap_or_default();
-    Ok(compiler.is_some_and(|compiler| {
-        compiler.family == family && accepts(compiler.version.compare(&wanted.0))
-    }))
+        let number = comparison.trim_start_matches(SIGNS);
+        let operator = &comparison[..comparison.len() - number.len()];
+        let is_within = match operator {
+            ">=" => Ordering::is_ge,
+            ">" => Ordering::is_gt,
+            "<=" => Ordering::is_le,
+            "<" => Ordering::is_lt,
+            "=" | "==" => Ordering::is_eq,
+            _ => return Err(invalid()),
+        };
+        let version = Version::parse(number.trim()).ok_or_else(invalid)?;
+        Ok(Self { family, version, is_within })
+    }
+
+    fn accepts(&self, compiler: &CompilerName) -> bool {
+        let ordering = compiler.version.compare(&self.version.0);
+        compiler.family == self.family && (self.is_within)(ordering)
+    }
+}
+
+fn parse_family(text: &str) -> Result<CompilerFamily> {
+    let name = text.trim().to_lowercase();
+    FAMILIES.into_iter().find(|known| known.to_string() == name).ok_or_else(|| {
+        Error::unknown("compiler family", &name, FAMILIES.map(|known| known.to_string()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn accepts_clang_14_0_6(bound: &str) -> bool {
+        let clang =
+            CompilerName { family: CompilerFamily::Clang, version: Version(vec![14, 0, 6]) };
+        CompilerBound::parse(bound).unwrap().accepts(&clang)
+    }
+
+    #[test]
+    fn a_bound_compares_only_the_digits_that_it_has() {
+        assert!(accepts_clang_14_0_6("clang = 14"));
+        assert!(!accepts_clang_14_0_6("clang>14"));
+        assert!(accepts_clang_14_0_6("clang>14.0.5"));
+    }
+
+    #[test]
+    fn a_family_alone_accepts_any_version_of_it() {
+        assert!(accepts_clang_14_0_6("Clang"));
+        assert!(!accepts_clang_14_0_6("apple-clang"));
+    }
+
+    #[test]
+    fn a_bound_needs_a_known_operator_and_a_number() {
+        assert!(CompilerBound::parse("clang=>14").is_err());
+        assert!(CompilerBound::parse("clang>=").is_err());
+    }
 }

@@ -1,11 +1,11 @@
 //! The `container` table, as types.
 
-use super::{GpuVendor, merge::merge, reader::Reader, vocabulary::CONTAINER};
+use super::{choices::GpuVendor, merge::merge, reader::Reader, view::View, vocabulary::CONTAINER};
 use crate::{
     files,
     model::{ContainerEngine, Error, Origin, Result, Word},
 };
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 #[derive(Clone, Debug)]
 pub struct Container {
@@ -26,23 +26,29 @@ pub struct Mount {
 }
 
 impl Container {
-    /// The package's container, and that of its tests.
-    pub(super) fn read_both(reader: Reader) -> Result<(Option<Self>, Option<Self>)> {
-        let (own, for_tests) = (reader.node.get("container"), reader.node.find("test.container"));
-        let mut merged = own.or(for_tests).cloned();
-        if let (Some(merged), Some(_), Some(upper)) = (&mut merged, own, for_tests) {
-            merge(merged, upper, CONTAINER);
-        }
-        let read = |node: Option<&_>| node.map_or(Ok(None), |node| Self::read(reader.on(node)));
-        Ok((read(own)?, read(merged.as_ref())?))
+    pub(super) fn of_package(package: Reader) -> Result<Option<Self>> {
+        Ok(package.one("container", Self::read)?.flatten())
     }
 
+    /// Tests run in the package's container, with `test.container` merged over it.
+    pub(super) fn of_tests(package: Reader) -> Result<Option<Self>> {
+        let Some(for_tests) = package.view.get("test.container") else {
+            return Self::of_package(package);
+        };
+        let Some(own) = package.view.get("container") else {
+            return Self::read(package.on(for_tests));
+        };
+        let mut merged = own.node.clone();
+        merge(&mut merged, for_tests.node, CONTAINER);
+        Self::read(package.on(View::new(&merged, CONTAINER)))
+    }
+
+    /// An empty image means no container.
     fn read(reader: Reader) -> Result<Option<Self>> {
-        let Some((image, origin)) =
-            reader.one("image", |value| Ok((value.text()?, value.node.origin.clone())))?
-        else {
+        let written_image = reader.one("image", |value| value.with_origin(Reader::text))?;
+        let Some((mut image, origin)) = written_image else {
             return Err(Error::input("this container has no image")
-                .at(&reader.node.origin)
+                .at(reader.origin())
                 .help("add `image = \"...\"`"));
         };
         if image.starts_with('-') {
@@ -50,55 +56,92 @@ impl Container {
                 .at(&origin)
                 .help("put options in `args`"));
         }
+        let is_turned_off = image.is_empty();
+
+        let mut engine = reader.one("engine", Reader::word)?;
         let is_file = image.starts_with(['/', '.', '~']) || image.ends_with(".sif");
-        let engine =
-            reader.one("engine", Reader::word)?.or(is_file.then_some(ContainerEngine::Apptainer));
-        if engine == Some(ContainerEngine::Apptainer) && image.contains("://") {
-            let error = Error::input(
-                "an Apptainer image must be a file or folder, whose contents can go into the key",
-            );
-            return Err(error
-                .at(&origin)
-                .help(format!("run `apptainer pull image.sif {image}`, and name that file")));
+        if engine.is_none() && is_file {
+            engine = Some(ContainerEngine::Apptainer);
         }
-        let vendor = |value: Reader| match value.text()?.to_lowercase().as_str() {
-            "false" => Ok(None),
-            "true" | "all" => Ok(Some(GpuVendor::Nvidia)),
-            word => GpuVendor::from_word(word)
-                .map(Some)
-                .ok_or_else(|| Error::unknown("value", word, GpuVendor::WORDS)),
-        };
-        let is_wanted = !image.is_empty();
+        if engine == Some(ContainerEngine::Apptainer) {
+            image =
+                apptainer_image(&image, reader.scope.root).map_err(|error| error.at(&origin))?;
+        }
+
+        // The other keys are checked even if the container is turned off.
         let container = Self {
-            image: if engine == Some(ContainerEngine::Apptainer) {
-                files::user_path(reader.scope.root, &image).into()
-            } else {
-                image
-            },
+            engine,
+            image,
             args: reader.many("args", Reader::text)?,
             mounts: reader.distinct("mounts", Mount::read)?,
-            gpus: reader.one("gpus", vendor)?.flatten(),
-            engine,
+            gpus: reader.one("gpus", gpu_vendor)?.flatten(),
             origin,
         };
-        Ok(is_wanted.then_some(container))
+        Ok(if is_turned_off { None } else { Some(container) })
+    }
+}
+
+fn apptainer_image(image: &str, root: &Utf8Path) -> Result<String> {
+    if image.contains("://") {
+        let message =
+            "an Apptainer image must be a file or folder, whose contents can go into the key";
+        return Err(Error::input(message)
+            .help(format!("run `apptainer pull image.sif {image}`, and name that file")));
+    }
+    Ok(files::user_path(root, image).into())
+}
+
+fn gpu_vendor(value: Reader) -> Result<Option<GpuVendor>> {
+    match value.lowercase()?.as_str() {
+        "false" => Ok(None),
+        "true" | "all" => Ok(Some(GpuVendor::Nvidia)),
+        word => match GpuVendor::from_word(word) {
+            Some(vendor) => Ok(Some(vendor)),
+            None => Err(Error::unknown("value", word, GpuVendor::WORDS)),
+        },
     }
 }
 
 impl Mount {
     fn read(value: Reader) -> Result<Self> {
-        let text = value.text()?;
-        let (folders, is_read_only) = text
-            .strip_suffix(":ro")
-            .map_or((text.trim_end_matches(":rw"), false), |rest| (rest, true));
-        let (outside, inside) = folders
-            .split_once(":/")
-            .map_or((folders, None), |(outside, inside)| (outside, Some(inside)));
-        let outside = files::user_path(value.scope.root, outside);
-        Ok(Self {
-            inside: inside.map_or_else(|| outside.clone(), |inside| format!("/{inside}").into()),
-            outside,
-            is_read_only,
-        })
+        Ok(Self::parse(&value.text()?, value.scope.root))
+    }
+
+    /// A mount is written `FOLDER` or `FOLDER:INSIDE`, and may end in `:ro` or `:rw`.
+    fn parse(text: &str, root: &Utf8Path) -> Self {
+        let is_read_only = text.ends_with(":ro");
+        let folders = text.strip_suffix(":ro").unwrap_or(text.trim_end_matches(":rw"));
+        match folders.split_once(":/") {
+            Some((outside, inside)) => Self {
+                outside: files::user_path(root, outside),
+                inside: format!("/{inside}").into(),
+                is_read_only,
+            },
+            None => {
+                let folder = files::user_path(root, folders);
+                Self { outside: folder.clone(), inside: folder, is_read_only }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_folder_is_mounted_at_its_own_path() {
+        assert_eq!(
+            Mount::parse("data:rw", "/top".into()),
+            Mount { outside: "/top/data".into(), inside: "/top/data".into(), is_read_only: false }
+        );
+    }
+
+    #[test]
+    fn a_mount_may_name_its_place_and_be_read_only() {
+        assert_eq!(
+            Mount::parse("data:/mnt:ro", "/top".into()),
+            Mount { outside: "/top/data".into(), inside: "/mnt".into(), is_read_only: true }
+        );
     }
 }

@@ -1,12 +1,15 @@
 //! TOML text to a tree, checked against the vocabulary on the way.
 
 use super::{
-    reader,
+    parse_errors::{self, KeyPath, Subject},
+    scalars,
+    shape::Shape,
     tree::{Node, Table, Value},
-    vocabulary::{self, Shape},
+    view::View,
+    vocabulary::MANIFEST,
 };
-use crate::model::{Error, Origin, Provenance, Result, TextFile, nearest, suggest};
-use std::{ops::Range, sync::Arc};
+use crate::model::{Error, Origin, Provenance, Result, TextFile};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
@@ -14,99 +17,98 @@ use toml::{
 
 const CACHE_TYPES: [&str; 5] = ["BOOL", "STRING", "PATH", "FILEPATH", "INTERNAL"];
 
+/// Parses one file of the manifest. Messages call it `name`.
 pub fn parse(name: &str, text: &str, provenance: Provenance) -> Result<Node> {
     let text = text.replace("\r\n", "\n");
-    let file = TextFile::new(name, &without_passwords(&text), provenance);
-    let parser = Parser { file: &file };
+    let mut parser = Parser {
+        file: TextFile::new(name, &without_passwords(&text), provenance),
+        path: KeyPath::default(),
+    };
     let document = DeTable::parse(&text).map_err(|cause| {
         let origin = parser.origin(cause.span().unwrap_or(0..0));
-        let line = file.text.lines().nth(origin.line().unwrap_or(1) - 1).unwrap_or_default();
-        let help = match line.chars().find(|c| c.is_whitespace() && !matches!(c, ' ' | '\t')) {
-            Some(unseen) => format!(
-                "this line holds the invisible character U+{:04X}; type a plain space or line end",
-                unseen as u32
-            ),
-            None if line.starts_with("```") => "remove this line, which is Markdown's".into(),
-            None => "strings go in straight quotes, and a key or [table] appears once".into(),
-        };
-        Error::input(format!("invalid TOML: {}", cause.message())).at(&origin).help(help)
+        parse_errors::invalid_toml(cause.message(), &origin)
     })?;
-    let table = parser.table(document.get_ref(), vocabulary::MANIFEST, "")?;
+    let table = parser.table(document.get_ref(), MANIFEST)?;
     Ok(Node::new(Value::Table(table), &parser.origin(0..0)))
 }
 
-/// Messages quote this text. Its length stays, so that spans do.
+/// Masks the logins in URLs, as messages quote this text. Its length stays, so that spans do.
 fn without_passwords(text: &str) -> String {
-    let mask = |after_scheme: &str| {
-        let authority = after_scheme
-            .split(|c: char| c.is_whitespace() || "/\"'".contains(c))
-            .next()
-            .unwrap_or_default();
-        match authority.rfind('@') {
-            Some(end) if authority[..end].contains(':') && !authority.contains('$') => {
-                "*".repeat(end) + &after_scheme[end..]
-            }
-            _ => after_scheme.into(),
+    let pieces: Vec<String> = text.split("://").map(mask_login).collect();
+    pieces.join("://")
+}
+
+fn mask_login(after_scheme: &str) -> String {
+    let ends_authority = |c: char| c.is_whitespace() || "/\"'".contains(c);
+    let authority = after_scheme.split(ends_authority).next().unwrap_or_default();
+    match authority.rsplit_once('@') {
+        Some((login, _)) if login.contains(':') && !authority.contains('$') => {
+            "*".repeat(login.len()) + &after_scheme[login.len()..]
         }
-    };
-    text.split("://").map(mask).collect::<Vec<_>>().join("://")
+        _ => after_scheme.into(),
+    }
 }
 
-struct Parser<'a> {
-    file: &'a Arc<TextFile>,
+struct Parser {
+    file: Arc<TextFile>,
+    /// These keys lead to the value that is being parsed.
+    path: KeyPath,
 }
 
-impl Parser<'_> {
+impl Parser {
     fn origin(&self, span: Range<usize>) -> Origin {
         Origin { file: self.file.clone(), span }
     }
 
-    fn table(&self, raw: &DeTable, shape: Shape, path: &str) -> Result<Table> {
+    fn table(&mut self, raw: &DeTable, shape: Shape) -> Result<Table> {
         let mut table = Table::new();
         for (key, value) in raw {
-            let (mut name, key_origin) = (key.get_ref().as_ref(), self.origin(key.span()));
-            let child =
-                shape.child(name).ok_or_else(|| unknown_key(name, shape, path).at(&key_origin))?;
-            let mut node = self.node(
-                value,
-                child,
-                &if path.is_empty() { name.into() } else { format!("{path}.{name}") },
-                "",
-            )?;
-            if matches!(node.value, Value::Table(_)) {
+            let mut name: &str = key.get_ref();
+            let key_origin = self.origin(key.span());
+            let Some(child) = shape.child(name) else {
+                return Err(parse_errors::unknown_key(name, shape, &self.path).at(&key_origin));
+            };
+
+            self.path.push(name);
+            let mut node = self.node(value, child, Subject::Value)?;
+            self.path.pop();
+
+            if let Value::Table(_) = node.value {
                 node.origin = key_origin.clone();
             }
             if let Shape::Option = child {
-                (name, node) = typed_option(name, node).map_err(|error| error.at(&key_origin))?;
+                let option = OptionName::parse(name).map_err(|error| error.at(&key_origin))?;
+                name = option.name;
+                node = option.with_type(node);
             }
             if table.insert(name.to_owned(), node).is_some() {
-                let error =
-                    Error::input(format!("the option `{name}` is set twice")).at(&key_origin);
-                return Err(error.help("with or without a type it is the same option; keep one"));
+                return Err(Error::input(format!("the option `{name}` is set twice"))
+                    .at(&key_origin)
+                    .help("with or without a type it is the same option; keep one"));
             }
         }
         Ok(table)
     }
 
-    /// `part` goes in front of the path in messages.
-    fn node(&self, raw: &Spanned<DeValue>, shape: Shape, path: &str, part: &str) -> Result<Node> {
+    fn node(&mut self, raw: &Spanned<DeValue>, shape: Shape, subject: Subject) -> Result<Node> {
         let origin = self.origin(raw.span());
-        let items = |raw: &[Spanned<DeValue>], shape: Shape| {
-            raw.iter()
-                .map(|item| self.node(item, shape, path, "each item of "))
-                .collect::<Result<_>>()
-                .map(Value::List)
-        };
-        let as_typed = || Value::Text(self.file.text[raw.span()].replace('_', ""));
-        let value = match (shape, raw.get_ref()) {
+        let value = self.value(raw, shape, subject).map_err(|error| error.at(&origin))?;
+        self.check(&value, shape).map_err(|error| error.at(&origin))?;
+        Ok(Node { value, origin })
+    }
+
+    fn value(&mut self, raw: &Spanned<DeValue>, shape: Shape, subject: Subject) -> Result<Value> {
+        match (shape, raw.get_ref()) {
             (Shape::Table(_) | Shape::Map(_), DeValue::Table(table)) => {
-                Value::Table(self.table(table, shape, path)?)
+                Ok(Value::Table(self.table(table, shape)?))
             }
-            (Shape::List(item) | Shape::Named(item), DeValue::Array(array)) => items(array, *item)?,
-            (Shape::Arguments | Shape::AnyOf, DeValue::Array(array)) => items(array, Shape::Text)?,
-            (Shape::Option, DeValue::Array(array)) => items(array, Shape::Number)?,
-            (Shape::AnyOf, _) => items(std::slice::from_ref(raw), Shape::Text)?,
-            (Shape::Bool | Shape::Option, DeValue::Boolean(flag)) => Value::Bool(*flag),
+            (
+                Shape::List(_) | Shape::Named(_) | Shape::Arguments | Shape::AnyOf,
+                DeValue::Array(items),
+            ) => self.list(items, shape.item()),
+            (Shape::Option, DeValue::Array(items)) => self.list(items, Shape::Number),
+            (Shape::AnyOf, _) => self.list(std::slice::from_ref(raw), Shape::Text),
+            (Shape::Bool | Shape::Option, DeValue::Boolean(flag)) => Ok(Value::Bool(*flag)),
             (
                 Shape::Bool
                 | Shape::Table(_)
@@ -115,125 +117,136 @@ impl Parser<'_> {
                 | Shape::Named(_)
                 | Shape::Arguments,
                 found,
-            ) => {
-                return Err(wrong_type(shape, found, &format!("{part}`{path}`")).at(&origin));
+            ) => Err(parse_errors::wrong_type(shape, found, subject, &self.path)),
+            _ => Ok(Value::Text(self.text(raw, shape, subject)?)),
+        }
+    }
+
+    fn list(&mut self, raw: &[Spanned<DeValue>], item_shape: Shape) -> Result<Value> {
+        let mut items = Vec::new();
+        for item in raw {
+            items.push(self.node(item, item_shape, Subject::Item)?);
+        }
+        Ok(Value::List(items))
+    }
+
+    fn text(&self, raw: &Spanned<DeValue>, shape: Shape, subject: Subject) -> Result<String> {
+        let as_typed = || &self.file.text[raw.span()];
+        match (shape, raw.get_ref()) {
+            (_, DeValue::String(text)) => Ok(text.to_string()),
+            (_, DeValue::Integer(_))
+            | (Shape::Number | Shape::Option, DeValue::Float(_))
+            | (Shape::Text | Shape::Choice(_), DeValue::Boolean(_)) => {
+                Ok(as_typed().replace('_', ""))
             }
-            (_, DeValue::String(text)) => Value::Text(text.to_string()),
-            (Shape::Number | Shape::Option, DeValue::Float(_)) | (_, DeValue::Integer(_)) => {
-                as_typed()
+            (Shape::Text, found @ (DeValue::Float(_) | DeValue::Datetime(_))) => {
+                Err(parse_errors::needs_quotes(as_typed(), found, subject, &self.path))
             }
-            (Shape::Text | Shape::Choice(_), DeValue::Boolean(_)) => as_typed(),
-            (Shape::Text, DeValue::Float(_) | DeValue::Datetime(_)) => {
-                let typed = &self.file.text[raw.span()];
-                return Err(Error::input(format!(
-                    "{part}`{path}` takes text, but TOML reads {typed} as a {}",
-                    raw.get_ref().type_str()
-                ))
-                .at(&origin)
-                .help(format!("a number such as 4.10 equals 4.1; put it in quotes: \"{typed}\"")));
+            (_, found) => Err(parse_errors::wrong_type(shape, found, subject, &self.path)),
+        }
+    }
+
+    /// Checking now finds mistakes even in presets that this run doesn't use. Text with a `${` is
+    /// checked later, once it is substituted.
+    fn check(&self, value: &Value, shape: Shape) -> Result<()> {
+        match (value, shape) {
+            (Value::Text(text), _) if text.contains('\0') => {
+                Err(Error::input(format!("`{}` holds a NUL character", self.path))
+                    .help("remove it"))
             }
-            (_, found) => {
-                return Err(wrong_type(shape, found, &format!("{part}`{path}`")).at(&origin));
+            (Value::Text(text), _) if !text.contains("${") => scalars::check(text, shape),
+            (Value::List(items), Shape::Named(item_shape)) => self.check_names(items, *item_shape),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_names(&self, items: &[Node], item_shape: Shape) -> Result<()> {
+        let path = &self.path;
+        let mut seen = BTreeSet::new();
+        for item in items {
+            let Some(name) = View::new(item, item_shape).peek("name") else {
+                return Err(Error::input(format!("an item of `{path}` has no name"))
+                    .at(&item.origin)
+                    .help("add `name = \"...\"`"));
+            };
+            if !seen.insert(name.text()) {
+                let message = format!("`{path}` has two items named `{}`", name.text());
+                return Err(Error::input(message).at(&name.origin).help("rename one"));
             }
+        }
+        Ok(())
+    }
+}
+
+/// A key under `options`, or the left side of a `-D`. `NAME:TYPE` is the same option as `NAME`.
+pub struct OptionName<'a> {
+    pub name: &'a str,
+    cache_type: Option<String>,
+}
+
+impl<'a> OptionName<'a> {
+    pub fn parse(key: &'a str) -> Result<Self> {
+        let (name, cache_type) = match key.split_once(':') {
+            Some((name, cache_type)) => (name, Some(cache_type.to_uppercase())),
+            None => (key, None),
         };
-        let node = Node { value, origin };
-        check(&node, shape, path).map_err(|error| error.at(&node.origin))?;
-        Ok(node)
+        if name.is_empty() || name.starts_with('-') || name.contains(['=', ' ', '"', '\0']) {
+            return Err(Error::input(format!("`{key}` can't be the name of a CMake option"))
+                .help("write the name alone, without `-D` or `=`"));
+        }
+        if let Some(cache_type) = &cache_type
+            && !CACHE_TYPES.contains(&cache_type.as_str())
+        {
+            return Err(Error::unknown("CMake cache type", cache_type, CACHE_TYPES));
+        }
+        Ok(Self { name, cache_type })
+    }
+
+    /// Moves the type, if the key had one, into the option's value.
+    pub fn with_type(&self, value: Node) -> Node {
+        let Some(cache_type) = &self.cache_type else { return value };
+        let origin = value.origin.clone();
+        Node { value: Value::Typed(cache_type.clone(), Box::new(value)), origin }
     }
 }
 
-/// Finds mistakes in presets that this run doesn't use, too. Text with a `${` is checked once it is
-/// substituted.
-fn check(node: &Node, shape: Shape, path: &str) -> Result<()> {
-    match &node.value {
-        Value::Text(text) if text.contains('\0') => {
-            Err(Error::input(format!("`{path}` holds a NUL character")).help("remove it"))
-        }
-        Value::Text(text) if !text.contains("${") => reader::check_text(text, shape),
-        Value::List(items) if matches!(shape, Shape::Named(_)) => check_names(items, path),
-        _ => Ok(()),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn check_names(items: &[Node], path: &str) -> Result<()> {
-    let mut seen = std::collections::BTreeSet::new();
-    for item in items {
-        let Some(name) = item.get("name") else {
-            return Err(Error::input(format!("an item of `{path}` has no name"))
-                .at(&item.origin)
-                .help("add `name = \"...\"`"));
-        };
-        if !seen.insert(name.text()) {
-            let error = Error::input(format!("`{path}` has two items named `{}`", name.text()));
-            return Err(error.at(&name.origin).help("rename one"));
-        }
+    fn refusal(text: &str) -> Error {
+        parse("xtask.toml", text, Provenance::Manifest).unwrap_err()
     }
-    Ok(())
-}
 
-/// `"NAME:TYPE"` is the same key as `NAME`.
-pub fn typed_option(key: &str, node: Node) -> Result<(&str, Node)> {
-    let (name, cache_type) =
-        key.split_once(':').map_or((key, None), |(name, kind)| (name, Some(kind.to_uppercase())));
-    if name.is_empty() || name.starts_with('-') || name.contains(['=', ' ', '"', '\0']) {
-        return Err(Error::input(format!("`{key}` can't be the name of a CMake option"))
-            .help("write the name alone, without `-D` or `=`"));
+    #[test]
+    fn a_password_is_masked_without_moving_what_follows() {
+        assert_eq!(without_passwords("a = 'https://me:pé@host/x'"), "a = 'https://******@host/x'");
     }
-    match cache_type {
-        None => Ok((name, node)),
-        Some(kind) if CACHE_TYPES.contains(&kind.as_str()) => {
-            let origin = node.origin.clone();
-            Ok((name, Node { value: Value::Typed(kind, Box::new(node)), origin }))
-        }
-        Some(kind) => Err(Error::unknown("CMake cache type", &kind, CACHE_TYPES)),
+
+    #[test]
+    fn a_user_name_and_a_variable_are_not_masked() {
+        let text = "a = ['ssh://git@host', 'https://me:${env.TOKEN}@host']";
+        assert_eq!(without_passwords(text), text);
     }
-}
 
-fn unknown_key(name: &str, shape: Shape, path: &str) -> Error {
-    let place = if path.is_empty() { "at the top level".into() } else { format!("in `{path}`") };
-    let help = if path.is_empty() && vocabulary::PRESET.child(name).is_some() {
-        "settings go in a [preset.NAME], [project.NAME] or [dependency.NAME] table".into()
-    } else if path.starts_with("preset.")
-        && vocabulary::PACKAGE_ONLY.iter().any(|key| key.name == name)
-    {
-        format!("it describes one package, so write `for.PACKAGE.{name}`")
-    } else if name.starts_with("CMAKE_") || name.starts_with("Kokkos_") {
-        format!("a CMake variable goes under `options`: `options.{name} = ...`")
-    } else {
-        let guess = suggest(name, shape.keys().map(|key| key.name));
-        nearest(name, shape.keys(), |key| key.name)
-            .map_or(guess.clone(), |key| format!("{guess} {}", key.about))
-    };
-    Error::input(format!("unknown key `{name}` {place}")).help(help)
-}
+    #[test]
+    fn a_wrong_item_is_named_by_its_list() {
+        assert_eq!(
+            refusal("preset.p.flags.cxx = [[]]").message,
+            "each item of `preset.p.flags.cxx` takes a string, not an array"
+        );
+    }
 
-fn wrong_type(shape: Shape, found: &DeValue, subject: &str) -> Error {
-    let (wanted, example) = match shape {
-        Shape::Bool => ("a boolean", "`true` or `false`, without quotes".into()),
-        Shape::Arguments => (
-            "a list of arguments",
-            r#"one item for each argument, as no shell splits them: ["sh", "-c", "..."]"#.into(),
-        ),
-        Shape::List(Shape::Table(_)) | Shape::Named(_) => {
-            ("a list of tables", "[{ ... }, { ... }]".into())
-        }
-        Shape::List(_) => {
-            ("a list", r#"brackets, also around a single item: ["first", "second"]"#.into())
-        }
-        Shape::Map(_) => ("a table", "{ NAME = ... }".into()),
-        Shape::Table(_) if shape.child("run").is_some() => {
-            ("a table", r#"{ run = ["program", "argument"] }"#.into())
-        }
-        Shape::Table(_) => {
-            ("a table", format!("{{ {} = ... }}", shape.keys().next().map_or("", |key| key.name)))
-        }
-        Shape::Count | Shape::Jobs => ("a whole number", "one such as 4".into()),
-        Shape::Option => {
-            ("a string, number, boolean or list", "a name that holds dots in quotes".into())
-        }
-        _ => ("a string", "one value, in quotes".into()),
-    };
-    let article = if found.type_str().starts_with(['a', 'i']) { "an" } else { "a" };
-    Error::input(format!("{subject} takes {wanted}, not {article} {}", found.type_str()))
-        .help(format!("write {example}"))
+    #[test]
+    fn only_in_a_preset_does_a_packages_key_point_to_a_for_table() {
+        let points_to_for = |text| refusal(text).help.unwrap().contains("for.PACKAGE.git");
+        assert!(points_to_for("preset.p.git = 'x'"));
+        assert!(!points_to_for("toolchain.preset.git = 'x'"));
+    }
+
+    #[test]
+    fn an_option_is_the_same_with_and_without_its_type() {
+        let error = refusal("preset.p.options = { X = 1, 'X:string' = 2 }");
+        assert_eq!(error.message, "the option `X` is set twice");
+    }
 }

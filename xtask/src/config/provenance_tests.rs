@@ -1,6 +1,6 @@
 //! A file is trusted for what it is, never for what it is called.
 
-use super::{Manifest, Overrides, Variant, tests::NoCompiler};
+use super::{Manifest, Overrides, Variant, test_support::NoCompiler};
 use crate::model::Result;
 use camino::Utf8Path;
 

@@ -1,114 +1,168 @@
 //! Typed values out of a tree, with substitution, and errors that point at the value.
 
-use super::{TestJobs, substitute::Scope, tree::Node, vocabulary::Shape};
+use super::{
+    scalars::{self, TestJobs},
+    shape::Shape,
+    substitute::Scope,
+    view::View,
+};
 use crate::{
     files,
-    model::{Error, Result, Template, Word},
+    model::{Error, Origin, Result, Slot, Template, Word},
 };
 use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, time::Duration};
 
+/// A reader stands on one value. The methods that take a key step into a table, and the others
+/// convert the value itself. So `reader.one("timeout.total", Reader::duration)` reads a setting.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
-    pub node: &'a Node,
+    pub view: View<'a>,
     pub scope: Scope<'a>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn on(self, node: &'a Node) -> Self {
-        Self { node, ..self }
+    /// Returns a reader of another value, in the same scope.
+    pub fn on(self, view: View<'a>) -> Self {
+        Self { view, ..self }
     }
 
-    pub fn one<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
-        self.node
-            .find(key)
-            .map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin)))
-            .transpose()
+    pub fn origin(self) -> &'a Origin {
+        self.view.origin()
     }
 
+    /// Converts this value, and points any error at it.
+    fn read<T>(self, convert: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        convert(self).map_err(|error| error.at(self.origin()))
+    }
+
+    /// Reads a key's value, if it is written.
+    pub fn one<T>(self, key: &str, convert: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
+        match self.view.get(key) {
+            Some(value) => Ok(Some(self.on(value).read(convert)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Reads each item of a key's list.
     pub fn many<T, C: FromIterator<T>>(
         self,
         key: &str,
-        read: impl Fn(Self) -> Result<T>,
+        convert: impl Fn(Self) -> Result<T>,
     ) -> Result<C> {
-        self.node
-            .list(key)
-            .iter()
-            .map(|node| read(self.on(node)).map_err(|error| error.at(&node.origin)))
-            .collect()
+        self.view.list(key).into_iter().map(|item| self.on(item).read(&convert)).collect()
     }
 
-    /// A list in which a repeated item adds nothing.
+    /// Reads a list in which a repeated item adds nothing.
     pub fn distinct<T: PartialEq>(
         self,
         key: &str,
-        read: impl Fn(Self) -> Result<T>,
+        convert: impl Fn(Self) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        for item in self.many::<T, Vec<T>>(key, read)? {
-            if !items.contains(&item) {
-                items.push(item);
+        let all: Vec<T> = self.many(key, convert)?;
+        let mut distinct = Vec::new();
+        for item in all {
+            if !distinct.contains(&item) {
+                distinct.push(item);
             }
         }
-        Ok(items)
+        Ok(distinct)
     }
 
+    pub fn flag(self, key: &str) -> Option<bool> {
+        self.view.flag(key)
+    }
+
+    /// Reads a key's table of environment variables.
     pub fn env(self, key: &str) -> Result<BTreeMap<String, Template>> {
-        let variable = |(name, node): (&String, &'a Node)| {
+        let mut env = BTreeMap::new();
+        for (name, value) in self.view.entries(key) {
             if name.is_empty() || name.starts_with('-') || name.contains(['=', '\0']) {
-                let error =
-                    Error::input(format!("`{name}` can't be the name of an environment variable"));
-                return Err(error.at(&node.origin).help("use letters, digits and `_`"));
+                let message = format!("`{name}` can't be the name of an environment variable");
+                return Err(Error::input(message)
+                    .at(value.origin())
+                    .help("use letters, digits and `_`"));
             }
-            Ok((name.clone(), self.on(node).template()?))
-        };
-        self.node.map(key).iter().map(variable).collect()
+            env.insert(name.clone(), self.on(value).template()?);
+        }
+        Ok(env)
     }
 
-    /// Text that may hold any slot but `${out}`.
+    /// Converts the value and keeps its origin, for an error that can only be found later.
+    pub fn with_origin<T>(self, convert: impl FnOnce(Self) -> Result<T>) -> Result<(T, Origin)> {
+        Ok((convert(self)?, self.origin().clone()))
+    }
+
+    /// Converts each item of this list.
+    pub fn items<T>(self, convert: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+        self.view.items().into_iter().map(|item| self.on(item).read(&convert)).collect()
+    }
+
+    /// Returns text that may hold any slot, even `${out}`.
+    pub fn expanded(self) -> Result<Template> {
+        self.scope.expand(self.view.node)
+    }
+
+    /// Returns text that may hold any slot but `${out}`.
     pub fn template(self) -> Result<Template> {
-        let template = self.scope.expand(self.node)?;
-        if template.slots().any(|slot| *slot == crate::model::Slot::Out) {
-            let error = Error::input("`${out}` is known only in a `fetch-command`");
-            return Err(error
-                .at(&self.node.origin)
+        let template = self.expanded()?;
+        if template.slots().any(|slot| *slot == Slot::Out) {
+            return Err(Error::input("`${out}` is known only in a `fetch-command`")
+                .at(self.origin())
                 .help("use `${build}` or `${prefix}` for a place to write to"));
         }
         Ok(template)
     }
 
-    /// Text that is needed before anything is built.
+    /// Returns text that is needed before anything is built, and so may hold no slot.
     pub fn text(self) -> Result<String> {
-        let template = self.scope.expand(self.node)?;
-        match (template.literal(), template.slots().next()) {
-            (None, Some(slot)) => Err(Error::input(format!("`{slot}` is not known yet where this value is needed"))
-                .at(&self.node.origin)
-                .help("here you can use `${root}`, `${variant}`, `${build-type}`, `${vars.NAME}` and `${env.NAME}`")),
-            (text, _) => Ok(text.unwrap_or_default().into()),
+        let template = self.expanded()?;
+        if let Some(slot) = template.slots().next() {
+            let message = format!("`{slot}` is not known yet where this value is needed");
+            return Err(Error::input(message).at(self.origin()).help(
+                "here you can use `${root}`, `${variant}`, `${build-type}`, `${vars.NAME}` and \
+                 `${env.NAME}`",
+            ));
         }
+        Ok(template.literal().unwrap_or_default().into())
+    }
+
+    pub fn lowercase(self) -> Result<String> {
+        Ok(self.text()?.to_lowercase())
     }
 
     pub fn path(self) -> Result<Utf8PathBuf> {
         Ok(files::user_path(self.scope.root, &self.text()?))
     }
 
-    /// A name to find on PATH, or a path from the root.
-    pub fn program(self) -> Result<Template> {
-        let template = self.template()?;
-        Ok(match template.literal() {
-            Some(text) if text.contains('/') => {
-                files::user_path(self.scope.root, text).as_str().into()
-            }
-            _ => template,
-        })
+    /// A bare name stays, to be found on PATH. One with a `/` is a path from the root.
+    fn locate(self, program: &str) -> String {
+        if program.contains('/') {
+            files::user_path(self.scope.root, program).into()
+        } else {
+            program.into()
+        }
     }
 
-    /// A command that runs before any package has a folder. Its program is found as `program` says.
+    /// Returns a name to find on PATH, or an absolute path.
+    pub fn program(self) -> Result<String> {
+        Ok(self.locate(&self.text()?))
+    }
+
+    /// This is like `program`, but the program may also lie in a package's folder.
+    pub fn program_template(self) -> Result<Template> {
+        let template = self.template()?;
+        match template.literal() {
+            Some(program) => Ok(self.locate(program).into()),
+            None => Ok(template),
+        }
+    }
+
+    /// Returns a command that runs before any package has a folder.
     pub fn command(self) -> Result<Vec<String>> {
-        let mut argv: Vec<String> =
-            self.node.items().iter().map(|item| self.on(item).text()).collect::<Result<_>>()?;
-        if let Some(program) = argv.first_mut().filter(|program| program.contains('/')) {
-            *program = files::user_path(self.scope.root, program).into();
+        let mut argv = self.items(Self::text)?;
+        if let Some(program) = argv.first_mut() {
+            *program = self.locate(program);
         }
         Ok(argv)
     }
@@ -119,79 +173,24 @@ impl<'a> Reader<'a> {
     }
 
     pub fn duration(self) -> Result<Duration> {
-        duration(&self.text()?)
+        scalars::duration(&self.text()?)
     }
 
     pub fn size(self) -> Result<u64> {
-        size(&self.text()?)
+        scalars::size(&self.text()?)
     }
 
     pub fn count(self) -> Result<usize> {
-        count(&self.text()?)
+        scalars::count(&self.text()?)
     }
 
     pub fn jobs(self) -> Result<TestJobs> {
-        jobs(&self.text()?)
+        scalars::jobs(&self.text()?)
     }
 
     pub fn regex(self) -> Result<String> {
         let text = self.text()?;
-        check_text(&text, Shape::Regex).map(|()| text)
+        scalars::check(&text, Shape::Regex)?;
+        Ok(text)
     }
-}
-
-pub fn check_text(text: &str, shape: Shape) -> Result<()> {
-    match shape {
-        Shape::Count => count(text).map(drop),
-        Shape::Jobs => jobs(text).map(drop),
-        Shape::Duration => duration(text).map(drop),
-        Shape::Size => size(text).map(drop),
-        Shape::Regex => regex_lite::Regex::new(text).map(drop).map_err(|cause| {
-            Error::input(format!("`{text}` is not a regular expression: {cause}"))
-                .help("it is no glob: write `.*` for any text")
-        }),
-        Shape::Choice(words) if !words.iter().any(|word| word.eq_ignore_ascii_case(text)) => {
-            Err(Error::unknown("value", text, words))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn count(text: &str) -> Result<usize> {
-    let count = text.parse::<u16>().map(usize::from);
-    count.map_err(|_| {
-        Error::input(format!("`{text}` is not a count")).help("write a whole number such as 4")
-    })
-}
-
-fn jobs(text: &str) -> Result<TestJobs> {
-    match count(text) {
-        Ok(jobs) if jobs > 0 => Ok(TestJobs::AtMost(jobs)),
-        _ if text.eq_ignore_ascii_case("auto") => Ok(TestJobs::Auto),
-        _ => Err(Error::input(format!("`{text}` is not a number of jobs"))
-            .help("write \"auto\", or a number from 1 up")),
-    }
-}
-
-fn duration(text: &str) -> Result<Duration> {
-    const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-    let duration = humantime::parse_duration(text)
-        .ok()
-        .filter(|duration| !duration.is_zero() && *duration < CENTURY);
-    duration.ok_or_else(|| {
-        Error::input(format!("`{text}` is not a time limit"))
-            .help("write a number and a unit, such as \"90s\", \"10m\" or \"2h\"")
-    })
-}
-
-pub fn size(text: &str) -> Result<u64> {
-    let size = text
-        .trim()
-        .parse::<bytesize::ByteSize>()
-        .ok()
-        .filter(|_| text.contains(char::is_alphabetic));
-    size.map(|size| size.as_u64()).ok_or_else(|| {
-        Error::input(format!("`{text}` is not a size"))
-            .help("write a number and a unit, such as \"500MiB\" or \"25GiB\"")
-    })
 }

@@ -3,11 +3,12 @@
 use super::reader::Reader;
 use crate::model::{Error, Result, whole_minutes};
 
+/// What a variant's job asks of Slurm.
 #[derive(Clone, Debug, Default)]
 pub struct Allocation {
     pub partition: Option<String>,
     pub account: Option<String>,
-    /// As sbatch reads it.
+    /// The time limit is spelt as sbatch reads it.
     pub time: Option<String>,
     pub cpus: Option<usize>,
     pub gpus: Option<String>,
@@ -27,28 +28,28 @@ impl Allocation {
     }
 }
 
-/// A duration, or Slurm's own spelling.
+/// Slurm's own spelling stays as it is, and a duration becomes minutes.
 fn time(value: Reader) -> Result<String> {
     let text = value.text()?;
-    if text.split([':', '-']).all(|part| part.parse::<u32>().is_ok())
-        || ["UNLIMITED", "INFINITE"].contains(&text.to_uppercase().as_str())
-    {
+    let is_clock_time = text.split([':', '-']).all(|part| part.parse::<u32>().is_ok());
+    let is_unlimited = matches!(text.to_uppercase().as_str(), "UNLIMITED" | "INFINITE");
+    if is_clock_time || is_unlimited {
         return Ok(text);
     }
-    let wrong = |error: Error| error.help("write it as \"30m\", or as Slurm does: \"00:30:00\"");
-    Ok(whole_minutes(value.duration().map_err(wrong)?).to_string())
+    match value.duration() {
+        Ok(duration) => Ok(whole_minutes(duration).to_string()),
+        Err(error) => Err(error.help("write it as \"30m\", or as Slurm does: \"00:30:00\"")),
+    }
 }
 
 fn argument(value: Reader) -> Result<String> {
+    const REFUSED_LONG: [&str; 4] = ["--wait", "--array", "--cluster", "--clusters"];
+    const REFUSED_SHORT: [&str; 3] = ["-W", "-a", "-M"];
     let text = value.text()?;
     let flag = text.split('=').next().unwrap_or_default();
-    if ["--wait", "--array", "--cluster", "--clusters"].contains(&flag)
-        || ["-W", "-a", "-M"].iter().any(|short| text.starts_with(short))
-    {
-        return Err(Error::input(format!(
-            "xtask couldn't follow a job that is submitted with `{flag}`"
-        ))
-        .help("remove it"));
+    if REFUSED_LONG.contains(&flag) || REFUSED_SHORT.iter().any(|short| flag.starts_with(short)) {
+        let message = format!("xtask couldn't follow a job that is submitted with `{flag}`");
+        return Err(Error::input(message).help("remove it"));
     }
     Ok(text)
 }

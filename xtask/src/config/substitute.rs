@@ -1,8 +1,8 @@
 //! `${...}` in strings. What the manifest knows is filled in here; folders and the job count stay
 //! as slots.
 
-use super::tree::{Node, Table, Value};
-use crate::model::{Error, Place, Result, Slot, Template, Word};
+use super::tree::{Node, Table};
+use crate::model::{Error, Origin, Place, Result, Slot, Template, Word};
 use camino::Utf8Path;
 use std::collections::BTreeSet;
 
@@ -18,14 +18,18 @@ const NAMES: [&str; 10] = [
     "vars.NAME",
     "env.NAME",
 ];
-/// Variables may use variables. The limits end a circle, and a chain that doubles at each link.
+
+/// Variables may use variables. This limit ends a circle of them.
 const MAX_DEPTH: usize = 16;
+/// This limit ends a chain of variables that doubles at each link.
 const MAX_EXPANSIONS: usize = 10_000;
 
+/// A scope holds what the names in `${...}` stand for.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub root: &'a Utf8Path,
     pub variant: &'a str,
+    /// Only a package has a build type, and only once that has been read.
     pub build_type: Option<&'a str>,
     pub vars: &'a Table,
     pub packages: &'a BTreeSet<String>,
@@ -33,94 +37,177 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn expand(&self, node: &Node) -> Result<Template> {
-        self.expand_within(node, 0, &mut 0)
+        let mut expansion = Expansion { scope: self, variables_used: 0 };
+        expansion.expand(node.text(), &node.origin, 0)
     }
+}
 
-    fn expand_within(&self, node: &Node, depth: usize, expansions: &mut usize) -> Result<Template> {
-        let (mut template, mut rest) = (Template::default(), node.text());
+/// The expansion of one string, with all the variables that it uses.
+struct Expansion<'a> {
+    scope: &'a Scope<'a>,
+    variables_used: usize,
+}
+
+impl Expansion<'_> {
+    fn expand(&mut self, text: &str, origin: &Origin, depth: usize) -> Result<Template> {
+        let mut template = Template::default();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
-            if let Some(before) = before.strip_suffix('$') {
-                (template, rest) = (template.then(before).then("${"), after);
+            if let Some(before_escape) = before.strip_suffix('$') {
+                template = template.then(before_escape).then("${");
+                rest = after;
                 continue;
             }
-            let unclosed = || {
-                Error::input("`${` is never closed")
-                    .at(&node.origin)
-                    .help("add `}`, or write `$${` for a literal `${`")
+            let Some((name, after_brace)) = split_at_closing_brace(after) else {
+                return Err(Error::input("`${` is never closed")
+                    .at(origin)
+                    .help("add `}`, or write `$${` for a literal `${`"));
             };
-            let (name, after) = split_at_closing_brace(after).ok_or_else(unclosed)?;
-            let value = self
-                .value(name, node, depth, expansions)
-                .map_err(|error| error.at(&node.origin))?;
-            (template, rest) = (template.then(before).then(value), after);
+            let value = self.value(name, origin, depth).map_err(|error| error.at(origin))?;
+            template = template.then(before).then(value);
+            rest = after_brace;
         }
         Ok(template.then(rest))
     }
 
-    fn value(
-        &self,
-        name: &str,
-        node: &Node,
-        depth: usize,
-        expansions: &mut usize,
-    ) -> Result<Template> {
-        let (head, tail) =
-            name.split_once('.').map_or((name, None), |(head, tail)| (head, Some(tail)));
-        match (head, tail) {
-            ("root", None) => Ok(self.root.as_str().into()),
-            ("variant", None) => Ok(self.variant.into()),
-            ("jobs", None) => Ok(Slot::Jobs.into()),
-            ("out", None) => Ok(Slot::Out.into()),
-            ("build-type", None) => self.build_type.map(Template::from).ok_or_else(|| {
-                Error::input("`${build-type}` is not known here").help("it can be used in a package's other settings")
-            }),
-            ("env", Some(variable)) => match variable.split_once(":-") {
-                Some(_) if depth >= MAX_DEPTH => {
-                    Err(Error::input(format!("defaults nest more than {MAX_DEPTH} deep")).help("flatten them"))
-                }
-                Some((variable, default)) => match std::env::var(variable) {
-                    Ok(value) if !value.is_empty() => Ok(value.into()),
-                    _ => {
-                        self.expand_within(&Node::new(Value::Text(default.into()), &node.origin), depth + 1, expansions)
-                    }
-                },
-                None => std::env::var(variable).map(Template::from).map_err(|_| {
-                    Error::input(format!("the environment variable `{variable}` is not set"))
-                        .help(format!("set it, or give a default: `${{env.{variable}:-default}}`"))
-                }),
-            },
-            ("vars", Some(variable)) => {
-                *expansions += 1;
-                if depth >= MAX_DEPTH || *expansions > MAX_EXPANSIONS {
-                    return Err(Error::input(format!("the variable `{variable}` expands without end"))
-                        .help(format!("a variable can't use itself, or go more than {MAX_DEPTH} variables deep")));
-                }
-                let node =
-                    self.vars.get(variable).ok_or_else(|| Error::unknown("variable", variable, self.vars.keys()))?;
-                self.expand_within(node, depth + 1, expansions)
-            }
-            _ => match (Place::from_word(head), tail) {
-                (Some(_), Some(package)) if !self.packages.contains(package) => {
-                    Err(Error::unknown("package", package, self.packages))
-                }
-                (Some(place), package) => Ok(Template::folder(place, package)),
-                (None, _) if name.chars().all(|c| c.is_ascii_uppercase() || c == '_') => {
-                    Err(Error::input(format!("unknown name `${{{name}}}`")).help(format!(
-                        "write `${{env.{name}}}` for an environment variable, or `$${{{name}}}` to keep the text"
-                    )))
-                }
-                (None, _) => Err(Error::unknown("name", name, NAMES)),
-            },
+    fn value(&mut self, name: &str, origin: &Origin, depth: usize) -> Result<Template> {
+        if let Some(reference) = name.strip_prefix("env.") {
+            return self.environment_variable(reference, origin, depth);
         }
+        if let Some(variable) = name.strip_prefix("vars.") {
+            return self.variable(variable, depth);
+        }
+        match name {
+            "root" => Ok(self.scope.root.as_str().into()),
+            "variant" => Ok(self.scope.variant.into()),
+            "jobs" => Ok(Slot::Jobs.into()),
+            "out" => Ok(Slot::Out.into()),
+            "build-type" => self.build_type(),
+            _ => self.folder(name),
+        }
+    }
+
+    fn build_type(&self) -> Result<Template> {
+        match self.scope.build_type {
+            Some(build_type) => Ok(build_type.into()),
+            None => Err(Error::input("`${build-type}` is not known here")
+                .help("it can be used in a package's other settings")),
+        }
+    }
+
+    /// The reference is `NAME` or `NAME:-default`.
+    fn environment_variable(
+        &mut self,
+        reference: &str,
+        origin: &Origin,
+        depth: usize,
+    ) -> Result<Template> {
+        let Some((name, default)) = reference.split_once(":-") else {
+            return required_environment_variable(reference);
+        };
+        if depth >= MAX_DEPTH {
+            let message = format!("defaults nest more than {MAX_DEPTH} deep");
+            return Err(Error::input(message).help("flatten them"));
+        }
+        match std::env::var(name) {
+            Ok(value) if !value.is_empty() => Ok(value.into()),
+            _ => self.expand(default, origin, depth + 1),
+        }
+    }
+
+    fn variable(&mut self, name: &str, depth: usize) -> Result<Template> {
+        self.variables_used += 1;
+        if depth >= MAX_DEPTH || self.variables_used > MAX_EXPANSIONS {
+            let help =
+                format!("a variable can't use itself, or go more than {MAX_DEPTH} variables deep");
+            let message = format!("the variable `{name}` expands without end");
+            return Err(Error::input(message).help(help));
+        }
+        let vars = self.scope.vars;
+        let node = vars.get(name).ok_or_else(|| Error::unknown("variable", name, vars.keys()))?;
+        self.expand(node.text(), &node.origin, depth + 1)
+    }
+
+    /// The name is a place such as `prefix`, or another package's such as `prefix.kokkos`.
+    fn folder(&self, name: &str) -> Result<Template> {
+        let (place, package) = match name.split_once('.') {
+            Some((place, package)) => (place, Some(package)),
+            None => (name, None),
+        };
+        let place = Place::from_word(place).ok_or_else(|| unknown_name(name))?;
+        if let Some(package) = package
+            && !self.scope.packages.contains(package)
+        {
+            return Err(Error::unknown("package", package, self.scope.packages));
+        }
+        Ok(Template::folder(place, package))
     }
 }
 
-/// A default may hold `${...}` of its own.
+fn required_environment_variable(name: &str) -> Result<Template> {
+    match std::env::var(name) {
+        Ok(value) => Ok(value.into()),
+        Err(_) => Err(Error::input(format!("the environment variable `{name}` is not set"))
+            .help(format!("set it, or give a default: `${{env.{name}:-default}}`"))),
+    }
+}
+
+fn unknown_name(name: &str) -> Error {
+    let looks_like_a_shells = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    if !looks_like_a_shells {
+        return Error::unknown("name", name, NAMES);
+    }
+    Error::input(format!("unknown name `${{{name}}}`")).help(format!(
+        "write `${{env.{name}}}` for an environment variable, or `$${{{name}}}` to keep the text"
+    ))
+}
+
+/// Braces are counted, because a default may hold `${...}` of its own.
 fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
     let mut open = 1;
-    let end = text.char_indices().find(|(index, character)| {
-        open += i32::from(text[*index..].starts_with("${")) - i32::from(*character == '}');
-        open == 0
-    })?;
-    Some((&text[..end.0], &text[end.0 + 1..]))
+    for (index, character) in text.char_indices() {
+        if text[index..].starts_with("${") {
+            open += 1;
+        } else if character == '}' {
+            open -= 1;
+        }
+        if open == 0 {
+            return Some((&text[..index], &text[index + 1..]));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{config::tree::Value, model::Provenance};
+
+    fn expand(text: &str) -> Result<String> {
+        let origin = Origin::named("test", Provenance::Manifest);
+        let node = |text: &str| Node::new(Value::Text(text.into()), &origin);
+        let scope = Scope {
+            root: "/top".into(),
+            variant: "ci",
+            build_type: None,
+            vars: &Table::from([("place".into(), node("${root}/${variant}"))]),
+            packages: &BTreeSet::from(["kokkos".into()]),
+        };
+        Ok(scope.expand(&node(text))?.to_string())
+    }
+
+    #[test]
+    fn a_default_may_use_variables_that_use_other_names() {
+        assert_eq!(expand("${env.NEVER_SET_BY_ANYONE:-${vars.place}}/x").unwrap(), "/top/ci/x");
+    }
+
+    #[test]
+    fn folders_and_jobs_stay_as_slots() {
+        assert_eq!(expand("${prefix.kokkos} ${jobs}").unwrap(), "${prefix.kokkos} ${jobs}");
+    }
+
+    #[test]
+    fn the_folder_of_an_unknown_package_is_refused() {
+        assert_eq!(expand("${prefix.kokos}").unwrap_err().message, "unknown package `kokos`");
+    }
 }

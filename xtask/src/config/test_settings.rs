@@ -1,6 +1,9 @@
 //! The `test` table, as types.
 
-use super::{Container, Invocation, cmake_presets::WITHOUT_ENV, condition::Guard, reader::Reader};
+use super::{
+    container::Container, guard::Guard, reader::Reader, scalars::TestJobs, step::Invocation,
+    view::View, vocabulary::WITHOUT_ENV,
+};
 use crate::model::{Provenance, Result, Template};
 use std::{collections::BTreeMap, time::Duration};
 
@@ -15,22 +18,16 @@ pub struct TestSettings {
     pub exclude: Option<String>,
     pub timeout_each: Option<Duration>,
     pub env: BTreeMap<String, Template>,
-    /// The names in the package's `env` that tests don't get.
+    /// Tests don't get these variables of the package's `env`.
     pub without_env: Vec<String>,
     pub jobs: Option<TestJobs>,
     pub retries: usize,
     pub args: Vec<Template>,
     pub wrapper: Option<Vec<String>>,
-    /// The package's, with `test.container` merged over it.
+    /// This is the package's container, with `test.container` merged over it.
     pub container: Option<Container>,
     pub allow_none: bool,
     pub expect_findings: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TestJobs {
-    Auto,
-    AtMost(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -42,18 +39,11 @@ pub struct TestCommand {
 }
 
 impl TestSettings {
+    /// The reader stands on the package's table.
     pub(super) fn read(reader: Reader) -> Result<Self> {
-        let dropped = reader.node.map(&format!("test.{WITHOUT_ENV}")).keys().cloned();
-        let is_still_the_presets = |name: &String| {
-            reader
-                .node
-                .map("env")
-                .get(name)
-                .is_some_and(|value| value.origin.provenance() == Provenance::CMakePresets)
-        };
         Ok(Self {
-            enabled: reader.node.flag("test.enabled").unwrap_or(true),
-            ctest: reader.node.flag("test.ctest").unwrap_or(true),
+            enabled: reader.flag("test.enabled").unwrap_or(true),
+            ctest: reader.flag("test.ctest").unwrap_or(true),
             commands: reader.many("test.commands", TestCommand::read)?,
             labels: reader.distinct("test.labels", Reader::regex)?,
             exclude_labels: reader.distinct("test.exclude-labels", Reader::regex)?,
@@ -61,16 +51,27 @@ impl TestSettings {
             exclude: reader.one("test.exclude", Reader::regex)?,
             timeout_each: reader.one("test.timeout-each", Reader::duration)?,
             env: reader.env("test.env")?,
-            without_env: dropped.filter(is_still_the_presets).collect(),
+            without_env: variables_dropped_for_tests(reader.view),
             jobs: reader.one("test.jobs", Reader::jobs)?,
             retries: reader.one("test.retries", Reader::count)?.unwrap_or(0),
             args: reader.many("test.args", Reader::template)?,
             wrapper: reader.one("test.wrapper", Reader::command)?,
-            container: None,
-            allow_none: reader.node.flag("test.allow-none").unwrap_or(false),
+            allow_none: reader.flag("test.allow-none").unwrap_or(false),
             expect_findings: reader.distinct("test.expect-findings", Reader::regex)?,
+            container: Container::of_tests(reader)?,
         })
     }
+}
+
+/// One of CMake's test presets can drop variables of its configure preset. One that the manifest
+/// has set since then stays.
+fn variables_dropped_for_tests(package: View) -> Vec<String> {
+    let Some(dropped) = package.table("test").get(WITHOUT_ENV) else { return Vec::new() };
+    let env = package.table("env");
+    let is_still_the_presets = |name: &&String| {
+        env.get(*name).is_some_and(|value| value.origin.provenance() == Provenance::CMakePresets)
+    };
+    dropped.table().keys().filter(is_still_the_presets).cloned().collect()
 }
 
 impl TestCommand {
@@ -79,7 +80,7 @@ impl TestCommand {
             name: reader.one("name", Reader::text)?.unwrap_or_default(),
             labels: reader.many("labels", Reader::text)?,
             invocation: Invocation::read(reader)?,
-            guard: Guard::of(reader.node),
+            guard: Guard::of(reader.view),
         })
     }
 }

@@ -6,6 +6,10 @@ use std::collections::BTreeMap;
 
 pub type Table = BTreeMap<String, Node>;
 
+pub static EMPTY_TABLE: Table = Table::new();
+
+/// A node knows nothing of the vocabulary. To look up a key that the code spells out, use a `View`,
+/// which checks the spelling.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
@@ -15,31 +19,46 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Value {
     Bool(bool),
-    /// Numbers too, as they were typed.
+    /// Numbers are text too, and stay as they were typed.
     Text(String),
-    /// A CMake option written as `"NAME:TYPE"`.
+    /// A CMake option that was written as `"NAME:TYPE"`, with that type.
     Typed(String, Box<Node>),
     List(Vec<Node>),
     Table(Table),
 }
 
-static EMPTY: Table = Table::new();
+/// A row of `xtask show`.
+#[derive(Debug, Serialize)]
+pub struct Leaf {
+    pub key: String,
+    pub value: serde_json::Value,
+    pub file: String,
+    pub line: Option<usize>,
+}
 
-/// Parsing has checked every value's shape, so asking for another shape just gives nothing.
 impl Node {
     pub fn new(value: Value, origin: &Origin) -> Self {
         Self { value, origin: origin.clone() }
     }
 
-    /// A table that holds only `value`, at `path`.
-    pub fn nested(path: &[&str], value: Value, origin: &Origin) -> Self {
-        path.iter().rev().fold(Self::new(value, origin), |inner, key| {
-            Self::new(Value::Table(Table::from([((*key).to_owned(), inner)])), origin)
-        })
+    pub fn empty_table(origin: &Origin) -> Self {
+        Self::new(Value::Table(Table::new()), origin)
     }
 
+    /// Returns a table that holds only `value`, at `path`.
+    pub fn nested(path: &[&str], value: Value, origin: &Origin) -> Self {
+        let mut node = Self::new(value, origin);
+        for key in path.iter().rev() {
+            let table = Table::from([((*key).to_owned(), node)]);
+            node = Self::new(Value::Table(table), origin);
+        }
+        node
+    }
+
+    // Parsing has checked every value's shape, so asking for another shape just gives nothing.
+
     pub fn table(&self) -> &Table {
-        if let Value::Table(table) = &self.value { table } else { &EMPTY }
+        if let Value::Table(table) = &self.value { table } else { &EMPTY_TABLE }
     }
 
     pub fn items(&self) -> &[Node] {
@@ -50,27 +69,7 @@ impl Node {
         if let Value::Text(text) = &self.value { text } else { "" }
     }
 
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        self.table().get(key)
-    }
-
-    pub fn find(&self, dotted: &str) -> Option<&Node> {
-        dotted.split('.').try_fold(self, Node::get)
-    }
-
-    pub fn list(&self, dotted: &str) -> &[Node] {
-        self.find(dotted).map_or(&[], Node::items)
-    }
-
-    pub fn map(&self, dotted: &str) -> &Table {
-        self.find(dotted).map_or(&EMPTY, Node::table)
-    }
-
-    pub fn flag(&self, dotted: &str) -> Option<bool> {
-        if let Value::Bool(flag) = self.find(dotted)?.value { Some(flag) } else { None }
-    }
-
-    pub fn to_json(&self) -> serde_json::Value {
+    fn to_json(&self) -> serde_json::Value {
         match &self.value {
             Value::Bool(flag) => (*flag).into(),
             Value::Text(text) => text.as_str().into(),
@@ -82,37 +81,32 @@ impl Node {
         }
     }
 
-    /// One row for each value. A list gets a row for each place that added to it.
-    pub fn leaves(&self, key: &str, rows: &mut Vec<Leaf>) {
-        let leaf = |value, origin: &Origin| Leaf {
-            key: key.into(),
-            value,
-            file: origin.file.name.clone(),
-            line: origin.line(),
-        };
+    /// Adds a row for each value below `key`. A list gets a row for each place that added to it.
+    pub fn add_leaves(&self, key: &str, rows: &mut Vec<Leaf>) {
         match &self.value {
             Value::Table(table) => {
                 for (name, node) in table {
-                    node.leaves(
-                        &if key.is_empty() { name.clone() } else { format!("{key}.{name}") },
-                        rows,
-                    );
+                    let path = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+                    node.add_leaves(&path, rows);
                 }
             }
             Value::List(items) if !items.is_empty() => {
-                for run in items.chunk_by(|a, b| a.origin.to_string() == b.origin.to_string()) {
-                    rows.push(leaf(run.iter().map(Node::to_json).collect(), &run[0].origin));
+                for group in items.chunk_by(are_on_one_line) {
+                    let values = group.iter().map(Node::to_json).collect();
+                    rows.push(Leaf::new(key, values, &group[0].origin));
                 }
             }
-            _ => rows.push(leaf(self.to_json(), &self.origin)),
+            _ => rows.push(Leaf::new(key, self.to_json(), &self.origin)),
         }
     }
 }
 
-#[derive(Debug, Serialize)]
-pub struct Leaf {
-    pub key: String,
-    pub value: serde_json::Value,
-    pub file: String,
-    pub line: Option<usize>,
+fn are_on_one_line(first: &Node, second: &Node) -> bool {
+    first.origin.file.name == second.origin.file.name && first.origin.line() == second.origin.line()
+}
+
+impl Leaf {
+    fn new(key: &str, value: serde_json::Value, origin: &Origin) -> Self {
+        Self { key: key.into(), value, file: origin.file.name.clone(), line: origin.line() }
+    }
 }

@@ -1,71 +1,32 @@
-//! Every key of the manifest: its name, its shape, and one line on what it does.
+//! Every key of the manifest: its name, its shape, and what it does.
 
-use super::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger};
+use super::{
+    choices::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger},
+    shape::{
+        Key,
+        Shape::{
+            self, AnyOf, Arguments, Bool, Choice, Count, Duration, Jobs, List, Map, Named, Number,
+            Regex, Size, Table, Text,
+        },
+        key,
+    },
+};
 use crate::model::{ContainerEngine, Phase, Word};
 
-/// What a value looks like, and so how it merges: tables by key, `List` by appending, `Named` by
-/// name, and all else by replacing.
-#[derive(Clone, Copy)]
-pub enum Shape {
-    Bool,
-    /// A string. A whole number or a boolean will do.
-    Text,
-    /// A string, or any number as it was typed.
-    Number,
-    Count,
-    /// A count, or "auto".
-    Jobs,
-    Duration,
-    Size,
-    Regex,
-    Choice(&'static [&'static str]),
-    /// The value of a CMake option.
-    Option,
-    /// A string, or a list of which any may match.
-    AnyOf,
-    List(&'static Shape),
-    /// A list that is replaced whole, such as a command's arguments.
-    Arguments,
-    /// A list of tables with a `name`.
-    Named(&'static Shape),
-    /// A table with keys of the user's choice.
-    Map(&'static Shape),
-    Table(&'static [&'static [Key]]),
-}
+/// A block with this key reaches only the project that it names. It comes from one of CMake's
+/// presets, and no manifest can write it.
+pub const ONLY_FOR: &str = "only for";
+/// Under `test`, this holds the variables of a configure preset that its test preset drops. No
+/// manifest can write it either.
+pub const WITHOUT_ENV: &str = "without env";
 
-pub struct Key {
-    pub name: &'static str,
-    pub shape: Shape,
-    pub about: &'static str,
-}
-
-impl Shape {
-    pub fn keys(self) -> impl Iterator<Item = &'static Key> {
-        let groups = if let Self::Table(groups) = self { groups } else { &[] };
-        groups.iter().copied().flatten()
-    }
-
-    pub fn child(self, name: &str) -> Option<Shape> {
-        match self {
-            Self::Map(inner) => Some(*inner),
-            _ => self.keys().find(|key| key.name == name).map(|key| key.shape),
-        }
-    }
-}
-
-const fn key(name: &'static str, shape: Shape, about: &'static str) -> Key {
-    Key { name, shape, about }
-}
-
-use Shape::{
-    AnyOf, Arguments, Bool, Choice, Count, Duration, Jobs, List, Map, Named, Number, Regex, Size,
-    Table, Text,
-};
+pub const C_STANDARD: Shape = Choice(&["90", "99", "11", "17", "23"]);
+pub const CXX_STANDARD: Shape = Choice(&["98", "11", "14", "17", "20", "23", "26"]);
 
 const TEXTS: Shape = List(&Text);
 const ENV: Shape = Map(&Text);
 
-const CONDITION: Shape = Table(&[&[
+pub const CONDITION: Shape = Table(&[&[
     key("os", AnyOf, "`linux` or `macos`."),
     key(
         "compiler",
@@ -76,7 +37,7 @@ const CONDITION: Shape = Table(&[&[
     key("vars", Map(&AnyOf), "The values of variables."),
 ]]);
 
-const GUARDS: &[Key] = &[
+pub const GUARDS: &[Key] = &[
     key("when", CONDITION, "Applies only if all of this holds."),
     key("unless", CONDITION, "Is left out if all of this holds."),
 ];
@@ -90,7 +51,7 @@ const INVOCATION: &[Key] = &[
 
 const NAME: &[Key] = &[key("name", Text, "Names it in output, and for merging.")];
 
-const STEP: Shape = Table(&[
+pub const STEP: Shape = Table(&[
     NAME,
     INVOCATION,
     GUARDS,
@@ -194,7 +155,7 @@ const COMPILER_CACHE: Shape = Table(&[&[
     key("share-checkouts", Bool, "Lets checkouts share ccache's results. It changes `__FILE__`."),
 ]]);
 
-const ENV_KEYING: &[Key] = &[
+pub const ENV_KEYING: &[Key] = &[
     key("keyed-env", TEXTS, "More inherited variables that affect builds, and so belong in keys."),
     key("unkeyed-env", TEXTS, "Variables that don't affect builds, and so stay out of keys."),
 ];
@@ -203,12 +164,8 @@ const ENV_KEYING: &[Key] = &[
 const FOR_EVERY_PACKAGE: &[Key] = &[
     key("toolchain", Text, "The name of a toolchain."),
     key("build-type", Text, "The CMake build type. The default is RelWithDebInfo."),
-    key("c-standard", Choice(&["90", "99", "11", "17", "23"]), "The C standard."),
-    key(
-        "cxx-standard",
-        Choice(&["98", "11", "14", "17", "20", "23", "26"]),
-        "The C++ standard, for CUDA and HIP too.",
-    ),
+    key("c-standard", C_STANDARD, "The C standard."),
+    key("cxx-standard", CXX_STANDARD, "The C++ standard, for CUDA and HIP too."),
     key("flags", FLAGS, "Compiler and linker flags, one argument to an item."),
     key("sanitizers", List(&Choice(Sanitizer::WORDS)), "The sanitizers to build and test with."),
     key("no-sanitize", TEXTS, "Checks to leave out, such as `vptr`."),
@@ -277,7 +234,7 @@ const SLURM: Shape = Table(&[&[
 ]]);
 
 /// A preset's `ci` merges over the same keys of `[ci]`.
-pub const CI_JOB: &[Key] = &[
+const CI_JOB_KEYS: &[Key] = &[
     key("runs-on", AnyOf, "The runner's label, or all of its labels."),
     key(
         "fork-runs-on",
@@ -294,8 +251,10 @@ pub const CI_JOB: &[Key] = &[
     ),
 ];
 
+pub const CI_JOB: Shape = Table(&[CI_JOB_KEYS]);
+
 const CI: Shape = Table(&[
-    CI_JOB,
+    CI_JOB_KEYS,
     &[
         key("name", Text, "The workflow's name."),
         key(
@@ -327,16 +286,8 @@ const CI: Shape = Table(&[
 pub const FOR_THE_VARIANT: &[Key] = &[
     key("projects", Arguments, "The projects to build. The default is all."),
     key("allow-failure", Bool, "The run passes even if this variant fails."),
-    key("ci", Table(&[CI_JOB]), "Its job in a generated workflow."),
+    key("ci", CI_JOB, "Its job in a generated workflow."),
     key("slurm", SLURM, "What its job asks of Slurm."),
-];
-
-/// Each names a kind of source, and brings the keys after it.
-pub const SOURCE_KINDS: [(&str, &[&str]); 4] = [
-    ("git", &["ref", "submodules", "lock"]),
-    ("url", &["sha256"]),
-    ("fetch-command", &["sha256"]),
-    ("path", &[]),
 ];
 
 pub const PACKAGE_ONLY: &[Key] = &[
@@ -411,7 +362,7 @@ pub const TOOLCHAIN: Shape = Table(&[
     ],
 ]);
 
-const MATRIX: Shape = Table(&[
+pub const MATRIX: Shape = Table(&[
     DESCRIPTION,
     &[
         key(
