@@ -36,6 +36,9 @@ pub struct Package {
     pub skipped_steps: Vec<(String, String)>,
     /// A condition left these test commands out. Each name comes with the reason.
     pub skipped_tests: Vec<(String, String)>,
+    /// This is true if its `env`, its toolchain's `env`, its `steps` or its `wrapper` uses
+    /// `${env.NAME}`, so that the same manifest may give other values on another machine.
+    pub reads_environment: bool,
     /// This is the package's table with every layer applied. It is kept for its origins.
     merged: Node,
 }
@@ -56,6 +59,7 @@ impl Package {
             settings,
             skipped_steps: Vec::new(),
             skipped_tests: Vec::new(),
+            reads_environment: false,
             merged: reader.view.node.clone(),
         };
         match role {

@@ -74,6 +74,31 @@ fn a_project_that_needs_a_skipped_one_is_skipped_with_what_only_it_needs() {
     assert_eq!(names(&resolve(text, "release").unwrap()), ["other"]);
 }
 
+fn reads_environment(setting: &str) -> bool {
+    let text = format!(
+        "vars.v = '${{env.X:-x}}'\n\
+         toolchain.mine.env.A = '${{env.X:-x}}'\n\
+         [project.app]\ngit = 'x'\n{setting}"
+    );
+    resolve(&text, "").unwrap().packages[0].reads_environment
+}
+
+#[test]
+fn a_package_reads_the_environment_through_its_env_steps_or_wrapper() {
+    assert!(reads_environment("env.A = '${env.PATH}'"));
+    assert!(reads_environment("env.A = '${vars.v}'"));
+    assert!(reads_environment("toolchain = 'mine'"));
+    assert!(reads_environment("wrapper = ['nice', '${env.X:-x}']"));
+    assert!(reads_environment("steps = [{ name = 's', after = 'build', run = ['${env.X:-x}'] }]"));
+}
+
+#[test]
+fn escaped_text_and_other_settings_dont_count_as_reading_the_environment() {
+    assert!(!reads_environment("env.A = '${root} $${env.PATH}'"));
+    assert!(!reads_environment("options.A = '${env.PATH}'"));
+    assert!(!reads_environment("test.env.A = '${env.PATH}'"));
+}
+
 #[track_caller]
 fn assert_past_limit(presets: &str, cause: &str) {
     let error = resolve(&format!("project.app.git = 'x'\n{presets}"), "p0").unwrap_err();

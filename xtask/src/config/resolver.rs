@@ -153,9 +153,23 @@ impl<'a> Resolver<'a> {
         let build_type = settings.build_type.clone();
         let reader = Reader { view, scope: Scope { build_type: Some(&build_type), ..self.scope } };
         let mut package = Package::read(name, role, reader, settings)?;
+        package.reads_environment = self.reads_environment(reader)?;
         self.decide_steps_and_tests(&mut package)?;
         add_mentioned_needs(&mut package);
         Ok(Resolved::Included(Box::new(package)))
+    }
+
+    /// A step counts even if its condition leaves it out, as the condition may be what reads the
+    /// environment.
+    fn reads_environment(&self, package: Reader) -> Result<bool> {
+        let mut values = Vec::new();
+        for key in ["env", "steps", "wrapper"] {
+            values.extend(package.view.peek(key));
+        }
+        if let Some(toolchain) = self.toolchain(package)? {
+            values.extend(View::new(toolchain, TOOLCHAIN).peek("env"));
+        }
+        Ok(values.iter().any(|value| package.scope.reads_environment(value)))
     }
 
     fn decide_steps_and_tests(&self, package: &mut Package) -> Result<()> {

@@ -4,7 +4,7 @@ use super::{guard::Guard, reader::Reader};
 use crate::model::{Error, Phase, Result, Template};
 use std::{collections::BTreeMap, time::Duration};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Invocation {
     pub argv: Vec<Template>,
     pub cwd: Option<Template>,

@@ -1,7 +1,7 @@
 //! `${...}` in strings. What the manifest knows is filled in here; folders and the job count stay
 //! as slots.
 
-use super::tree::{Node, Table};
+use super::tree::{Node, Table, Value};
 use crate::model::{Error, Origin, Place, Result, Slot, Template, Word};
 use camino::Utf8Path;
 use std::collections::BTreeSet;
@@ -37,8 +37,23 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn expand(&self, node: &Node) -> Result<Template> {
-        let mut expansion = Expansion { scope: self, variables_used: 0 };
-        expansion.expand(node.text(), &node.origin, 0)
+        Expansion::new(self).expand(node.text(), &node.origin, 0)
+    }
+
+    /// Returns whether any text in a value uses `${env.NAME}`, itself or through a variable.
+    pub fn reads_environment(&self, node: &Node) -> bool {
+        match &node.value {
+            Value::Bool(_) => false,
+            Value::Text(text) => {
+                let mut expansion = Expansion::new(self);
+                // Whoever reads the value reports any mistake in it.
+                let _ = expansion.expand(text, &node.origin, 0);
+                expansion.has_read_environment
+            }
+            Value::Typed(_, inner) => self.reads_environment(inner),
+            Value::List(items) => items.iter().any(|item| self.reads_environment(item)),
+            Value::Table(table) => table.values().any(|value| self.reads_environment(value)),
+        }
     }
 }
 
@@ -46,9 +61,14 @@ impl Scope<'_> {
 struct Expansion<'a> {
     scope: &'a Scope<'a>,
     variables_used: usize,
+    has_read_environment: bool,
 }
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
+    fn new(scope: &'a Scope<'a>) -> Self {
+        Self { scope, variables_used: 0, has_read_environment: false }
+    }
+
     fn expand(&mut self, text: &str, origin: &Origin, depth: usize) -> Result<Template> {
         let mut template = Template::default();
         let mut rest = text;
@@ -102,6 +122,7 @@ impl Expansion<'_> {
         origin: &Origin,
         depth: usize,
     ) -> Result<Template> {
+        self.has_read_environment = true;
         let Some((name, default)) = reference.split_once(":-") else {
             return required_environment_variable(reference);
         };
@@ -181,7 +202,7 @@ fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{config::tree::Value, model::Provenance};
+    use crate::model::Provenance;
 
     fn expand(text: &str) -> Result<String> {
         let origin = Origin::named("test", Provenance::Manifest);
