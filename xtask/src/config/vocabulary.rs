@@ -27,227 +27,434 @@ const TEXTS: Shape = List(&Text);
 const ENV: Shape = Map(&Text);
 
 pub const CONDITION: Shape = Table(&[&[
-    key("os", AnyOf, "`linux` or `macos`."),
+    key("os", AnyOf, "`os` holds on the operating system that it names, `linux` or `macos`."),
     key(
         "compiler",
         AnyOf,
-        "The C++ compiler's family, with an optional version bound: `clang>=14`.",
+        "`compiler` holds if the C++ compiler is of the family that it names. It may also bound \
+         the version, as in `clang>=14`.",
     ),
-    key("preset", AnyOf, "A preset that the variant names or inherits."),
-    key("vars", Map(&AnyOf), "The values of variables."),
+    key("preset", AnyOf, "`preset` holds if the variant names or inherits that preset."),
+    key("vars", Map(&AnyOf), "`vars.NAME` holds if that variable has the given value."),
 ]]);
 
 pub const GUARDS: &[Key] = &[
-    key("when", CONDITION, "Applies only if all of this holds."),
-    key("unless", CONDITION, "Is left out if all of this holds."),
+    key(
+        "when",
+        CONDITION,
+        "`when` makes this table apply only if every part of the condition holds.",
+    ),
+    key(
+        "unless",
+        CONDITION,
+        "`unless` leaves this table out if every part of the condition holds.",
+    ),
 ];
 
 const INVOCATION: &[Key] = &[
-    key("run", Arguments, "The program and its arguments."),
-    key("cwd", Text, "The folder to run in. The default is the build folder."),
-    key("env", ENV, "More environment variables."),
-    key("timeout", Duration, "A time limit for this command."),
+    key("run", Arguments, "`run` lists the program and its arguments. No shell reads them."),
+    key(
+        "cwd",
+        Text,
+        "`cwd` names the folder to run the command in. The default is the build folder.",
+    ),
+    key("env", ENV, "`env` sets more environment variables for this command."),
+    key("timeout", Duration, "`timeout` limits how long this command may run."),
 ];
 
-const NAME: &[Key] = &[key("name", Text, "Names it in output, and for merging.")];
+const NAME: &[Key] = &[key(
+    "name",
+    Text,
+    "`name` identifies this item in output, and lets a later table change it.",
+)];
 
 pub const STEP: Shape = Table(&[
     NAME,
     INVOCATION,
     GUARDS,
     &[
-        key("before", Choice(Phase::WORDS), "The phase that it precedes."),
-        key("after", Choice(Phase::WORDS), "The phase that it follows."),
-        key("target", Text, "A CMake target to build, instead of `run`."),
-        key("always", Bool, "Also runs after a failure."),
+        key("before", Choice(Phase::WORDS), "`before` names the phase that this step runs before."),
+        key("after", Choice(Phase::WORDS), "`after` names the phase that this step runs after."),
+        key(
+            "target",
+            Text,
+            "`target` names a CMake target that this step builds, instead of using `run`.",
+        ),
+        key("always", Bool, "`always = true` runs this step even after a failure."),
     ],
 ]);
 
-const TEST_COMMAND: Shape =
-    Table(&[NAME, INVOCATION, GUARDS, &[key("labels", TEXTS, "Labels to select it by.")]]);
+const TEST_COMMAND: Shape = Table(&[
+    NAME,
+    INVOCATION,
+    GUARDS,
+    &[key(
+        "labels",
+        TEXTS,
+        "`labels` gives this test labels, by which it can be selected or left out.",
+    )],
+]);
 
 pub const CONTAINER: Shape = Table(&[&[
-    key("engine", Choice(ContainerEngine::WORDS), "What runs the image."),
+    key(
+        "engine",
+        Choice(ContainerEngine::WORDS),
+        "`engine` chooses the program that runs the image.",
+    ),
     key(
         "image",
         Text,
-        "An image's name, or for Apptainer its file or folder. An empty one means no container.",
+        "`image` names a Docker or Podman image, or an Apptainer file or folder. An empty string \
+         turns the container off.",
     ),
-    key("args", Arguments, "More arguments for the engine."),
-    key("mounts", TEXTS, "More folders to share: `FOLDER`, `FOLDER:INSIDE` or `FOLDER:INSIDE:ro`."),
+    key("args", Arguments, "`args` passes more arguments to the container engine."),
+    key(
+        "mounts",
+        TEXTS,
+        "`mounts` shares more folders with the container. Write each as `FOLDER`, `FOLDER:INSIDE` \
+         or `FOLDER:INSIDE:ro`.",
+    ),
     key(
         "gpus",
         Choice(&["nvidia", "amd", "intel", "all", "true", "false"]),
-        "Whose GPUs it gets. `true` and `all` mean NVIDIA's.",
+        "`gpus` gives the container the GPUs of one vendor. `true` and `all` mean `nvidia`.",
     ),
 ]]);
 
 const TEST: Shape = Table(&[&[
-    key("enabled", Bool, "False skips the test phase."),
-    key("ctest", Bool, "False skips CTest, and runs only `commands`."),
-    key("commands", Named(&TEST_COMMAND), "Programs to run as tests, which CTest doesn't know."),
-    key("labels", List(&Regex), "Runs only tests with a label that matches any of these."),
-    key("exclude-labels", List(&Regex), "Leaves out tests with a label that matches any of these."),
-    key("filter", Regex, "Runs only tests whose name matches."),
-    key("exclude", Regex, "Leaves out tests whose name matches."),
-    key("timeout-each", Duration, "The time limit for a test that sets none of its own."),
-    key("env", ENV, "Environment variables for tests."),
-    key("jobs", Jobs, "How many tests run at once. The default is 1."),
+    key("enabled", Bool, "`enabled = false` skips the test phase."),
+    key("ctest", Bool, "`ctest = false` skips CTest, so that only `test.commands` run."),
+    key(
+        "commands",
+        Named(&TEST_COMMAND),
+        "`commands` lists programs that CTest doesn't know, to run as tests.",
+    ),
+    key(
+        "labels",
+        List(&Regex),
+        "`labels` runs only the tests with a label that matches one of these regular expressions.",
+    ),
+    key(
+        "exclude-labels",
+        List(&Regex),
+        "`exclude-labels` leaves out the tests with a label that matches one of these regular \
+         expressions.",
+    ),
+    key(
+        "filter",
+        Regex,
+        "`filter` runs only the tests whose name matches this regular expression.",
+    ),
+    key(
+        "exclude",
+        Regex,
+        "`exclude` leaves out the tests whose name matches this regular expression.",
+    ),
+    key(
+        "timeout-each",
+        Duration,
+        "`timeout-each` limits how long a test may run, unless it sets a limit of its own.",
+    ),
+    key("env", ENV, "`env` sets environment variables for tests and their steps."),
+    key(
+        "jobs",
+        Jobs,
+        "`jobs` says how many tests run at once, as a number or `auto`. The default is 1.",
+    ),
     key(
         "retries",
         Count,
-        "How often a failed test is run again. One that then passes is reported as flaky.",
+        "`retries` says how often a failed test is run again. A test that then passes is reported \
+         as flaky.",
     ),
-    key("args", Arguments, "More arguments for ctest."),
-    key("wrapper", Arguments, "Replaces `wrapper` for tests."),
-    key("container", CONTAINER, "Merges over `container` for tests."),
-    key("allow-none", Bool, "Passes even if no test runs."),
+    key("args", Arguments, "`args` passes more arguments to ctest."),
+    key(
+        "wrapper",
+        Arguments,
+        "`wrapper` goes in front of test commands, in place of the package's `wrapper`.",
+    ),
+    key(
+        "container",
+        CONTAINER,
+        "`container` changes the package's container for tests, key by key.",
+    ),
+    key("allow-none", Bool, "`allow-none = true` lets the test phase pass even if no test runs."),
     key(
         "expect-findings",
         List(&Regex),
-        "Tests, such as death tests, in which a sanitizer's report is no failure.",
+        "`expect-findings` holds regular expressions for the tests, such as death tests, in which \
+         a sanitizer's report is no failure.",
     ),
 ]]);
 
 const REQUIRES: Shape = Table(&[&[
-    key("programs", TEXTS, "Programs that must be on PATH."),
-    key("gpu", Choice(GpuVendor::WORDS), "A GPU that the tests need."),
+    key(
+        "programs",
+        TEXTS,
+        "`programs` lists programs that must be on PATH before anything is built.",
+    ),
+    key("gpu", Choice(GpuVendor::WORDS), "`gpu` names the vendor of a GPU that the tests need."),
     key(
         "packages",
         Table(&[&[
-            key("apt", TEXTS, "For Debian and Ubuntu."),
-            key("dnf", TEXTS, "For Fedora and RHEL."),
-            key("brew", TEXTS, "For Homebrew."),
+            key("apt", TEXTS, "`apt` lists system packages for Debian and Ubuntu."),
+            key("dnf", TEXTS, "`dnf` lists system packages for Fedora and RHEL."),
+            key("brew", TEXTS, "`brew` lists system packages for Homebrew."),
         ]]),
-        "System packages that provide what is required.",
+        "`packages` names the system packages that provide what is required, for `xtask doctor`, \
+         the onboarding script and generated workflows.",
     ),
 ]]);
 
 const FLAGS: Shape = Table(&[&[
-    key("c", TEXTS, "For the C compiler."),
-    key("cxx", TEXTS, "For the C++ compiler."),
-    key("cuda", TEXTS, "For the CUDA compiler."),
-    key("hip", TEXTS, "For the HIP compiler."),
-    key("fortran", TEXTS, "For the Fortran compiler."),
-    key("link", TEXTS, "For linking executables and shared libraries."),
+    key("c", TEXTS, "`c` lists flags for the C compiler."),
+    key("cxx", TEXTS, "`cxx` lists flags for the C++ compiler."),
+    key("cuda", TEXTS, "`cuda` lists flags for the CUDA compiler."),
+    key("hip", TEXTS, "`hip` lists flags for the HIP compiler."),
+    key("fortran", TEXTS, "`fortran` lists flags for the Fortran compiler."),
+    key("link", TEXTS, "`link` lists flags for linking executables and shared libraries."),
 ]]);
 
 const SUPPRESSIONS: Shape = Table(&[&[
-    key("address", TEXTS, "For AddressSanitizer."),
-    key("undefined", TEXTS, "For UndefinedBehaviorSanitizer."),
-    key("thread", TEXTS, "For ThreadSanitizer."),
-    key("leak", TEXTS, "For LeakSanitizer, alone or as part of AddressSanitizer."),
+    key("address", TEXTS, "`address` lists suppression files for AddressSanitizer."),
+    key("undefined", TEXTS, "`undefined` lists suppression files for UndefinedBehaviorSanitizer."),
+    key("thread", TEXTS, "`thread` lists suppression files for ThreadSanitizer."),
+    key(
+        "leak",
+        TEXTS,
+        "`leak` lists suppression files for LeakSanitizer, whether it runs alone or as part of \
+         AddressSanitizer.",
+    ),
 ]]);
 
 const TIMEOUTS: Shape = Table(&[&[
-    key("fetch", Duration, "For fetching the source."),
-    key("configure", Duration, "For configuring."),
-    key("build", Duration, "For building."),
-    key("install", Duration, "For installing."),
-    key("test", Duration, "For all of a project's tests."),
-    key("total", Duration, "For the whole variant. Only at a preset's top level."),
+    key("fetch", Duration, "`fetch` limits how long fetching a package's source may take."),
+    key("configure", Duration, "`configure` limits how long configuring a package may take."),
+    key("build", Duration, "`build` limits how long building a package may take."),
+    key("install", Duration, "`install` limits how long installing a package may take."),
+    key("test", Duration, "`test` limits how long all of a project's tests may take together."),
+    key(
+        "total",
+        Duration,
+        "`total` limits how long the whole variant may take. It belongs at a preset's top level.",
+    ),
 ]]);
 
 const COMPILER_CACHE: Shape = Table(&[&[
-    key("program", Text, "`ccache`, `sccache`, or the path of one."),
-    key("dir", Text, "The folder of its cache."),
-    key("max-size", Size, "The size limit of its cache."),
-    key("share-checkouts", Bool, "Lets checkouts share ccache's results. It changes `__FILE__`."),
+    key(
+        "program",
+        Text,
+        "`program` is `ccache`, `sccache`, or the path of either. The default is `ccache`.",
+    ),
+    key("dir", Text, "`dir` names the folder in which the compiler cache keeps its results."),
+    key("max-size", Size, "`max-size` limits the size of the compiler cache."),
+    key(
+        "share-checkouts",
+        Bool,
+        "`share-checkouts = true` lets checkouts in different folders share ccache's results. It \
+         changes what `__FILE__` gives.",
+    ),
 ]]);
 
 pub const ENV_KEYING: &[Key] = &[
-    key("keyed-env", TEXTS, "More inherited variables that affect builds, and so belong in keys."),
-    key("unkeyed-env", TEXTS, "Variables that don't affect builds, and so stay out of keys."),
+    key(
+        "keyed-env",
+        TEXTS,
+        "`keyed-env` names more inherited environment variables that affect builds, so that a \
+         change to one causes a rebuild. A final `*` stands for any ending.",
+    ),
+    key(
+        "unkeyed-env",
+        TEXTS,
+        "`unkeyed-env` names environment variables that don't affect builds, so that a change to \
+         one causes no rebuild.",
+    ),
 ];
 
 /// What reaches every package from a preset's top level, with `ENV_KEYING`.
 const FOR_EVERY_PACKAGE: &[Key] = &[
-    key("toolchain", Text, "The name of a toolchain."),
-    key("build-type", Text, "The CMake build type. The default is RelWithDebInfo."),
-    key("c-standard", C_STANDARD, "The C standard."),
-    key("cxx-standard", CXX_STANDARD, "The C++ standard, for CUDA and HIP too."),
-    key("flags", FLAGS, "Compiler and linker flags, one argument to an item."),
-    key("sanitizers", List(&Choice(Sanitizer::WORDS)), "The sanitizers to build and test with."),
-    key("no-sanitize", TEXTS, "Checks to leave out, such as `vptr`."),
-    key("suppressions", SUPPRESSIONS, "Suppression files, by sanitizer."),
+    key(
+        "toolchain",
+        Text,
+        "`toolchain` names the toolchain to build with. Without one, CC and CXX decide.",
+    ),
+    key(
+        "build-type",
+        Text,
+        "`build-type` sets the CMake build type. The default is RelWithDebInfo.",
+    ),
+    key("c-standard", C_STANDARD, "`c-standard` sets the C standard, such as 11."),
+    key(
+        "cxx-standard",
+        CXX_STANDARD,
+        "`cxx-standard` sets the C++ standard, such as 20, for CUDA and HIP too.",
+    ),
+    key("flags", FLAGS, "`flags` adds compiler and linker flags. Write one argument to an item."),
+    key(
+        "sanitizers",
+        List(&Choice(Sanitizer::WORDS)),
+        "`sanitizers` lists the sanitizers to build and test with.",
+    ),
+    key("no-sanitize", TEXTS, "`no-sanitize` lists sanitizer checks to turn off, such as `vptr`."),
+    key(
+        "suppressions",
+        SUPPRESSIONS,
+        "`suppressions` lists files of findings to ignore, for each sanitizer.",
+    ),
     key(
         "cuda",
-        Table(&[&[key("archs", List(&Number), "Such as `80`, `90a`, `86-real` or `native`.")]]),
-        "CUDA.",
+        Table(&[&[key(
+            "archs",
+            List(&Number),
+            "`archs` lists the CUDA architectures to compile for, such as `80`, `90a`, `86-real` \
+             or `native`.",
+        )]]),
+        "`cuda` holds the settings for CUDA code.",
     ),
-    key("hip", Table(&[&[key("archs", TEXTS, "Such as `gfx906` or `native`.")]]), "HIP."),
+    key(
+        "hip",
+        Table(&[&[key(
+            "archs",
+            TEXTS,
+            "`archs` lists the AMD architectures to compile for, such as `gfx906` or `native`.",
+        )]]),
+        "`hip` holds the settings for HIP code.",
+    ),
     key(
         "kokkos",
         Table(&[&[
             key(
                 "backends",
                 List(&Choice(&["serial", "threads", "openmp", "cuda", "hip", "sycl"])),
-                "The back ends to enable.",
+                "`backends` lists the Kokkos back ends to enable.",
             ),
-            key("archs", TEXTS, "Kokkos's architecture names, such as `zen3` or `native`."),
+            key(
+                "archs",
+                TEXTS,
+                "`archs` lists the architectures to build Kokkos for, by its own names, such as \
+                 `zen3` or `native`.",
+            ),
         ]]),
-        "Kokkos.",
+        "`kokkos` says how Kokkos is built.",
     ),
     key(
         "sycl",
         Table(&[&[
-            key("implementation", Choice(SyclImplementation::WORDS), "Which SYCL to use."),
+            key(
+                "implementation",
+                Choice(SyclImplementation::WORDS),
+                "`implementation` chooses which SYCL compiler to use.",
+            ),
             key(
                 "targets",
                 TEXTS,
-                "What to compile for, such as `omp`, `generic`, `cuda` or `hip`.",
+                "`targets` lists what to compile SYCL code for, such as `omp`, `generic`, `cuda` \
+                 or `hip`.",
             ),
         ]]),
-        "SYCL.",
+        "`sycl` holds the settings for SYCL code.",
     ),
-    key("mpi", Text, "`openmpi`, `mpich`, or the prefix of an MPI."),
-    key("env", ENV, "Environment variables for every command."),
-    key("compiler-cache", COMPILER_CACHE, "A compiler cache."),
-    key("wrapper", Arguments, "A command that goes in front of every command."),
-    key("container", CONTAINER, "A container that every command runs in."),
-    key("timeout", TIMEOUTS, "Hard time limits."),
-    key("jobs", Count, "The most jobs that one package's build runs at once."),
-    key("memory-per-job", Size, "The memory to allow for each job."),
-    key("requires", REQUIRES, "What must be on the machine."),
-    key("reset", TEXTS, "Settings whose earlier values are dropped, such as `flags.cxx`."),
+    key(
+        "mpi",
+        Text,
+        "`mpi` chooses an MPI: `openmpi`, `mpich`, or the folder that one is installed in.",
+    ),
+    key("env", ENV, "`env` sets environment variables for every command."),
+    key(
+        "compiler-cache",
+        COMPILER_CACHE,
+        "`compiler-cache` runs the compilers through ccache or sccache.",
+    ),
+    key(
+        "wrapper",
+        Arguments,
+        "`wrapper` is a command, such as `srun`, that goes in front of every command.",
+    ),
+    key("container", CONTAINER, "`container` describes a container that every command runs in."),
+    key(
+        "timeout",
+        TIMEOUTS,
+        "`timeout` sets time limits, past which a phase or the variant is stopped and fails.",
+    ),
+    key("jobs", Count, "`jobs` limits how many jobs one package's build runs at once."),
+    key(
+        "memory-per-job",
+        Size,
+        "`memory-per-job` says how much memory one job needs, so that no more jobs run than fit in \
+         free memory.",
+    ),
+    key(
+        "requires",
+        REQUIRES,
+        "`requires` says what must be on the machine, such as programs or a GPU.",
+    ),
+    key(
+        "reset",
+        TEXTS,
+        "`reset` lists settings, such as `flags.cxx`, whose earlier values are dropped.",
+    ),
 ];
 
 /// What reaches only projects from a preset's top level, so that variants share dependencies.
 pub const FOR_PROJECTS: &[Key] = &[
-    key("options", Map(&Shape::Option), "CMake cache variables."),
-    key("needs", TEXTS, "The packages that it builds against."),
-    key("generator", Text, "The CMake generator."),
-    key("targets", TEXTS, "The targets to build. The default is all."),
-    key("build-args", Arguments, "More arguments for `cmake --build`, or for `make`."),
-    key("install", Bool, "False skips a project's install phase."),
-    key("steps", Named(&STEP), "Extra commands and targets around the phases."),
-    key("test", TEST, "The test phase."),
+    key("options", Map(&Shape::Option), "`options` sets CMake cache variables."),
+    key("needs", TEXTS, "`needs` lists the packages that this one is built against."),
+    key(
+        "generator",
+        Text,
+        "`generator` chooses the CMake generator. The default is Ninja where it is installed, and \
+         otherwise Make.",
+    ),
+    key("targets", TEXTS, "`targets` lists the targets to build. The default is all of them."),
+    key(
+        "build-args",
+        Arguments,
+        "`build-args` passes more arguments to `cmake --build`, or to `make`.",
+    ),
+    key("install", Bool, "`install = false` skips a project's install phase."),
+    key(
+        "steps",
+        Named(&STEP),
+        "`steps` lists extra commands to run, and targets to build, before or after a phase.",
+    ),
+    key("test", TEST, "`test` says which of a project's tests run, and how."),
 ];
 
 const SLURM: Shape = Table(&[&[
-    key("partition", Text, "The partition to submit to."),
-    key("account", Text, "The account to charge."),
-    key("time", Text, "The job's time limit, such as `30m` or `01:00:00`."),
-    key("cpus", Count, "The cores for the job."),
-    key("gpus", Text, "The GPUs for the job, such as `1` or `a100:2`."),
-    key("args", Arguments, "More arguments for sbatch."),
+    key("partition", Text, "`partition` names the Slurm partition to submit the job to."),
+    key("account", Text, "`account` names the Slurm account that the job is charged to."),
+    key("time", Text, "`time` limits how long the job may run, such as `30m` or `01:00:00`."),
+    key("cpus", Count, "`cpus` says how many cores the job asks for."),
+    key("gpus", Text, "`gpus` says which GPUs the job asks for, such as `1` or `a100:2`."),
+    key("args", Arguments, "`args` passes more arguments to sbatch."),
 ]]);
 
 /// A preset's `ci` merges over the same keys of `[ci]`.
 const CI_JOB_KEYS: &[Key] = &[
-    key("runs-on", AnyOf, "The runner's label, or all of its labels."),
+    key(
+        "runs-on",
+        AnyOf,
+        "`runs-on` chooses the runner by one label, or by a list of labels that it must all have. \
+         The default is `ubuntu-latest`.",
+    ),
     key(
         "fork-runs-on",
         AnyOf,
-        "The runner outside `repository`, where the job is otherwise skipped.",
+        "`fork-runs-on` chooses the runner outside `ci.repository`, such as in a fork. Without it, \
+         the job is skipped there.",
     ),
-    key("timeout", Duration, "The time limit of the whole job."),
-    key("repeat", Count, "Runs the job this many times, side by side."),
-    key("artifacts", TEXTS, "More files to upload, as patterns."),
+    key("timeout", Duration, "`timeout` limits how long the whole CI job may run."),
+    key(
+        "repeat",
+        Count,
+        "`repeat` runs the job this many times side by side, to find flaky tests.",
+    ),
+    key("artifacts", TEXTS, "`artifacts` lists patterns for more files to upload after the job."),
     key(
         "cache",
         Bool,
-        "False leaves the store on the runner, and doesn't use the CI system's cache.",
+        "`cache = false` keeps built dependencies on the runner, instead of in the CI system's \
+         cache.",
     ),
 ];
 
@@ -256,64 +463,151 @@ pub const CI_JOB: Shape = Table(&[CI_JOB_KEYS]);
 const CI: Shape = Table(&[
     CI_JOB_KEYS,
     &[
-        key("name", Text, "The workflow's name."),
+        key("name", Text, "`name` sets the name that the workflow is shown under."),
         key(
             "on",
             List(&Choice(Trigger::WORDS)),
-            "What starts it. The default is `push` and `pull-request`.",
+            "`on` lists the events that start the workflow. The default is `push` and \
+             `pull-request`.",
         ),
-        key("schedule", TEXTS, "Cron lines that start it too."),
-        key("branches", TEXTS, "Only pushes to these branches, and pull requests into them."),
-        key("paths", TEXTS, "Only if one of these files changed."),
-        key("paths-ignore", TEXTS, "Not if only these files changed."),
-        key("cancel-superseded", Choice(Superseded::WORDS), "Whose older runs a new one cancels."),
+        key("schedule", TEXTS, "`schedule` lists cron lines that also start the workflow."),
+        key(
+            "branches",
+            TEXTS,
+            "`branches` limits the workflow to pushes to these branches, and pull requests into \
+             them.",
+        ),
+        key(
+            "paths",
+            TEXTS,
+            "`paths` starts the workflow only if a file that matches one of these patterns \
+             changed.",
+        ),
+        key(
+            "paths-ignore",
+            TEXTS,
+            "`paths-ignore` doesn't start the workflow if every changed file matches one of these \
+             patterns.",
+        ),
+        key(
+            "cancel-superseded",
+            Choice(Superseded::WORDS),
+            "`cancel-superseded` says which older runs a new one cancels. The default is \
+             `pull-requests`.",
+        ),
         key(
             "permissions",
             Map(&Choice(&["read", "write", "none"])),
-            "What the job's token may do.",
+            "`permissions` says what the job's token may do in each scope, such as `contents`.",
         ),
-        key("blocking-labels", TEXTS, "Labels that fail a pull request before anything is built."),
-        key("repository", Text, "Runs only in this repository: `OWNER/NAME`, or its id."),
-        key("submodules", Bool, "Also checks out submodules."),
-        key("history", Bool, "Checks out every commit and tag, as `git describe` needs."),
-        key("install", Arguments, "The command that installs xtask."),
-        key("secrets", TEXTS, "Secrets that the build gets as variables, such as XTASK_REMOTE."),
-        key("push", Bool, "Writes to the remote cache, unless a pull request started the run."),
+        key(
+            "blocking-labels",
+            TEXTS,
+            "`blocking-labels` lists labels that fail a pull request before anything is built.",
+        ),
+        key(
+            "repository",
+            Text,
+            "`repository` runs jobs only in one repository, named as `OWNER/NAME` or by its id.",
+        ),
+        key("submodules", Bool, "`submodules = true` also checks out the repository's submodules."),
+        key(
+            "history",
+            Bool,
+            "`history = true` checks out every commit and tag, as `git describe` needs.",
+        ),
+        key("install", Arguments, "`install` is the command that installs xtask on the runner."),
+        key(
+            "secrets",
+            TEXTS,
+            "`secrets` lists the repository's secrets, such as XTASK_REMOTE, that the build gets \
+             as environment variables.",
+        ),
+        key(
+            "push",
+            Bool,
+            "`push = true` writes to the remote cache, unless a pull request started the run.",
+        ),
     ],
 ]);
 
 /// What describes a variant as a whole.
 pub const FOR_THE_VARIANT: &[Key] = &[
-    key("projects", Arguments, "The projects to build. The default is all."),
-    key("allow-failure", Bool, "The run passes even if this variant fails."),
-    key("ci", CI_JOB, "Its job in a generated workflow."),
-    key("slurm", SLURM, "What its job asks of Slurm."),
+    key(
+        "projects",
+        Arguments,
+        "`projects` lists the projects to build. The default is all of them.",
+    ),
+    key(
+        "allow-failure",
+        Bool,
+        "`allow-failure = true` lets the run pass even if this variant fails.",
+    ),
+    key("ci", CI_JOB, "`ci` describes this variant's job in a generated workflow."),
+    key("slurm", SLURM, "`slurm` says what this variant's job asks of Slurm."),
 ];
 
 pub const PACKAGE_ONLY: &[Key] = &[
-    key("git", Text, "The URL of a git repository."),
-    key("ref", Text, "A tag, branch or commit. The default is the repository's HEAD."),
-    key("submodules", Bool, "Also fetches submodules."),
-    key("lock", Bool, "False follows a branch, instead of pinning it in xtask.lock."),
-    key("url", Text, "An archive, by http, https or file."),
-    key("fetch-command", Arguments, "A command that writes an archive to `${out}`."),
-    key("sha256", Text, "The archive's checksum."),
-    key("path", Text, "A local folder."),
-    key("subdir", Text, "The folder to build, inside the source."),
-    key("patches", TEXTS, "Patch files, applied in order to a pristine copy."),
+    key("git", Text, "`git` fetches the source from the git repository at this URL."),
+    key(
+        "ref",
+        Text,
+        "`ref` names the tag, branch or commit to fetch. The default is the repository's HEAD.",
+    ),
+    key("submodules", Bool, "`submodules = true` also fetches the repository's submodules."),
+    key(
+        "lock",
+        Bool,
+        "`lock = false` follows a branch as it moves, instead of pinning its commit in xtask.lock.",
+    ),
+    key("url", Text, "`url` fetches the source as an archive, by http, https or file."),
+    key(
+        "fetch-command",
+        Arguments,
+        "`fetch-command` fetches the source with a command that writes an archive to `${out}`.",
+    ),
+    key(
+        "sha256",
+        Text,
+        "`sha256` gives the checksum that the archive must have. Without it, the first download \
+         pins one.",
+    ),
+    key("path", Text, "`path` takes the source from a local folder."),
+    key("subdir", Text, "`subdir` names the folder to build, inside the source."),
+    key(
+        "patches",
+        TEXTS,
+        "`patches` lists patch files, which are applied in order to a fresh copy of the source.",
+    ),
     key(
         "build-system",
         Choice(BuildSystem::WORDS),
-        "How a dependency is built. The default is `cmake`.",
+        "`build-system` says how a dependency is built. The default is `cmake`.",
     ),
-    key("configure-args", Arguments, "More arguments for an autotools `configure`."),
+    key(
+        "configure-args",
+        Arguments,
+        "`configure-args` passes more arguments to an autotools `configure` script.",
+    ),
     key(
         "commands",
         List(&Table(&[INVOCATION])),
-        "What builds and installs a `commands` dependency.",
+        "`commands` lists the commands that build and install a dependency with `build-system = \
+         \"commands\"`.",
     ),
-    key("tool", Bool, "It runs during builds: Release, no sanitizers, and its bin/ on PATH."),
-    key("kind", Choice(Kind::WORDS), "The ecosystem whose settings become its options."),
+    key(
+        "tool",
+        Bool,
+        "`tool = true` marks a dependency that runs during builds, as a compiler does. By default \
+         it is built as Release without sanitizers, and its bin/ goes on PATH.",
+    ),
+    key(
+        "kind",
+        Choice(Kind::WORDS),
+        "`kind = \"kokkos\"` marks this package as Kokkos, so that `kokkos.backends` becomes its \
+         `Kokkos_ENABLE_*` options. `adaptivecpp` marks it as AdaptiveCpp, and `plain` as neither. \
+         A package that is named after a kind has it by default.",
+    ),
 ];
 
 /// A package's table, and all that the layers over it can add.
@@ -323,21 +617,34 @@ pub const PACKAGE: Shape =
 const FOR: &[Key] = &[key(
     "for",
     Map(&Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS])),
-    "Settings for one package, for `projects` or for `dependencies`.",
+    "`for.NAME` holds settings for one package, `for.projects` for every project, and \
+     `for.dependencies` for every dependency.",
 )];
 
 const CASE: Shape =
     Table(&[GUARDS, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, FOR]);
 
-const DESCRIPTION: &[Key] = &[key("description", Text, "One line for `xtask list`.")];
-const VARS: &[Key] = &[key("vars", Map(&Text), "Variables, for `${vars.NAME}` and conditions.")];
+const DESCRIPTION: &[Key] = &[key(
+    "description",
+    Text,
+    "`description` is the line that `xtask list` shows beside the name.",
+)];
+const VARS: &[Key] = &[key(
+    "vars",
+    Map(&Text),
+    "`vars` sets variables, which `${vars.NAME}` and conditions can use.",
+)];
 
 pub const PRESET: Shape = Table(&[
     DESCRIPTION,
     VARS,
     &[
-        key("inherits", TEXTS, "Presets that apply first."),
-        key("case", List(&CASE), "Blocks of settings under a condition."),
+        key("inherits", TEXTS, "`inherits` lists presets that apply before this one."),
+        key(
+            "case",
+            List(&CASE),
+            "`case` lists blocks of settings, each of which applies only under its own condition.",
+        ),
     ],
     FOR_EVERY_PACKAGE,
     ENV_KEYING,
@@ -349,16 +656,24 @@ pub const PRESET: Shape = Table(&[
 pub const TOOLCHAIN: Shape = Table(&[
     DESCRIPTION,
     &[
-        key("c", Text, "The C compiler."),
-        key("cxx", Text, "The C++ compiler."),
-        key("cuda", Text, "The CUDA compiler."),
-        key("hip", Text, "The HIP compiler."),
-        key("fortran", Text, "The Fortran compiler."),
-        key("file", Text, "A CMake toolchain file."),
-        key("env", ENV, "Environment variables that the compilers need."),
-        key("modules", TEXTS, "Environment modules to load."),
-        key("setup", Text, "A bash script to source."),
-        key("requires", REQUIRES, "What must be on the machine."),
+        key("c", Text, "`c` names the C compiler."),
+        key("cxx", Text, "`cxx` names the C++ compiler."),
+        key("cuda", Text, "`cuda` names the CUDA compiler."),
+        key("hip", Text, "`hip` names the HIP compiler."),
+        key("fortran", Text, "`fortran` names the Fortran compiler."),
+        key("file", Text, "`file` names a CMake toolchain file."),
+        key("env", ENV, "`env` sets environment variables that the compilers need."),
+        key(
+            "modules",
+            TEXTS,
+            "`modules` lists environment modules to load before the compilers are used.",
+        ),
+        key("setup", Text, "`setup` names a bash script to source before the compilers are used."),
+        key(
+            "requires",
+            REQUIRES,
+            "`requires` says what must be on the machine, such as programs or a GPU.",
+        ),
     ],
 ]);
 
@@ -368,33 +683,74 @@ pub const MATRIX: Shape = Table(&[
         key(
             "axes",
             List(&TEXTS),
-            "Every combination of one item from each list is a variant. An item may be empty.",
+            "`axes` holds lists of presets. Every combination of one item from each list is a \
+             variant. An item may be empty.",
         ),
         key(
             "exclude",
             TEXTS,
-            "Drops each variant that is written with all the parts of one of these.",
+            "`exclude` drops variants. An item such as `clang+debug` drops each variant that is \
+             written with all of its parts.",
         ),
-        key("include", TEXTS, "More variants, added after the exclusions."),
+        key("include", TEXTS, "`include` adds more variants, after the exclusions."),
     ],
 ]);
 
 const CACHE: Shape = Table(&[&[
-    key("max-size", Size, "The size that the store is kept under."),
-    key("remote", Text, "A shared cache: a folder, or an http, https or s3 URL."),
-    key("remote-timeout", Duration, "How long the remote may be silent."),
+    key(
+        "max-size",
+        Size,
+        "`max-size` limits the size of the store, where built dependencies are kept. The default \
+         is 20GiB.",
+    ),
+    key(
+        "remote",
+        Text,
+        "`remote` names a cache that machines share: a folder, or an http, https or s3 URL.",
+    ),
+    key(
+        "remote-timeout",
+        Duration,
+        "`remote-timeout` says how long to wait for a remote cache that doesn't answer.",
+    ),
 ]]);
 
 pub const MANIFEST: Shape = Table(&[
     &[
-        key("default-preset", Text, "The variant to build when none is named."),
-        key("project", Map(&PACKAGE), "The CMake trees being worked on."),
-        key("dependency", Map(&PACKAGE), "What is built once into the store."),
-        key("preset", Map(&PRESET), "Named bundles of settings."),
-        key("toolchain", Map(&TOOLCHAIN), "Named compilers."),
-        key("matrix", Map(&MATRIX), "Named lists of variants."),
-        key("cache", CACHE, "The store."),
-        key("ci", CI, "Generated CI workflows."),
+        key(
+            "default-preset",
+            Text,
+            "`default-preset` names the variant to build when the command line names none.",
+        ),
+        key(
+            "project",
+            Map(&PACKAGE),
+            "`[project.NAME]` describes a CMake project that you work on. It is built \
+             incrementally, and tested.",
+        ),
+        key(
+            "dependency",
+            Map(&PACKAGE),
+            "`[dependency.NAME]` describes a package that projects need. It is built once, and \
+             then reused.",
+        ),
+        key(
+            "preset",
+            Map(&PRESET),
+            "`[preset.NAME]` gives a name to a set of settings, for use with `--preset`.",
+        ),
+        key(
+            "toolchain",
+            Map(&TOOLCHAIN),
+            "`[toolchain.NAME]` gives a name to a set of compilers. The name is a preset too.",
+        ),
+        key(
+            "matrix",
+            Map(&MATRIX),
+            "`[matrix.NAME]` gives a name to a list of variants, for use with `--matrix`.",
+        ),
+        key("cache", CACHE, "`cache` says how built dependencies are kept and shared."),
+        key("ci", CI, "`ci` describes the CI workflow that xtask generates."),
     ],
     VARS,
     ENV_KEYING,
