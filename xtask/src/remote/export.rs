@@ -114,7 +114,7 @@ pub fn import(sources: Sources, file: &Utf8Path) -> Result<Imported> {
     };
     let mut imported = Imported::default();
     for PackedSource { id, archive, record } in index.sources {
-        if sources.stored(&id).is_err() {
+        if !sources.is_whole(&id) {
             let tree = scratch.join(id.short()).join("tree");
             let unpacked = archive.unpack(
                 &scratch.join(archive.file_name()),

@@ -20,7 +20,7 @@ use crate::{
     config::RemoteSettings,
     files,
     model::{Cancel, Digest, Error, Event, Events, Reason, Result},
-    net::Fault,
+    net::{Fault, Reply},
     store::{EntryQuery, Lookup, Store},
 };
 use address::Address;
@@ -32,7 +32,7 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
 };
-use transport::{MISSING, Transport};
+use transport::{NOT_FOUND, Transport};
 
 const MAX_RECORDS: usize = 16;
 const MAX_RECORD_SIZE: u64 = 256 << 20;
@@ -58,7 +58,7 @@ impl Remote {
         Ok(Self {
             transport: Transport {
                 address: Address::parse(settings)?,
-                patience: settings.timeout,
+                timeout: settings.timeout,
                 cancel: cancel.clone(),
             },
             store: store.clone(),
@@ -94,9 +94,9 @@ impl Remote {
                 &file,
                 MAX_RECORD_SIZE,
             )? {
-                Ok(()) => remote_records.push(files::read_json(&file).filter(is_right)),
-                Err(Fault::Status(MISSING, _)) => break,
-                Err(fault) => return Ok(Err(fault)),
+                Reply::Done => remote_records.push(files::read_json(&file).filter(is_right)),
+                Reply::Failed(Fault::Status(NOT_FOUND, _)) => break,
+                Reply::Failed(fault) => return Ok(Err(fault)),
             }
         }
         Ok(Ok(remote_records))
@@ -196,17 +196,19 @@ impl Remote {
                 &archive,
                 remote_record.archive.size,
             )? {
-                Ok(()) => Some(remote_record.adopt(
+                Reply::Done => Some(remote_record.adopt(
                     &self.store,
                     &archive,
                     &query.transitive_deps,
                     &self.transport.cancel,
                 )?),
-                Err(Fault::Status(MISSING, _)) => {
+                Reply::Failed(Fault::Status(NOT_FOUND, _)) => {
                     Some(Err(Refusal::Damaged("its archive is missing".into())))
                 }
-                Err(fault @ Fault::TooLarge) => Some(Err(Refusal::Damaged(fault.to_string()))),
-                Err(fault) => {
+                Reply::Failed(fault @ Fault::TooLarge) => {
+                    Some(Err(Refusal::Damaged(fault.to_string())))
+                }
+                Reply::Failed(fault) => {
                     self.give_up(&fault, events);
                     None
                 }

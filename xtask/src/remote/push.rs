@@ -1,6 +1,6 @@
 //! Writing an entry to a remote.
 
-use super::{MAX_RECORDS, MISSING, Remote, RemoteRecord, archive_name, folder_of};
+use super::{MAX_RECORDS, NOT_FOUND, Remote, RemoteRecord, archive_name, folder_of};
 use crate::{
     files,
     model::Result,
@@ -55,7 +55,7 @@ impl Remote {
             .enumerate()
             .find(|(_, remote_record)| remote_record.as_ref().is_some_and(serves_alike))
         {
-            let check = || -> Reply {
+            let check = || -> Result<Reply> {
                 if !distrust {
                     return self.transport.head(&archive_name(remote_record));
                 }
@@ -72,16 +72,16 @@ impl Remote {
                         &self.transport.cancel,
                     )
                 };
-                Ok(if reply.is_ok() && unpack()?.is_err() {
-                    Err(Fault::Status(MISSING, None))
+                Ok(if matches!(reply, Reply::Done) && unpack()?.is_err() {
+                    Reply::Failed(Fault::Status(NOT_FOUND, None))
                 } else {
                     reply
                 })
             };
             match check()? {
-                Ok(()) => return Ok(Pushed::Needless),
-                Err(Fault::Status(MISSING, _) | Fault::TooLarge) => number = place,
-                Err(fault) => return Err(failed(fault)),
+                Reply::Done => return Ok(Pushed::Needless),
+                Reply::Failed(Fault::Status(NOT_FOUND, _) | Fault::TooLarge) => number = place,
+                Reply::Failed(fault) => return Err(failed(fault)),
             }
         }
         let remote_record = RemoteRecord::pack(record, &archive, &self.transport.cancel)?;
@@ -92,9 +92,13 @@ impl Remote {
                 % MAX_RECORDS;
         }
         files::write_json(&description, &remote_record)?;
-        self.transport.put(&archive_name(&remote_record), &archive)?.map_err(failed)?;
+        if let Reply::Failed(fault) = self.transport.put(&archive_name(&remote_record), &archive)? {
+            return Err(failed(fault));
+        }
         let name = format!("{}/{number}.json", folder_of(&record.package, &record.key));
-        self.transport.put(&name, &description)?.map_err(failed)?;
+        if let Reply::Failed(fault) = self.transport.put(&name, &description)? {
+            return Err(failed(fault));
+        }
         Ok(Pushed::Bytes(remote_record.archive.size))
     }
 }

@@ -3,22 +3,26 @@
 use super::address::Address;
 use crate::{
     files,
-    model::{Cancel, Digest},
-    net::{self, Fault, Meter, Metered, Reply, Request, Transfer},
+    model::{Cancel, Digest, Result},
+    net::{self, Fault, Meter, Metered, Progress, Reply, Request, Transfer},
 };
+use bytesize::ByteSize;
 use camino::Utf8Path;
 use fs_err as fs;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use std::{io, sync::Arc, time::Duration};
+use std::{fs::File, io, sync::Arc, time::Duration};
 
-pub const MISSING: u16 = 404;
-/// Bytes a second. A transfer earns more time only at this rate.
-const SLOWEST: u64 = 256 << 10;
+/// The status of a file that isn't there. A folder answers with it too.
+pub const NOT_FOUND: u16 = 404;
+/// A transfer earns more time only at this rate.
+const MIN_BYTES_PER_SECOND: u64 = 256 << 10;
+const PAUSES_BEFORE_RETRIES: [Duration; 2] =
+    [Duration::from_millis(200), Duration::from_millis(800)];
 
 pub struct Transport {
     pub address: Address,
     /// How long the remote may be silent, or fall behind.
-    pub patience: Duration,
+    pub timeout: Duration,
     pub cancel: Cancel,
 }
 
@@ -29,108 +33,148 @@ pub fn encode(name: &str) -> String {
 }
 
 impl Transport {
-    pub fn get(&self, name: &str, into: &Utf8Path, limit: u64) -> Reply {
+    pub fn get(&self, name: &str, into: &Utf8Path, limit: u64) -> Result<Reply> {
         with_retries(|| {
             files::remove(into)?;
-            self.carry(
-                "GET",
-                name,
-                Transfer::Get { into: fs::File::create(into)?.into_file(), limit },
-                &Digest::of(""),
-            )
+            let into = fs::File::create(into)?.into_file();
+            self.transfer(name, Transfer::Get { into, limit }, &Digest::of(""))
         })
     }
 
-    pub fn head(&self, name: &str) -> Reply {
-        with_retries(|| self.carry("HEAD", name, Transfer::Head, &Digest::of("")))
+    pub fn head(&self, name: &str) -> Result<Reply> {
+        with_retries(|| self.transfer(name, Transfer::Head, &Digest::of("")))
     }
 
-    pub fn put(&self, name: &str, file: &Utf8Path) -> Reply {
-        let body = Digest::of_reader(fs::File::open(file)?)?;
+    pub fn put(&self, name: &str, file: &Utf8Path) -> Result<Reply> {
+        let body_digest = Digest::of_reader(fs::File::open(file)?)?;
         with_retries(|| {
-            self.carry("PUT", name, Transfer::Put(fs::File::open(file)?.into_file()), &body)
+            let body = fs::File::open(file)?.into_file();
+            self.transfer(name, Transfer::Put(body), &body_digest)
         })
     }
 
-    fn carry(&self, method: &str, name: &str, transfer: Transfer, body: &Digest) -> Reply {
-        let watch = &mut |pace: net::Pace| {
-            let limit = humantime::format_duration(self.patience);
-            Ok(if pace.silent_for > self.patience {
-                Some(Fault::Other(format!("it was silent for {limit}")))
-            } else {
-                let is_behind =
-                    pace.elapsed > self.patience + Duration::from_secs(pace.moved / SLOWEST);
-                is_behind.then(|| {
-                    Fault::Other(format!(
-                        "it is slower than {} a second",
-                        bytesize::ByteSize(SLOWEST)
-                    ))
-                })
-            })
-        };
+    /// S3 signs `body_digest`, which is the digest of what is uploaded.
+    fn transfer(&self, name: &str, transfer: Transfer, body_digest: &Digest) -> Result<Reply> {
+        let mut watch = |progress: Progress| Ok(too_slow(&progress, self.timeout));
         let request = match &self.address {
             Address::Folder(top) => {
-                let (top, name) = (top.clone(), name.to_owned());
-                return net::supervise(
-                    move |meter| in_folder(&top, &name, transfer, meter),
-                    &self.cancel,
-                    watch,
-                );
+                let top = top.clone();
+                let name = name.to_owned();
+                let work = move |meter| transfer_in_folder(&top, &name, transfer, meter);
+                return net::supervise(work, &self.cancel, &mut watch);
             }
-            Address::Http { base, authorization } => Request {
-                url: format!("{base}/{}", encode(name)),
-                headers: authorization
-                    .iter()
-                    .map(|value| ("authorization", value.clone()))
-                    .collect(),
-                follows_redirects: !matches!(transfer, Transfer::Put(_)),
-            },
-            Address::S3(bucket) => bucket.request(method, &encode(name), body),
+            Address::Http { base, authorization } => {
+                let mut headers = Vec::new();
+                if let Some(authorization) = authorization {
+                    headers.push(("authorization", authorization.clone()));
+                }
+                Request {
+                    url: format!("{base}/{}", encode(name)),
+                    headers,
+                    follows_redirects: !matches!(transfer, Transfer::Put(_)),
+                }
+            }
+            Address::S3(bucket) => {
+                bucket.request(transfer.http_method(), &encode(name), body_digest)
+            }
         };
-        net::supervise(move |meter| request.send(transfer, meter), &self.cancel, watch)
+        net::supervise(move |meter| request.send(transfer, meter), &self.cancel, &mut watch)
     }
 }
 
-/// S3 answers so now and then, and asks its clients to try again.
-fn with_retries(attempt: impl Fn() -> Reply) -> Reply {
-    for pause in [200, 800].map(Duration::from_millis) {
+/// Returns the fault that ends a transfer which is silent, or which only trickles.
+fn too_slow(progress: &Progress, timeout: Duration) -> Option<Fault> {
+    if progress.silent_for > timeout {
+        let timeout = humantime::format_duration(timeout);
+        return Some(Fault::Other(format!("it was silent for {timeout}")));
+    }
+    let earned = Duration::from_secs(progress.bytes_moved / MIN_BYTES_PER_SECOND);
+    if progress.elapsed > timeout + earned {
+        let rate = ByteSize(MIN_BYTES_PER_SECOND);
+        return Some(Fault::Other(format!("it is slower than {rate} a second")));
+    }
+    None
+}
+
+/// S3 answers 500 or 503 now and then, and asks its clients to try again.
+fn with_retries(attempt: impl Fn() -> Result<Reply>) -> Result<Reply> {
+    for pause in PAUSES_BEFORE_RETRIES {
         match attempt()? {
-            Err(Fault::Status(500 | 503, _)) => std::thread::sleep(pause),
+            Reply::Failed(Fault::Status(500 | 503, _)) => std::thread::sleep(pause),
             reply => return Ok(reply),
         }
     }
     attempt()
 }
 
-fn in_folder(top: &Utf8Path, name: &str, transfer: Transfer, meter: Arc<Meter>) -> Reply {
-    let file = top.join(name);
-    let fault = |cause: io::Error| Fault::Other(cause.to_string());
-    let open = || {
-        fs::File::open(&file).map_err(|cause| match cause.kind() {
-            // A folder that no push has made yet is empty. One with no parent is more likely a
-            // mount that is down.
-            io::ErrorKind::NotFound if top.parent().unwrap_or(top).is_dir() => {
-                Fault::Status(MISSING, None)
-            }
-            _ => fault(cause),
-        })
-    };
+fn transfer_in_folder(
+    top: &Utf8Path,
+    name: &str,
+    transfer: Transfer,
+    meter: Arc<Meter>,
+) -> Result<Reply> {
     match transfer {
-        Transfer::Head => Ok(open().map(drop)),
-        Transfer::Get { into, limit } => match open() {
-            Ok(from) => net::receive(Metered(from, meter), into, limit),
-            Err(fault) => Ok(Err(fault)),
+        Transfer::Head => match open_in_folder(top, name) {
+            Ok(_) => Ok(Reply::Done),
+            Err(fault) => Ok(Reply::Failed(fault)),
         },
-        Transfer::Put(from) => {
-            let write = || {
-                let mut draft = files::draft_beside(&file)?;
-                io::copy(
-                    &mut io::BufReader::with_capacity(1 << 20, Metered(from, meter)),
-                    &mut draft,
-                )?;
-                draft.persist(&file).map(drop).map_err(io::Error::from)
-            };
-            Ok(write().map_err(fault))
+        Transfer::Get { into, limit } => match open_in_folder(top, name) {
+            Ok(from) => net::receive(Metered::new(from, meter), into, limit),
+            Err(fault) => Ok(Reply::Failed(fault)),
+        },
+        Transfer::Put(from) => match copy_atomically(Metered::new(from, meter), &top.join(name)) {
+            Ok(()) => Ok(Reply::Done),
+            Err(cause) => Ok(Reply::Failed(Fault::Other(cause.to_string()))),
+        },
+    }
+}
+
+fn open_in_folder(top: &Utf8Path, name: &str) -> Result<fs::File, Fault> {
+    fs::File::open(top.join(name)).map_err(|cause| {
+        // A folder that no push has made yet is empty. One with no parent is more likely a mount
+        // that is down.
+        if cause.kind() == io::ErrorKind::NotFound && top.parent().unwrap_or(top).is_dir() {
+            Fault::Status(NOT_FOUND, None)
+        } else {
+            Fault::Other(cause.to_string())
         }
+    })
+}
+
+fn copy_atomically(from: Metered<File>, to: &Utf8Path) -> io::Result<()> {
+    let mut draft = files::draft_beside(to)?;
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, from), &mut draft)?;
+    draft.persist(to)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Judges a transfer under a timeout of ten seconds.
+    fn fault_after(seconds: u64, silent_seconds: u64, bytes_moved: u64) -> Option<String> {
+        let progress = Progress {
+            bytes_moved,
+            total_bytes: None,
+            elapsed: Duration::from_secs(seconds),
+            silent_for: Duration::from_secs(silent_seconds),
+        };
+        too_slow(&progress, Duration::from_secs(10)).map(|fault| fault.to_string())
+    }
+
+    #[test]
+    fn a_long_transfer_goes_on_while_it_keeps_its_pace() {
+        assert_eq!(fault_after(100, 0, 100 * MIN_BYTES_PER_SECOND), None);
+    }
+
+    #[test]
+    fn silence_ends_a_transfer_however_much_it_has_moved() {
+        assert_eq!(fault_after(12, 11, 1 << 30).unwrap(), "it was silent for 10s");
+    }
+
+    #[test]
+    fn a_trickle_ends_a_transfer_that_is_never_silent() {
+        assert_eq!(fault_after(11, 0, 1000).unwrap(), "it is slower than 256.0 KiB a second");
     }
 }

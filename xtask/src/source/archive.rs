@@ -2,152 +2,158 @@
 
 use crate::{
     files,
-    model::{Cancel, Error, Result, variable},
+    model::{Cancel, Error, ErrorKind, Result, variable},
 };
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
-use std::io::{self, BufReader, Read, Seek};
+use std::{
+    io::{self, BufReader, Read, Seek},
+    os::unix::fs::MetadataExt,
+};
+use tar::EntryType;
 
 const DEFAULT_SIZE_LIMIT: u64 = 32 << 30;
 const LIMIT_VARIABLE: &str = "XTASK_MAX_UNPACKED_SIZE";
 const MAX_ITEMS: usize = 2_000_000;
+const MAX_LINK_LENGTH: u64 = 4096;
+/// At most this much is read of what follows the last entry of a tar file.
+const MAX_TRAILER_SIZE: u64 = 1 << 20;
 
 /// Unpacks to `tree`. An archive that holds one folder gives that folder's contents.
 pub fn unpack(archive: &Utf8Path, tree: &Utf8Path, cancel: &Cancel) -> Result<()> {
-    let limit = variable(LIMIT_VARIABLE).map(|text| crate::config::size(&text)).transpose();
-    let limit = limit.map_err(|error| error.context(LIMIT_VARIABLE))?.unwrap_or(DEFAULT_SIZE_LIMIT);
-    let mut output = Output {
+    let mut unpacker = Unpacker {
         folder: tree.with_extension("unpacked"),
-        limit,
+        size_limit: size_limit()?,
         cancel: cancel.clone(),
         size: 0,
         items: 0,
-        links: Vec::new(),
+        symlinks: Vec::new(),
     };
-    fs::create_dir_all(&output.folder)?;
+    fs::create_dir_all(&unpacker.folder)?;
 
-    let (mut file, mut magic) = (BufReader::new(fs::File::open(archive)?), Vec::new());
+    // The first bytes tell the format, since a download's name may not.
+    let mut file = BufReader::new(fs::File::open(archive)?);
+    let mut magic = Vec::new();
     file.by_ref().take(4).read_to_end(&mut magic)?;
     file.rewind()?;
     match magic[..] {
-        [b'P', b'K', 3 | 5, _] => output.add_zip(file),
-        [0x1f, 0x8b, ..] => output.add_tar(flate2::bufread::MultiGzDecoder::new(file)),
-        [0xfd, b'7', b'z', b'X'] => output.add_tar(lzma_rust2::XzReader::new(file, true)),
-        [b'B', b'Z', b'h', _] => output.add_tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0x28, 0xb5, 0x2f, 0xfd] => output.add_tar(files::ZstdReader::new(file)),
-        _ => output.add_tar(file),
-    }?;
-    output.finish(tree)
+        [b'P', b'K', 3 | 5, _] => unpacker.add_zip(file)?,
+        [0x1f, 0x8b, ..] => unpacker.add_tar(flate2::bufread::MultiGzDecoder::new(file))?,
+        [0xfd, b'7', b'z', b'X'] => unpacker.add_tar(lzma_rust2::XzReader::new(file, true))?,
+        [b'B', b'Z', b'h', _] => unpacker.add_tar(bzip2::bufread::MultiBzDecoder::new(file))?,
+        [0x28, 0xb5, 0x2f, 0xfd] => unpacker.add_tar(files::ZstdReader::new(file))?,
+        _ => unpacker.add_tar(file)?,
+    }
+    unpacker.finish(tree)
 }
 
-struct Output {
+fn size_limit() -> Result<u64> {
+    match variable(LIMIT_VARIABLE) {
+        Some(text) => crate::config::size(&text).map_err(|error| error.context(LIMIT_VARIABLE)),
+        None => Ok(DEFAULT_SIZE_LIMIT),
+    }
+}
+
+struct Unpacker {
     folder: Utf8PathBuf,
-    limit: u64,
+    size_limit: u64,
     cancel: Cancel,
+    /// The bytes and the items that have been unpacked so far.
     size: u64,
     items: usize,
-    /// Made last, so that nothing is ever written through one.
-    links: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+    /// These are made last, so that nothing is ever written through one.
+    symlinks: Vec<Symlink>,
 }
 
-fn unreadable(cause: impl Into<io::Error>) -> Error {
-    let error = Error::from(cause.into());
-    if error.help.is_some() || error.kind == crate::model::ErrorKind::Interrupted {
-        return error;
-    }
-    Error::input(format!(
-        "the archive is cut short, or is no archive: {}",
-        error.message.escape_debug()
-    ))
-    .help("it must be a whole zip or tar file, plain or compressed with gzip, xz, bzip2 or zstd")
+struct Symlink {
+    path: Utf8PathBuf,
+    target: Utf8PathBuf,
 }
 
-fn escapes(name: &Utf8Path) -> Error {
-    Error::input(format!("the archive's entry `{name}` leads outside its folder"))
-        .help("don't trust this archive; get it again from its makers")
-}
-
-impl Output {
+impl Unpacker {
     fn add_tar(&mut self, reader: impl Read) -> Result<()> {
-        use tar::EntryType;
         let mut archive = tar::Archive::new(self.cancel.reader(reader));
         for entry in archive.entries().map_err(unreadable)? {
-            let mut entry = entry.map_err(unreadable)?;
-            let name = files::utf8(entry.path().map_err(unreadable)?.into())?;
-            let target = entry
-                .link_name()
-                .map_err(unreadable)?
-                .map(|target| files::utf8(target.into()))
-                .transpose()?;
-            match (entry.header().entry_type(), target) {
-                (EntryType::Directory, _) => fs::create_dir_all(self.place(&name)?)?,
-                (EntryType::Symlink, Some(target)) => self.add_link(&name, target)?,
-                (EntryType::Link, Some(target)) => {
-                    let original = fs::File::open(self.place(&target)?).map_err(unreadable)?;
-                    let metadata = original.metadata()?;
-                    let mode = std::os::unix::fs::MetadataExt::mode(&metadata);
-                    if files::normalize(&name) != files::normalize(&target) {
-                        self.add_file(&name, mode, metadata.len(), original)?;
-                    }
-                }
-                (EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse, _) => {
-                    self.add_file(
-                        &name,
-                        entry.header().mode().unwrap_or(0),
-                        entry.size(),
-                        &mut entry,
-                    )?;
-                }
-                _ => {}
-            }
+            self.add_tar_entry(entry.map_err(unreadable)?)?;
         }
         // The compression's own checksum comes after the last entry.
-        io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink())
-            .map(drop)
-            .map_err(unreadable)
+        let mut trailer = archive.into_inner().take(MAX_TRAILER_SIZE);
+        io::copy(&mut trailer, &mut io::sink()).map_err(unreadable)?;
+        Ok(())
+    }
+
+    fn add_tar_entry(&mut self, entry: tar::Entry<impl Read>) -> Result<()> {
+        let name = files::utf8(entry.path().map_err(unreadable)?.into())?;
+        let target = match entry.link_name().map_err(unreadable)? {
+            Some(target) => Some(files::utf8(target.into())?),
+            None => None,
+        };
+        match (entry.header().entry_type(), target) {
+            (EntryType::Directory, _) => self.add_folder(&name),
+            (EntryType::Symlink, Some(target)) => self.add_symlink(&name, target),
+            (EntryType::Link, Some(target)) => self.add_hard_link(&name, &target),
+            (EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse, _) => {
+                let mode = entry.header().mode().unwrap_or(0);
+                self.add_file(&name, mode, entry.size(), entry)
+            }
+            // Devices, pipes and global headers are no part of a source.
+            _ => Ok(()),
+        }
     }
 
     fn add_zip(&mut self, reader: impl Read + Seek) -> Result<()> {
         let mut archive = zip::ZipArchive::new(reader).map_err(unreadable)?;
         for index in 0..archive.len() {
-            let mut entry = archive.by_index(index).map_err(unreadable)?;
+            let entry = archive.by_index(index).map_err(unreadable)?;
             let name = Utf8PathBuf::from(entry.name());
             if entry.is_dir() {
-                fs::create_dir_all(self.place(&name)?)?;
+                self.add_folder(&name)?;
             } else if entry.is_symlink() {
-                let target = io::read_to_string(entry.take(4096)).map_err(unreadable)?;
-                self.add_link(&name, target.into())?;
+                let target = io::read_to_string(entry.take(MAX_LINK_LENGTH)).map_err(unreadable)?;
+                self.add_symlink(&name, target.into())?;
             } else if !name.starts_with("__MACOSX") {
-                self.add_file(
-                    &name,
-                    entry.unix_mode().unwrap_or(0),
-                    entry.size(),
-                    self.cancel.reader(&mut entry),
-                )?;
+                let mode = entry.unix_mode().unwrap_or(0);
+                self.add_file(&name, mode, entry.size(), self.cancel.reader(entry))?;
             }
         }
         Ok(())
     }
 
-    fn place(&mut self, name: &Utf8Path) -> Result<Utf8PathBuf> {
+    /// Counts and checks an item, makes the folders above it, and returns its path.
+    fn prepare_path(&mut self, name: &Utf8Path) -> Result<Utf8PathBuf> {
         self.items += 1;
         if self.items > MAX_ITEMS {
             return Err(Error::input(format!("the archive holds more than {MAX_ITEMS} files"))
                 .help("unpack it, and use `path`"));
         }
         if !files::stays_inside(name) {
-            return Err(escapes(name));
+            return Err(leads_outside(name));
         }
         let path = self.folder.join(files::normalize(name));
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         Ok(path)
     }
 
-    fn add_link(&mut self, name: &Utf8Path, target: Utf8PathBuf) -> Result<()> {
-        let link = self.place(name)?;
-        self.links.push((link, target));
+    fn add_folder(&mut self, name: &Utf8Path) -> Result<()> {
+        Ok(fs::create_dir_all(self.prepare_path(name)?)?)
+    }
+
+    fn add_symlink(&mut self, name: &Utf8Path, target: Utf8PathBuf) -> Result<()> {
+        let path = self.prepare_path(name)?;
+        self.symlinks.push(Symlink { path, target });
         Ok(())
+    }
+
+    /// A hard link becomes a copy.
+    fn add_hard_link(&mut self, name: &Utf8Path, target: &Utf8Path) -> Result<()> {
+        let original = fs::File::open(self.prepare_path(target)?).map_err(unreadable)?;
+        let metadata = original.metadata()?;
+        if files::normalize(name) == files::normalize(target) {
+            // Copying a file onto itself would empty it.
+            return Ok(());
+        }
+        self.add_file(name, metadata.mode(), metadata.len(), original)
     }
 
     fn add_file(
@@ -158,60 +164,123 @@ impl Output {
         contents: impl Read,
     ) -> Result<()> {
         self.size = self.size.saturating_add(size);
-        if self.size > self.limit {
-            return Err(Error::input(format!(
-                "the archive expands to more than {}",
-                ByteSize(self.limit)
-            ))
-            .help(format!("if that is right, raise the limit with {LIMIT_VARIABLE}")));
+        if self.size > self.size_limit {
+            let limit = ByteSize(self.size_limit);
+            return Err(Error::input(format!("the archive expands to more than {limit}"))
+                .help(format!("if that is right, raise the limit with {LIMIT_VARIABLE}")));
         }
-        let mode = if mode & 0o100 == 0 { 0o666 } else { 0o777 };
+        // Of the archive's mode only the executable bit counts. The umask decides the rest.
+        let is_executable = mode & 0o100 != 0;
         let mut file = fs::OpenOptions::new()
             .write(true)
             .create(true)
             .truncate(true)
-            .mode(mode)
-            .open(self.place(name)?)?;
-        if io::copy(&mut contents.take(size.saturating_add(1)), &mut file).map_err(unreadable)?
-            != size
-        {
+            .mode(if is_executable { 0o777 } else { 0o666 })
+            .open(self.prepare_path(name)?)?;
+        // One byte more is enough to show a file that is longer than its header says.
+        let mut bounded = contents.take(size.saturating_add(1));
+        let written = io::copy(&mut bounded, &mut file).map_err(unreadable)?;
+        if written != size {
             return Err(unreadable(io::Error::other(format!("{name} has the wrong length"))));
         }
         Ok(())
     }
 
     fn finish(self, tree: &Utf8Path) -> Result<()> {
-        for (link, target) in &self.links {
-            // `place` made each link's parents as real folders, so one that lies below another link
-            // fails here.
-            fs::os::unix::fs::symlink(target, link)
-                .map_err(|_| escapes(link.strip_prefix(&self.folder).unwrap_or(link)))?;
+        for Symlink { path, target } in &self.symlinks {
+            // `prepare_path` made each link's parents as real folders, so a link with another
+            // below it fails here.
+            if fs::os::unix::fs::symlink(target, path).is_err() {
+                return Err(leads_outside(path.strip_prefix(&self.folder).unwrap_or(path)));
+            }
         }
-        let top = match &files::children(&self.folder)[..] {
-            [] => {
-                return Err(
-                    Error::input("the archive is empty").help("check that it is the right file")
-                );
-            }
-            // A lone bin/ or include/ is a prefix's contents, and no wrapping.
-            [only]
-                if only.is_dir()
-                    && !only.is_symlink()
-                    && !matches!(only.file_name(), Some("bin" | "include" | "lib")) =>
-            {
-                only.clone()
-            }
-            _ => self.folder.clone(),
-        };
-        for (link, target) in &self.links {
-            let name = link.strip_prefix(&top).unwrap_or(link);
-            let resolved = files::real_path(&link.with_file_name(target));
-            if !files::stays_inside(&name.with_file_name(target))
-                || !files::normalize(&resolved).starts_with(&top)
-            {
-                return Err(escapes(name));
-            }
+        let top = self.top_folder()?;
+        for symlink in &self.symlinks {
+            symlink.check_stays_inside(&top)?;
         }
         Ok(fs::rename(top, tree)?)
+    }
+
+    /// Returns the folder whose contents are the source.
+    fn top_folder(&self) -> Result<Utf8PathBuf> {
+        match &files::children(&self.folder)[..] {
+            [] => Err(Error::input("the archive is empty").help("check that it is the right file")),
+            [only] if is_wrapping_folder(only) => Ok(only.clone()),
+            _ => Ok(self.folder.clone()),
+        }
+    }
+}
+
+impl Symlink {
+    /// The target must stay inside both as it is written and with other links followed.
+    fn check_stays_inside(&self, top: &Utf8Path) -> Result<()> {
+        let name = self.path.strip_prefix(top).unwrap_or(&self.path);
+        let as_written = name.with_file_name(&self.target);
+        let resolved = files::real_path(&self.path.with_file_name(&self.target));
+        if !files::stays_inside(&as_written) || !files::normalize(&resolved).starts_with(top) {
+            return Err(leads_outside(name));
+        }
+        Ok(())
+    }
+}
+
+/// A lone bin/, include/ or lib/ is a prefix's contents, and no wrapping.
+fn is_wrapping_folder(path: &Utf8Path) -> bool {
+    let is_part_of_prefix = matches!(path.file_name(), Some("bin" | "include" | "lib"));
+    path.is_dir() && !path.is_symlink() && !is_part_of_prefix
+}
+
+/// Blames the archive, unless the cause is an interrupt or has a cure of its own, as a full disk
+/// does.
+fn unreadable(cause: impl Into<io::Error>) -> Error {
+    let error = Error::from(cause.into());
+    if error.help.is_some() || error.kind == ErrorKind::Interrupted {
+        return error;
+    }
+    let cause = error.message.escape_debug();
+    Error::input(format!("the archive is cut short, or is no archive: {cause}")).help(
+        "it must be a whole zip or tar file, plain or compressed with gzip, xz, bzip2 or zstd",
+    )
+}
+
+fn leads_outside(name: &Utf8Path) -> Error {
+    Error::input(format!("the archive's entry `{name}` leads outside its folder"))
+        .help("don't trust this archive; get it again from its makers")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Unpacks a tar file of these empty files, and returns the files that the tree then holds.
+    fn unpacked(names: &[&str]) -> Result<Vec<String>> {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Utf8Path::from_path(scratch.path()).unwrap();
+        let mut builder = tar::Builder::new(Vec::new());
+        for name in names {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(0);
+            builder.append_data(&mut header, name, io::empty()).unwrap();
+        }
+        fs::write(folder.join("archive"), builder.into_inner().unwrap()).unwrap();
+        let tree = folder.join("tree");
+        unpack(&folder.join("archive"), &tree, &Cancel::default())?;
+        let inventory = files::Inventory::of(&tree, &mut Default::default(), &Cancel::default())?;
+        Ok(inventory.files().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn a_lone_folder_gives_its_contents() {
+        assert_eq!(unpacked(&["zlib-1.3/a.c", "zlib-1.3/b.c"]).unwrap(), ["a.c", "b.c"]);
+    }
+
+    #[test]
+    fn a_lone_include_folder_stays() {
+        assert_eq!(unpacked(&["include/a.h"]).unwrap(), ["include/a.h"]);
+    }
+
+    #[test]
+    fn an_empty_archive_is_refused() {
+        assert_eq!(unpacked(&[]).unwrap_err().message, "the archive is empty");
     }
 }

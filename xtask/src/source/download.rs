@@ -3,56 +3,40 @@
 use super::session::Session;
 use crate::{
     files,
-    model::{Command, Digest, Error, Event, Location, Result},
-    net::{self, Fault, Request, Transfer},
+    model::{Command, Digest, Error, Event, Location, Result, Template},
+    net::{self, Fault, Progress, Reply, Request, Transfer},
 };
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
+use percent_encoding::percent_decode_str;
 use std::{thread, time::Duration};
 
-const ATTEMPTS: u32 = 3;
+const MAX_ATTEMPTS: u32 = 3;
 /// A server that sends nothing for this long is tried again.
-const STALL: Duration = Duration::from_secs(60);
+const MAX_SILENCE: Duration = Duration::from_secs(60);
 
-/// The archive, in the session's scratch folder unless it is a local file, and its checksum.
+/// Returns the archive and its checksum. The archive lies in the session's scratch folder, unless
+/// it is a local file.
 pub fn archive(session: &Session, location: &Location) -> Result<(Utf8PathBuf, Digest)> {
-    let (root, mut file) = (session.sources.root, session.scratch.join("archive"));
-    match location {
-        Location::Url { url, .. } if url.starts_with("http://") || url.starts_with("https://") => {
-            session.need_network()?;
-            download(session, url, &file)?;
-        }
-        Location::Url { url, .. } => file = local_file(root, url)?,
-        Location::Command { argv, .. } => {
-            session.need_network()?;
-            let command =
-                Command::new(argv.iter().map(|word| word.bind(&|_| file.to_string()))).cwd(root);
-            session.run(&command)?.or_fail(format!("`{command}`"))?;
-            if !file.is_file() {
-                return Err(Error::failed(format!("`{command}` wrote no archive"))
-                    .help("it must write one file, at `${out}`"));
-            }
-        }
+    let file = match location {
+        Location::Url { url, .. } if is_http(url) => download(session, url)?,
+        Location::Url { url, .. } => local_file(session.sources.root, url)?,
+        Location::Command { argv, .. } => run_fetch_command(session, argv)?,
         Location::Git { .. } | Location::Path(_) => {
             return Err(Error::failed("this source is no archive"));
         }
-    }
+    };
     let digest = Digest::of_reader(fs::File::open(&file)?)?;
     Ok((file, digest))
 }
 
+fn is_http(url: &str) -> bool {
+    url.starts_with("http://") || url.starts_with("https://")
+}
+
 fn local_file(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
-    let file = match url.split_once("://") {
-        Some(("file", path)) => {
-            files::user_path(root, &percent_encoding::percent_decode_str(path).decode_utf8_lossy())
-        }
-        Some((scheme, _)) => {
-            return Err(Error::input(format!("can't fetch by `{scheme}`"))
-                .help("use http, https or file, or a `fetch-command`"));
-        }
-        None => files::user_path(root, url),
-    };
+    let file = local_path(root, url)?;
     if !file.is_file() {
         return Err(Error::input(format!("there is no archive at {file}"))
             .help("correct `url`, or for a folder use `path`"));
@@ -60,50 +44,106 @@ fn local_file(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
     Ok(file)
 }
 
-fn download(session: &Session, url: &str, file: &Utf8Path) -> Result<()> {
-    for attempt in 1.. {
-        session.log(&format!("GET {url}"));
-        let reply = receive(session, url, file);
-        session.progress(String::new());
-        match reply? {
-            Ok(()) => break,
-            Err(fault @ (Fault::Other(_) | Fault::Status(408 | 429 | 500.., _)))
-                if attempt < ATTEMPTS =>
-            {
-                (session.sources.events)(Event::Note(format!(
-                    "downloading {url} failed ({fault}); trying again"
-                )));
-                thread::sleep(Duration::from_millis(400) * attempt * attempt);
-            }
-            Err(fault) => {
-                let help = match fault {
-                    Fault::Untrusted(_) => Fault::TRUST,
-                    _ => {
-                        "check `url` and the network; a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
-                    }
-                };
-                return Err(Error::failed(format!("can't download {url}: {fault}")).help(help));
-            }
+fn local_path(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
+    match url.split_once("://") {
+        None => Ok(files::user_path(root, url)),
+        Some(("file", encoded)) => {
+            Ok(files::user_path(root, &percent_decode_str(encoded).decode_utf8_lossy()))
         }
+        Some((scheme, _)) => Err(Error::input(format!("can't fetch by `{scheme}`"))
+            .help("use http, https or file, or a `fetch-command`")),
     }
-    Ok(())
 }
 
-fn receive(session: &Session, url: &str, file: &Utf8Path) -> net::Reply {
-    // A new file, since an attempt that stalled may still write to the old one.
+fn run_fetch_command(session: &Session, argv: &[Template]) -> Result<Utf8PathBuf> {
+    session.require_network()?;
+    let file = session.scratch.join("archive");
+    // `${out}` is the only slot that a fetch command has.
+    let words = argv.iter().map(|word| word.bind(&|_| file.to_string()));
+    let command = Command::new(words).cwd(session.sources.root);
+    session.run(&command)?.or_fail(format!("`{command}`"))?;
+    if !file.is_file() {
+        return Err(Error::failed(format!("`{command}` wrote no archive"))
+            .help("it must write one file, at `${out}`"));
+    }
+    Ok(file)
+}
+
+fn download(session: &Session, url: &str) -> Result<Utf8PathBuf> {
+    session.require_network()?;
+    let file = session.scratch.join("archive");
+    let mut attempt = 1;
+    loop {
+        session.log(&format!("GET {url}"));
+        let reply = download_once(session, url, &file);
+        session.show_progress(String::new());
+        let Reply::Failed(fault) = reply? else { return Ok(file) };
+        if attempt == MAX_ATTEMPTS || !is_worth_retrying(&fault) {
+            return Err(download_error(url, &fault));
+        }
+        let note = format!("downloading {url} failed ({fault}); trying again");
+        (session.sources.events)(Event::Note(note));
+        thread::sleep(Duration::from_millis(400) * attempt * attempt);
+        attempt += 1;
+    }
+}
+
+fn is_worth_retrying(fault: &Fault) -> bool {
+    matches!(fault, Fault::Other(_) | Fault::Status(408 | 429 | 500.., _))
+}
+
+fn download_error(url: &str, fault: &Fault) -> Error {
+    let help = match fault {
+        Fault::Untrusted(_) => Fault::TRUST,
+        _ => {
+            "check `url` and the network; \
+             a proxy is taken from HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
+        }
+    };
+    Error::failed(format!("can't download {url}: {fault}")).help(help)
+}
+
+fn download_once(session: &Session, url: &str, file: &Utf8Path) -> Result<Reply> {
+    // Each attempt gets a new file, since one that stalled may still write to the old one.
     files::remove(file)?;
     let transfer = Transfer::Get { into: fs::File::create(file)?.into_file(), limit: u64::MAX };
     let request = Request { url: url.into(), headers: Vec::new(), follows_redirects: true };
-    net::supervise(
-        move |meter| request.send(transfer, meter),
-        session.sources.cancel,
-        &mut |pace| {
-            session.check_time()?;
-            let total =
-                pace.total.map(|total| format!(" of {}", ByteSize(total))).unwrap_or_default();
-            session.progress(format!("{}{total}", ByteSize(pace.moved)));
-            Ok((pace.silent_for > STALL)
-                .then(|| Fault::Other("the server stopped answering".into())))
-        },
-    )
+    let work = move |meter| request.send(transfer, meter);
+    net::supervise(work, session.sources.cancel, &mut |progress| watch(session, &progress))
+}
+
+/// Shows how far a download has come, and returns the fault that ends one which has stalled.
+fn watch(session: &Session, progress: &Progress) -> Result<Option<Fault>> {
+    session.check_time()?;
+    let moved = ByteSize(progress.bytes_moved);
+    session.show_progress(match progress.total_bytes {
+        Some(total) => format!("{moved} of {}", ByteSize(total)),
+        None => moved.to_string(),
+    });
+    if progress.silent_for > MAX_SILENCE {
+        return Ok(Some(Fault::Other("the server stopped answering".into())));
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_url_is_decoded() {
+        let path = local_path("/root".into(), "file:///my%20files/a.tar").unwrap();
+        assert_eq!(path, "/my files/a.tar");
+    }
+
+    #[test]
+    fn a_plain_path_starts_at_the_manifest_and_is_not_decoded() {
+        assert_eq!(local_path("/top/app".into(), "../a%20.tar").unwrap(), "/top/a%20.tar");
+    }
+
+    #[test]
+    fn a_busy_server_is_tried_again_and_a_missing_file_is_not() {
+        assert!(is_worth_retrying(&Fault::Status(429, None)));
+        assert!(!is_worth_retrying(&Fault::Status(404, None)));
+    }
 }

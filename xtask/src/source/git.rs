@@ -4,10 +4,11 @@ use super::session::Session;
 use crate::{
     files,
     model::{Command, Error, Result, suggest},
-    process::Exit,
+    process::{Captured, Exit},
 };
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
+/// These overrule the user's settings, so that a commit gives the same bytes to everybody.
 const SETTINGS: [&str; 6] = [
     "core.autocrlf=false",
     "core.eol=lf",
@@ -16,152 +17,238 @@ const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
     "advice.detachedHead=false",
 ];
+/// Inherited, as in a git hook, these would point git at the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
+const SHA1_LENGTH: usize = 40;
+const SHA256_LENGTH: usize = 64;
+const MIN_ABBREVIATION_LENGTH: usize = 7;
+
+pub struct Checkout<'a> {
+    pub url: &'a str,
+    /// The ref that was pinned to `commit`. Only messages use it.
+    pub reference: &'a str,
+    pub commit: &'a str,
+    pub with_submodules: bool,
+}
+
+/// Tells whether a ref is the full name of a commit.
 pub fn is_commit(reference: &str) -> bool {
-    matches!(reference.len(), 40 | 64) && reference.chars().all(|c| c.is_ascii_hexdigit())
+    matches!(reference.len(), SHA1_LENGTH | SHA256_LENGTH) && is_hexadecimal(reference)
 }
 
-/// A git that ignores any repository around it, never prompts, and gives the same bytes whatever
-/// the user's settings.
-fn git(session: &Session, folder: &Utf8Path) -> Command {
-    let mut command = Command::new(["git"])
-        .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
-        .env("GIT_ATTR_NOSYSTEM", 1)
-        .cwd(folder)
-        .env("GIT_TERMINAL_PROMPT", 0)
-        .env("GIT_CEILING_DIRECTORIES", session.sources.store.root());
-    let inherited = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
-        .into_iter()
-        .filter(|name| std::env::var_os(name).is_some());
-    command.env.extend(inherited.map(|name| (name.into(), None)));
-    command
+fn is_hexadecimal(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// A repository on this disk is named from the manifest's folder, and needs no network.
+/// A git that works in `folder`, ignores any repository around it, and never prompts.
+struct Git<'a> {
+    session: &'a Session<'a>,
+    folder: &'a Utf8Path,
+}
+
+impl Git<'_> {
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(["git"])
+            .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+            .args(arguments)
+            .cwd(self.folder)
+            .env("GIT_ATTR_NOSYSTEM", 1)
+            .env("GIT_TERMINAL_PROMPT", 0)
+            .env("GIT_CEILING_DIRECTORIES", self.session.sources.store.root());
+        for name in REPOSITORY_VARIABLES {
+            if std::env::var_os(name).is_some() {
+                command.env.insert(name.into(), None);
+            }
+        }
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<Captured> {
+        self.session.run(&self.command(arguments))
+    }
+
+    fn succeeds(&self, arguments: &[&str]) -> Result<bool> {
+        Ok(self.run(arguments)?.exit == Exit::SUCCESS)
+    }
+}
+
+/// Returns the URL to give to git. A repository on this disk is named from the manifest's folder,
+/// and needs no network.
 fn address(session: &Session, url: &str) -> Result<String> {
     if !url.contains(':') {
         return Ok(files::user_path(session.sources.root, url).into());
     }
     if !url.starts_with("file://") {
-        session.need_network()?;
+        session.require_network()?;
     }
     Ok(url.into())
 }
 
-fn unreachable(url: &str) -> impl Fn(Error) -> Error {
-    let help =
-        format!("check the URL, the network and your credentials with `git ls-remote {url}`");
-    move |error| error.help(&help)
+fn with_connection_help(error: Error, url: &str) -> Error {
+    error
+        .help(format!("check the URL, the network and your credentials with `git ls-remote {url}`"))
 }
 
+/// Returns the commit that a tag, a branch or an abbreviated commit stands for.
 pub fn resolve(session: &Session, url: &str, reference: &str) -> Result<String> {
     let url = address(session, url)?;
-    let list = |patterns: &[&str]| {
-        let command = git(session, &session.scratch).args(["ls-remote"]).args(patterns);
-        session.run(&command)?.or_fail(format!("reading {url}")).map_err(unreachable(&url))
+    let git = Git { session, folder: &session.scratch };
+    let list_refs = |arguments: &[&str]| {
+        let listing = git.run(arguments)?.or_fail(format!("reading {url}"));
+        listing.map_err(|error| with_connection_help(error, &url))
     };
-    let listing = list(&["--", &url, reference, &format!("{reference}^{{}}")])?;
-    let rows: Vec<(&str, &str)> = listing.lines().filter_map(|row| row.split_once('\t')).collect();
-    let names = ["refs/tags/", "refs/heads/", ""]
-        .into_iter()
-        .flat_map(|kind| ["^{}", ""].map(|peel| format!("{kind}{reference}{peel}")));
-    if let Some((commit, _)) =
-        names.filter_map(|name| rows.iter().find(|(_, found)| *found == name)).next()
-    {
-        return Ok((*commit).into());
+
+    let peeled = format!("{reference}^{{}}");
+    let matching = list_refs(&["ls-remote", "--", &url, reference, &peeled])?;
+    if let Some(commit) = find_commit(&matching, reference) {
+        return Ok(commit.into());
     }
-    if reference.len() >= 7 && reference.chars().all(|c| c.is_ascii_hexdigit()) {
-        // No server resolves an abbreviated commit.
-        let clone = git(session, &session.scratch).args([
-            "clone",
-            "-q",
-            "--bare",
-            "--filter=tree:0",
-            "--",
-            &url,
-            "history",
-        ]);
-        session.run(&clone)?.or_fail(format!("cloning {url}"))?;
-        let parse =
-            ["--git-dir=history", "rev-parse", "--verify", &format!("{reference}^{{commit}}")]
-                .map(String::from);
-        if let Ok(commit) = session.run(&git(session, &session.scratch).args(parse))?.or_fail("") {
-            return Ok(commit.trim().into());
-        }
+    let may_be_abbreviated =
+        reference.len() >= MIN_ABBREVIATION_LENGTH && is_hexadecimal(reference);
+    if may_be_abbreviated && let Some(commit) = expand_abbreviation(&git, &url, reference)? {
+        return Ok(commit);
     }
-    let all = list(&["--refs", "--tags", "--heads", "--", &url])?;
+
+    let all = list_refs(&["ls-remote", "--refs", "--tags", "--heads", "--", &url])?;
+    // A row ends in `refs/tags/NAME` or `refs/heads/NAME`.
     let known = all.lines().filter_map(|row| row.splitn(3, '/').nth(2));
     Err(Error::input(format!("{url} has no tag, branch or commit `{reference}`"))
         .help(suggest(reference, known)))
 }
 
-/// Leaves the commit's files in `tree`, with no repository.
-pub fn check_out(
-    session: &Session,
-    url: &str,
-    reference: &str,
-    commit: &str,
-    submodules: bool,
-    tree: &Utf8Path,
-) -> Result<()> {
-    let url = address(session, url)?;
-    fs_err::create_dir_all(tree)?;
-    let run = |arguments: &[&str]| session.run(&git(session, tree).args(arguments));
-    let hash = if commit.len() == 64 { "sha256" } else { "sha1" };
-    session
-        .run(&git(session, tree).args(["init", "-q"]).env("GIT_DEFAULT_HASH", hash))?
-        .or_fail("git init")?;
-    run(&["remote", "add", "--", "origin", &url])?.or_fail("git remote")?;
-    if run(&["fetch", "-q", "--depth=1", "origin", commit])?.exit != Exit::SUCCESS {
-        // Some servers give out only what a ref points at, and the pin may lie further back.
-        let everything = ["fetch", "-q", "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"];
-        run(&everything)?.or_fail(format!("fetching {url}")).map_err(unreachable(&url))?;
-    }
-    if run(&["cat-file", "-e", &format!("{commit}^{{commit}}")])?.exit != Exit::SUCCESS {
-        let package = session.request.package;
-        return Err(Error::input(format!("{url} has no commit {commit}, which `{reference}` is pinned to")).help(
-            format!("if its history was rewritten, move the pin with `xtask update {package}`, or correct `ref`"),
-        ));
-    }
-    run(&["checkout", "-q", commit, "--"])?.or_fail(format!("checking out {commit}"))?;
-    if submodules {
-        let update = |more: &[&str]| {
-            run(&[&["submodule", "update", "-q", "--init", "--recursive"], more].concat())
-        };
-        if update(&["--depth=1"])?.exit != Exit::SUCCESS {
-            run(&["submodule", "deinit", "-q", "--force", "--all"])?;
-            files::remove(&tree.join(".git/modules"))?;
-            update(&[])?.or_fail(format!("fetching the submodules of {url}"))?;
+/// Looks a ref up in the output of `git ls-remote`. A tag comes before a branch, as in git itself.
+fn find_commit<'a>(listing: &'a str, reference: &str) -> Option<&'a str> {
+    for namespace in ["refs/tags/", "refs/heads/", ""] {
+        // An annotated tag is an object of its own, and the row with `^{}` names its commit.
+        for suffix in ["^{}", ""] {
+            let wanted = format!("{namespace}{reference}{suffix}");
+            let mut rows = listing.lines().filter_map(|row| row.split_once('\t'));
+            if let Some((commit, _)) = rows.find(|(_, name)| *name == wanted) {
+                return Some(commit);
+            }
         }
     }
-    files::remove(&tree.join(".git"))?;
-    let links: Vec<_> =
-        files::walk(tree, |_| true).filter(|file| file.file_name() == Some(".git")).collect();
-    Ok(links.iter().try_for_each(|link| files::remove(link))?)
+    None
 }
 
-pub fn apply(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()> {
-    let apply = |patch: &Utf8Path| {
-        let command =
-            git(session, tree).args(["apply", "--whitespace=nowarn", "--", patch.as_str()]);
-        session.run(&command)
-    };
-    let first = apply(patch)?;
-    if first.exit == Exit::SUCCESS {
+/// No server resolves an abbreviated commit, so this clones the history, without its files.
+fn expand_abbreviation(git: &Git, url: &str, abbreviation: &str) -> Result<Option<String>> {
+    let clone = ["clone", "-q", "--bare", "--filter=tree:0", "--", url, "history"];
+    git.run(&clone)?.or_fail(format!("cloning {url}"))?;
+    let commit = format!("{abbreviation}^{{commit}}");
+    let parsed = git.run(&["--git-dir=history", "rev-parse", "--verify", &commit])?;
+    if parsed.exit != Exit::SUCCESS {
+        return Ok(None);
+    }
+    Ok(Some(parsed.stdout.trim().into()))
+}
+
+/// Leaves the commit's files in `tree`, with no repository.
+pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Result<()> {
+    let url = address(session, checkout.url)?;
+    let commit = checkout.commit;
+    fs_err::create_dir_all(tree)?;
+    let git = Git { session, folder: tree };
+
+    let hash = if commit.len() == SHA256_LENGTH { "sha256" } else { "sha1" };
+    let init = git.command(&["init", "-q"]).env("GIT_DEFAULT_HASH", hash);
+    session.run(&init)?.or_fail("git init")?;
+    git.run(&["remote", "add", "--", "origin", &url])?.or_fail("git remote")?;
+    fetch_commit(&git, &url, checkout)?;
+    git.run(&["checkout", "-q", commit, "--"])?.or_fail(format!("checking out {commit}"))?;
+    if checkout.with_submodules {
+        fetch_submodules(&git, &url)?;
+    }
+    remove_repository(tree)
+}
+
+fn fetch_commit(git: &Git, url: &str, checkout: &Checkout) -> Result<()> {
+    let Checkout { commit, reference, .. } = *checkout;
+    if !git.succeeds(&["fetch", "-q", "--depth=1", "origin", commit])? {
+        // Some servers give out only what a ref points at, and the pin may lie further back.
+        let everything = ["fetch", "-q", "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"];
+        let fetched = git.run(&everything)?.or_fail(format!("fetching {url}"));
+        fetched.map_err(|error| with_connection_help(error, url))?;
+    }
+    if !git.succeeds(&["cat-file", "-e", &format!("{commit}^{{commit}}")])? {
+        let package = git.session.request.package;
+        let message = format!("{url} has no commit {commit}, which `{reference}` is pinned to");
+        return Err(Error::input(message).help(format!(
+            "if its history was rewritten, move the pin with `xtask update {package}`, \
+             or correct `ref`"
+        )));
+    }
+    Ok(())
+}
+
+/// A shallow fetch is tried first. If a server refuses it, whole histories are fetched afresh.
+fn fetch_submodules(git: &Git, url: &str) -> Result<()> {
+    if git.succeeds(&["submodule", "update", "-q", "--init", "--recursive", "--depth=1"])? {
+        return Ok(());
+    }
+    git.run(&["submodule", "deinit", "-q", "--force", "--all"])?;
+    files::remove(&git.folder.join(".git/modules"))?;
+    git.run(&["submodule", "update", "-q", "--init", "--recursive"])?
+        .or_fail(format!("fetching the submodules of {url}"))?;
+    Ok(())
+}
+
+fn remove_repository(tree: &Utf8Path) -> Result<()> {
+    files::remove(&tree.join(".git"))?;
+    // Each submodule has a `.git` file, which points into the folder that has just gone.
+    let pointers: Vec<Utf8PathBuf> =
+        files::walk(tree, |_| true).filter(|file| file.file_name() == Some(".git")).collect();
+    for pointer in pointers {
+        files::remove(&pointer)?;
+    }
+    Ok(())
+}
+
+pub fn apply_patch(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()> {
+    let git = Git { session, folder: tree };
+    let apply = |patch: &Utf8Path| git.run(&["apply", "--whitespace=nowarn", "--", patch.as_str()]);
+    let first_try = apply(patch)?;
+    if first_try.exit == Exit::SUCCESS {
         return Ok(());
     }
     // A checkout on Windows gives the patch line ends that the source doesn't have.
-    let plain = session.scratch.join("plain.patch");
-    fs_err::write(&plain, files::read_lossy(patch)?.replace("\r\n", "\n"))?;
-    if apply(&plain)?.exit == Exit::SUCCESS {
+    let plain_patch = session.scratch.join("plain.patch");
+    fs_err::write(&plain_patch, files::read_lossy(patch)?.replace("\r\n", "\n"))?;
+    if apply(&plain_patch)?.exit == Exit::SUCCESS {
         return Ok(());
     }
-    Err(Error::input(format!(
-        "the patch {patch} doesn't apply to `{}`:\n{}",
-        session.request.package,
-        first.stderr.trim_end()
-    ))
-    .help(
+    let package = session.request.package;
+    let complaint = first_try.stderr.trim_end();
+    Err(Error::input(format!("the patch {patch} doesn't apply to `{package}`:\n{complaint}")).help(
         "make it again with `git diff` against this version, with paths from the top of the source",
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_full_hash_is_a_commit() {
+        assert!(is_commit(&"a".repeat(40)) && is_commit(&"A".repeat(64)));
+        assert!(!is_commit(&"a".repeat(39)) && !is_commit(&"g".repeat(40)));
+    }
+
+    #[test]
+    fn an_annotated_tag_resolves_to_its_commit() {
+        let listing = "tag\trefs/tags/v1\ncommit\trefs/tags/v1^{}\n";
+        assert_eq!(find_commit(listing, "v1"), Some("commit"));
+    }
+
+    #[test]
+    fn a_tag_comes_before_a_branch_of_the_same_name() {
+        let listing = "branch\trefs/heads/v1\ntag\trefs/tags/v1\n";
+        assert_eq!(find_commit(listing, "v1"), Some("tag"));
+    }
+
+    #[test]
+    fn a_ref_that_only_ends_alike_is_not_taken() {
+        assert_eq!(find_commit("commit\trefs/heads/old/main\n", "main"), None);
+    }
 }

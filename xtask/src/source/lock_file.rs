@@ -1,17 +1,20 @@
 //! xtask.lock: the commit for each git ref, and the checksum for each archive that the manifest
 //! doesn't pin.
 
+use super::git;
 use crate::{
     files,
     model::{Digest, Error, Origin, Provenance, Result, TextFile},
 };
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 pub const FILE_NAME: &str = "xtask.lock";
 const FORMAT: u32 = 1;
 const HEADER: &str = "# Written by xtask. Commit it; `xtask update` moves its pins.\n";
+const HELP_IF_INVALID: &str =
+    "mend it or restore it from version control; deleting it pins everything afresh";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pinned {
@@ -58,71 +61,74 @@ pub fn read(root: &Utf8Path) -> Result<LockFile> {
 }
 
 fn parse(text: &str) -> Result<LockFile> {
-    const CURE: &str =
-        "mend it or restore it from version control; deleting it pins everything afresh";
-    let invalid = |cause: toml::de::Error| {
-        let file = TextFile::new(FILE_NAME, text, Provenance::LockFile);
-        let what =
-            if text.contains("\n<<<<<<<") { "it holds a merge conflict" } else { cause.message() };
-        Error::input(format!("{FILE_NAME} is invalid: {what}"))
-            .at(&Origin { file, span: cause.span().unwrap_or(0..0) })
-            .help(CURE)
-    };
-    #[derive(Deserialize)]
-    struct Head {
-        format: u32,
-    }
-    let format = toml::from_str::<Head>(text).map_err(invalid)?.format;
-    if format != FORMAT {
-        return Err(Error::input(format!(
-            "{FILE_NAME} has format {format}, and this xtask reads {FORMAT}"
-        ))
-        .help("upgrade xtask"));
-    }
-    let document: Document = toml::from_str(text).map_err(invalid)?;
-    if let Some(pin) = document.git.iter().find(|pin| !super::git::is_commit(&pin.commit)) {
-        return Err(Error::input(format!(
-            "{FILE_NAME} pins `{}` to `{}`, which is no commit",
-            pin.reference, pin.commit
-        ))
-        .help(CURE));
-    }
-    let commits = document.git.into_iter().map(|pin| {
-        (Pinned::Git { url: pin.url, reference: pin.reference }, pin.commit.to_lowercase())
-    });
-    let archives = document
-        .archive
-        .into_iter()
-        .map(|pin| (Pinned::Archive { from: pin.from }, pin.sha256.to_string()));
+    check_format(text)?;
+    let document: Document = toml::from_str(text).map_err(|cause| invalid(text, &cause))?;
     let mut pins = LockFile::new();
-    for (pinned, pin) in commits.chain(archives) {
-        if pins.insert(pinned.clone(), pin.clone()).is_some_and(|other| other != pin) {
-            return Err(
-                Error::input(format!("{FILE_NAME} has two pins for {pinned}")).help("keep one")
-            );
+    for GitPin { url, reference, commit } in document.git {
+        if !git::is_commit(&commit) {
+            let message =
+                format!("{FILE_NAME} pins `{reference}` to `{commit}`, which is no commit");
+            return Err(Error::input(message).help(HELP_IF_INVALID));
         }
+        add_pin(&mut pins, Pinned::Git { url, reference }, commit.to_lowercase())?;
+    }
+    for ArchivePin { from, sha256 } in document.archive {
+        add_pin(&mut pins, Pinned::Archive { from }, sha256.to_string())?;
     }
     Ok(pins)
 }
 
+/// The format is read by itself, since a later one may have keys that this one refuses.
+fn check_format(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u32,
+    }
+    let Head { format } = toml::from_str(text).map_err(|cause| invalid(text, &cause))?;
+    if format != FORMAT {
+        let message = format!("{FILE_NAME} has format {format}, and this xtask reads {FORMAT}");
+        return Err(Error::input(message).help("upgrade xtask"));
+    }
+    Ok(())
+}
+
+fn invalid(text: &str, cause: &toml::de::Error) -> Error {
+    let file = TextFile::new(FILE_NAME, text, Provenance::LockFile);
+    let what =
+        if text.contains("\n<<<<<<<") { "it holds a merge conflict" } else { cause.message() };
+    Error::input(format!("{FILE_NAME} is invalid: {what}"))
+        .at(&Origin { file, span: cause.span().unwrap_or(0..0) })
+        .help(HELP_IF_INVALID)
+}
+
+/// A merge can leave the same pin twice, which does no harm.
+fn add_pin(pins: &mut LockFile, key: Pinned, pin: String) -> Result<()> {
+    if pins.get(&key).is_some_and(|other| *other != pin) {
+        return Err(Error::input(format!("{FILE_NAME} has two pins for {key}")).help("keep one"));
+    }
+    pins.insert(key, pin);
+    Ok(())
+}
+
 pub fn write(root: &Utf8Path, pins: LockFile) -> Result<()> {
     let mut document = Document { format: FORMAT, ..Document::default() };
-    for (pinned, pin) in pins {
-        match pinned {
+    for (key, pin) in pins {
+        match key {
             Pinned::Git { url, reference } => {
-                document.git.push(GitPin { url, reference, commit: pin })
+                document.git.push(GitPin { url, reference, commit: pin });
             }
-            Pinned::Archive { from } => document
-                .archive
-                .push(ArchivePin { from, sha256: pin.try_into().map_err(Error::failed)? }),
+            Pinned::Archive { from } => {
+                let sha256 = Digest::try_from(pin).map_err(Error::failed)?;
+                document.archive.push(ArchivePin { from, sha256 });
+            }
         }
     }
     let text = toml::to_string(&document).map_err(|cause| Error::failed(cause.to_string()))?;
     files::rewrite(&root.join(FILE_NAME), &format!("{HEADER}{text}"))
 }
 
-impl std::fmt::Display for Pinned {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Pinned {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Git { url, reference } => write!(f, "`{reference}` of {url}"),
             Self::Archive { from } => f.write_str(from),

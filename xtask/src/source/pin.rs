@@ -2,12 +2,14 @@
 //! built.
 
 use super::{
-    FetchRequest, Sources, archive, download, git,
+    archive,
+    context::{FetchRequest, Sources},
+    download, git,
     lock_file::{self, LockFile, Pinned},
     session::Session,
 };
 use crate::{
-    files::{self, Inventory, Lock},
+    files::{self, Lock},
     model::{Digest, Error, Event, Location, PinnedSource, Result, Source},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,6 +17,9 @@ use std::{
     collections::BTreeMap,
     time::{Duration, Instant},
 };
+
+/// Messages show this many digits of a commit or a checksum.
+const SHOWN_DIGITS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PinMode {
@@ -28,54 +33,43 @@ pub enum PinMode {
     Update,
 }
 
+/// The pins of one run. Those that it adds or moves reach xtask.lock with `save`.
 pub struct Pins<'a> {
     sources: Sources<'a>,
+    /// What xtask.lock held when the run began.
     locked: LockFile,
-    /// Asked of a server in this run, and so not asked again.
+    /// These were asked of a server in this run, and so are not asked again.
     resolved: LockFile,
     to_save: LockFile,
+    /// The digests of the local folders that this run has read.
     folders: BTreeMap<Utf8PathBuf, String>,
 }
 
 impl<'a> Pins<'a> {
     pub fn open(sources: Sources<'a>) -> Result<Self> {
-        let locked = lock_file::read(sources.root)?;
         Ok(Self {
             sources,
-            locked,
+            locked: lock_file::read(sources.root)?,
             resolved: LockFile::new(),
             to_save: LockFile::new(),
             folders: BTreeMap::new(),
         })
     }
 
-    /// `None` only under `PinMode::Look`.
+    /// The result is `None` only under `PinMode::Look`.
     pub fn pin(
         &mut self,
         package: &str,
         source: &Source,
         mode: PinMode,
-        limit: Option<Duration>,
+        time_limit: Option<Duration>,
     ) -> Result<Option<PinnedSource>> {
-        let request = FetchRequest {
-            package,
-            unit: None,
-            log: None,
-            deadline: limit.map(|limit| Instant::now() + limit),
-        };
-        let mut pinned = || {
-            let patches = source
-                .patches
-                .iter()
-                .map(|patch| Ok(Digest::of(fs_err::read(patch)?)))
-                .collect::<Result<_>>()?;
-            Ok(self.pin_location(source, mode, request)?.map(|pin| PinnedSource {
-                source: source.clone(),
-                pin,
-                patches,
-            }))
-        };
-        pinned().map_err(|error: Error| error.at(&source.origin))
+        let deadline = time_limit.map(|limit| Instant::now() + limit);
+        let request = FetchRequest { package, unit: None, log: None, deadline };
+        let at_its_line = |error: Error| error.at(&source.origin);
+        let patches = patch_digests(source).map_err(at_its_line)?;
+        let pin = self.pin_location(source, mode, request).map_err(at_its_line)?;
+        Ok(pin.map(|pin| PinnedSource { source: source.clone(), pin, patches }))
     }
 
     fn pin_location(
@@ -84,93 +78,122 @@ impl<'a> Pins<'a> {
         mode: PinMode,
         request: FetchRequest,
     ) -> Result<Option<String>> {
-        // The lock file is shared by checkouts in different places.
-        let portable = |text: &str| text.replace(&format!("{}/", self.sources.root), "${root}/");
-        let (pinned, follows) = match &source.location {
-            Location::Path(folder) => return self.pin_folder(folder).map(Some),
-            Location::Url { sha256: Some(pin), .. }
-            | Location::Command { sha256: Some(pin), .. } => {
-                return Ok(Some(pin.to_string()));
-            }
+        let root = self.sources.root;
+        match &source.location {
+            Location::Path(folder) => self.pin_folder(folder).map(Some),
+            Location::Url { sha256: Some(checksum), .. }
+            | Location::Command { sha256: Some(checksum), .. } => Ok(Some(checksum.to_string())),
             Location::Git { reference, .. } if git::is_commit(reference) => {
-                return Ok(Some(reference.to_lowercase()));
+                Ok(Some(reference.to_lowercase()))
             }
             Location::Git { url, reference, lock, .. } => {
-                (Pinned::Git { url: portable(url), reference: reference.clone() }, !lock)
+                let key = Pinned::Git { url: portable(url, root), reference: reference.clone() };
+                if *lock {
+                    self.pin_by_lock_file(&key, source, mode, request)
+                } else {
+                    self.follow_branch(&key, source, mode, request)
+                }
             }
-            Location::Url { url, .. } => (Pinned::Archive { from: portable(url) }, false),
+            Location::Url { url, .. } => {
+                let key = Pinned::Archive { from: portable(url, root) };
+                self.pin_by_lock_file(&key, source, mode, request)
+            }
             Location::Command { argv, .. } => {
-                let words: Vec<_> = argv.iter().map(|word| portable(&word.to_string())).collect();
-                (Pinned::Archive { from: words.join(" ") }, false)
+                let words: Vec<String> =
+                    argv.iter().map(|word| portable(&word.to_string(), root)).collect();
+                let key = Pinned::Archive { from: words.join(" ") };
+                self.pin_by_lock_file(&key, source, mode, request)
             }
-        };
-        let last_seen =
-            self.sources.store.heads_folder().join(Digest::of(pinned.to_string()).short());
-        let known = if follows {
-            let may_ask = mode != PinMode::Look && !self.sources.offline;
-            std::fs::read_to_string(&last_seen)
-                .ok()
-                .filter(|commit| git::is_commit(commit) && !may_ask)
-        } else {
-            self.locked.get(&pinned).filter(|_| mode != PinMode::Update).cloned()
-        };
-        if known.is_some() || mode == PinMode::Look {
-            return Ok(known);
         }
-        if mode == PinMode::Locked && !follows {
-            return Err(Error::input(format!(
-                "xtask.lock has no pin for {pinned}, and `--locked` forbids adding one"
-            ))
-            .help("run `xtask fetch` without `--locked`, and commit xtask.lock"));
-        }
-        let pin = match self.resolved.get(&pinned) {
-            Some(pin) => pin.clone(),
-            None => self.resolve(source, request)?,
-        };
-        self.resolved.insert(pinned.clone(), pin.clone());
-        if follows {
-            let _ = files::write_atomically(&last_seen, &pin);
-        } else if self.locked.get(&pinned) != Some(&pin)
-            && self.to_save.insert(pinned.clone(), pin.clone()).is_none()
-        {
-            let (verb, from) = self.locked.get(&pinned).map_or(("Locking", String::new()), |old| {
-                ("Updating", format!("{} -> ", &old[..12]))
-            });
-            (self.sources.events)(Event::status(
-                verb,
-                format!("{} {pinned}: {from}{}", request.package, &pin[..12]),
-            ));
-        }
-        Ok(Some(pin))
-    }
-
-    fn resolve(&self, source: &Source, request: FetchRequest) -> Result<String> {
-        let session = Session::start(self.sources, request)?;
-        if let Location::Git { url, reference, .. } = &source.location {
-            return git::resolve(&session, url, reference);
-        }
-        (self.sources.events)(Event::status("Fetching", request.package));
-        let (file, digest) = download::archive(&session, &source.location)?;
-        let pinned =
-            PinnedSource { source: source.clone(), pin: digest.to_string(), patches: Vec::new() };
-        let tree = session.scratch.join("tree");
-        archive::unpack(&file, &tree, self.sources.cancel)?;
-        self.sources.keep(&pinned, &session, &tree)?;
-        Ok(pinned.pin)
     }
 
     fn pin_folder(&mut self, folder: &Utf8Path) -> Result<String> {
         if let Some(known) = self.folders.get(folder) {
             return Ok(known.clone());
         }
-        let pin = Inventory::of_source(
-            folder,
-            &mut self.sources.folder_hashes(folder),
-            self.sources.cancel,
-        )?
-        .digest()
-        .to_string();
+        let pin = self.sources.list_local_folder(folder)?.digest().to_string();
         self.folders.insert(folder.into(), pin.clone());
+        Ok(pin)
+    }
+
+    fn pin_by_lock_file(
+        &mut self,
+        key: &Pinned,
+        source: &Source,
+        mode: PinMode,
+        request: FetchRequest,
+    ) -> Result<Option<String>> {
+        let locked = self.locked.get(key).cloned();
+        match (mode, &locked) {
+            (PinMode::Update, _) | (PinMode::Add, None) => {}
+            (_, Some(_)) | (PinMode::Look, None) => return Ok(locked),
+            (PinMode::Locked, None) => {
+                let message =
+                    format!("xtask.lock has no pin for {key}, and `--locked` forbids adding one");
+                return Err(Error::input(message)
+                    .help("run `xtask fetch` without `--locked`, and commit xtask.lock"));
+            }
+        }
+        let pin = self.resolve_once(key, source, request)?;
+        if locked.as_ref() != Some(&pin) && !self.to_save.contains_key(key) {
+            self.to_save.insert(key.clone(), pin.clone());
+            self.announce(request.package, key, locked.as_deref(), &pin);
+        }
+        Ok(Some(pin))
+    }
+
+    fn announce(&self, package: &str, key: &Pinned, old: Option<&str>, new: &str) {
+        let new = &new[..SHOWN_DIGITS];
+        let event = match old {
+            None => Event::status("Locking", format!("{package} {key}: {new}")),
+            Some(old) => {
+                let old = &old[..SHOWN_DIGITS];
+                Event::status("Updating", format!("{package} {key}: {old} -> {new}"))
+            }
+        };
+        (self.sources.events)(event);
+    }
+
+    /// With `lock = false`, every run asks the server. The store keeps the last answer, for runs
+    /// that may not ask.
+    fn follow_branch(
+        &mut self,
+        key: &Pinned,
+        source: &Source,
+        mode: PinMode,
+        request: FetchRequest,
+    ) -> Result<Option<String>> {
+        let last_seen = self.sources.store.heads_folder().join(Digest::of(key.to_string()).short());
+        let may_ask = mode != PinMode::Look && !self.sources.offline;
+        if !may_ask
+            && let Ok(commit) = std::fs::read_to_string(&last_seen)
+            && git::is_commit(&commit)
+        {
+            return Ok(Some(commit));
+        }
+        if mode == PinMode::Look {
+            return Ok(None);
+        }
+        let commit = self.resolve_once(key, source, request)?;
+        let _ = files::write_atomically(&last_seen, &commit);
+        Ok(Some(commit))
+    }
+
+    fn resolve_once(
+        &mut self,
+        key: &Pinned,
+        source: &Source,
+        request: FetchRequest,
+    ) -> Result<String> {
+        if let Some(pin) = self.resolved.get(key) {
+            return Ok(pin.clone());
+        }
+        let session = Session::start(self.sources, request)?;
+        let pin = match &source.location {
+            Location::Git { url, reference, .. } => git::resolve(&session, url, reference)?,
+            _ => resolve_archive(&session, source)?,
+        };
+        self.resolved.insert(key.clone(), pin.clone());
         Ok(pin)
     }
 
@@ -179,13 +202,52 @@ impl<'a> Pins<'a> {
         if self.to_save.is_empty() {
             return Ok(());
         }
-        let root = self.sources.root;
-        let turn =
-            self.sources.store.lock_file(&format!("{}.pins", Digest::of(root.as_str()).short()));
-        let _turn =
-            Lock::wait(&turn, "writing xtask.lock", self.sources.events, self.sources.cancel)?;
+        let Sources { store, root, events, cancel, .. } = self.sources;
+        let lock_name = format!("{}.pins", Digest::of(root.as_str()).short());
+        let _writing =
+            Lock::wait(&store.lock_file(&lock_name), "writing xtask.lock", events, cancel)?;
+        // The file is read again, as another run may have added to it meanwhile.
         let mut pins = lock_file::read(root)?;
         pins.extend(self.to_save);
         lock_file::write(root, pins)
+    }
+}
+
+fn patch_digests(source: &Source) -> Result<Vec<Digest>> {
+    source.patches.iter().map(|patch| Ok(Digest::of(fs_err::read(patch)?))).collect()
+}
+
+/// Takes the checkout's own path out of a text, as checkouts in different places share xtask.lock.
+fn portable(text: &str, root: &Utf8Path) -> String {
+    text.replace(&format!("{root}/"), "${root}/")
+}
+
+/// Only a download tells an archive's checksum. Its files go into the store at once, so that the
+/// build needn't download it again.
+fn resolve_archive(session: &Session, source: &Source) -> Result<String> {
+    let sources = session.sources;
+    let package = session.request.package;
+    (sources.events)(Event::status("Fetching", package));
+    let (file, checksum) = download::archive(session, &source.location)?;
+    let tree = session.scratch.join("tree");
+    archive::unpack(&file, &tree, sources.cancel)?;
+    let unpatched =
+        PinnedSource { source: source.clone(), pin: checksum.to_string(), patches: Vec::new() };
+    sources.add(&unpatched, package, &tree)?;
+    Ok(unpatched.pin)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_in_the_checkout_is_locked_without_the_checkouts_place() {
+        assert_eq!(portable("file:///work/app/a.tar", "/work/app".into()), "file://${root}/a.tar");
+    }
+
+    #[test]
+    fn a_folder_whose_name_only_starts_like_the_checkouts_is_left_alone() {
+        assert_eq!(portable("/work/apple/a.tar", "/work/app".into()), "/work/apple/a.tar");
     }
 }

@@ -162,6 +162,10 @@ impl Store {
         let _ = files::touch(&self.record_file(&record.package, &record.entry));
     }
 
+    pub fn mark_source_used(&self, name: &str) {
+        let _ = files::touch(&self.source_folder(name).record_file());
+    }
+
     /// The name that `claim` would take now.
     pub fn next_entry(&self, package: &str, key: &Digest) -> String {
         let mut names = (0..).map(|number| Self::entry_name(package, key, number));

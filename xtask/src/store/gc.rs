@@ -63,7 +63,7 @@ impl Store {
             let record = folder.record()?;
             Some(Stored {
                 kind: StoredKind::Source,
-                name: folder.0.file_name()?.into(),
+                name: folder.path.file_name()?.into(),
                 package: record.package,
                 size: record.files.size(),
                 last_used: files::modified(&folder.record_file())?,
@@ -78,8 +78,9 @@ impl Store {
     }
 
     fn source_folders(&self) -> impl Iterator<Item = SourceFolder> {
-        let all = files::children(&self.source_folder("").0).into_iter();
-        all.filter(|folder| folder.file_name().is_some_and(is_short_digest)).map(SourceFolder)
+        let all = files::children(&self.source_folder("").path).into_iter();
+        all.filter(|folder| folder.file_name().is_some_and(is_short_digest))
+            .map(|path| SourceFolder { path })
     }
 
     /// Returns what was removed, or with `dry_run` what would be.
@@ -143,7 +144,7 @@ impl Store {
                 StoredKind::Source => {
                     let folder = self.source_folder(&stored.name);
                     files::remove(&folder.record_file())?;
-                    files::remove(&folder.0)?;
+                    files::remove(&folder.path)?;
                 }
             }
             files::remove(&self.log_folder(&stored.name))?;
@@ -212,11 +213,11 @@ impl Store {
             }
         }
         for folder in self.source_folders().filter(|folder| !folder.record_file().exists()) {
-            let _ = files::remove(&folder.0);
+            let _ = files::remove(&folder.path);
         }
         for folder in files::children(&self.root.join("logs")) {
             let name = folder.file_name().unwrap_or_default();
-            let has_subject = self.prefix(name).exists() || self.source_folder(name).0.exists();
+            let has_subject = self.prefix(name).exists() || self.source_folder(name).path.exists();
             if !has_subject && files::age(&folder) > PATIENCE {
                 let _ = files::remove(&folder);
             }

@@ -94,7 +94,7 @@ impl Store {
 
     /// `name` is the short form of the source's id.
     pub fn source_folder(&self, name: &str) -> SourceFolder {
-        SourceFolder(self.root.join("sources").join(name))
+        SourceFolder { path: self.root.join("sources").join(name) }
     }
 
     /// Where the last seen commits of followed branches are kept.

@@ -4,7 +4,9 @@ use crate::files::{self, Inventory};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub struct SourceFolder(pub Utf8PathBuf);
+pub struct SourceFolder {
+    pub path: Utf8PathBuf,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SourceRecord {
@@ -14,14 +16,18 @@ pub struct SourceRecord {
     pub files: Inventory,
 }
 
+impl SourceRecord {
+    pub const FORMAT: u32 = 1;
+}
+
 impl SourceFolder {
     pub fn tree(&self) -> Utf8PathBuf {
-        self.0.join("tree")
+        self.path.join("tree")
     }
 
     /// Its mtime is the source's last use.
     pub fn record_file(&self) -> Utf8PathBuf {
-        self.0.join("source.json")
+        self.path.join("source.json")
     }
 
     pub fn record(&self) -> Option<SourceRecord> {

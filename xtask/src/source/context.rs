@@ -1,0 +1,28 @@
+//! What all work on sources is given.
+
+use crate::{
+    model::{Cancel, Events, UnitId},
+    store::Store,
+};
+use camino::Utf8Path;
+use std::time::Instant;
+
+/// The store's sources, as one run sees them.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub store: &'a Store,
+    /// Relative paths start here, at the manifest's folder.
+    pub root: &'a Utf8Path,
+    pub offline: bool,
+    pub events: Events<'a>,
+    pub cancel: &'a Cancel,
+}
+
+/// Says for which package a source is fetched, where that is logged, and how long it may take.
+#[derive(Clone, Copy)]
+pub struct FetchRequest<'a> {
+    pub package: &'a str,
+    pub unit: Option<UnitId>,
+    pub log: Option<&'a Utf8Path>,
+    pub deadline: Option<Instant>,
+}
