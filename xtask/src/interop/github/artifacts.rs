@@ -1,39 +1,47 @@
 //! `ci.artifacts`, as the patterns that a job uploads.
 
-use super::Common;
+use super::common::Common;
 use crate::{
     config::Variant,
     files,
-    model::{Error, Origin, Result, Role, Slot, Template},
+    model::{Error, Result, Role, Slot, Template},
     plan::ProjectTree,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
-/// Each starts at the top of the repository.
+/// Gives the patterns, each of which starts at the top of the repository.
 pub fn patterns(common: &Common, variant: &Variant) -> Result<Vec<String>> {
-    let locate = |slot: &Slot| folder(common.root, variant, slot);
-    let pattern = |(written, origin): &(Template, Origin)| {
-        if let Some(slot) = written.slots().find(|slot| locate(slot).is_none()) {
-            let error =
-                Error::input(format!("`{slot}` is no folder of a project of `{}`", variant.name))
-                    .at(origin);
-            return Err(
-                error.help("name a project that the variant builds; a step can copy other files into its `${build}`")
-            );
-        }
-        let bound = written.bind(&|slot| locate(slot).unwrap_or_default().into());
-        let (sign, path) = bound.strip_prefix('!').map_or(("", bound.as_str()), |path| ("!", path));
-        let path = Utf8Path::new(path);
-        Ok(format!(
-            "{sign}{}",
-            files::normalize(&common.folder.join(path.strip_prefix(common.root).unwrap_or(path)))
-        ))
-    };
-    variant.ci.artifacts.iter().map(pattern).collect()
+    let mut patterns = Vec::new();
+    for (template, origin) in &variant.ci.artifacts {
+        let bound = bind(template, common.root, variant).map_err(|error| error.at(origin))?;
+        patterns.push(match bound.strip_prefix('!') {
+            Some(excluded) => format!("!{}", path_in_repository(common, excluded)),
+            None => path_in_repository(common, &bound).into_string(),
+        });
+    }
+    Ok(patterns)
 }
 
-/// With no name, the folder that holds those of all projects.
-fn folder(root: &Utf8Path, variant: &Variant, slot: &Slot) -> Option<Utf8PathBuf> {
+fn bind(template: &Template, root: &Utf8Path, variant: &Variant) -> Result<String> {
+    let locate = |slot: &Slot| project_folder(root, variant, slot);
+    if let Some(slot) = template.slots().find(|slot| locate(slot).is_none()) {
+        let message = format!("`{slot}` is no folder of a project of `{}`", variant.name);
+        return Err(Error::input(message).help(
+            "name a project that the variant builds; a step can copy other files into its \
+             `${build}`",
+        ));
+    }
+    Ok(template.bind(&|slot| locate(slot).unwrap_or_default().into()))
+}
+
+fn path_in_repository(common: &Common, path: &str) -> Utf8PathBuf {
+    let path = Utf8Path::new(path);
+    let relative = path.strip_prefix(common.root).unwrap_or(path);
+    files::normalize(&common.folder.join(relative))
+}
+
+/// A slot that names no project stands for the folder that holds those of all projects.
+fn project_folder(root: &Utf8Path, variant: &Variant, slot: &Slot) -> Option<Utf8PathBuf> {
     let Slot::Folder(place, name) = slot else { return None };
     let top = root.join(ProjectTree::BUILD_ROOT).join(&variant.folder);
     let folders = match name {

@@ -2,130 +2,70 @@
 //! machine.
 
 mod artifacts;
+mod common;
 mod job;
+mod runner;
+mod steps;
+mod triggers;
 mod yaml;
 
 use crate::{
-    config::{
-        CiSettings, CompilerName, FILE_NAME, Machine, Manifest, Overrides, Settings, Superseded,
-        Trigger, Variant,
-    },
+    config::{CiSettings, FILE_NAME, Manifest, Overrides},
     model::{Digest, Result, shell_join},
     plan::Planner,
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::{BTreeMap, BTreeSet};
-use yaml::{Yaml, map, patterns, raw};
+use common::Common;
+use runner::{Runner, SystemPackages};
+use std::collections::BTreeSet;
+use yaml::{Yaml, map, raw};
 
+/// Every workflow that xtask writes starts with this.
 const HEADING: &str = "# Written by `xtask ci github";
+const LONGEST_FILE_STEM: usize = 100;
+const LONGEST_IDENTIFIER: usize = 80;
 
 pub struct Workflow {
     pub file: Utf8PathBuf,
     pub text: String,
-    /// What writes it again.
+    /// Running this command writes the file again.
     pub command: String,
 }
 
-/// The machine that a job will run on, whose compilers can't be asked.
-struct Runner {
-    is_mac: bool,
-}
-
-impl Machine for Runner {
-    fn os(&self) -> &str {
-        if self.is_mac { "macos" } else { "linux" }
-    }
-
-    fn cxx_compiler(&self, _: &Settings) -> Option<CompilerName> {
-        None
-    }
-}
-
-/// What all jobs have in common.
-struct Common<'a> {
-    ci: &'a CiSettings,
-    root: &'a Utf8Path,
-    /// The manifest's folder, from the top of the repository.
-    folder: &'a Utf8Path,
-    /// The manifest's name, if it isn't the usual one.
-    manifest: Option<&'a str>,
-}
-
 impl Workflow {
+    /// `variants` are what the `presets` and `matrices` on the command line expand to.
     pub fn new(
         manifest: &Manifest,
         variants: &[String],
         presets: &[String],
         matrices: &[String],
     ) -> Result<Self> {
-        let (ci, root) = (manifest.ci()?, &manifest.root);
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        let ci = manifest.ci()?;
+        let root = &manifest.root;
+        let repository =
+            root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        let manifest_name = manifest.file.as_deref().and_then(Utf8Path::file_name);
         let common = Common {
             ci: &ci,
             root,
-            folder: root.strip_prefix(top).unwrap_or(root),
-            manifest: manifest
-                .file
-                .as_deref()
-                .and_then(Utf8Path::file_name)
-                .filter(|name| *name != FILE_NAME),
+            folder: root.strip_prefix(repository).unwrap_or(root),
+            manifest: manifest_name.filter(|name| *name != FILE_NAME),
         };
-        let (mut jobs, mut ids) = (map([]), BTreeSet::new());
-        for name in variants {
-            let (variant, packages) = resolve(manifest, name)?;
-            let mut id = identifier(&variant.folder);
-            if !ids.insert(id.to_lowercase()) {
-                id = format!("{id}-{}", &Digest::of(name).short()[..6]);
-            }
-            jobs = jobs.with(&id, job::job(&common, &variant, &id, &packages)?);
-        }
 
-        let chosen = matrices
-            .iter()
-            .chain(presets)
-            .map(|name| format!("-{}", identifier(name)))
-            .collect::<String>();
-        let stem: String = format!("xtask{chosen}").chars().take(100).collect();
-        let permissions = ci
-            .permissions
-            .iter()
-            .fold(map([]), |rows, (scope, level)| rows.with(scope, raw(level)));
-        let permissions = if ci.permissions.contains_key("contents") {
-            permissions
-        } else {
-            permissions.with("contents", raw("read"))
-        };
-        let steps = map([("shell", raw("bash"))]).with(
-            "working-directory",
-            common.folder.file_name().map(|_| yaml::text(common.folder.as_str())),
-        );
-        let document = map([
-            ("name", Yaml::Quoted(ci.name.clone().unwrap_or_else(|| stem.clone()))),
-            ("on", triggers(&ci)),
-            ("permissions", permissions),
-        ])
-        .with("concurrency", concurrency(&stem, ci.cancel))
-        .with("defaults", map([("run", steps)]))
-        .with("jobs", jobs);
-
-        let flags = [
-            ("--manifest", common.manifest.map(String::from).as_slice()),
-            ("--matrix", matrices),
-            ("--preset", presets),
-        ]
-        .map(|(flag, values)| {
-            values.iter().flat_map(|value| [flag.to_owned(), value.clone()]).collect::<Vec<_>>()
-        });
-        let command = shell_join(
-            ["xtask", "ci", "github"].map(String::from).into_iter().chain(flags.concat()),
-        );
-        let heading =
-            command.replace(|c: char| c.is_control() || (c.is_whitespace() && c != ' '), " ");
-        let text = format!(
-            "# Written by `{heading}`. To change it, edit the manifest and run that again.\n{}",
-            document.document()
-        );
-        Ok(Self { file: top.join(format!(".github/workflows/{stem}.yml")), text, command })
+        let stem = file_stem(presets, matrices);
+        let name = ci.name.clone().unwrap_or_else(|| stem.clone());
+        let workflow = map([("name", Yaml::Quoted(name))])
+            .with("on", triggers::triggers(&ci))
+            .with("permissions", permissions(&ci))
+            .with("concurrency", triggers::concurrency(&stem, ci.cancel))
+            .with("defaults", defaults(&common))
+            .with("jobs", jobs(manifest, &common, variants)?);
+        let command = generating_command(&common, presets, matrices);
+        Ok(Self {
+            file: repository.join(format!(".github/workflows/{stem}.yml")),
+            text: heading(&command) + &workflow.document(),
+            command,
+        })
     }
 
     pub fn is_generated(text: &str) -> bool {
@@ -133,79 +73,106 @@ impl Workflow {
     }
 }
 
-/// With the system packages, by each package manager that its runners may have. They decide `os`
-/// conditions.
-fn resolve(manifest: &Manifest, name: &str) -> Result<(Variant, BTreeMap<&'static str, String>)> {
-    let on = |is_mac| manifest.resolve(name, &Overrides::default(), &Runner { is_mac });
-    let (variant, mut packages) = (on(false)?, BTreeMap::new());
-    Planner::check(&variant)?;
-    for labels in [&variant.ci.runs_on, &variant.ci.fork_runs_on]
-        .into_iter()
-        .filter(|labels| !labels.is_empty())
-    {
-        let has = |word: &str| labels.iter().any(|label| label.to_lowercase().contains(word));
-        let managers: &[&str] = match () {
-            () if has("macos") => &["brew"],
-            () if has("ubuntu") => &["apt"],
-            () => &["apt", "dnf"],
-        };
-        let named = on(has("macos"))?.system_packages(&[]);
-        packages.extend(managers.iter().filter_map(|manager| {
-            Some((*manager, shell_join(named.get(*manager).filter(|names| !names.is_empty())?)))
-        }));
+fn jobs(manifest: &Manifest, common: &Common, variants: &[String]) -> Result<Yaml> {
+    let mut jobs = map([]);
+    let mut taken_ids = BTreeSet::new();
+    for name in variants {
+        let variant = manifest.resolve(name, &Overrides::default(), &Runner::OtherLinux)?;
+        Planner::check(&variant)?;
+        let packages = SystemPackages::of(manifest, name, &variant)?;
+        let mut id = identifier(&variant.folder);
+        let is_unique = taken_ids.insert(id.to_lowercase());
+        if !is_unique {
+            id = format!("{id}-{}", &Digest::of(name).short()[..6]);
+        }
+        jobs.insert(&id, job::job(common, &variant, &id, &packages)?);
     }
-    Ok((variant, packages))
+    Ok(jobs)
 }
 
-/// Fit for a job's id, an artifact's name and a file's. YAML reads none of these as anything but a
-/// string.
+fn permissions(ci: &CiSettings) -> Yaml {
+    let mut permissions = map([]);
+    for (scope, level) in &ci.permissions {
+        permissions.insert(scope, raw(level));
+    }
+    // The checkout needs this one.
+    if !ci.permissions.contains_key("contents") {
+        permissions.insert("contents", raw("read"));
+    }
+    permissions
+}
+
+fn defaults(common: &Common) -> Yaml {
+    let mut run = map([("shell", raw("bash"))]);
+    let is_in_subfolder = common.folder.file_name().is_some();
+    if is_in_subfolder {
+        run.insert("working-directory", yaml::text(common.folder.as_str()));
+    }
+    map([("run", run)])
+}
+
+fn file_stem(presets: &[String], matrices: &[String]) -> String {
+    let mut stem = String::from("xtask");
+    for name in matrices.iter().chain(presets) {
+        stem.push('-');
+        stem.push_str(&identifier(name));
+    }
+    stem.chars().take(LONGEST_FILE_STEM).collect()
+}
+
+fn generating_command(common: &Common, presets: &[String], matrices: &[String]) -> String {
+    let mut words = vec!["xtask", "ci", "github"];
+    if let Some(name) = common.manifest {
+        words.extend(["--manifest", name]);
+    }
+    for matrix in matrices {
+        words.extend(["--matrix", matrix]);
+    }
+    for preset in presets {
+        words.extend(["--preset", preset]);
+    }
+    shell_join(words)
+}
+
+fn heading(command: &str) -> String {
+    // A line end in a name must not end the comment.
+    let one_line = command.replace(|c: char| c.is_control() || c.is_whitespace(), " ");
+    format!("# Written by `{one_line}`. To change it, edit the manifest and run that again.\n")
+}
+
+/// Makes a name fit for a job's id, an artifact and a file. YAML reads the result as a string.
 fn identifier(name: &str) -> String {
     let safe: String = name
         .chars()
         .map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' })
-        .take(80)
+        .take(LONGEST_IDENTIFIER)
         .collect();
-    let is_word = safe.starts_with(|c: char| c.is_ascii_alphabetic())
-        && !["true", "false", "null"].contains(&safe.to_lowercase().as_str());
-    if is_word { safe } else { format!("_{safe}") }
+    let is_keyword = ["true", "false", "null"].contains(&safe.to_lowercase().as_str());
+    if is_keyword || !safe.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        format!("_{safe}")
+    } else {
+        safe
+    }
 }
 
-fn triggers(ci: &CiSettings) -> Yaml {
-    let filters = || {
-        let lists =
-            [("branches", &ci.branches), ("paths", &ci.paths), ("paths-ignore", &ci.paths_ignore)];
-        lists
-            .into_iter()
-            .fold(map([]), |rows, (key, items)| rows.with(key, patterns(items).unless_empty()))
-    };
-    // Taking a blocking label off must start a run, and putting one on must turn the check red.
-    let types = || {
-        (!ci.blocking_labels.is_empty())
-            .then(|| raw("[opened, reopened, synchronize, labeled, unlabeled]"))
-    };
-    let on = ci.triggers.iter().fold(map([]), |on, trigger| match trigger {
-        Trigger::Push => on.with("push", filters()),
-        Trigger::PullRequest => on.with("pull_request", filters().with("types", types())),
-        Trigger::MergeQueue => on.with("merge_group", map([])),
-        Trigger::Manual => on.with("workflow_dispatch", map([])),
-    });
-    let lines = ci.schedule.iter().map(|line| map([("cron", Yaml::Quoted(line.clone()))]));
-    on.with("schedule", Yaml::List(lines.collect()).unless_empty())
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// By file and not by name, which a manifest's workflows may share.
-fn concurrency(stem: &str, cancel: Superseded) -> Option<Yaml> {
-    let subject = match cancel {
-        Superseded::All => "github.ref",
-        Superseded::PullRequests => "github.event.pull_request.number || github.run_id",
-        Superseded::None => return None,
-    };
-    Some(map([
-        ("group", raw(format!("{stem}-${{{{ {subject} }}}}"))),
-        ("cancel-in-progress", raw(true)),
-    ]))
-}
+    #[test]
+    fn an_identifier_holds_no_punctuation() {
+        assert_eq!(identifier("asan+kokkos=4.5"), "asan-kokkos-4-5");
+    }
 
-fn expression(source: &str) -> Yaml {
-    Yaml::Quoted(format!("${{{{ {source} }}}}"))
+    #[test]
+    fn an_identifier_is_never_a_number_or_a_keyword() {
+        assert_eq!(["17", "True", "null"].map(identifier), ["_17", "_True", "_null"]);
+    }
+
+    #[test]
+    fn a_heading_is_one_line_that_marks_the_file_as_generated() {
+        let heading = heading("xtask ci github --preset 'a\nb\u{2028}c'");
+        assert!(Workflow::is_generated(&heading));
+        assert!(heading.contains("--preset 'a b c'`"), "{heading}");
+    }
 }

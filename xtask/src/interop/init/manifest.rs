@@ -1,162 +1,313 @@
 //! The text of a project's first xtask.toml.
 
-use super::survey::{Survey, Wish};
-use crate::model::{Template, Version};
+use super::survey::{FindPackage, Survey};
+use crate::model::{Language, Template, Version};
 
-pub struct Circumstances<'a> {
-    pub project: &'a str,
-    /// Variants, such as `cmake:dev`.
+const DEFAULT_KOKKOS_TAG: &str = "4.5.01";
+const SYCL_SETTING: &str = r#"sycl = { implementation = "adaptivecpp", targets = ["omp"] }"#;
+const BOOST_PACKAGES: &str =
+    r#"requires.packages.apt = ["libboost-context-dev", "libboost-fiber-dev"]"#;
+const FORTRAN_PACKAGES: &str =
+    r#"requires.packages = { apt = ["gfortran"], dnf = ["gcc-gfortran"], brew = ["gcc"] }"#;
+
+/// What the manifest depends on besides the project's CMake files.
+#[derive(Default)]
+pub struct Context {
+    pub project: String,
+    /// These are the project's CMake presets as variants, such as `cmake:dev`.
     pub cmake_presets: Vec<String>,
-    /// The `mpi` setting for the one that is installed.
+    /// This is the `mpi` setting for the implementation that is installed.
     pub mpi: Option<&'static str>,
     pub has_submodules: bool,
-    /// How CI can install this very xtask, if not from the registry.
+    /// CI installs this very xtask by this command, if it isn't from the registry.
     pub install: Option<Vec<String>>,
 }
 
+pub fn text(survey: &Survey, context: &Context) -> String {
+    let dependencies = Dependencies::of(survey);
+    let mut sections = vec![introduction(&dependencies)];
+    sections.extend(dependency_sections(&dependencies));
+    sections.push(project_section(survey, context, &dependencies));
+    if uses_cuda(survey) {
+        sections.push(gpu_preset("cuda", "cuda-80", &dependencies));
+    }
+    if survey.may_use_language(Language::Hip) {
+        sections.push(gpu_preset("hip", "hip-gfx90a", &dependencies));
+    }
+    sections.push(ci_matrix(&dependencies));
+    if !context.cmake_presets.is_empty() {
+        sections.push(cmake_matrix(&context.cmake_presets));
+    }
+    if let Some(section) = ci_section(context) {
+        sections.push(section);
+    }
+    sections.join("\n\n") + "\n"
+}
+
+/// The project's calls for the packages whose sources we know.
+struct Dependencies<'a> {
+    kokkos: Option<&'a FindPackage>,
+    kokkos_kernels: Option<&'a FindPackage>,
+    adaptivecpp: Option<&'a FindPackage>,
+}
+
+impl<'a> Dependencies<'a> {
+    fn of(survey: &'a Survey) -> Self {
+        Self {
+            kokkos: survey.dependency("kokkos"),
+            kokkos_kernels: survey.dependency("kokkoskernels"),
+            adaptivecpp: survey.dependency("adaptivecpp"),
+        }
+    }
+
+    fn needs_kokkos(&self) -> bool {
+        self.kokkos.is_some() || self.kokkos_kernels.is_some()
+    }
+
+    fn names(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        if self.needs_kokkos() {
+            names.push("kokkos");
+        }
+        if self.kokkos_kernels.is_some() {
+            names.push("kokkos-kernels");
+        }
+        if self.adaptivecpp.is_some() {
+            names.push("adaptivecpp");
+        }
+        names
+    }
+
+    fn any_is_optional(&self) -> bool {
+        let all = [self.kokkos, self.kokkos_kernels, self.adaptivecpp];
+        all.into_iter().flatten().any(|package| !package.is_required)
+    }
+
+    /// Kokkos and Kokkos Kernels are released together, so the version of either will do.
+    fn kokkos_tag(&self) -> String {
+        for package in [self.kokkos, self.kokkos_kernels].into_iter().flatten() {
+            if let Some(version) = &package.version {
+                return if package.is_exact { exact_tag(version) } else { compatible_tag(version) };
+            }
+        }
+        DEFAULT_KOKKOS_TAG.into()
+    }
+}
+
+/// Kokkos accepts a later version with the same major number.
+fn compatible_tag(least: &Version) -> String {
+    match three_parts(least) {
+        (..=3, ..) => "3.7.02".into(),
+        version if version <= (4, 5, 1) => DEFAULT_KOKKOS_TAG.into(),
+        _ => exact_tag(least),
+    }
+}
+
+/// Before version 5, the last part of Kokkos's tags has two digits.
+fn exact_tag(version: &Version) -> String {
+    let (major, minor, patch) = three_parts(version);
+    if major < 5 {
+        format!("{major}.{minor}.{patch:02}")
+    } else {
+        format!("{major}.{minor}.{patch}")
+    }
+}
+
+fn three_parts(version: &Version) -> (u32, u32, u32) {
+    let part = |index: usize| version.0.get(index).copied().unwrap_or(0);
+    (part(0), part(1), part(2))
+}
+
+fn introduction(dependencies: &Dependencies) -> String {
+    let mut text = String::from(
+        "# Try `xtask build --preset asan`. \
+         `xtask list` shows the other presets, which join with `+`.",
+    );
+    if dependencies.needs_kokkos() {
+        let tag = dependencies.kokkos_tag();
+        text.push_str(&format!(
+            "\nvars.kokkos = \"{tag}\" # `--preset asan+kokkos=TAG` tries another."
+        ));
+    }
+    if dependencies.adaptivecpp.is_some() {
+        text.push_str(
+            "\n# For SYCL on a GPU, write `--preset acpp-cuda+cuda-native` or \
+             `acpp-hip+hip-native`.",
+        );
+    }
+    text
+}
+
+fn dependency_sections(dependencies: &Dependencies) -> Vec<String> {
+    let mut sections = Vec::new();
+    if dependencies.needs_kokkos() {
+        let table = github_dependency("kokkos", "kokkos/kokkos", "${vars.kokkos}");
+        sections.push(format!("# Built once for each set of flags, and then cached.\n{table}"));
+    }
+    if dependencies.kokkos_kernels.is_some() {
+        let table = github_dependency("kokkos-kernels", "kokkos/kokkos-kernels", "${vars.kokkos}");
+        sections.push(format!("{table}\nneeds = [\"kokkos\"]"));
+    }
+    if dependencies.adaptivecpp.is_some() {
+        let table = github_dependency("adaptivecpp", "AdaptiveCpp/AdaptiveCpp", "v24.06.0");
+        sections.push(format!("{table}\n{SYCL_SETTING}\n{BOOST_PACKAGES}"));
+    }
+    sections
+}
+
+fn github_dependency(name: &str, repository: &str, tag: &str) -> String {
+    format!(
+        "[dependency.{name}]\n\
+         git = \"https://github.com/{repository}.git\"\n\
+         ref = \"{tag}\""
+    )
+}
+
+fn project_section(survey: &Survey, context: &Context, dependencies: &Dependencies) -> String {
+    let mut lines = vec![format!("[project.{}]", key(&context.project)), "path = \".\"".into()];
+    let needs = dependencies.names();
+    if !needs.is_empty() {
+        lines.push(format!("needs = {}", list(needs)));
+    }
+    if dependencies.adaptivecpp.is_some() {
+        lines.push(SYCL_SETTING.into());
+    }
+    if dependencies.any_is_optional() {
+        let comment =
+            "# The project may want these only under an option: set that here, or remove them.";
+        lines.push(comment.into());
+    }
+    let test_options = survey.test_options();
+    if !test_options.is_empty() {
+        lines.push("# The project's tests are off by default.".into());
+        lines.extend(test_options.iter().map(|option| format!("options.{option} = true")));
+    }
+    if let Some(mpi) = survey.dependency("mpi") {
+        lines.push(mpi_line(mpi, context.mpi));
+    }
+    if survey.requires_language(Language::Fortran) {
+        lines.push(FORTRAN_PACKAGES.into());
+    }
+    lines.join("\n")
+}
+
+/// MPI is turned on if the project must have it, or if it is installed anyway.
+fn mpi_line(package: &FindPackage, installed: Option<&str>) -> String {
+    if !package.is_required && installed.is_none() {
+        return "# It can use MPI: add the preset `openmpi` or `mpich`.".into();
+    }
+    let mpi = installed.unwrap_or("openmpi");
+    format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another.")
+}
+
+fn uses_cuda(survey: &Survey) -> bool {
+    survey.may_use_language(Language::Cuda)
+        || survey.dependency("cuda").is_some()
+        || survey.dependency("cudatoolkit").is_some()
+}
+
+fn gpu_preset(family: &str, example: &str, dependencies: &Dependencies) -> String {
+    let mut parents = Vec::new();
+    if dependencies.needs_kokkos() {
+        parents.push(format!("kokkos-{family}"));
+    }
+    parents.push(format!("{family}-native"));
+    format!(
+        "# With no GPU, name an architecture instead, as in `--preset {example}`.\n\
+         [preset.{family}]\n\
+         description = \"For this machine's GPU\"\n\
+         inherits = {}",
+        list(parents)
+    )
+}
+
+fn ci_matrix(dependencies: &Dependencies) -> String {
+    let mut variants = vec!["release", "asan+ubsan+debug"];
+    if dependencies.needs_kokkos() {
+        variants.push("release+kokkos-openmp");
+    }
+    format!(
+        "# `xtask build --matrix ci` runs these, and `xtask ci github --matrix ci` writes a \
+         workflow.\n\
+         [matrix.ci]\n\
+         include = {}",
+        list(variants)
+    )
+}
+
+fn cmake_matrix(presets: &[String]) -> String {
+    format!(
+        "# From CMakePresets.json. Each joins with other presets too.\n\
+         [matrix.cmake]\n\
+         include = {}",
+        list(presets)
+    )
+}
+
+fn ci_section(context: &Context) -> Option<String> {
+    let mut lines = Vec::new();
+    if let Some(command) = &context.install {
+        lines.push(format!("install = {}", list(command)));
+    }
+    if context.has_submodules {
+        lines.push("submodules = true".into());
+    }
+    if lines.is_empty() { None } else { Some(format!("[ci]\n{}", lines.join("\n"))) }
+}
+
+/// Writes a TOML key, which needs quotes only if it holds unusual characters.
+fn key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_bare { name.into() } else { quoted(name) }
+}
+
+/// Writes a TOML string in which no `${...}` is expanded.
 fn quoted(text: &str) -> String {
     toml::Value::from(Template::escape(text)).to_string()
 }
 
 fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    format!(
-        "[{}]",
-        items.into_iter().map(|item| quoted(item.as_ref())).collect::<Vec<_>>().join(", ")
-    )
+    let items: Vec<String> = items.into_iter().map(|item| quoted(item.as_ref())).collect();
+    format!("[{}]", items.join(", "))
 }
 
-/// Kokkos accepts a later version of the same major one, and writes its tags as 4.5.01 up to
-/// version 5.
-fn kokkos_tag(wish: Option<&Wish>) -> String {
-    let Some((Version(parts), is_exact)) =
-        wish.and_then(|wish| Some((wish.version.as_ref()?, wish.is_exact)))
-    else {
-        return "4.5.01".into();
-    };
-    let part = |index: usize| parts.get(index).copied().unwrap_or(0);
-    match (part(0), part(1), part(2)) {
-        (..=3, ..) if !is_exact => "3.7.02".into(),
-        version @ (4, ..) if !is_exact && version <= (4, 5, 1) => "4.5.01".into(),
-        (major @ ..=4, minor, patch) => format!("{major}.{minor}.{patch:02}"),
-        (major, minor, patch) => format!("{major}.{minor}.{patch}"),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use insta::assert_snapshot;
 
-pub fn text(survey: &Survey, circumstances: &Circumstances) -> String {
-    // What the tree defines itself, as a library does for its own examples, is no dependency.
-    let wish = |name: &str| survey.wanted.get(name).filter(|_| !survey.projects.contains(name));
-    let (kokkos, kernels) = (wish("kokkos"), wish("kokkoskernels"));
-    let mut sections = vec![
-        "# Try `xtask build --preset asan`. `xtask list` shows the other presets, which join with `+`.".to_owned(),
-    ];
-    let (mut needs, mut matrix) =
-        (Vec::new(), vec!["release".to_owned(), "asan+ubsan+debug".into()]);
-    let dependency = |name: &str, repository: &str, tag: &str| {
-        format!(
-            "[dependency.{name}]\ngit = \"https://github.com/{repository}.git\"\nref = \"{tag}\""
-        )
-    };
-    if kokkos.or(kernels).is_some() {
-        let tag = kokkos_tag(kokkos.filter(|wish| wish.version.is_some()).or(kernels));
-        sections[0].push_str(&format!(
-            "\nvars.kokkos = \"{tag}\" # `--preset asan+kokkos=TAG` tries another."
-        ));
-        sections.push(format!(
-            "# Built once for each set of flags, and then cached.\n{}",
-            dependency("kokkos", "kokkos/kokkos", "${vars.kokkos}")
-        ));
-        needs.push("kokkos");
-        matrix.push("release+kokkos-openmp".into());
+    fn manifest(cmake_lists: &str) -> String {
+        let context = Context { project: "demo".into(), ..Context::default() };
+        text(&Survey::of_text(cmake_lists), &context)
     }
-    if kernels.is_some() {
-        sections.push(format!(
-            "{}\nneeds = [\"kokkos\"]",
-            dependency("kokkos-kernels", "kokkos/kokkos-kernels", "${vars.kokkos}")
-        ));
-        needs.push("kokkos-kernels");
-    }
-    let mut project = Vec::new();
-    if wish("adaptivecpp").is_some() {
-        let source = dependency("adaptivecpp", "AdaptiveCpp/AdaptiveCpp", "v24.06.0");
-        let sycl = "sycl = { implementation = \"adaptivecpp\", targets = [\"omp\"] }";
-        sections.push(format!(
-            "{source}\n{sycl}\nrequires.packages.apt = [\"libboost-context-dev\", \"libboost-fiber-dev\"]"
-        ));
-        project.push(sycl.to_owned());
-        sections[0].push_str("\n# For SYCL on a GPU, write `--preset acpp-cuda+cuda-native` or `acpp-hip+hip-native`.");
-        needs.push("adaptivecpp");
-    }
-    project.splice(0..0, (!needs.is_empty()).then(|| format!("needs = {}", list(&needs))));
-    let is_optional = |name: &str| wish(name).is_some_and(|wish| !wish.is_certain);
-    if ["kokkos", "kokkoskernels", "adaptivecpp"].into_iter().any(is_optional) {
-        project.push(
-            "# The project may want these only under an option: set that here, or remove them."
-                .into(),
-        );
-    }
-    if !survey.test_options().is_empty() {
-        project.push("# The project's tests are off by default.".into());
-        project
-            .extend(survey.test_options().iter().map(|option| format!("options.{option} = true")));
-    }
-    match (wish("mpi"), circumstances.mpi.unwrap_or("openmpi")) {
-        (Some(wish), mpi) if wish.is_certain || circumstances.mpi.is_some() => project
-            .push(format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another.")),
-        (Some(_), _) => {
-            project.push("# It can use MPI: add the preset `openmpi` or `mpich`.".into())
-        }
-        (None, _) => {}
-    }
-    let uses = |language: &str| {
-        survey.languages.contains(language) || survey.optional_languages.contains(language)
-    };
-    if survey.languages.contains("FORTRAN") {
-        project.push("requires.packages = { apt = [\"gfortran\"], dnf = [\"gcc-gfortran\"], brew = [\"gcc\"] }".into());
-    }
-    let name = circumstances.project;
-    let key = if name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-        name.into()
-    } else {
-        quoted(name)
-    };
-    sections.push(
-        [format!("[project.{key}]\npath = \".\"")]
-            .into_iter()
-            .chain(project)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
 
-    let has_cuda = uses("CUDA") || wish("cuda").or(wish("cudatoolkit")).is_some();
-    for (is_used, family, example) in
-        [(has_cuda, "cuda", "cuda-80"), (uses("HIP"), "hip", "hip-gfx90a")]
-    {
-        let parents = (!needs.is_empty() && needs[0] == "kokkos")
-            .then(|| format!("kokkos-{family}"))
-            .into_iter()
-            .chain([format!("{family}-native")]);
-        let preset = format!(
-            "[preset.{family}]\ndescription = \"For this machine's GPU\"\ninherits = {}",
-            list(parents)
-        );
-        sections.extend(is_used.then(|| {
-            format!(
-                "# With no GPU, name an architecture instead, as in `--preset {example}`.\n{preset}"
-            )
-        }));
+    fn kokkos_tag(arguments: &str) -> String {
+        let survey = Survey::of_text(&format!("find_package(Kokkos {arguments})"));
+        Dependencies::of(&survey).kokkos_tag()
     }
-    sections.push(format!("# `xtask build --matrix ci` runs these, and `xtask ci github --matrix ci` writes a workflow.\n[matrix.ci]\ninclude = {}", list(&matrix)));
-    if !circumstances.cmake_presets.is_empty() {
-        let comment = "# From CMakePresets.json. Each joins with other presets too.";
-        sections.push(format!(
-            "{comment}\n[matrix.cmake]\ninclude = {}",
-            list(&circumstances.cmake_presets)
-        ));
+
+    #[test]
+    fn a_plain_project_gets_a_short_manifest() {
+        assert_snapshot!("init-plain", manifest("project(demo)"));
     }
-    let install =
-        circumstances.install.iter().map(|command| format!("\ninstall = {}", list(command)));
-    let ci: String =
-        install.chain(circumstances.has_submodules.then(|| "\nsubmodules = true".into())).collect();
-    sections.extend((!ci.is_empty()).then(|| format!("[ci]{ci}")));
-    sections.join("\n\n") + "\n"
+
+    #[test]
+    fn each_thing_that_a_project_uses_gets_its_lines() {
+        let cmake_lists = r#"project(demo CXX CUDA HIP Fortran)
+            option(DEMO_ENABLE_TESTS "" OFF)
+            find_package(KokkosKernels 4.6 REQUIRED)
+            find_package(AdaptiveCpp)
+            find_package(MPI REQUIRED)"#;
+        assert_snapshot!("init-everything", manifest(cmake_lists));
+    }
+
+    #[test]
+    fn an_old_kokkos_gives_way_to_a_later_one_of_its_major_version() {
+        assert_eq!(["", "3.1", "4.2"].map(kokkos_tag), ["4.5.01", "3.7.02", "4.5.01"]);
+    }
+
+    #[test]
+    fn an_exact_or_recent_kokkos_is_spelt_as_its_tag() {
+        assert_eq!(["4.2 EXACT", "4.6.1", "5"].map(kokkos_tag), ["4.2.00", "4.6.01", "5.0.0"]);
+    }
 }

@@ -1,113 +1,100 @@
 //! `xtask init`: a project's first files. None that exists is touched.
 
 mod cargo;
+mod cmake_syntax;
+mod install_source;
 mod manifest;
+mod new_file;
 mod survey;
 
 use crate::{
     config::{self, FILE_NAME, Manifest},
-    ecosystem, files,
+    ecosystem,
     model::{EnvSpec, Error, Event, Events, Facts, ProbeLifetime, Result},
 };
 use camino::Utf8Path;
-use cargo::Provenance;
-use fs_err::os::unix::fs::OpenOptionsExt;
-use std::io::Write;
-
-struct NewFile {
-    name: &'static str,
-    text: String,
-}
+use install_source::InstallSource;
+use new_file::NewFile;
+use survey::Survey;
 
 /// `found` is the project as it is understood without this command's work.
 pub fn init(found: &Manifest, facts: &dyn Facts, with_cargo: bool, events: Events) -> Result<()> {
-    let (root, provenance) = (&found.root, Provenance::find());
+    let source = InstallSource::find();
     match &found.file {
-        Some(file) if !with_cargo => {
-            return Err(Error::input(format!("{file} exists already"))
-                .help("edit it, or move it away to start again"));
+        None => {
+            let text = first_manifest(found, facts, &source, events)?;
+            NewFile::new(FILE_NAME, text).create(&found.root, events)?;
         }
-        Some(_) => {}
-        None => create(
-            root,
-            &NewFile { name: FILE_NAME, text: first_manifest(found, facts, &provenance, events)? },
-            events,
-        )?,
+        // A project that has a manifest may still want the Cargo files.
+        Some(_) if with_cargo => {}
+        Some(file) => {
+            let error = Error::input(format!("{file} exists already"));
+            return Err(error.help("edit it, or move it away to start again"));
+        }
     }
     if with_cargo {
-        cargo::files(root, &provenance).iter().try_for_each(|file| create(root, file, events))?;
-        if let Provenance::Folder(folder) = provenance {
-            let warning = Error::input(format!(
-                "xtask/Cargo.toml takes xtask from {folder}, as this one was built there"
-            ));
-            events(Event::Warning(
-                warning.help("before you commit it, name a git URL or a version instead"),
-            ));
-        }
+        add_cargo_files(&found.root, &source, events)?;
     }
-    events(Event::Note(format!(
-        "next, run `{}xtask build --preset asan`",
-        if with_cargo { "cargo " } else { "" }
-    )));
+    let program = if with_cargo { "cargo xtask" } else { "xtask" };
+    events(Event::Note(format!("next, run `{program} build --preset asan`")));
+    Ok(())
+}
+
+fn add_cargo_files(root: &Utf8Path, source: &InstallSource, events: Events) -> Result<()> {
+    for file in cargo::files(root, source) {
+        file.create(root, events)?;
+    }
+    if let InstallSource::Folder(folder) = source {
+        let message =
+            format!("xtask/Cargo.toml takes xtask from {folder}, as this one was built there");
+        let help = "before you commit it, name a git URL or a version instead";
+        events(Event::Warning(Error::input(message).help(help)));
+    }
     Ok(())
 }
 
 fn first_manifest(
     found: &Manifest,
     facts: &dyn Facts,
-    provenance: &Provenance,
+    source: &InstallSource,
     events: Events,
 ) -> Result<String> {
-    let survey = survey::Survey::of(&found.root);
-    let presets = found.cmake_definitions(events);
-    let here = facts.enter(&EnvSpec::default())?;
-    let banner = survey
-        .wanted
-        .get("mpi")
-        .and_then(|_| facts.output(&here, &["mpiexec", "--version"], ProbeLifetime::EveryRun))
-        .unwrap_or_default();
-    let mut project = config::project_name(&found.root);
-    if ["kokkos", "kokkos-kernels", "adaptivecpp"].contains(&project.to_lowercase().as_str())
-        && !survey.projects.contains(&project.to_lowercase().replace('-', ""))
-    {
-        project.push_str("-project");
-    }
-    let circumstances = manifest::Circumstances {
-        project: &project,
-        cmake_presets: presets
-            .into_iter()
-            .filter(|row| row.file != config::USER_PRESETS_FILE)
-            .map(|row| row.name)
-            .collect(),
-        mpi: ecosystem::identify_mpi(&banner),
+    let survey = Survey::of(&found.root);
+    // A developer's own presets don't belong in a file that is committed.
+    let cmake_presets = found
+        .cmake_definitions(events)
+        .into_iter()
+        .filter(|preset| preset.file != config::USER_PRESETS_FILE)
+        .map(|preset| preset.name)
+        .collect();
+    let context = manifest::Context {
+        project: project_name(&found.root, &survey),
+        cmake_presets,
+        mpi: installed_mpi(facts, &survey)?,
         has_submodules: found.root.join(".gitmodules").exists(),
-        install: provenance.install_command(),
+        install: source.install_command(),
     };
-    Ok(manifest::text(&survey, &circumstances))
+    Ok(manifest::text(&survey, &context))
 }
 
-fn create(root: &Utf8Path, NewFile { name, text }: &NewFile, events: Events) -> Result<()> {
-    let file = root.join(name);
-    if file.symlink_metadata().is_ok() {
-        if !files::read_lossy(&file).is_ok_and(|present| present == *text) {
-            let warning = Error::input(format!("{name} exists, and is left as it is"));
-            let is_short = text.lines().count() < 15;
-            events(Event::Warning(if is_short {
-                warning.help(format!("it needs:\n{}", text.trim_end()))
-            } else {
-                warning
-            }));
-        }
-        return Ok(());
+/// The project is named after its folder, but must not take the name of one of its dependencies.
+fn project_name(root: &Utf8Path, survey: &Survey) -> String {
+    let name = config::project_name(root);
+    let lower = name.to_lowercase();
+    let is_dependency_name = ["kokkos", "kokkos-kernels", "adaptivecpp"].contains(&lower.as_str());
+    if is_dependency_name && !survey.defines_project(&lower.replace('-', "")) {
+        format!("{name}-project")
+    } else {
+        name
     }
-    fs_err::create_dir_all(file.with_file_name(""))?;
-    let mode = if text.starts_with("#!") { 0o777 } else { 0o666 };
-    fs_err::OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(&file)?
-        .write_all(text.as_bytes())?;
-    events(Event::status("Created", file));
-    Ok(())
+}
+
+/// Only a project that looks for MPI is worth the probe.
+fn installed_mpi(facts: &dyn Facts, survey: &Survey) -> Result<Option<&'static str>> {
+    let environment = facts.enter(&EnvSpec::default())?;
+    if survey.dependency("mpi").is_none() {
+        return Ok(None);
+    }
+    let banner = facts.output(&environment, &["mpiexec", "--version"], ProbeLifetime::EveryRun);
+    Ok(ecosystem::identify_mpi(&banner.unwrap_or_default()))
 }
