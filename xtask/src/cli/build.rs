@@ -1,9 +1,9 @@
 use super::{
-    Ending, Global,
-    arguments::{RunArgs, SelectionArgs, word},
+    global::Global, output::Ending, run_args::RunArgs, selection_args::SelectionArgs, word::word,
 };
 use crate::{
     model::{Phase, Result},
+    plan::Goal,
     run::TestChoice,
 };
 
@@ -29,11 +29,7 @@ pub struct Build {
 
 impl Build {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        self.run_args.run(
-            global,
-            &self.selection_args,
-            self.until,
-            TestChoice { requires_tests: self.require_tests, ..TestChoice::default() },
-        )
+        let tests = TestChoice { requires_tests: self.require_tests, ..TestChoice::default() };
+        self.run_args.run(global, &self.selection_args, Goal::Until(self.until), tests)
     }
 }

@@ -1,22 +1,27 @@
 use super::{
-    Ending, Global,
-    arguments::{SelectionArgs, output_file},
-    current_folder, print, print_json,
+    global::{Global, current_folder},
+    output::{Ending, output_file, print, print_json},
+    selection_args::SelectionArgs,
 };
 use crate::{
     config,
     engine::size_limit_from_environment,
     files,
     model::{Digest, Error, Event, Phase, Result, count},
+    plan::Unit,
     remote::{self, Imported},
     report,
-    run::Options,
-    source::{self, PinMode},
+    run::{self, Options},
+    source::{self, PinMode, Sources},
     store::{DEFAULT_SIZE_LIMIT, Limits, Store, Stored, StoredKind},
 };
 use bytesize::ByteSize;
-use serde_json::json;
-use std::{collections::BTreeSet, time::Duration};
+use camino::Utf8Path;
+use serde::Serialize;
+use std::{
+    collections::BTreeSet,
+    time::{Duration, UNIX_EPOCH},
+};
 
 /// Look after the store of built dependencies and their sources
 #[derive(clap::Subcommand)]
@@ -63,144 +68,164 @@ pub enum Cache {
 
 impl Cache {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (cwd, options, events) =
-            (current_folder()?, Options::until(Phase::Install), global.events());
-        let store = Store::locate(&cwd)?;
+        let store = Store::locate(&current_folder()?)?;
         match self {
-            Self::List { json } => list(&store, json),
+            Self::List { json: true } => print_json(listing(&store, &store.contents())),
+            Self::List { json: false } => list(&store),
             Self::Verify => verify(&store, global),
             Self::Gc { max_size, max_age, dry_run } => {
-                let usual = || {
-                    global.workspace().map_or_else(
-                        |_| Ok(size_limit_from_environment()?.unwrap_or(DEFAULT_SIZE_LIMIT)),
-                        |workspace| workspace.size_limit(),
-                    )
+                let size = match max_size {
+                    Some(size) => size,
+                    None => usual_size_limit(global)?,
                 };
-                let removed = store.gc(
-                    Limits { size: max_size.map_or_else(usual, Ok)?, age: max_age },
-                    dry_run,
-                    &global.cancel,
-                )?;
-                if !removed.is_empty() {
-                    print(table(&removed))?;
-                }
-                global.events()(Event::status(
-                    if dry_run { "Would remove" } else { "Removed" },
-                    total(&removed),
-                ));
-                Ok(None)
+                gc(&store, Limits { size, age: max_age }, dry_run, global)
             }
-            Self::Key { locked, selection_args } => {
-                let (_, plan) = selection_args.with_keys(
-                    global,
-                    &options,
-                    if locked { PinMode::Locked } else { PinMode::Add },
-                )?;
-                let keys: BTreeSet<String> =
-                    plan.units.iter().filter_map(|unit| unit.shown_key()).collect();
-                print(Digest::of_parts(keys).short())
-            }
-            Self::Push(selection_args) => {
-                let (workspace, plan) =
-                    selection_args.with_keys(global, &options, PinMode::Look)?;
-                workspace
-                    .run(&plan, &options, &events)
-                    .push(workspace.required_remote(false)?)
-                    .map(|()| None)
-            }
-            Self::Export { file, selection_args } => {
-                // Sources can be carried even where nothing can be built.
-                let (file, workspace) = (output_file(&file)?, global.workspace()?);
-                let plan = workspace.plan(
-                    &selection_args.selection()?,
-                    &options,
-                    &|_| PinMode::Add,
-                    &events,
-                )?;
-                workspace.run(&plan, &options, &events).export(&file).map(|()| None)
-            }
-            Self::Import { file } => {
-                let sources = source::Sources {
-                    store: &store,
-                    root: &cwd,
-                    offline: true,
-                    events: &events,
-                    cancel: &global.cancel,
-                };
-                let Imported { entries, sources } =
-                    remote::import(sources, &files::user_path(&cwd, &file))?;
-                events(Event::status(
-                    "Imported",
-                    format!("{} and {}", count(entries, "entry"), count(sources, "source")),
-                ));
-                Ok(None)
-            }
+            Self::Key { locked, selection_args } => key(&selection_args, locked, global),
+            Self::Push(selection_args) => push(&selection_args, global),
+            Self::Export { file, selection_args } => export(&file, &selection_args, global),
+            Self::Import { file } => import(&store, &file, global),
         }
     }
 }
 
-fn list(store: &Store, as_json: bool) -> Result<Ending> {
+#[derive(Serialize)]
+struct Listing<'a> {
+    folder: &'a Utf8Path,
+    items: Vec<ListedItem<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct ListedItem<'a> {
+    kind: StoredKind,
+    name: &'a str,
+    package: &'a str,
+    size: u64,
+    last_used: String,
+}
+
+fn listing<'a>(store: &'a Store, contents: &'a [Stored]) -> Listing<'a> {
+    let items = contents.iter().map(|stored| ListedItem {
+        kind: stored.kind,
+        name: &stored.name,
+        package: &stored.package,
+        size: stored.size,
+        last_used: humantime::format_rfc3339_seconds(stored.last_used.max(UNIX_EPOCH)).to_string(),
+    });
+    Listing { folder: store.root(), items: items.collect() }
+}
+
+fn list(store: &Store) -> Result<Ending> {
     let contents = store.contents();
-    if as_json {
-        let row = |stored: &Stored| {
-            let last_used =
-                humantime::format_rfc3339_seconds(stored.last_used.max(std::time::UNIX_EPOCH))
-                    .to_string();
-            json!({ "kind": stored.kind, "name": stored.name, "package": stored.package, "size": stored.size, "last-used": last_used })
-        };
-        return print_json(
-            json!({ "folder": store.root(), "items": contents.iter().map(row).collect::<Vec<_>>() }),
-        );
+    if !contents.is_empty() {
+        print(table(&contents))?;
     }
-    let rows = if contents.is_empty() { String::new() } else { table(&contents) + "\n" };
-    print(format_args!("{rows}{} in {}", total(&contents), store.root()))
+    print(format_args!("{} in {}", total(&contents), store.root()))
 }
 
 fn verify(store: &Store, global: &Global) -> Result<Ending> {
     let contents = store.contents();
-    let entries = store.records().into_iter().map(|record| (store.verify(&record), record.entry));
-    let sources = contents.iter().filter(|stored| stored.kind == StoredKind::Source);
-    let sources = sources.map(|stored| {
-        (source::verify(store, &stored.name), format!("the source of {}", stored.package))
-    });
-    let damaged: Vec<String> = entries
-        .chain(sources)
-        .filter_map(|(damage, name)| Some(format!("{name}: {}", damage?)))
-        .collect();
+    let mut damaged = Vec::new();
+    for record in store.records() {
+        if let Some(damage) = store.verify(&record) {
+            damaged.push(format!("{}: {damage}", record.entry));
+        }
+    }
+    for stored in &contents {
+        if stored.kind == StoredKind::Source
+            && let Some(damage) = source::verify(store, &stored.name)
+        {
+            damaged.push(format!("the source of {}: {damage}", stored.package));
+        }
+    }
     if damaged.is_empty() {
         global.events()(Event::status("Verified", total(&contents)));
-        return Ok(None);
+        return Ok(Ending::Success);
     }
     print(damaged.join("\n"))?;
     Err(Error::failed(format!("the store holds {}", count(damaged.len(), "damaged item")))
         .help("no build will use them: the next that needs one makes it again"))
 }
 
+/// The store can be trimmed from anywhere, so a missing or broken manifest is no error here.
+fn usual_size_limit(global: &Global) -> Result<u64> {
+    match global.workspace() {
+        Ok(workspace) => workspace.size_limit(),
+        Err(_) => Ok(size_limit_from_environment()?.unwrap_or(DEFAULT_SIZE_LIMIT)),
+    }
+}
+
+fn gc(store: &Store, limits: Limits, dry_run: bool, global: &Global) -> Result<Ending> {
+    let removed = store.gc(limits, dry_run, &global.cancel)?;
+    if !removed.is_empty() {
+        print(table(&removed))?;
+    }
+    let verb = if dry_run { "Would remove" } else { "Removed" };
+    global.events()(Event::status(verb, total(&removed)));
+    Ok(Ending::Success)
+}
+
+fn key(selection_args: &SelectionArgs, locked: bool, global: &Global) -> Result<Ending> {
+    let mode = if locked { PinMode::Locked } else { PinMode::Add };
+    let (_, plan) = selection_args.plan_with_keys(global, mode)?;
+    let keys: BTreeSet<&str> = plan.units.iter().filter_map(Unit::short_key).collect();
+    print(Digest::of_parts(keys).short())
+}
+
+fn push(selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {
+    let (workspace, plan) = selection_args.plan_with_keys(global, PinMode::Look)?;
+    let remote = workspace.required_remote(false)?;
+    run::push(workspace.run(&plan, &Options::default(), &global.events()), remote)?;
+    Ok(Ending::Success)
+}
+
+/// Sources can be carried even from a machine on which nothing can be built.
+fn export(typed: &str, selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {
+    let file = output_file(typed)?;
+    let (workspace, plan) = selection_args.plan(global, Phase::Install, PinMode::Add)?;
+    run::export(workspace.run(&plan, &Options::default(), &global.events()), &file)?;
+    Ok(Ending::Success)
+}
+
+fn import(store: &Store, typed: &str, global: &Global) -> Result<Ending> {
+    let cwd = current_folder()?;
+    let events = global.events();
+    let sources =
+        Sources { store, root: &cwd, offline: true, events: &events, cancel: &global.cancel };
+    let Imported { entries, sources } = remote::import(sources, &files::user_path(&cwd, typed))?;
+    let text = format!("{} and {}", count(entries, "entry"), count(sources, "source"));
+    events(Event::status("Imported", text));
+    Ok(Ending::Success)
+}
+
 fn table(items: &[Stored]) -> String {
-    let row = |stored: &Stored| {
-        let age = stored.last_used.elapsed().unwrap_or_default().as_secs();
-        let (length, unit) = [(86_400, "day"), (3_600, "hour"), (60, "minute")]
-            .into_iter()
-            .find(|(length, _)| age >= *length)
-            .unwrap_or((1, "second"));
-        let ago = format!("{} ago", count((age / length) as usize, unit));
-        vec![
+    let mut rows = Vec::new();
+    for stored in items {
+        rows.push(vec![
             stored.kind.to_string(),
             stored.package.clone(),
             stored.name.clone(),
             ByteSize(stored.size).to_string(),
-            ago,
-        ]
-    };
-    report::table(&items.iter().map(row).collect::<Vec<_>>(), 3..5)
+            format!("{} ago", rough_age(stored.last_used.elapsed().unwrap_or_default())),
+        ]);
+    }
+    report::table(&rows, 3..5)
+}
+
+fn rough_age(age: Duration) -> String {
+    let seconds = age.as_secs() as usize;
+    for (length, unit) in [(86_400, "day"), (3_600, "hour"), (60, "minute")] {
+        if seconds >= length {
+            return count(seconds / length, unit);
+        }
+    }
+    count(seconds, "second")
 }
 
 fn total(items: &[Stored]) -> String {
     let of_kind = |kind| items.iter().filter(|stored| stored.kind == kind).count();
+    let entries = count(of_kind(StoredKind::Entry), "entry");
+    let sources = count(of_kind(StoredKind::Source), "source");
     let size = ByteSize(items.iter().map(|stored| stored.size).fold(0, u64::saturating_add));
-    format!(
-        "{} and {}, {size}",
-        count(of_kind(StoredKind::Entry), "entry"),
-        count(of_kind(StoredKind::Source), "source")
-    )
+    format!("{entries} and {sources}, {size}")
 }

@@ -1,4 +1,7 @@
-use super::{Ending, Global, current_folder};
+use super::{
+    global::{Global, current_folder},
+    output::Ending,
+};
 use crate::{
     config::Manifest,
     engine::Selection,
@@ -11,9 +14,9 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Ci {
     /// Write a GitHub Actions workflow, with a job for each variant
-    #[command(
-        after_help = "Examples:\n  xtask ci github --matrix ci\n  xtask ci github --matrix ci --check"
-    )]
+    #[command(after_help = "Examples:
+  xtask ci github --matrix ci
+  xtask ci github --matrix ci --check")]
     Github {
         /// A variant; repeat it for several
         #[arg(short, long = "preset", value_name = "VARIANT")]
@@ -29,38 +32,48 @@ pub enum Ci {
 
 impl Ci {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (Self::Github { presets, matrices, check }, manifest) =
-            (self, Manifest::find_shared(global.manifest.as_deref(), &current_folder()?)?);
+        let Self::Github { presets, matrices, check } = self;
+        let manifest = Manifest::find_shared(global.manifest.as_deref(), &current_folder()?)?;
         let selection = Selection { presets, matrices, ..Selection::default() };
         let variants = selection.variant_names(&manifest)?;
-        let Workflow { file, text, command } =
+        let workflow =
             Workflow::new(&manifest, &variants, &selection.presets, &selection.matrices)?;
-        // A checkout on Windows may have changed its line ends.
-        let present = files::read_lossy(&file)
-            .ok()
-            .map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-        let verb = match present {
-            Some(present) if present == text => "Fresh",
-            Some(present) if !Workflow::is_generated(&present) => {
-                return Err(Error::input(format!("{file} wasn't written by xtask"))
-                    .help("rename it, and run this again"));
-            }
-            present if check => {
-                let problem = if present.is_some() { "is out of date" } else { "is missing" };
-                return Err(Error::failed(format!("{file} {problem}"))
-                    .help(format!("run `{command}`, and commit the file")));
-            }
-            _ => files::rewrite(&file, &text).map(|()| "Wrote")?,
-        };
+        let has_written = bring_up_to_date(&workflow, check)?;
+
+        let events = global.events();
         if !check && manifest.ci()?.install.is_empty() {
             let warning = Error::input(
-                "the workflow installs xtask from Cargo's registry, where this version isn't published",
+                "the workflow installs xtask from Cargo's registry, where this version isn't \
+                 published",
             );
-            global.events()(Event::Warning(
-                warning.help("set `ci.install` to a command that installs it, and run this again"),
-            ));
+            let help = "set `ci.install` to a command that installs it, and run this again";
+            events(Event::Warning(warning.help(help)));
         }
-        global.events()(Event::status(verb, file));
-        Ok(None)
+        events(Event::status(if has_written { "Wrote" } else { "Fresh" }, workflow.file));
+        Ok(Ending::Success)
     }
+}
+
+/// Returns whether the file had to be written.
+fn bring_up_to_date(workflow: &Workflow, only_check: bool) -> Result<bool> {
+    let Workflow { file, text, command } = workflow;
+    let mut problem = "is missing";
+    if let Ok(present) = files::read_lossy(file) {
+        // A checkout on Windows may have changed its line ends.
+        let present = present.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        if present == *text {
+            return Ok(false);
+        }
+        if !Workflow::is_generated(&present) {
+            return Err(Error::input(format!("{file} wasn't written by xtask"))
+                .help("rename it, and run this again"));
+        }
+        problem = "is out of date";
+    }
+    if only_check {
+        return Err(Error::failed(format!("{file} {problem}"))
+            .help(format!("run `{command}`, and commit the file")));
+    }
+    files::rewrite(file, text)?;
+    Ok(true)
 }

@@ -1,4 +1,4 @@
-use super::{Ending, Global};
+use super::{global::Global, output::Ending};
 use crate::{
     engine::Selection,
     model::{Event, Result, count},
@@ -18,18 +18,22 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (workspace, events) = (global.workspace()?, global.events());
-        let is_everything = self.presets.is_empty() && self.matrices.is_empty();
+        let workspace = global.workspace()?;
+        let events = global.events();
         let selection =
             Selection { presets: self.presets, matrices: self.matrices, ..Selection::default() };
-        let variants = if is_everything { Vec::new() } else { workspace.resolve(&selection)? };
-        let folders: Vec<String> = variants.into_iter().map(|variant| variant.folder).collect();
-        let removed = run::clean(&workspace.build_root, &folders, &events, &global.cancel)?;
-        let size = bytesize::ByteSize(removed.iter().map(|(_, size)| size).sum());
+        let mut folders = Vec::new();
+        if !selection.is_empty() {
+            folders
+                .extend(workspace.resolve(&selection)?.into_iter().map(|variant| variant.folder));
+        }
+        let sizes = run::clean(&workspace.build_root, &folders, &events, &global.cancel)?;
+        let variants = count(sizes.len(), "variant");
+        let size = bytesize::ByteSize(sizes.iter().sum());
         events(Event::status(
             "Removed",
-            format!("{} from {}, {size}", count(removed.len(), "variant"), workspace.build_root),
+            format!("{variants} from {}, {size}", workspace.build_root),
         ));
-        Ok(None)
+        Ok(Ending::Success)
     }
 }

@@ -1,8 +1,7 @@
 //! The commands that describe xtask to an editor or a shell.
 
-use super::{Cli, Ending, print};
+use super::output::{Ending, print};
 use crate::{config, model::Result};
-use clap::CommandFactory;
 
 /// Print the manifest's JSON Schema, for editors
 #[derive(clap::Args)]
@@ -25,11 +24,12 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Ending> {
-        let (whole, mut script) = (Cli::command(), Vec::new());
+    pub fn run(self, whole: &clap::Command) -> Result<Ending> {
+        // The generator would offer hidden commands too.
         let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
         let mut public =
             clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
+        let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut public, "xtask", &mut script);
         print(String::from_utf8_lossy(&script).trim_end())
     }

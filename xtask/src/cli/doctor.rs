@@ -1,13 +1,18 @@
-use super::{Ending, Global, arguments::SelectionArgs, current_folder, print};
+use super::{
+    global::{Global, current_folder},
+    output::{Ending, print},
+    selection_args::SelectionArgs,
+};
 use crate::{
     config::FILE_NAME,
-    engine::{Selection, Workspace},
+    engine::{Pinning, Selection, Workspace},
     files, host,
     model::{EnvSpec, Error, ErrorKind, Events, Phase, ProbeLifetime, Result},
+    plan::{Goal, Unit},
     report,
-    run::Options,
     source::PinMode,
 };
+use bytesize::ByteSize;
 use std::collections::BTreeSet;
 
 const PROGRAMS: [&str; 16] = [
@@ -43,72 +48,73 @@ impl Doctor {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let selection = self.selection_args.selection()?;
         if let Some(manager) = &self.packages {
-            let (_, plan) = self.selection_args.look(global, &Options::until(Phase::Install))?;
-            let names: BTreeSet<_> = plan
-                .variants
-                .iter()
-                .filter_map(|variant| variant.system_packages.get(manager))
-                .flatten()
-                .collect();
-            return names.into_iter().try_for_each(|name| print(name).map(drop)).map(|()| None);
+            return self.print_packages(global, manager);
         }
         // Outside any project, the built-in presets are judged on an empty one.
         let empty = tempfile::tempdir()?;
-        let has_project = current_folder()?.ancestors().any(|folder| {
-            [FILE_NAME, "CMakeLists.txt"].iter().any(|name| folder.join(name).exists())
-        });
-        let workspace = if has_project || global.manifest.is_some() {
+        let workspace = if global.manifest.is_some() || is_inside_a_project()? {
             global.workspace()?
         } else {
             fs_err::write(empty.path().join("CMakeLists.txt"), "")?;
             Workspace::open(None, &files::utf8(empty.path().into())?, &global.cancel)?
         };
-        let is_survey = selection.presets.is_empty() && selection.matrices.is_empty();
-        let names = if is_survey {
-            surveyed(&workspace, &global.events())
+        let names = if selection.is_empty() {
+            every_preset(&workspace, &global.events())
         } else {
             selection.variant_names(&workspace.manifest)?
         };
-        let verdicts: Vec<_> =
-            names.iter().map(|name| (name, problems(&workspace, name, &selection))).collect();
-        global.cancel.check()?;
 
-        let ready: Vec<&str> = verdicts
-            .iter()
-            .filter(|(_, problems)| problems.is_empty())
-            .map(|(name, _)| name.as_str())
-            .collect();
-        let mut text = format!(
-            "This machine:\n{}\n\nCan run: {}",
-            machine(&workspace)?,
-            if ready.is_empty() { "nothing".into() } else { ready.join(", ") }
-        );
-        for (name, problems) in verdicts.iter().filter(|(_, problems)| !problems.is_empty()) {
-            text.push_str(&format!("\n\nCan't run {name}:"));
-            for problem in problems {
-                text.push_str(&format!("\n  {}", problem.message));
-                text.extend(
-                    problem
-                        .help
-                        .iter()
-                        .flat_map(|help| help.lines())
-                        .map(|line| format!("\n    {line}")),
-                );
+        let mut ready = Vec::new();
+        let mut refusals = Vec::new();
+        for name in names {
+            let problems = problems(&workspace, &name, &selection);
+            if problems.is_empty() {
+                ready.push(name);
+            } else {
+                refusals.push(refusal(&name, &problems));
             }
         }
-        print(text)?;
-        Ok((!is_survey && ready.len() < names.len()).then_some(ErrorKind::Input))
+        global.cancel.check()?;
+
+        let ready = if ready.is_empty() { "nothing".into() } else { ready.join(", ") };
+        print(format_args!("This machine:\n{}\n\nCan run: {ready}", machine(&workspace)?))?;
+        for refusal in &refusals {
+            print(format_args!("\n{refusal}"))?;
+        }
+        // No machine can run every preset, so only one that was asked for is a failure.
+        if selection.is_empty() || refusals.is_empty() {
+            Ok(Ending::Success)
+        } else {
+            Ok(Ending::Failure(ErrorKind::Input))
+        }
+    }
+
+    fn print_packages(&self, global: &Global, manager: &str) -> Result<Ending> {
+        let (_, plan) = self.selection_args.look(global, Phase::Install)?;
+        let named = plan.variants.iter().filter_map(|variant| variant.system_packages.get(manager));
+        for name in named.flatten().collect::<BTreeSet<_>>() {
+            print(name)?;
+        }
+        Ok(Ending::Success)
     }
 }
 
-/// Every preset and toolchain, CMake's own among them, with `native` standing for each family.
-fn surveyed(workspace: &Workspace, events: Events) -> Vec<String> {
-    let definitions = ["preset", "toolchain"]
-        .into_iter()
-        .flat_map(|section| workspace.manifest.definitions(section));
-    let definitions = definitions.chain(workspace.manifest.cmake_definitions(events));
+fn is_inside_a_project() -> Result<bool> {
+    for folder in current_folder()?.ancestors() {
+        if folder.join(FILE_NAME).exists() || folder.join("CMakeLists.txt").exists() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Returns every preset and toolchain, CMake's own among them. `native` stands for each family.
+fn every_preset(workspace: &Workspace, events: Events) -> Vec<String> {
+    let mut definitions = workspace.manifest.definitions("preset");
+    definitions.extend(workspace.manifest.definitions("toolchain"));
+    definitions.extend(workspace.manifest.cmake_definitions(events));
     let names: BTreeSet<String> =
-        definitions.map(|definition| definition.name.replace('*', "native")).collect();
+        definitions.iter().map(|definition| definition.name.replace('*', "native")).collect();
     names.into_iter().collect()
 }
 
@@ -118,46 +124,48 @@ fn problems(workspace: &Workspace, variant: &str, selection: &Selection) -> Vec<
         matrices: Vec::new(),
         overrides: selection.overrides.clone(),
     };
-    match workspace.plan(&selection, &Options::until(Phase::Test), &|_| PinMode::Look, &|_| ()) {
-        Ok(plan) => {
-            let obstacles = plan
-                .units
-                .iter()
-                .filter_map(|unit| unit.tests.as_ref()?.additions.obstacle.clone())
-                .take(1);
-            plan.variants
-                .iter()
-                .flat_map(|variant| variant.problems.clone())
-                .chain(obstacles)
-                .collect()
+    let goal = Goal::Until(Phase::Test);
+    let plan = match workspace.plan(&selection, goal, Pinning::all(PinMode::Look), &|_| ()) {
+        Ok(plan) => plan,
+        Err(error) => return vec![error],
+    };
+    let mut problems: Vec<Error> =
+        plan.variants.iter().flat_map(|variant| variant.problems.clone()).collect();
+    let mut test_plans = plan.units.iter().filter_map(Unit::tests);
+    problems.extend(test_plans.find_map(|tests| tests.additions.obstacle.clone()));
+    problems
+}
+
+fn refusal(variant: &str, problems: &[Error]) -> String {
+    let mut lines = vec![format!("Can't run {variant}:")];
+    for problem in problems {
+        lines.push(format!("  {}", problem.message));
+        for line in problem.help.iter().flat_map(|help| help.lines()) {
+            lines.push(format!("    {line}"));
         }
-        Err(error) => vec![error],
     }
+    lines.join("\n")
 }
 
 fn machine(workspace: &Workspace) -> Result<String> {
-    let (facts, here) = (&workspace.facts, workspace.facts.enter(&EnvSpec::default())?);
-    let memory = host::available_memory()
-        .map(|bytes| format!(", {} of memory free", bytesize::ByteSize(bytes)))
-        .unwrap_or_default();
-    let mut rows = vec![
-        vec!["jobs".into(), format!("{}{memory}", host::default_jobs())],
-        vec!["cache".into(), workspace.store.root().to_string()],
-    ];
-    for name in PROGRAMS {
-        let version = facts.version(&here, name);
-        let found = facts
-            .program(&here, name)
-            .map(|path| format!("{path} {}", version.unwrap_or_default()));
-        rows.push(vec![name.into(), found.unwrap_or_else(|| "-".into())]);
+    let facts = &workspace.facts;
+    let here = facts.enter(&EnvSpec::default())?;
+    let mut jobs = host::default_jobs().to_string();
+    if let Some(bytes) = host::available_memory() {
+        jobs.push_str(&format!(", {} of memory free", ByteSize(bytes)));
     }
-    let gpus = facts.output(
-        &here,
-        &["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"],
-        ProbeLifetime::EveryRun,
-    );
-    rows.extend(
-        gpus.iter().flat_map(|table| table.lines()).map(|gpu| vec!["GPU".into(), gpu.into()]),
-    );
+    let mut rows =
+        vec![vec!["jobs".into(), jobs], vec!["cache".into(), workspace.store.root().to_string()]];
+    for name in PROGRAMS {
+        let found = match facts.program(&here, name) {
+            Some(path) => format!("{path} {}", facts.version(&here, name).unwrap_or_default()),
+            None => "-".into(),
+        };
+        rows.push(vec![name.into(), found]);
+    }
+    let query = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"];
+    for gpu in facts.output(&here, &query, ProbeLifetime::EveryRun).unwrap_or_default().lines() {
+        rows.push(vec!["GPU".into(), gpu.into()]);
+    }
     Ok(report::table(&rows, 0..0))
 }

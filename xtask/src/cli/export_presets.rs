@@ -1,8 +1,9 @@
-use super::{Ending, Global, arguments::SelectionArgs};
+use super::{global::Global, output::Ending, selection_args::SelectionArgs};
 use crate::{
-    engine::Executor,
+    engine::{BuildRequest, Executor, Selection, Workspace},
     interop,
     model::{Event, Phase, Result},
+    plan::Goal,
     run::Options,
     source::PinMode,
 };
@@ -10,9 +11,9 @@ use crate::{
 /// Build the dependencies, and write presets that use them into each project's
 /// CMakeUserPresets.json
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  xtask export-presets --preset asan\n  cmake --preset asan && cmake --build --preset asan && ctest --preset asan"
-)]
+#[command(after_help = "Examples:
+  xtask export-presets --preset asan
+  cmake --preset asan && cmake --build --preset asan && ctest --preset asan")]
 pub struct ExportPresets {
     #[command(flatten)]
     selection_args: SelectionArgs,
@@ -20,32 +21,41 @@ pub struct ExportPresets {
 
 impl ExportPresets {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (workspace, mut selection) = (global.workspace()?, self.selection_args.selection()?);
-        let needs =
-            interop::needed_by_exports(&workspace.resolve(&selection)?, &selection.overrides.only)?;
+        let workspace = global.workspace()?;
+        let mut selection = self.selection_args.selection()?;
+        let variants = workspace.resolve(&selection)?;
+        let needs = interop::needed_by_exports(&variants, &selection.overrides.only)?;
         if !needs.is_empty() {
             selection.overrides.only = needs;
-            let reporter = global.reporter();
-            let options = Options {
-                verbose: global.verbose,
-                live: reporter.is_live(),
-                ..Options::until(Phase::Install)
-            };
-            let ending = workspace
-                .build(&selection, &options, PinMode::Add, Executor::Local, &|event| {
-                    reporter.handle(event)
-                })
-                .err();
-            if let Some(kind) = reporter.finish(ending).failure_kind() {
-                return Ok(Some(kind));
+            let ending = build_needs(global, &workspace, selection);
+            if ending != Ending::Success {
+                return Ok(ending);
             }
         }
-        let (options, events) = (Options::until(Phase::Test), global.events());
-        let (workspace, plan) = self.selection_args.look(global, &options)?;
-        plan.variants
-            .iter()
-            .flat_map(|variant| &variant.problems)
-            .for_each(|problem| events(Event::Warning(problem.clone())));
-        interop::export_presets(workspace.run(&plan, &options, &events)).map(|()| None)
+
+        let events = global.events();
+        let (workspace, plan) = self.selection_args.look(global, Phase::Test)?;
+        for problem in plan.variants.iter().flat_map(|variant| &variant.problems) {
+            events(Event::Warning(problem.clone()));
+        }
+        interop::export_presets(workspace.run(&plan, &Options::default(), &events))?;
+        Ok(Ending::Success)
     }
+}
+
+fn build_needs(global: &Global, workspace: &Workspace, selection: Selection) -> Ending {
+    let reporter = global.reporter();
+    let request = BuildRequest {
+        selection,
+        goal: Goal::Until(Phase::Install),
+        pin_mode: PinMode::Add,
+        executor: Executor::Local,
+        options: Options {
+            verbose: global.verbose,
+            live: reporter.is_live(),
+            ..Options::default()
+        },
+    };
+    let result = workspace.build(&request, &|event| reporter.handle(event));
+    reporter.finish(result.err()).failure_kind().into()
 }

@@ -1,9 +1,7 @@
-use super::{
-    Ending, Global,
-    arguments::{RunArgs, SelectionArgs},
-};
+use super::{global::Global, output::Ending, run_args::RunArgs, selection_args::SelectionArgs};
 use crate::{
     model::{Phase, Result},
+    plan::Goal,
     run::TestChoice,
 };
 
@@ -18,6 +16,7 @@ pub struct Fetch {
 
 impl Fetch {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        self.run_args.run(global, &self.selection_args, Phase::Fetch, TestChoice::default())
+        let goal = Goal::Until(Phase::Fetch);
+        self.run_args.run(global, &self.selection_args, goal, TestChoice::default())
     }
 }

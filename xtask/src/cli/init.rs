@@ -1,4 +1,4 @@
-use super::{Ending, Global};
+use super::{global::Global, output::Ending};
 use crate::{interop, model::Result};
 
 /// Read this CMake project, and write an xtask.toml for it; overwrites nothing
@@ -12,7 +12,7 @@ pub struct Init {
 impl Init {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let workspace = global.workspace()?;
-        interop::init(&workspace.manifest, &*workspace.facts, self.cargo, &global.events())
-            .map(|()| None)
+        interop::init(&workspace.manifest, &*workspace.facts, self.cargo, &global.events())?;
+        Ok(Ending::Success)
     }
 }

@@ -1,6 +1,13 @@
-use super::{Ending, Global, print, print_json};
-use crate::{config::Definition, model::Result, report};
-use serde_json::json;
+use super::{
+    global::Global,
+    output::{Ending, print, print_json},
+};
+use crate::{
+    config::{Definition, Manifest},
+    model::{Events, Result},
+    report,
+};
+use serde::Serialize;
 
 /// List presets, toolchains and matrices
 #[derive(clap::Args)]
@@ -16,57 +23,73 @@ pub struct List {
 impl List {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let manifest = global.workspace()?.manifest;
-        if let Some(name) = &self.matrix {
-            let variants = manifest.matrix(name)?;
-            return if self.json {
-                print_json(json!({ "variants": variants }))
-            } else {
-                print(variants.join("\n"))
-            };
+        let events = global.events();
+        match &self.matrix {
+            Some(name) if self.json => print_json(Variants { variants: manifest.matrix(name)? }),
+            Some(name) => print(manifest.matrix(name)?.join("\n")),
+            None if self.json => print_json(document(&manifest, &events)?),
+            None => print(text(&manifest, &events)),
         }
-        if self.json {
-            return print_json(document(&manifest, &global.events())?);
-        }
-        let [presets, toolchains, matrices] =
-            ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
-        let cmake = manifest.cmake_definitions(&global.events());
-        let (built_in, own): (Vec<_>, Vec<_>) =
-            presets.into_iter().partition(|preset| preset.built_in);
-        let sections = [
-            ("Presets", own),
-            ("CMake's presets", cmake),
-            ("Built-in presets", built_in),
-            ("Toolchains", toolchains),
-            ("Matrices", matrices),
-        ];
-        let render = |(title, rows): &(&str, Vec<Definition>)| {
-            let rows: Vec<_> =
-                rows.iter().map(|row| vec![row.name.clone(), row.description.clone()]).collect();
-            format!("{title}:\n{}\n\n", report::table(&rows, 0..0))
-        };
-        let text: String =
-            sections.iter().filter(|(_, rows)| !rows.is_empty()).map(render).collect();
-        print(format_args!(
-            "{text}The default variant is `{}`. Join presets with `+`, as in `--preset clang+asan`.",
-            manifest.default_variant()
-        ))
     }
 }
 
-pub fn document(
-    manifest: &crate::config::Manifest,
-    events: crate::model::Events,
-) -> Result<serde_json::Value> {
-    let [presets, toolchains, matrices] =
-        ["preset", "toolchain", "matrix"].map(|section| manifest.definitions(section));
-    let cmake = manifest.cmake_definitions(events);
-    let with_variants = |matrix: &Definition| {
-        let mut row = json!(matrix);
-        row["variants"] = manifest.matrix(&matrix.name)?.into();
-        Ok(row)
-    };
-    let matrices = matrices.iter().map(with_variants).collect::<Result<Vec<_>>>()?;
-    Ok(
-        json!({ "default-preset": manifest.default_variant(), "presets": presets, "cmake-presets": cmake, "toolchains": toolchains, "matrices": matrices }),
-    )
+fn text(manifest: &Manifest, events: Events) -> String {
+    let presets = manifest.definitions("preset");
+    let (built_in, own) = presets.into_iter().partition(|preset| preset.built_in);
+    let sections: [(&str, Vec<Definition>); 5] = [
+        ("Presets", own),
+        ("CMake's presets", manifest.cmake_definitions(events)),
+        ("Built-in presets", built_in),
+        ("Toolchains", manifest.definitions("toolchain")),
+        ("Matrices", manifest.definitions("matrix")),
+    ];
+    let mut paragraphs = Vec::new();
+    for (title, definitions) in sections {
+        let rows: Vec<_> =
+            definitions.into_iter().map(|row| vec![row.name, row.description]).collect();
+        if !rows.is_empty() {
+            paragraphs.push(format!("{title}:\n{}", report::table(&rows, 0..0)));
+        }
+    }
+    paragraphs.push(format!(
+        "The default variant is `{}`. Join presets with `+`, as in `--preset clang+asan`.",
+        manifest.default_variant()
+    ));
+    paragraphs.join("\n\n")
+}
+
+#[derive(Serialize)]
+struct Variants {
+    variants: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Document<'a> {
+    default_preset: &'a str,
+    presets: Vec<Definition>,
+    cmake_presets: Vec<Definition>,
+    toolchains: Vec<Definition>,
+    matrices: Vec<Matrix>,
+}
+
+#[derive(Serialize)]
+struct Matrix {
+    #[serde(flatten)]
+    definition: Definition,
+    variants: Vec<String>,
+}
+
+pub fn document<'a>(manifest: &'a Manifest, events: Events) -> Result<Document<'a>> {
+    let mut matrices = Vec::new();
+    for definition in manifest.definitions("matrix") {
+        matrices.push(Matrix { variants: manifest.matrix(&definition.name)?, definition });
+    }
+    Ok(Document {
+        default_preset: manifest.default_variant(),
+        presets: manifest.definitions("preset"),
+        cmake_presets: manifest.cmake_definitions(events),
+        toolchains: manifest.definitions("toolchain"),
+        matrices,
+    })
 }

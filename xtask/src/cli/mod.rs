@@ -1,6 +1,5 @@
 //! The command line: one file for each command.
 
-mod arguments;
 mod build;
 mod cache;
 mod ci;
@@ -9,10 +8,14 @@ mod describe;
 mod doctor;
 mod export_presets;
 mod fetch;
+mod global;
 mod init;
 mod list;
+mod output;
 mod plan;
 mod run;
+mod run_args;
+mod selection_args;
 mod show;
 mod slurm_job;
 // Keys hold the platform, so the snapshots are those of one.
@@ -22,17 +25,17 @@ mod snapshot_tests;
 mod test;
 mod update;
 mod why;
+mod word;
 
 use crate::{
-    engine::Workspace,
-    files, host,
-    model::{Cancel, Error, ErrorKind, Event, Result},
-    process,
-    report::{self, Reporter, Verbosity},
+    host,
+    model::{ErrorKind, Result},
+    process, report,
 };
-use camino::Utf8PathBuf;
-use clap::{Args, Parser, Subcommand};
-use std::{io::Write, process::ExitCode};
+use clap::{CommandFactory, Parser, Subcommand};
+use global::Global;
+use output::Ending;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,22 +55,6 @@ struct Cli {
     global: Global,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "General")]
-struct Global {
-    /// The manifest [default: the nearest xtask.toml at or above this folder]
-    #[arg(long, global = true, value_name = "FILE")]
-    manifest: Option<Utf8PathBuf>,
-    /// Show every command and its output
-    #[arg(short, long, global = true, conflicts_with = "quiet")]
-    verbose: bool,
-    /// Show only warnings and failures
-    #[arg(short, long, global = true)]
-    quiet: bool,
-    #[arg(skip)]
-    cancel: Cancel,
 }
 
 #[derive(Subcommand)]
@@ -95,9 +82,6 @@ enum Command {
     SlurmJob(slurm_job::SlurmJob),
 }
 
-/// How a command failed, if it did. It has told the user already.
-type Ending = Option<ErrorKind>;
-
 pub fn main() -> ExitCode {
     if process::serve_as_guardian() {
         return ExitCode::SUCCESS;
@@ -106,14 +90,16 @@ pub fn main() -> ExitCode {
     let Cli { mut global, command } = Cli::parse();
     let ending = dispatch(&mut global, command).unwrap_or_else(|error| {
         report::print_error(&error);
-        Some(error.kind)
+        Ending::Failure(error.kind)
     });
-    ExitCode::from(match (global.cancel.signal(), ending) {
-        (Some(signal), _) => 128 + signal as u8,
-        (None, None) => 0,
-        (None, Some(ErrorKind::Input)) => 2,
-        (None, Some(_)) => 1,
-    })
+    if let Some(signal) = global.cancel.signal() {
+        return ExitCode::from(128 + signal as u8);
+    }
+    match ending {
+        Ending::Success => ExitCode::SUCCESS,
+        Ending::Failure(ErrorKind::Input) => ExitCode::from(2),
+        Ending::Failure(_) => ExitCode::FAILURE,
+    }
 }
 
 fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
@@ -133,50 +119,9 @@ fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
         Command::Init(command) => command.run(global),
         Command::ExportPresets(command) => command.run(global),
         Command::Schema(command) => command.run(),
-        Command::Completions(command) => command.run(),
+        Command::Completions(command) => command.run(&Cli::command()),
         Command::Ci(command) => command.run(global),
         Command::Clean(command) => command.run(global),
         Command::SlurmJob(command) => command.run(global),
     }
-}
-
-impl Global {
-    fn workspace(&self) -> Result<Workspace> {
-        Workspace::open(self.manifest.as_deref(), &current_folder()?, &self.cancel)
-    }
-
-    fn reporter(&self) -> Reporter {
-        Reporter::new(match (self.verbose, self.quiet) {
-            (true, _) => Verbosity::Verbose,
-            (_, true) => Verbosity::Quiet,
-            _ => Verbosity::Normal,
-        })
-    }
-
-    /// For commands that only have the odd line to say.
-    fn events(&self) -> impl Fn(Event) + Sync + use<> {
-        let reporter = self.reporter();
-        move |event| reporter.handle(event)
-    }
-}
-
-fn current_folder() -> Result<Utf8PathBuf> {
-    let gone = |cause| {
-        Error::input(format!("the current folder can't be used: {cause}"))
-            .help("change to one that exists")
-    };
-    files::utf8(std::env::current_dir().map_err(gone)?)
-}
-
-/// Data goes to standard output. A reader that has had enough, as `head` does, is no error.
-fn print(text: impl std::fmt::Display) -> Result<Ending> {
-    match writeln!(std::io::stdout(), "{text}") {
-        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(cause.into()),
-        _ => Ok(None),
-    }
-}
-
-fn print_json(mut document: serde_json::Value) -> Result<Ending> {
-    document["format"] = 1.into();
-    print(format_args!("{document:#}"))
 }

@@ -1,7 +1,8 @@
 use super::{
-    Ending, Global,
-    arguments::{SelectionArgs, word},
-    print, print_json,
+    global::Global,
+    output::{Ending, print, print_json},
+    selection_args::SelectionArgs,
+    word::word,
 };
 use crate::{
     model::{Event, Phase, Result},
@@ -33,16 +34,20 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let options = Options { jobs: self.jobs.map(usize::from), ..Options::until(self.until) };
-        let ((workspace, plan), events) =
-            (self.selection_args.look(global, &options)?, global.events());
-        plan.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
+        let (workspace, plan) = self.selection_args.look(global, self.until)?;
+        let events = global.events();
+        for warning in &plan.warnings {
+            events(Event::Warning(warning.clone()));
+        }
         if self.graph {
             return print(report::plan_graph(&plan));
         }
+        let options = Options { jobs: self.jobs.map(usize::from), ..Options::default() };
         let run = workspace.run(&plan, &options, &events);
         // The commands name these files.
-        run.write_support_files().unwrap_or_else(|error| events(Event::Warning(error)));
+        if let Err(error) = run.write_support_files() {
+            events(Event::Warning(error));
+        }
         if self.json { print_json(report::plan_json(run)) } else { print(report::plan_script(run)) }
     }
 }

@@ -1,8 +1,12 @@
-use super::{Ending, Global, arguments::SelectionArgs, current_folder};
+use super::{
+    global::{Global, current_folder},
+    output::Ending,
+    selection_args::SelectionArgs,
+};
 use crate::{
     model::{Error, Event, Phase, Result},
     process,
-    run::{ExpectedWork, Options},
+    run::{self, ExpectedWork, Forecast, Options},
 };
 use std::io::IsTerminal;
 
@@ -20,28 +24,31 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let (options, events) = (Options::until(Phase::Test), global.events());
-        let (workspace, plan) = self.selection_args.look(global, &options)?;
-        let ([variant], Some(last)) = (&plan.variants[..], plan.units.len().checked_sub(1)) else {
+        let (workspace, plan) = self.selection_args.look(global, Phase::Test)?;
+        if plan.variants.len() != 1 || plan.units.is_empty() {
             return Err(Error::input("`run` needs one variant, with a package in it")
                 .help("give one `--preset`"));
-        };
+        }
+        let options = Options::default();
+        let events = global.events();
         let run = workspace.run(&plan, &options, &events);
         run.write_support_files()?;
-        let forecasts = run.forecast();
-        if forecasts.iter().any(|forecast| {
-            matches!(forecast.expected_work, ExpectedWork::Build | ExpectedWork::Unknown)
-        }) {
-            events(Event::Warning(
-                Error::input(format!("`{}` isn't built as it is now set", variant.name))
-                    .help("run `xtask build` with the same presets"),
-            ));
+
+        let forecasts = run::forecast(run);
+        if !forecasts.iter().all(is_built) {
+            let message = format!("`{}` isn't built as it is now set", plan.variants[0].name);
+            let help = "run `xtask build` with the same presets";
+            events(Event::Warning(Error::input(message).help(help)));
         }
-        let command = run.command_in(last, &forecasts[last], &self.command).cwd(current_folder()?);
-        Err(process::replace_with(&command.with_run_option(if std::io::stdin().is_terminal() {
-            "-it"
-        } else {
-            "-i"
-        })))
+
+        // The last unit comes after all that it needs, and so sees the most.
+        let last = plan.units.len() - 1;
+        let interactive = if std::io::stdin().is_terminal() { "-it" } else { "-i" };
+        let command = run::command_in(run, last, &forecasts[last], &self.command);
+        Err(process::replace_with(&command.cwd(current_folder()?).with_run_option(interactive)))
     }
+}
+
+fn is_built(forecast: &Forecast) -> bool {
+    matches!(forecast.expected_work, ExpectedWork::Cached | ExpectedWork::Incremental)
 }

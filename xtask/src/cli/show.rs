@@ -1,11 +1,15 @@
-use super::{Ending, Global, arguments::SelectionArgs, print, print_json};
+use super::{
+    global::Global,
+    output::{Ending, print, print_json},
+    selection_args::SelectionArgs,
+};
 use crate::{
-    config::{Leaf, Package, Variant},
-    model::Result,
+    config::{Leaf, Variant},
+    model::{Result, Role},
     plan::Planner,
     report,
 };
-use serde_json::json;
+use serde::Serialize;
 
 /// Show a variant's settings, each with the file and line that it came from
 #[derive(clap::Args)]
@@ -20,49 +24,92 @@ pub struct Show {
 impl Show {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let selection = self.selection_args.selection()?;
-        let (variants, only) =
-            (global.workspace()?.resolve(&selection)?, &selection.overrides.only);
-        variants.iter().try_for_each(|variant| Planner::check(variant).map(drop))?;
-        if self.json {
-            return print_json(document(&variants, only));
-        }
-        let mut sections = Vec::new();
+        let variants = global.workspace()?.resolve(&selection)?;
         for variant in &variants {
-            sections.push(section(&format!("variant {}", variant.name), &variant.leaves));
-            sections.extend(variant.selected(only).map(|package| {
-                section(&format!("{} {}", package.role, package.name), &package.leaves())
-            }));
-            sections.extend(Some(skipped(variant).join("\n")).filter(|text| !text.is_empty()));
+            Planner::check(variant)?;
         }
-        print(sections.join("\n\n"))
+        let document = document(&variants, &selection.overrides.only);
+        if self.json { print_json(document) } else { print(text(&document)) }
     }
 }
 
-fn section(title: &str, leaves: &[Leaf]) -> String {
-    let row = |leaf: &Leaf| {
-        let origin =
-            leaf.line.map_or_else(|| leaf.file.clone(), |line| format!("{}:{line}", leaf.file));
-        vec![origin, format!("{} = {}", leaf.key, leaf.value)]
-    };
-    format!("{title}\n{}", report::table(&leaves.iter().map(row).collect::<Vec<_>>(), 0..0))
-        .trim_end()
-        .into()
+#[derive(Serialize)]
+pub struct Document<'a> {
+    variants: Vec<ShownVariant<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShownVariant<'a> {
+    name: &'a str,
+    settings: &'a [Leaf],
+    skipped: Vec<String>,
+    packages: Vec<ShownPackage<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShownPackage<'a> {
+    name: &'a str,
+    role: Role,
+    settings: Vec<Leaf>,
+}
+
+pub fn document<'a>(variants: &'a [Variant], only: &'a [String]) -> Document<'a> {
+    let mut shown = Vec::new();
+    for variant in variants {
+        let packages = variant.selected(only).map(|package| ShownPackage {
+            name: &package.name,
+            role: package.role,
+            settings: package.leaves(),
+        });
+        shown.push(ShownVariant {
+            name: &variant.name,
+            settings: &variant.leaves,
+            skipped: skipped(variant),
+            packages: packages.collect(),
+        });
+    }
+    Document { variants: shown }
 }
 
 fn skipped(variant: &Variant) -> Vec<String> {
-    let projects =
-        variant.skipped.iter().map(|(name, reason)| format!("project {name} is skipped: {reason}"));
-    let cases =
-        variant.skipped_cases.iter().map(|origin| format!("the case at {origin} is skipped"));
-    let commands = variant.packages.iter().flat_map(|package| {
-        let rows = package.skipped_steps.iter().chain(&package.skipped_tests);
-        rows.map(|(name, reason)| format!("`{name}` of {} is skipped: {reason}", package.name))
-    });
-    projects.chain(cases).chain(commands).collect()
+    let mut lines = Vec::new();
+    for (name, reason) in &variant.skipped {
+        lines.push(format!("project {name} is skipped: {reason}"));
+    }
+    for origin in &variant.skipped_cases {
+        lines.push(format!("the case at {origin} is skipped"));
+    }
+    for package in &variant.packages {
+        for (name, reason) in package.skipped_steps.iter().chain(&package.skipped_tests) {
+            lines.push(format!("`{name}` of {} is skipped: {reason}", package.name));
+        }
+    }
+    lines
 }
 
-pub fn document(variants: &[Variant], only: &[String]) -> serde_json::Value {
-    let package = |package: &Package| json!({ "name": package.name, "role": package.role, "settings": package.leaves() });
-    let variant = |variant: &Variant| json!({ "name": variant.name, "settings": variant.leaves, "skipped": skipped(variant), "packages": variant.selected(only).map(package).collect::<Vec<_>>() });
-    json!({ "variants": variants.iter().map(variant).collect::<Vec<_>>() })
+fn text(document: &Document) -> String {
+    let mut sections = Vec::new();
+    for variant in &document.variants {
+        sections.push(section(&format!("variant {}", variant.name), variant.settings));
+        for package in &variant.packages {
+            sections
+                .push(section(&format!("{} {}", package.role, package.name), &package.settings));
+        }
+        if !variant.skipped.is_empty() {
+            sections.push(variant.skipped.join("\n"));
+        }
+    }
+    sections.join("\n\n")
+}
+
+fn section(title: &str, leaves: &[Leaf]) -> String {
+    let mut rows = Vec::new();
+    for leaf in leaves {
+        let origin = match leaf.line {
+            Some(line) => format!("{}:{line}", leaf.file),
+            None => leaf.file.clone(),
+        };
+        rows.push(vec![origin, format!("{} = {}", leaf.key, leaf.value)]);
+    }
+    format!("{title}\n{}", report::table(&rows, 0..0)).trim_end().into()
 }

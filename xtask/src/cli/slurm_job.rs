@@ -1,8 +1,11 @@
-use super::{Ending, Global, current_folder};
+use super::{
+    global::{Global, current_folder},
+    output::Ending,
+};
 use crate::{
-    engine::{Executor, Selection, Workspace},
+    engine::{BuildRequest, Executor, Selection, Workspace},
     files,
-    model::{Error, Event, Result},
+    model::{Error, Event, Events, Result},
     run::{JobRequest, Message},
     source::PinMode,
 };
@@ -17,16 +20,17 @@ pub struct SlurmJob {
 
 impl SlurmJob {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let JobRequest { manifest, manifest_digest, variant, overrides, options } =
-            files::read_json(&self.request)
-                .ok_or_else(|| Error::input(format!("{} can't be read", self.request)))?;
-        let (reporter, file) = (global.reporter(), Message::file_for(&self.request));
+        let Some(request) = files::read_json(&self.request) else {
+            return Err(Error::input(format!("{} can't be read", self.request)));
+        };
+        let reporter = global.reporter();
+        let file = Message::file_for(&self.request);
         // The lock keeps lines whole. A lost one could be a failure, so after it the job has no
         // last word.
         let sent = Mutex::new(Ok(()));
         let events = |event: Event| {
-            let (mut sent, message) =
-                (sent.lock().unwrap_or_else(PoisonError::into_inner), Message::Event(event));
+            let mut sent = sent.lock().unwrap_or_else(PoisonError::into_inner);
+            let message = Message::Event(event);
             if sent.is_ok() {
                 *sent = message.send(&file);
             }
@@ -34,20 +38,27 @@ impl SlurmJob {
                 reporter.handle(event);
             }
         };
-        let selection = Selection { presets: vec![variant], matrices: Vec::new(), overrides };
-        let build = || {
-            let workspace =
-                Workspace::open(manifest.as_deref(), &current_folder()?, &global.cancel)?;
-            if workspace.manifest.digest != manifest_digest {
-                return Err(Error::failed("the manifest changed while the job waited")
-                    .help("submit it again"));
-            }
-            // The submitting process has pinned every source.
-            workspace.build(&selection, &options, PinMode::Look, Executor::Local, &events)
-        };
-        let ending = build().err();
+        let error = build(request, global, &events).err();
         sent.into_inner().unwrap_or_else(PoisonError::into_inner)?;
-        Message::Ended(ending.clone()).send(&file)?;
-        Ok(reporter.finish(ending).failure_kind())
+        Message::Ended(error.clone()).send(&file)?;
+        Ok(reporter.finish(error).failure_kind().into())
     }
+}
+
+fn build(request: JobRequest, global: &Global, events: Events) -> Result<()> {
+    let JobRequest { manifest, manifest_digest, variant, overrides, goal, options } = request;
+    let workspace = Workspace::open(manifest.as_deref(), &current_folder()?, &global.cancel)?;
+    if workspace.manifest.digest != manifest_digest {
+        let error = Error::failed("the manifest changed while the job waited");
+        return Err(error.help("submit it again"));
+    }
+    let request = BuildRequest {
+        selection: Selection { presets: vec![variant], matrices: Vec::new(), overrides },
+        goal,
+        // The submitting process has pinned every source.
+        pin_mode: PinMode::Look,
+        executor: Executor::Local,
+        options,
+    };
+    workspace.build(&request, events)
 }

@@ -6,25 +6,39 @@
 use super::{list, show, why};
 use crate::{
     config::Manifest,
-    engine::{Selection, Workspace},
+    engine::{Pinning, Selection, Workspace},
     model::{FakeFacts, Phase},
-    plan::Plan,
+    plan::{Goal, Plan},
     report,
-    run::Options,
+    run::{self, Options},
     source::PinMode,
     store::Store,
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::{fmt::Write, fs};
 
 const LOCK_FILE: &str = r#"format = 1
-git = [
-  { url = "https://github.com/kokkos/kokkos.git", ref = "4.2.00", commit = "1111111111111111111111111111111111111111" },
-  { url = "https://github.com/kokkos/kokkos.git", ref = "4.4.01", commit = "2222222222222222222222222222222222222222" },
-  { url = "https://github.com/open-mpi/hwloc.git", ref = "hwloc-2.3.0", commit = "3333333333333333333333333333333333333333" },
-  { url = "https://github.com/ianlancetaylor/libbacktrace.git", ref = "HEAD", commit = "4444444444444444444444444444444444444444" },
-]
+
+[[git]]
+url = "https://github.com/kokkos/kokkos.git"
+ref = "4.2.00"
+commit = "1111111111111111111111111111111111111111"
+
+[[git]]
+url = "https://github.com/kokkos/kokkos.git"
+ref = "4.4.01"
+commit = "2222222222222222222222222222222222222222"
+
+[[git]]
+url = "https://github.com/open-mpi/hwloc.git"
+ref = "hwloc-2.3.0"
+commit = "3333333333333333333333333333333333333333"
+
+[[git]]
+url = "https://github.com/ianlancetaylor/libbacktrace.git"
+ref = "HEAD"
+commit = "4444444444444444444444444444444444444444"
 
 [[archive]]
 from = "https://github.com/intel/llvm/releases/download/nightly-2024-09-27/sycl_linux.tar.gz"
@@ -65,17 +79,18 @@ impl Checkout {
     }
 
     fn plan(&self, selection: &Selection) -> Plan {
-        self.workspace
-            .plan(selection, &Options::until(Phase::Test), &|_| PinMode::Look, &|_| ())
-            .unwrap()
+        let goal = Goal::Until(Phase::Test);
+        self.workspace.plan(selection, goal, Pinning::all(PinMode::Look), &|_| ()).unwrap()
     }
 
     #[track_caller]
     fn assert_snapshot(&self, name: &str, text: &str) {
         let text = text.replace(self.top.as_str(), "/top");
-        insta::with_settings!({ snapshot_path => "../../tests/snapshots/plans", prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(name, text);
-        });
+        let mut settings = insta::Settings::clone_current();
+        settings.set_snapshot_path("../../tests/snapshots/plans");
+        settings.set_prepend_module_to_snapshot(false);
+        settings.set_omit_expression(true);
+        settings.bind(|| insta::assert_snapshot!(name, text));
     }
 }
 
@@ -109,7 +124,7 @@ fn check(name: &str, manifest: &str, all: &Selection, variant: &str) {
     for variant in &plan.variants {
         writeln!(keys, "{}", variant.name).unwrap();
         for unit in variant.units.iter().map(|id| &plan.units[*id]) {
-            let key = unit.shown_key().unwrap_or("a project".into());
+            let key = unit.short_key().unwrap_or("a project");
             writeln!(keys, "  {}: {key}", unit.package.name).unwrap();
         }
     }
@@ -117,17 +132,17 @@ fn check(name: &str, manifest: &str, all: &Selection, variant: &str) {
 
     let selection = presets(&[variant]);
     let plan = checkout.plan(&selection);
-    let options = Options { jobs: Some(4), ..Options::until(Phase::Test) };
+    let options = Options { jobs: Some(4), ..Options::default() };
     let run = workspace.run(&plan, &options, &|_| ());
     checkout.assert_snapshot(&format!("{name}-plan"), &report::plan_script(run));
 
-    let forecasts = run.forecast();
+    let forecasts = run::forecast(run);
     let units: Vec<_> = plan.units.iter().zip(&forecasts).collect();
     let variants = workspace.resolve(&selection).unwrap();
     let documents = [
-        ("plan", report::plan_json(run), 6),
-        ("why", why::document(&plan, &units), 4),
-        ("show", show::document(&variants, &[]), 6),
+        ("plan", json!(report::plan_json(run)), 6),
+        ("why", json!(why::document(&plan, &units)), 4),
+        ("show", json!(show::document(&variants, &[])), 6),
     ];
     let mut json = String::new();
     for (command, document, depth) in documents {
@@ -157,7 +172,8 @@ fn the_example() {
 fn the_examples_list() {
     let checkout = Checkout::new("xtask.toml");
     let mut json = String::from("xtask list --json");
-    outline(&list::document(&checkout.workspace.manifest, &|_| ()).unwrap(), 2, "  ", &mut json);
+    let document = list::document(&checkout.workspace.manifest, &|_| ()).unwrap();
+    outline(&json!(document), 2, "  ", &mut json);
     checkout.assert_snapshot("example-list", &json);
 }
 

@@ -1,10 +1,8 @@
-use super::{
-    Ending, Global,
-    arguments::{RunArgs, SelectionArgs},
-};
+use super::{global::Global, output::Ending, run_args::RunArgs, selection_args::SelectionArgs};
 use crate::{
     driver::ctest::Filters,
     model::{Phase, Result},
+    plan::Goal,
     run::{Shard, TestChoice},
 };
 
@@ -49,9 +47,12 @@ pub struct Test {
 }
 
 fn regex(text: &str) -> std::result::Result<String, String> {
-    regex_lite::Regex::new(text)
-        .map(|_| text.into())
-        .map_err(|cause| format!("{cause}; it is a regular expression, so write `.*` for any text"))
+    match regex_lite::Regex::new(text) {
+        Ok(_) => Ok(text.into()),
+        Err(cause) => {
+            Err(format!("{cause}; it is a regular expression, so write `.*` for any text"))
+        }
+    }
 }
 
 impl Test {
@@ -59,7 +60,6 @@ impl Test {
         let choice = TestChoice {
             must_run_a_test: true,
             requires_tests: true,
-            no_build: self.no_build,
             filters: Filters {
                 name: self.filter,
                 exclude: self.exclude,
@@ -71,6 +71,7 @@ impl Test {
             repeat: self.repeat as usize,
             ctest_args: self.ctest_args,
         };
-        self.run_args.run(global, &self.selection_args, Phase::Test, choice)
+        let goal = if self.no_build { Goal::TestWithoutBuilding } else { Goal::Until(Phase::Test) };
+        self.run_args.run(global, &self.selection_args, goal, choice)
     }
 }

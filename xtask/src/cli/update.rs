@@ -1,7 +1,8 @@
-use super::{Ending, Global, arguments::SelectionArgs};
+use super::{global::Global, output::Ending, selection_args::SelectionArgs};
 use crate::{
+    engine::Pinning,
     model::{Error, Phase, Result},
-    run::Options,
+    plan::Goal,
     source::PinMode,
 };
 
@@ -22,29 +23,16 @@ impl Update {
         if let Some(unknown) = self.packages.iter().find(|name| !known.contains(*name)) {
             return Err(Error::unknown("package", unknown, known));
         }
-        let mode = |name: &str| {
-            if self.packages.is_empty() || self.packages.iter().any(|named| named == name) {
-                PinMode::Update
-            } else {
-                PinMode::Look
+        let selection = self.selection_args.selection()?;
+        let pinning = Pinning { packages: &self.packages, ..Pinning::all(PinMode::Update) };
+        let plan =
+            workspace.plan(&selection, Goal::Until(Phase::Fetch), pinning, &global.events())?;
+        for name in &self.packages {
+            if !plan.units.iter().any(|unit| unit.name() == name) {
+                return Err(Error::input(format!("`{name}` takes no part in the chosen variants"))
+                    .help("add a `--preset` that needs it"));
             }
-        };
-        let plan = workspace.plan(
-            &self.selection_args.selection()?,
-            &Options::until(Phase::Fetch),
-            &mode,
-            &global.events(),
-        )?;
-        match self
-            .packages
-            .iter()
-            .find(|name| plan.units.iter().all(|unit| unit.package.name != **name))
-        {
-            Some(absent) => {
-                Err(Error::input(format!("`{absent}` takes no part in the chosen variants"))
-                    .help("add a `--preset` that needs it"))
-            }
-            None => Ok(None),
         }
+        Ok(Ending::Success)
     }
 }

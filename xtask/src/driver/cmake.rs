@@ -2,36 +2,44 @@
 
 use crate::{
     files,
-    model::{Place, Template},
+    model::{Place, Template, words},
 };
 use camino::Utf8Path;
 use std::{collections::BTreeMap, io};
 
-/// The first with ENVIRONMENT_MODIFICATION, through which tests get their sanitizer logs and GPUs.
+/// This is the first version with ENVIRONMENT_MODIFICATION, through which tests get their sanitizer
+/// logs and GPUs.
 pub const OLDEST: [u32; 2] = [3, 22];
 pub const HOOK: &str = include_str!("hook.cmake");
-pub const NINJA: &str = "Ninja";
-pub const MAKE: &str = "Unix Makefiles";
-pub const GENERATORS: [&str; 4] = [NINJA, "Ninja Multi-Config", MAKE, "Xcode"];
-/// What CMake 4 says to a project that declares a minimum below 3.5, and the option that it then
-/// asks for.
-pub const TOO_OLD: (&str, &str) =
-    ("Compatibility with CMake < 3.5 has been removed", "-DCMAKE_POLICY_VERSION_MINIMUM=3.5");
+/// CMake 4 says this to a project that declares a minimum below 3.5.
+pub const MINIMUM_TOO_OLD: &str = "Compatibility with CMake < 3.5 has been removed";
+/// With this option, CMake 4 configures such a project all the same.
+pub const RAISE_MINIMUM: &str = "-DCMAKE_POLICY_VERSION_MINIMUM=3.5";
+pub const CACHE_FILE: &str = "CMakeCache.txt";
 
-pub fn is_multi_config(generator: &str) -> bool {
-    matches!(generator, "Ninja Multi-Config" | "Xcode")
+words!(Generator {
+    Ninja = "Ninja",
+    NinjaMultiConfig = "Ninja Multi-Config",
+    Make = "Unix Makefiles",
+    Xcode = "Xcode",
+});
+
+impl Generator {
+    pub fn is_multi_config(self) -> bool {
+        matches!(self, Self::NinjaMultiConfig | Self::Xcode)
+    }
 }
 
-/// What a multi-config generator builds, also where no build type is given.
+/// Returns what a multi-config generator builds, also where no build type is given.
 pub fn config(build_type: &str) -> &str {
     if build_type.is_empty() { "Debug" } else { build_type }
 }
 
 pub fn define(name: &str, cache_type: Option<&str>, value: &Template) -> Template {
-    let head = Template::from(format!(
-        "-D{name}{}=",
-        cache_type.map(|kind| format!(":{kind}")).unwrap_or_default()
-    ));
+    let head = Template::from(match cache_type {
+        Some(cache_type) => format!("-D{name}:{cache_type}="),
+        None => format!("-D{name}="),
+    });
     // CMake strips trailing blanks and one pair of single quotes. Another pair protects both.
     let text = value.to_string();
     if text.ends_with([' ', '\t', '\r']) || (text.starts_with('\'') && text.ends_with('\'')) {
@@ -40,21 +48,24 @@ pub fn define(name: &str, cache_type: Option<&str>, value: &Template) -> Templat
     head.then(value.clone())
 }
 
-pub fn configure(generator: &str, definitions: impl Iterator<Item = Template>) -> Vec<Template> {
-    let (source, build) =
-        (Template::folder(Place::Source, None), Template::folder(Place::Build, None));
-    let fixed =
-        ["cmake".into(), "-S".into(), source, "-B".into(), build, "-G".into(), generator.into()];
-    fixed.into_iter().chain(definitions).collect()
+pub fn configure(generator: Generator, definitions: Vec<Template>) -> Vec<Template> {
+    let mut argv = vec!["cmake".into()];
+    argv.extend(["-S".into(), Template::folder(Place::Source, None)]);
+    argv.extend(["-B".into(), Template::folder(Place::Build, None)]);
+    argv.extend(["-G".into(), generator.to_string().into()]);
+    argv.extend(definitions);
+    argv
 }
 
 fn on_build_folder(verb: &str, config: Option<&str>) -> Vec<Template> {
     let mut argv = vec!["cmake".into(), verb.into(), Template::folder(Place::Build, None)];
-    argv.extend(config.into_iter().flat_map(|config| ["--config".into(), config.into()]));
+    if let Some(config) = config {
+        argv.extend(["--config".into(), config.into()]);
+    }
     argv
 }
 
-/// `config` is for multi-config generators.
+/// Only a multi-config generator is given a `config`.
 pub fn build(config: Option<&str>, targets: &[String], arguments: &[Template]) -> Vec<Template> {
     let mut argv = on_build_folder("--build", config);
     if !targets.is_empty() {
@@ -71,17 +82,20 @@ pub fn install(config: Option<&str>) -> Vec<Template> {
 
 /// Makes the next configure start from nothing, while object files stay.
 pub fn forget_configuration(build: &Utf8Path) -> io::Result<()> {
-    files::remove(&build.join("CMakeCache.txt"))?;
-    let is_version = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_digit())
-            && name.matches('.').count() >= 2
-            && !name.ends_with(".dir")
-    };
-    let folders = files::children(&build.join("CMakeFiles"));
-    folders
-        .iter()
-        .filter(|folder| folder.file_name().is_some_and(is_version))
-        .try_for_each(|folder| files::remove(folder))
+    files::remove(&build.join(CACHE_FILE))?;
+    // What CMake learnt of the compilers lies in a folder that is named after its version.
+    for folder in files::children(&build.join("CMakeFiles")) {
+        if folder.file_name().is_some_and(is_version) {
+            files::remove(&folder)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_version(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+        && name.matches('.').count() >= 2
+        && !name.ends_with(".dir")
 }
 
 pub struct CacheEntry {
@@ -90,20 +104,21 @@ pub struct CacheEntry {
 }
 
 pub fn read_cache(build: &Utf8Path) -> io::Result<BTreeMap<String, CacheEntry>> {
-    let entry = |line: &str| {
-        let (name, value) = line.split_once('=').filter(|_| !line.starts_with(['#', '/']))?;
-        let (name, cache_type) = name.rsplit_once(':')?;
-        let value =
-            value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value);
-        Some((
-            name.trim_matches('"').into(),
-            CacheEntry { cache_type: cache_type.into(), value: value.into() },
-        ))
-    };
-    Ok(files::read_lossy(&build.join("CMakeCache.txt"))?.lines().filter_map(entry).collect())
+    Ok(files::read_lossy(&build.join(CACHE_FILE))?.lines().filter_map(parse_cache_line).collect())
 }
 
-/// Whether CMake would take two values for the same.
+fn parse_cache_line(line: &str) -> Option<(String, CacheEntry)> {
+    if line.starts_with(['#', '/']) {
+        return None;
+    }
+    let (name, value) = line.split_once('=')?;
+    let (name, cache_type) = name.rsplit_once(':')?;
+    let value = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value);
+    let entry = CacheEntry { cache_type: cache_type.into(), value: value.into() };
+    Some((name.trim_matches('"').into(), entry))
+}
+
+/// Says whether CMake would take two values for the same.
 pub fn same_value(a: &str, b: &str) -> bool {
     let truth = |text: &str| match text.to_uppercase().as_str() {
         "ON" | "TRUE" | "YES" | "Y" | "1" => Some(true),
@@ -113,17 +128,17 @@ pub fn same_value(a: &str, b: &str) -> bool {
     a.trim_matches('\'') == b.trim_matches('\'') || (truth(a).is_some() && truth(a) == truth(b))
 }
 
-/// The variables that a configure log lists as given but never read.
+/// Returns the variables that a configure log lists as given but never read.
 pub fn unused_options(log: impl Iterator<Item = String>) -> Vec<String> {
     let list =
         log.skip_while(|line| !line.contains("Manually-specified variables were not used")).skip(2);
     list.map_while(|line| line.strip_prefix("    ").map(String::from)).collect()
 }
 
-/// The package that a file such as lib/cmake/Kokkos/KokkosConfig.cmake offers, in lower case.
+/// Returns the package that a file such as KokkosConfig.cmake offers, in lower case.
 pub fn config_package(file: &Utf8Path) -> Option<String> {
     let name = file.file_name()?;
-    name.strip_suffix("Config.cmake")
-        .or_else(|| name.strip_suffix("-config.cmake"))
-        .map(str::to_lowercase)
+    let package =
+        name.strip_suffix("Config.cmake").or_else(|| name.strip_suffix("-config.cmake"))?;
+    Some(package.to_lowercase())
 }

@@ -153,6 +153,25 @@ pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'sta
         .or_else(|| sycl::default_compiler(settings, language))
 }
 
+/// Returns the ecosystems' settings that have a value, each as the user wrote it.
+pub fn settings_in_use(settings: &Settings) -> Vec<(&'static str, String)> {
+    fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+        items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    }
+    let mut in_use = vec![
+        ("no-sanitize", list(&settings.no_sanitize)),
+        ("cuda.archs", list(&settings.cuda_archs)),
+        ("hip.archs", list(&settings.hip_archs)),
+        ("kokkos.backends", list(&settings.kokkos_backends)),
+        ("kokkos.archs", list(&settings.kokkos_archs)),
+        ("sycl.implementation", list(settings.sycl_implementation)),
+        ("sycl.targets", list(&settings.sycl_targets)),
+        ("mpi", list(&settings.mpi)),
+    ];
+    in_use.retain(|(_, value)| !value.is_empty());
+    in_use
+}
+
 impl<'a> Context<'a> {
     fn settings(&self) -> &'a Settings {
         &self.package.settings

@@ -176,8 +176,14 @@ pub struct Failure {
     pub command: Option<String>,
 }
 
+impl Failure {
+    pub fn new(error: Error) -> Self {
+        Self { error, excerpt: String::new(), log: None, command: None }
+    }
+}
+
 impl<E: Into<Error>> From<E> for Box<Failure> {
     fn from(error: E) -> Self {
-        Box::new(Failure { error: error.into(), excerpt: String::new(), log: None, command: None })
+        Box::new(Failure::new(error.into()))
     }
 }

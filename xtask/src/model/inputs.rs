@@ -1,29 +1,92 @@
-//! The named inputs of a build. A key and its explanation are both read off this one map, so they
-//! can't disagree.
+//! The declared half of a fingerprint: the named values that are known before a build starts.
+//!
+//! A key and its explanation are both read off the same map, so they can't disagree.
 
 use super::Digest;
 use serde::{Deserialize, Serialize};
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     fmt,
 };
 
+/// What a change to an input costs a project that is built already, the cheapest first. A
+/// dependency is always built again from nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ChangeCost {
+    /// The input acts only after the install, so it is enough to undo what it did there.
+    Reinstall,
+    /// The input shows in the build tool's command lines, so that tool redoes what it affects.
+    Reconfigure,
+    /// The input chooses what is built, so programs that are no longer chosen must go as well.
+    ReconfigureAndRelink,
+    /// The input acts on a compilation without showing in its command line, which is all that a
+    /// build tool compares.
+    CleanBuild,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub value: String,
+    pub cost: ChangeCost,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inputs(BTreeMap<String, Input>);
+
+impl Inputs {
+    pub fn insert(&mut self, name: impl Into<String>, input: Input) {
+        self.0.insert(name.into(), input);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Input)> {
+        self.0.iter()
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_parts(self.0.iter().flat_map(|(name, input)| [name, &input.value]))
+    }
+
+    pub fn values(&self) -> InputValues {
+        InputValues(
+            self.0.iter().map(|(name, input)| (name.clone(), input.value.clone())).collect(),
+        )
+    }
+
+    /// Returns what differs, each with its cost. Those that need a clean build come first, since a
+    /// message names only the first few.
+    pub fn changes_since(&self, old: &Inputs) -> Vec<(Change, ChangeCost)> {
+        let names: BTreeSet<&String> = self.0.keys().chain(old.0.keys()).collect();
+        let mut changes = Vec::new();
+        for name in names {
+            let old = old.0.get(name);
+            let new = self.0.get(name);
+            let old_value = old.map(|input| &input.value);
+            let new_value = new.map(|input| &input.value);
+            // Both sides count: a step may have moved from before the build to after the install.
+            let cost = old.into_iter().chain(new).map(|input| input.cost).max();
+            if let Some(cost) = cost
+                && old_value != new_value
+            {
+                changes.push((Change::new(name, old_value, new_value), cost));
+            }
+        }
+        changes.sort_by_key(|(_, cost)| Reverse(*cost == ChangeCost::CleanBuild));
+        changes
+    }
+}
+
+/// Inputs without their costs, which is how the store's records and `why --json` hold them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputValues(BTreeMap<String, String>);
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Change {
-    pub name: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
-}
 
 impl InputValues {
     pub fn set(&mut self, name: impl Into<String>, value: impl ToString) {
         self.0.insert(name.into(), value.to_string());
     }
 
-    /// A variable's value as it may be kept. Inputs are printed and stored, and may be shared.
+    /// Returns a variable's value as it may be kept. Inputs are printed and stored, and may be
+    /// shared.
     pub fn variable(name: &str, value: &str) -> String {
         let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY", "XTASK_REMOTE"]
             .iter()
@@ -39,33 +102,35 @@ impl InputValues {
         self.0.iter()
     }
 
-    pub fn extend(&mut self, more: InputValues) {
-        self.0.extend(more.0);
-    }
-
-    pub fn digest(&self) -> Digest {
-        Digest::of_parts(self.0.iter().flat_map(|(name, value)| [name, value]))
-    }
-
     pub fn changes_since(&self, old: &InputValues) -> Vec<Change> {
         let names: BTreeSet<&String> = self.0.keys().chain(old.0.keys()).collect();
-        names
-            .into_iter()
-            .map(|name| Change {
-                name: name.clone(),
-                old: old.0.get(name).cloned(),
-                new: self.0.get(name).cloned(),
-            })
-            .filter(|change| change.old != change.new)
-            .collect()
+        let mut changes = Vec::new();
+        for name in names {
+            if old.0.get(name) != self.0.get(name) {
+                changes.push(Change::new(name, old.0.get(name), self.0.get(name)));
+            }
+        }
+        changes
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Change {
+    pub name: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
 impl Change {
-    /// One line: the first changes in full, and a count of the others.
+    fn new(name: &str, old: Option<&String>, new: Option<&String>) -> Self {
+        Self { name: name.into(), old: old.cloned(), new: new.cloned() }
+    }
+
+    /// Returns one line, with the first changes in full and a count of the others.
     pub fn summarize(changes: &[Change]) -> String {
         const SHOWN: usize = 3;
-        let line = changes.iter().take(SHOWN).map(Change::to_string).collect::<Vec<_>>().join("; ");
+        let shown: Vec<String> = changes.iter().take(SHOWN).map(Change::to_string).collect();
+        let line = shown.join("; ");
         match changes.len().saturating_sub(SHOWN) {
             0 => line,
             more => format!("{line}; and {more} more"),
@@ -75,8 +140,9 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let show = |value: &Option<String>| {
-            value.as_ref().map_or("(none)".into(), |text| format!("`{text}`"))
+        let show = |value: &Option<String>| match value {
+            Some(text) => format!("`{text}`"),
+            None => "(none)".into(),
         };
         write!(f, "{} changed: {} -> {}", self.name, show(&self.old), show(&self.new))
     }

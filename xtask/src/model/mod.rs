@@ -29,8 +29,8 @@ pub use event::{
 pub use facts::{Compiler, CompilerFamily, EnvSpec, Environment, Facts, ProbeLifetime};
 #[cfg(test)]
 pub use fake_facts::FakeFacts;
-pub use inputs::{Change, InputValues};
-pub use reason::{FileChange, Reason};
+pub use inputs::{Change, ChangeCost, Input, InputValues, Inputs};
+pub use reason::{Decision, FileChange, Reason};
 pub use source::{Location, PinnedSource, Source};
 pub use template::{Place, Slot, Template};
 pub use variable::variable;

@@ -4,6 +4,13 @@ use super::{Change, Digest};
 use camino::Utf8PathBuf;
 use std::fmt;
 
+/// Whether earlier work can be used. Each side holds what the caller needs to go on.
+#[derive(Debug)]
+pub enum Decision<F, S> {
+    Fresh(F),
+    Stale(S),
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// These declared inputs differ from those of the earlier build.

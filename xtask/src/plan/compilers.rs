@@ -13,22 +13,24 @@ use std::{collections::BTreeMap, sync::Arc};
 #[derive(Default)]
 pub struct Compilers {
     pub identified: BTreeMap<Language, Arc<Compiler>>,
-    /// What CC and its like are set to. A toolchain file's compilers are left to it.
+    /// CC and its like are set to these. A toolchain file's compilers are left to that file.
     pub commands: BTreeMap<Language, Template>,
-    /// Those that somebody asked for by name, which the project then must use.
+    /// Somebody asked for these languages' compilers by name, so the project must use them.
     pub requested: Vec<Language>,
     pub toolchain_file: Option<Utf8PathBuf>,
 }
 
 enum Choice<'a> {
+    /// A toolchain, an ecosystem or a variable such as CC names it.
     Named(Vec<String>, Option<&'a Origin>),
     /// It lies in a package that isn't built yet, whose key stands for it.
     Provided(&'a Template),
-    FromFile(Vec<String>),
+    FromToolchainFile(Vec<String>),
     Default,
 }
 
 impl Compilers {
+    /// A compiler that can't be found is added to `problems`, and planning goes on without it.
     pub fn choose(
         facts: &dyn Facts,
         environment: &Environment,
@@ -42,145 +44,151 @@ impl Compilers {
             return compilers;
         }
         for language in Language::ALL.iter().copied() {
-            let choice = choice(facts, environment, settings, language);
-            let found = identify(facts, environment, language, &choice).unwrap_or_else(|problem| {
-                problems.push(problem);
-                None
-            });
-            let command = match (&choice, &found) {
-                (Choice::FromFile(_), _) => None,
-                (Choice::Default, _) if compilers.toolchain_file.is_some() => None,
-                (Choice::Provided(template), _) => Some((*template).clone()),
-                (_, Some(Compiler { argv, .. })) | (Choice::Named(argv, _), None)
-                    if argv.len() == 1 =>
-                {
-                    Some(argv[0].as_str().into())
+            let choice = choose(facts, environment, settings, language);
+            match identify(facts, environment, language, &choice) {
+                Ok(found) => compilers.add(language, &choice, found),
+                Err(problem) => {
+                    problems.push(problem);
+                    compilers.add(language, &choice, None);
                 }
-                (_, Some(Compiler { argv, .. })) | (Choice::Named(argv, _), None) => {
-                    Some(shell_join(argv).into())
-                }
-                (Choice::Default, None) => None,
-            };
-            compilers.commands.extend(command.map(|command| (language, command)));
-            compilers.requested.extend(
-                matches!(choice, Choice::Named(..) | Choice::Provided(_)).then_some(language),
-            );
-            compilers.identified.extend(found.map(|compiler| (language, Arc::new(compiler))));
+            }
         }
         if compilers.identified.is_empty()
             && compilers.commands.is_empty()
             && compilers.toolchain_file.is_none()
         {
-            problems.push(
-                Error::input("there is no C or C++ compiler on PATH")
-                    .help("install gcc and g++, or clang")
-                    .for_lack_of_a_package(),
-            );
+            let problem = Error::input("there is no C or C++ compiler on PATH");
+            problems.push(problem.help("install gcc and g++, or clang").for_lack_of_a_package());
         }
         compilers
     }
 
-    pub fn cxx_name(
-        facts: &dyn Facts,
-        environment: &Environment,
-        settings: &Settings,
-    ) -> Option<CompilerName> {
-        let compiler = identify(
-            facts,
-            environment,
-            Language::Cxx,
-            &choice(facts, environment, settings, Language::Cxx),
-        )
-        .ok()??;
-        Some(CompilerName { family: compiler.family, version: compiler.version })
+    fn add(&mut self, language: Language, choice: &Choice, found: Option<Arc<Compiler>>) {
+        let found_command = found.as_ref().map(|compiler| as_command(&compiler.argv));
+        let command = match choice {
+            Choice::Named(argv, _) => found_command.or_else(|| Some(as_command(argv))),
+            Choice::Provided(template) => Some((*template).clone()),
+            Choice::Default if self.toolchain_file.is_none() => found_command,
+            Choice::Default | Choice::FromToolchainFile(_) => None,
+        };
+        if let Some(command) = command {
+            self.commands.insert(language, command);
+        }
+        if matches!(choice, Choice::Named(..) | Choice::Provided(_)) {
+            self.requested.push(language);
+        }
+        if let Some(compiler) = found {
+            self.identified.insert(language, compiler);
+        }
+    }
+}
+
+/// Returns the C++ compiler as a manifest's conditions know it.
+pub fn cxx_name(
+    facts: &dyn Facts,
+    environment: &Environment,
+    settings: &Settings,
+) -> Option<CompilerName> {
+    let choice = choose(facts, environment, settings, Language::Cxx);
+    let compiler = identify(facts, environment, Language::Cxx, &choice).ok()??;
+    Some(CompilerName { family: compiler.family, version: compiler.version.clone() })
+}
+
+/// CMake takes a lone path as it is, spaces and all, and would keep quotes around one.
+fn as_command(argv: &[String]) -> Template {
+    match argv {
+        [program] => program.as_str().into(),
+        _ => shell_join(argv).into(),
     }
 }
 
 fn toolchain_file(environment: &Environment, settings: &Settings) -> Option<Utf8PathBuf> {
-    let written = settings.toolchain.file.as_ref().map(|(file, _)| file.clone());
-    written.or_else(|| {
-        environment
-            .get("CMAKE_TOOLCHAIN_FILE")
-            .map(Utf8PathBuf::from)
-            .filter(|file| file.is_absolute())
-    })
+    if let Some((file, _)) = &settings.toolchain.file {
+        return Some(file.clone());
+    }
+    let inherited = Utf8PathBuf::from(environment.get("CMAKE_TOOLCHAIN_FILE")?);
+    inherited.is_absolute().then_some(inherited)
 }
 
-fn choice<'a>(
+fn choose<'a>(
     facts: &dyn Facts,
     environment: &Environment,
     settings: &'a Settings,
     language: Language,
 ) -> Choice<'a> {
     if let Some((template, origin)) = settings.toolchain.compilers.get(&language) {
-        return template.literal().map_or(Choice::Provided(template), |program| {
-            Choice::Named(vec![program.into()], Some(origin))
-        });
+        return match template.literal() {
+            Some(program) => Choice::Named(vec![program.into()], Some(origin)),
+            None => Choice::Provided(template),
+        };
     }
-    if let Some(list) = toolchain_file(environment, settings)
-        .and_then(|file| facts.toolchain_compilers(environment, &file).remove(&language))
+    if let Some(file) = toolchain_file(environment, settings)
+        && let Some(list) = facts.toolchain_compilers(environment, &file).remove(&language)
     {
-        return Choice::FromFile(list.split(';').map(String::from).collect());
+        return Choice::FromToolchainFile(list.split(';').map(String::from).collect());
     }
     if let Some(program) = ecosystem::default_compiler(settings, language) {
         return Choice::Named(vec![program.into()], None);
     }
-    match environment.get(language.compiler_variable()) {
-        Some(line) if facts.program(environment, line).is_some() => {
-            Choice::Named(vec![line.into()], None)
-        }
-        Some(line) => Choice::Named(
-            shlex::split(line).filter(|argv| !argv.is_empty()).unwrap_or_else(|| vec![line.into()]),
-            None,
-        ),
-        None => Choice::Default,
+    let Some(line) = environment.get(language.compiler_variable()) else { return Choice::Default };
+    // The variable holds either one path, perhaps with spaces, or a command with arguments.
+    if facts.program(environment, line).is_none()
+        && let Some(argv) = shlex::split(line)
+        && !argv.is_empty()
+    {
+        return Choice::Named(argv, None);
     }
+    Choice::Named(vec![line.into()], None)
 }
 
+/// Returns no compiler where nobody asked for one and there is none, or it is yet to be built.
 fn identify(
     facts: &dyn Facts,
     environment: &Environment,
     language: Language,
     choice: &Choice,
-) -> Result<Option<Compiler>> {
-    let argv = match choice {
+) -> Result<Option<Arc<Compiler>>> {
+    let (argv, origin) = match choice {
+        Choice::Named(argv, origin) => (argv, *origin),
+        Choice::FromToolchainFile(argv) => (argv, None),
         Choice::Provided(_) => return Ok(None),
         Choice::Default => {
-            let usual: &[&str] = match language {
-                Language::C => &["cc", "gcc", "clang"],
-                Language::Cxx => &["c++", "g++", "clang++"],
-                _ => &[],
-            };
-            let Some(program) = usual.iter().find_map(|name| facts.program(environment, name))
-            else {
-                return Ok(None);
-            };
-            vec![program.into()]
-        }
-        Choice::Named(argv, _) | Choice::FromFile(argv) => {
-            let origin = if let Choice::Named(_, origin) = choice { *origin } else { None };
-            let program = find(facts, environment, &argv[0]).ok_or_else(|| {
-                Error::input(format!(
-                    "the {} compiler `{}` wasn't found",
-                    language.cmake_name(),
-                    argv[0]
-                ))
-                .at(origin)
-                .help("install it, put it on PATH or load its module, or choose another toolchain")
-                .for_lack_of_a_package()
-            })?;
-            std::iter::once(program.into()).chain(argv[1..].iter().cloned()).collect()
+            let Some(program) = find_default(facts, environment, language) else { return Ok(None) };
+            return Ok(Some(facts.compiler(environment, language, &[program.into()])?));
         }
     };
-    Ok(Some(Compiler::clone(&*facts.compiler(environment, language, &argv)?)))
+    let Some(program) = find_named(facts, environment, &argv[0]) else {
+        let message = format!("the {} compiler `{}` wasn't found", language.cmake_name(), argv[0]);
+        return Err(Error::input(message)
+            .at(origin)
+            .help("install it, put it on PATH or load its module, or choose another toolchain")
+            .for_lack_of_a_package());
+    };
+    let mut resolved = argv.clone();
+    resolved[0] = program.into();
+    Ok(Some(facts.compiler(environment, language, &resolved)?))
 }
 
-/// Debian's clang-19 brings no plain `clang`.
-fn find(facts: &dyn Facts, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
-    let versions = (9..=30)
-        .rev()
-        .filter(|_| matches!(name, "clang" | "clang++") && environment.wrapper.is_none());
-    std::iter::once(name.to_owned())
-        .chain(versions.map(|version| format!("{name}-{version}")))
-        .find_map(|name| facts.program(environment, &name))
+fn find_default(
+    facts: &dyn Facts,
+    environment: &Environment,
+    language: Language,
+) -> Option<Utf8PathBuf> {
+    let usual: &[&str] = match language {
+        Language::C => &["cc", "gcc", "clang"],
+        Language::Cxx => &["c++", "g++", "clang++"],
+        _ => &[],
+    };
+    usual.iter().find_map(|name| facts.program(environment, name))
+}
+
+fn find_named(facts: &dyn Facts, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
+    if let Some(program) = facts.program(environment, name) {
+        return Some(program);
+    }
+    // Debian's clang-19 brings no plain `clang`. Behind a wrapper, each guess would cost a process.
+    if !matches!(name, "clang" | "clang++") || environment.wrapper.is_some() {
+        return None;
+    }
+    (9..=30).rev().find_map(|version| facts.program(environment, &format!("{name}-{version}")))
 }

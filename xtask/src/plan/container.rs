@@ -1,167 +1,202 @@
 //! A `container`, as the wrapper that starts it.
 
-use super::{Planner, ProjectTree};
+use super::layout::{Layout, ProjectTree};
 use crate::{
     config::{Container, GpuVendor, Mount},
     ecosystem,
     model::{
-        ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Image, InputValues, Result,
-        UserMapping, Wrapper, shell_join,
+        ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Facts, Image, InputValues,
+        Result, UserMapping, Wrapper, shell_join,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
-impl Planner<'_> {
-    /// `outside` is where the engine itself is started.
-    pub fn engine(&self, outside: &Environment, container: &Container) -> Result<ContainerEngine> {
-        let choices = container
-            .engine
-            .map_or(vec![ContainerEngine::Podman, ContainerEngine::Docker], |engine| vec![engine]);
-        choices
-            .iter()
-            .copied()
-            .find(|engine| self.facts.program(outside, &engine.to_string()).is_some())
-            .ok_or_else(|| {
-                let names =
-                    choices.iter().map(ContainerEngine::to_string).collect::<Vec<_>>().join(" or ");
-                Error::input(format!("the container needs {names}, which wasn't found"))
-                    .at(&container.origin)
-                    .help(
-                        "install it or load its module, or choose another with `container.engine`",
-                    )
-                    .for_lack_of_a_package()
-            })
+/// `outside` is the environment in which the engine itself is started.
+pub fn find_engine(
+    facts: &dyn Facts,
+    outside: &Environment,
+    container: &Container,
+) -> Result<ContainerEngine> {
+    let choices = match container.engine {
+        Some(engine) => vec![engine],
+        None => vec![ContainerEngine::Podman, ContainerEngine::Docker],
+    };
+    for engine in &choices {
+        if facts.program(outside, &engine.to_string()).is_some() {
+            return Ok(*engine);
+        }
     }
+    let names: Vec<String> = choices.iter().map(ContainerEngine::to_string).collect();
+    Err(Error::input(format!("the container needs {}, which wasn't found", names.join(" or ")))
+        .at(&container.origin)
+        .help("install it or load its module, or choose another with `container.engine`")
+        .for_lack_of_a_package())
+}
 
-    /// Puts the site inside the container. If that fails, its wrapper is still as near to right as
-    /// it can be.
-    pub(super) fn add_container(
-        &self,
-        spec: &mut EnvSpec,
-        container: &Container,
-        folders: &[Utf8PathBuf],
-    ) -> Result<()> {
-        let outside =
-            self.facts.enter(&EnvSpec { wrapper: spec.wrapper.clone(), ..EnvSpec::default() })?;
-        let engine = self.engine(&outside, container);
-        let image = engine.clone().and_then(|engine| {
-            self.facts.image(&outside, engine, &container.image)?.ok_or_else(|| {
-                let help = match engine {
-                    ContainerEngine::Apptainer => "paths start at the manifest's folder",
-                    _ => "`xtask fetch` pulls it, as does a build that isn't offline",
-                };
-                Error::input(format!("the image {} isn't on this machine", container.image))
-                    .at(&container.origin)
-                    .help(help)
-            })
-        });
-        let engine = engine.ok().or(container.engine).unwrap_or(ContainerEngine::Podman);
-        let (argv, container_spec) =
-            self.command_line(engine, container, image.as_ref().ok(), folders);
-        let mut wrapper = spec.wrapper.take().unwrap_or(Wrapper {
-            argv: Vec::new(),
-            cwd: self.root.into(),
-            env: Default::default(),
-            container: None,
-        });
-        let run_verb_at = (engine != ContainerEngine::Apptainer).then_some(wrapper.argv.len() + 1);
-        let is_steering = |name: &str| {
-            let rest = ["APPTAINER", "SINGULARITY"]
-                .iter()
-                .find_map(|start| name.strip_prefix(start))
-                .unwrap_or_default();
-            ["ENV_", "_BIND", "_MOUNT", "_OVERLAY"]
-                .iter()
-                .any(|start| engine == ContainerEngine::Apptainer && rest.starts_with(start))
+fn find_image(
+    facts: &dyn Facts,
+    outside: &Environment,
+    engine: ContainerEngine,
+    container: &Container,
+) -> Result<Image> {
+    facts.image(outside, engine, &container.image)?.ok_or_else(|| {
+        let help = match engine {
+            ContainerEngine::Apptainer => "paths start at the manifest's folder",
+            _ => "`xtask fetch` pulls it, as does a build that isn't offline",
         };
-        let steering = outside.variables.iter().filter(|(name, _)| is_steering(name));
-        let identity = steering.fold(container_spec.identity, |words, (name, value)| {
-            format!("{words} {name}={}", InputValues::variable(name, value))
-        });
-        wrapper.argv.extend(argv);
-        spec.wrapper = Some(Wrapper {
-            container: Some(ContainerSpec { identity, run_verb_at, ..container_spec }),
-            ..wrapper
-        });
-        for name in ecosystem::VISIBLE_DEVICES.into_iter().filter(|_| container.gpus.is_some()) {
+        Error::input(format!("the image {} isn't on this machine", container.image))
+            .at(&container.origin)
+            .help(help)
+    })
+}
+
+/// Makes `spec` start the container, which is also to see the `shared` folders. Even on failure the
+/// wrapper is as near to right as it can be, so that `plan` can show it.
+pub fn put_in_container(
+    facts: &dyn Facts,
+    layout: Layout,
+    spec: &mut EnvSpec,
+    container: &Container,
+    shared: &[Utf8PathBuf],
+) -> Result<()> {
+    let outside = facts.enter(&EnvSpec { wrapper: spec.wrapper.clone(), ..EnvSpec::default() })?;
+    let (engine, image) = match find_engine(facts, &outside, container) {
+        Ok(engine) => (engine, find_image(facts, &outside, engine, container)),
+        Err(problem) => (container.engine.unwrap_or(ContainerEngine::Podman), Err(problem)),
+    };
+    let launch = Launch { layout, engine, container, image: image.as_ref().ok(), shared };
+
+    let mut wrapper = spec.wrapper.take().unwrap_or(Wrapper {
+        argv: Vec::new(),
+        cwd: layout.root.into(),
+        env: Default::default(),
+        container: None,
+    });
+    let mut to_make = vec![launch.home(), layout.store_root.into()];
+    to_make.extend_from_slice(shared);
+    wrapper.container = Some(ContainerSpec {
+        identity: launch.identity(&outside),
+        to_make,
+        run_verb_at: (engine != ContainerEngine::Apptainer).then_some(wrapper.argv.len() + 1),
+    });
+    wrapper.argv.extend(launch.argv(facts.user_and_group()));
+    spec.wrapper = Some(wrapper);
+
+    if container.gpus.is_some() {
+        for name in ecosystem::VISIBLE_DEVICES {
             if let Some(devices) = outside.variables.get(name) {
                 spec.env.entry(name.into()).or_insert_with(|| Some(devices.clone()));
             }
         }
-        image.map(drop)
+    }
+    image?;
+    Ok(())
+}
+
+struct Launch<'a> {
+    layout: Layout<'a>,
+    engine: ContainerEngine,
+    container: &'a Container,
+    image: Option<&'a Image>,
+    shared: &'a [Utf8PathBuf],
+}
+
+impl Launch<'_> {
+    /// The image's own home may belong to another user, and a compiler cache in it should outlive
+    /// one command.
+    fn home(&self) -> Utf8PathBuf {
+        self.layout.build_root.join(ProjectTree::STATE_FOLDER).join("home")
     }
 
-    fn command_line(
-        &self,
-        engine: ContainerEngine,
-        container: &Container,
-        image: Option<&Image>,
-        folders: &[Utf8PathBuf],
-    ) -> (Vec<String>, ContainerSpec) {
-        // The image's own may belong to another user, and a compiler cache should outlive one
-        // command.
-        let home = self.build_root.join(ProjectTree::STATE_FOLDER).join("home");
-        let (user, group) = self.facts.user_and_group();
-        let mut argv: Vec<String> = vec![engine.to_string()];
-        let mut add = |words: &[&str]| argv.extend(words.iter().map(ToString::to_string));
-        if engine == ContainerEngine::Apptainer {
-            add(&["exec", "--cleanenv", "--no-eval", "--home", home.as_str()]);
+    fn argv(&self, (user, group): (u32, u32)) -> Vec<String> {
+        let mut argv = vec![self.engine.to_string()];
+        if self.engine == ContainerEngine::Apptainer {
+            argv.extend(["exec", "--cleanenv", "--no-eval", "--home"].map(String::from));
+            argv.push(self.home().into());
         } else {
             // As process 1, a command would ignore the signal that stops it. An entry point may
             // print a banner.
-            add(&["run", "--rm", "--init", "--entrypoint=", &format!("--env=HOME={home}")]);
+            argv.extend(["run", "--rm", "--init", "--entrypoint="].map(String::from));
+            argv.push(format!("--env=HOME={}", self.home()));
             let as_user = format!("--user={user}:{group}");
-            match image.map(|image| image.users).unwrap_or_default() {
-                UserMapping::Unchanged => add(&[&as_user]),
-                UserMapping::RootIsTheUser => add(&["--user=0:0"]),
-                UserMapping::OnRequest => add(&[&as_user, "--userns=keep-id"]),
+            match self.image.map(|image| image.users).unwrap_or_default() {
+                UserMapping::Unchanged => argv.push(as_user),
+                UserMapping::RootIsTheUser => argv.push("--user=0:0".into()),
+                UserMapping::OnRequest => argv.extend([as_user, "--userns=keep-id".into()]),
             }
         }
-        add(container.gpus.map_or(&[], |vendor| gpu_arguments(engine, vendor)));
-
-        let mut needed: Vec<&Utf8Path> = [self.root, self.build_root, self.store_root].into();
-        needed.extend(folders.iter().map(Utf8PathBuf::as_path));
-        needed.sort();
-        needed.dedup_by(|inner, outer| inner.starts_with(outer));
-        let ours = needed
-            .iter()
-            .filter(|folder| container.mounts.iter().all(|mount| mount.inside != **folder));
-        let ours = ours.map(|folder| Mount {
-            outside: folder.into(),
-            inside: folder.into(),
-            is_read_only: false,
+        if let Some(vendor) = self.container.gpus {
+            argv.extend(gpu_arguments(self.engine, vendor).iter().map(ToString::to_string));
+        }
+        for mount in self.mounts() {
+            argv.extend(["--mount".into(), mount_argument(&mount)]);
+        }
+        argv.extend(self.container.args.iter().cloned());
+        // It is named by its digest, so that a tag that moves during the run changes nothing.
+        argv.push(match self.image {
+            Some(image) if self.engine != ContainerEngine::Apptainer => image.digest.clone(),
+            _ => self.container.image.clone(),
         });
-        let mounts: Vec<Mount> = ours.chain(container.mounts.iter().cloned()).collect();
-        argv.extend(mounts.iter().flat_map(|mount| ["--mount".into(), mount_argument(mount)]));
-        argv.extend(container.args.iter().cloned());
-        // By digest, so that a tag that moves during the run changes nothing.
-        argv.push(
-            image
-                .filter(|_| engine != ContainerEngine::Apptainer)
-                .map_or(&container.image, |image| &image.digest)
-                .clone(),
-        );
+        argv
+    }
 
-        let chosen =
-            container.args.iter().cloned().chain(container.mounts.iter().map(mount_argument));
-        let words = image.map(|image| image.digest.clone()).into_iter().chain(chosen);
-        let container_spec = ContainerSpec {
-            identity: shell_join(words.map(|word| word.replace(self.root.as_str(), "${root}"))),
-            to_make: [home, self.store_root.into()]
-                .into_iter()
-                .chain(folders.iter().cloned())
-                .collect(),
-            run_verb_at: None,
-        };
-        (argv, container_spec)
+    /// Our own folders have the same paths inside, unless the user mounts something else there.
+    fn mounts(&self) -> Vec<Mount> {
+        let mut folders = vec![self.layout.root, self.layout.build_root, self.layout.store_root];
+        folders.extend(self.shared.iter().map(Utf8PathBuf::as_path));
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer));
+
+        let mut mounts = Vec::new();
+        for folder in folders {
+            if self.container.mounts.iter().all(|mount| mount.inside != folder) {
+                let outside = folder.to_owned();
+                mounts.push(Mount { inside: outside.clone(), outside, is_read_only: false });
+            }
+        }
+        mounts.extend(self.container.mounts.iter().cloned());
+        mounts
+    }
+
+    /// Returns all that decides what is inside, with no path of this checkout, for keys.
+    fn identity(&self, outside: &Environment) -> String {
+        let mut words = Vec::new();
+        if let Some(image) = self.image {
+            words.push(image.digest.clone());
+        }
+        words.extend(self.container.args.iter().cloned());
+        words.extend(self.container.mounts.iter().map(mount_argument));
+        let root = self.layout.root.as_str();
+        let mut identity = shell_join(words.iter().map(|word| word.replace(root, "${root}")));
+
+        if self.engine == ContainerEngine::Apptainer {
+            for (name, value) in &outside.variables {
+                if steers_apptainer(name) {
+                    identity.push_str(&format!(" {name}={}", InputValues::variable(name, value)));
+                }
+            }
+        }
+        identity
     }
 }
 
-/// All three engines read it as one row of CSV.
+/// Apptainer takes more variables, mounts and overlays from its own environment.
+fn steers_apptainer(variable: &str) -> bool {
+    let rest = variable.strip_prefix("APPTAINER").or_else(|| variable.strip_prefix("SINGULARITY"));
+    rest.is_some_and(|rest| {
+        ["ENV_", "_BIND", "_MOUNT", "_OVERLAY"].iter().any(|start| rest.starts_with(start))
+    })
+}
+
+/// All three engines read this argument as one row of CSV.
 fn mount_argument(mount: &Mount) -> String {
-    let field = |name: &str, path: &Utf8Path| match format!("{name}={path}") {
-        field if field.contains([',', '"']) => format!("\"{}\"", field.replace('"', "\"\"")),
-        field => field,
+    let field = |name: &str, path: &Utf8Path| {
+        let field = format!("{name}={path}");
+        if field.contains([',', '"']) {
+            format!("\"{}\"", field.replace('"', "\"\""))
+        } else {
+            field
+        }
     };
     let mode = if mount.is_read_only { ",ro" } else { "" };
     format!("type=bind,{},{}{mode}", field("src", &mount.outside), field("dst", &mount.inside))

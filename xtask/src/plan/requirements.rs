@@ -1,147 +1,167 @@
 //! What must be on the machine before a build starts.
 
-use super::Unit;
 use crate::{
     config::{BuildSystem, Package},
-    driver::cmake,
+    driver::cmake::{self, Generator},
     ecosystem,
-    model::{Environment, Error, Facts, Result, Role, Version, shell_join},
+    model::{Environment, Error, Facts, Result, Role, Version, Word, shell_join},
 };
 use camino::Utf8PathBuf;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// A package that the one being planned needs, directly or not.
+pub struct Need<'a> {
+    pub name: &'a str,
+    /// A project has no key, and nor has a dependency whose source isn't pinned.
+    pub key: Option<&'a str>,
+    pub is_tool: bool,
+}
+
 /// The build tools that a package has to work with.
-#[derive(Default)]
 pub struct Tools {
     pub cmake: Option<Version>,
     pub ninja: Option<Version>,
-    pub make: Option<(Utf8PathBuf, Version)>,
-    pub generator: &'static str,
+    pub make: Option<Make>,
+    /// A package that CMake doesn't build counts as using Make, whose jobserver it is offered.
+    pub generator: Generator,
+}
+
+pub struct Make {
+    pub path: Utf8PathBuf,
+    pub version: Version,
 }
 
 impl Tools {
+    /// Finds the tools, and adds to `problems` those that are missing or too old.
+    pub fn find(
+        facts: &dyn Facts,
+        environment: &Environment,
+        package: &Package,
+        problems: &mut Vec<Error>,
+    ) -> Result<Self> {
+        let mut tools = Self { cmake: None, ninja: None, make: None, generator: Generator::Make };
+        match package.build_system {
+            BuildSystem::CMake => {
+                tools.cmake = facts.version(environment, "cmake");
+                tools.ninja = facts.version(environment, "ninja");
+                tools.make = find_make(facts, environment);
+                tools.generator = tools.choose_generator(package, environment)?;
+                problems.extend(tools.check_cmake().err());
+                problems.extend(tools.check_generator().err());
+            }
+            BuildSystem::Autotools if find_make(facts, environment).is_none() => {
+                let message = format!("`{}` needs make, which wasn't found", package.name);
+                problems.push(Error::input(message).help("install make").for_lack_of_a_package());
+            }
+            _ => {}
+        }
+        Ok(tools)
+    }
+
     pub fn ninja_takes_tokens(&self) -> bool {
         self.ninja.as_ref().is_some_and(|version| version.at_least(&[1, 13]))
     }
+
+    fn choose_generator(&self, package: &Package, environment: &Environment) -> Result<Generator> {
+        if let Some(typed) = &package.settings.generator {
+            if typed.eq_ignore_ascii_case("make") {
+                return Ok(Generator::Make);
+            }
+            return Generator::from_word(typed).ok_or_else(|| {
+                Error::unknown("generator", typed, Generator::WORDS).at(package.origin("generator"))
+            });
+        }
+        // A dependency is built once, so sharing the job budget matters more than quick rebuilds.
+        let prefers_make = package.role == Role::Dependency
+            && !self.ninja_takes_tokens()
+            && environment.wrapper.is_none();
+        if self.make.is_some() && (prefers_make || self.ninja.is_none()) {
+            Ok(Generator::Make)
+        } else {
+            Ok(Generator::Ninja)
+        }
+    }
+
+    fn check_cmake(&self) -> Result<()> {
+        let oldest = Version(cmake::OLDEST.into());
+        match &self.cmake {
+            Some(found) if found.at_least(&oldest.0) => Ok(()),
+            Some(found) => Err(Error::input(format!("CMake {found} is too old"))
+                .help(format!("install {oldest} or later, for example with `pip install cmake`"))),
+            None => Err(Error::input("cmake wasn't found")
+                .help(format!("install CMake {oldest} or later, and put it on PATH"))
+                .for_lack_of_a_package()),
+        }
+    }
+
+    fn check_generator(&self) -> Result<()> {
+        let has_program = match self.generator {
+            Generator::Make => self.make.is_some(),
+            Generator::Ninja | Generator::NinjaMultiConfig => self.ninja.is_some(),
+            Generator::Xcode => true,
+        };
+        if has_program {
+            return Ok(());
+        }
+        let message = format!("the generator {} needs a program that wasn't found", self.generator);
+        Err(Error::input(message)
+            .help("install ninja (the package may be called ninja-build) or make")
+            .for_lack_of_a_package())
+    }
 }
 
-pub fn check(
+fn find_make(facts: &dyn Facts, environment: &Environment) -> Option<Make> {
+    let path = facts.program(environment, "make")?;
+    Some(Make { path, version: facts.version(environment, "make")? })
+}
+
+/// Returns a problem for each thing in the package's `requires` that is missing.
+pub fn check_requires(
     facts: &dyn Facts,
     environment: &Environment,
     test_environment: Option<&Environment>,
     package: &Package,
-    needed: &[&Unit],
-    problems: &mut Vec<Error>,
-) -> Result<Tools> {
+    needs: &[Need],
+) -> Vec<Error> {
     let requires = &package.settings.requires;
+    let mut problems = Vec::new();
+
     // A tool that the run builds may be what provides a program.
-    if !needed.iter().any(|unit| unit.package.tool) {
-        let is_missing = |name: &str| {
-            std::iter::once(environment)
-                .chain(test_environment)
-                .all(|place| facts.program(place, name).is_none())
-        };
-        for (name, origin) in requires.programs.iter().filter(|(name, _)| is_missing(name)) {
-            problems.push(
-                Error::input(format!("the program `{name}` is required, and wasn't found"))
-                    .at(origin)
-                    .help("install it, or put it on PATH")
-                    .for_lack_of_a_package(),
-            );
+    if !needs.iter().any(|need| need.is_tool) {
+        for (name, origin) in &requires.programs {
+            let is_found = facts.program(environment, name).is_some()
+                || test_environment.is_some_and(|tests| facts.program(tests, name).is_some());
+            if !is_found {
+                let message = format!("the program `{name}` is required, and wasn't found");
+                let problem =
+                    Error::input(message).at(origin).help("install it, or put it on PATH");
+                problems.push(problem.for_lack_of_a_package());
+            }
         }
     }
-    if let Some((vendor, _)) = requires
-        .gpu
-        .zip(test_environment)
-        .filter(|(vendor, place)| !ecosystem::has_gpu(facts, place, *vendor))
+
+    if let (Some(vendor), Some(tests)) = (requires.gpu, test_environment)
+        && !ecosystem::has_gpu(facts, tests, vendor)
     {
-        let problem =
-            Error::input(format!("the tests require an {vendor} GPU, and there is none here"))
-                .at(package.origin("requires.gpu"));
-        problems.push(problem.help(
-            "build here with `--until install`, and run `xtask test --no-build` where there is one",
-        ));
+        let message = format!("the tests require an {vendor} GPU, and there is none here");
+        let help =
+            "build here with `--until install`, and run `xtask test --no-build` where there is one";
+        problems.push(Error::input(message).at(package.origin("requires.gpu")).help(help));
     }
-
-    let version = |program: &str| facts.version(environment, program);
-    let make = || facts.program(environment, "make").zip(version("make"));
-    let mut tools = match package.build_system {
-        BuildSystem::CMake => {
-            Tools { cmake: version("cmake"), ninja: version("ninja"), make: make(), generator: "" }
-        }
-        BuildSystem::Autotools if make().is_none() => {
-            problems.push(
-                Error::input(format!("`{}` needs make, which wasn't found", package.name))
-                    .help("install make")
-                    .for_lack_of_a_package(),
-            );
-            return Ok(Tools::default());
-        }
-        _ => return Ok(Tools::default()),
-    };
-    let oldest = Version(cmake::OLDEST.into());
-    match &tools.cmake {
-        None => problems.push(
-            Error::input("cmake wasn't found")
-                .help(format!("install CMake {oldest} or later, and put it on PATH"))
-                .for_lack_of_a_package(),
-        ),
-        Some(found) if !found.at_least(&oldest.0) => {
-            problems.push(
-                Error::input(format!("CMake {found} is too old")).help(format!(
-                    "install {oldest} or later, for example with `pip install cmake`"
-                )),
-            );
-        }
-        Some(_) => {}
-    }
-    tools.generator = generator(package, &tools, environment)?;
-    let lacks = if tools.generator == cmake::MAKE {
-        tools.make.is_none()
-    } else {
-        tools.generator != "Xcode" && tools.ninja.is_none()
-    };
-    if lacks {
-        let problem = Error::input(format!(
-            "the generator {} needs a program that wasn't found",
-            tools.generator
-        ));
-        problems.push(
-            problem
-                .help("install ninja (the package may be called ninja-build) or make")
-                .for_lack_of_a_package(),
-        );
-    }
-    Ok(tools)
+    problems
 }
 
-fn generator(package: &Package, tools: &Tools, environment: &Environment) -> Result<&'static str> {
-    if let Some(typed) = &package.settings.generator {
-        let known = cmake::GENERATORS.into_iter().find(|known| known.eq_ignore_ascii_case(typed));
-        let known = known.or(typed.eq_ignore_ascii_case("make").then_some(cmake::MAKE));
-        return known.ok_or_else(|| {
-            Error::unknown("generator", typed, cmake::GENERATORS).at(package.origin("generator"))
-        });
-    }
-    // A dependency is built once, so sharing the job budget matters more than quick rebuilds.
-    let prefers_make = package.role == Role::Dependency
-        && !tools.ninja_takes_tokens()
-        && environment.wrapper.is_none();
-    Ok(if tools.make.is_some() && (prefers_make || tools.ninja.is_none()) {
-        cmake::MAKE
-    } else {
-        cmake::NINJA
-    })
-}
-
-/// Adds to each problem that a system package may cure the command that installs the variant's.
-pub fn name_packages(
+/// Adds the command that installs the variant's system packages to each problem that it may cure.
+pub fn suggest_system_packages(
     facts: &dyn Facts,
     packages: &BTreeMap<String, BTreeSet<String>>,
     problems: &mut [Error],
 ) {
-    for problem in problems.iter_mut().filter(|problem| problem.lacks_a_package) {
-        if let (Some(help), Some(command)) = (&mut problem.help, install_command(facts, packages)) {
+    for problem in problems {
+        if problem.lacks_a_package
+            && let Some(help) = &mut problem.help
+            && let Some(command) = install_command(facts, packages)
+        {
             help.push_str(&format!("\nthe packages for this variant: {command}"));
         }
     }
@@ -155,9 +175,7 @@ fn install_command(
     let managers = [("apt", "apt-get"), ("dnf", "dnf"), ("brew", "brew")];
     let (manager, program) =
         managers.into_iter().find(|(_, program)| facts.program(&here, program).is_some())?;
+    let names = packages.get(manager).filter(|names| !names.is_empty())?;
     let sudo = if facts.is_root() || manager == "brew" { "" } else { "sudo " };
-    Some(format!(
-        "{sudo}{program} install {}",
-        shell_join(packages.get(manager).filter(|names| !names.is_empty())?)
-    ))
+    Some(format!("{sudo}{program} install {}", shell_join(names)))
 }

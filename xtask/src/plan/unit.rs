@@ -1,88 +1,111 @@
 //! A package with all its settings decided.
 
-use super::{Recipe, TestPlan};
+use super::{
+    layout::ProjectTree,
+    recipe::{Recipe, RunsIn, TestPlan},
+};
 use crate::{
     config::Package,
-    model::{Compiler, Digest, Environment, InputValues, PinnedSource, Place, Role, UnitId},
+    model::{Compiler, Digest, Environment, InputValues, PinnedSource, Template, UnitId},
 };
-use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, sync::Arc};
 
 pub struct Unit {
     pub package: Package,
-    /// The variants that share it.
+    /// These variants share it. A project has only one.
     pub variants: Vec<usize>,
-    /// A project in a local folder has none: it is built where it is.
+    /// A project in a local folder has no source to fetch, as it is built where it is.
     pub source: Option<PinnedSource>,
-    /// All that lie beneath it, directly or not.
-    pub needs: BTreeMap<String, UnitId>,
+    /// This names the package, itself or one that it needs, whose source couldn't be pinned
+    /// without the network. Its key isn't known until that is done.
+    pub unpinned: Option<String>,
+    pub transitive_deps: BTreeMap<String, UnitId>,
     pub environment: Arc<Environment>,
     pub cxx: Option<Arc<Compiler>>,
-    pub inputs: InputValues,
-    pub key: Digest,
-    /// Why the key can't be known yet.
-    pub unknown: Option<String>,
     pub recipe: Recipe,
-    /// A dependency's folders are known only when it is built.
-    pub tree: Option<ProjectTree>,
-    pub tests: Option<TestPlan>,
+    pub kind: UnitKind,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Folders {
-    pub source: Utf8PathBuf,
-    pub build: Utf8PathBuf,
-    pub prefix: Utf8PathBuf,
+/// Tasks share these, so that each holds the very kind that it works on.
+pub enum UnitKind {
+    Dependency(Arc<Dependency>),
+    Project(Arc<Project>),
 }
 
-impl Folders {
-    pub fn at(&self, place: Place) -> &Utf8Path {
-        match place {
-            Place::Source => &self.source,
-            Place::Build => &self.build,
-            Place::Prefix => &self.prefix,
-        }
-    }
+/// A dependency is built once into the store. Its folders are known only when it is built.
+pub struct Dependency {
+    pub key: Digest,
 }
 
-pub struct ProjectTree {
-    pub folders: Folders,
-    /// This tool's own notes and logs, kept apart so that wiping the build folder spares them.
-    pub state: Utf8PathBuf,
-}
-
-impl ProjectTree {
-    /// Where variants' folders go by default, in the root.
-    pub const BUILD_ROOT: &str = "build";
-    /// Marks a variant's folder as this tool's.
-    pub const STATE_FOLDER: &str = ".xtask";
-
-    /// The folders that hold those of all a variant's projects.
-    pub fn around_all(root: &Utf8Path, variant_folder: &Utf8Path) -> Folders {
-        Folders {
-            source: root.into(),
-            build: variant_folder.into(),
-            prefix: variant_folder.join("install"),
-        }
-    }
-
-    pub fn new(variant_folder: &Utf8Path, package: &Package) -> Self {
-        let state = variant_folder.join(Self::STATE_FOLDER).join(&package.name);
-        let top = package.local_folder().map_or_else(|| state.join("source"), Utf8Path::to_owned);
-        let Folders { source, build, prefix } = Self::around_all(&top, variant_folder);
-        let folders = Folders {
-            source: package.source.inside(&source),
-            build: build.join(&package.name),
-            prefix: prefix.join(&package.name),
-        };
-        Self { folders, state }
-    }
+/// A project is built in a folder of its variant's, which is kept and brought up to date.
+pub struct Project {
+    pub tree: ProjectTree,
+    /// A project has a plan for tests only if this run tests it.
+    pub tests: Option<Arc<TestPlan>>,
+    /// `--no-build` compares these: its own recipe's settings, and those of its dependencies.
+    pub settings: InputValues,
 }
 
 impl Unit {
-    pub fn shown_key(&self) -> Option<String> {
-        (self.package.role == Role::Dependency && self.unknown.is_none())
-            .then(|| self.key.short().into())
+    pub fn name(&self) -> &str {
+        &self.package.name
+    }
+
+    pub fn as_dependency(&self) -> Option<&Dependency> {
+        match &self.kind {
+            UnitKind::Dependency(dependency) => Some(dependency),
+            UnitKind::Project(_) => None,
+        }
+    }
+
+    pub fn as_project(&self) -> Option<&Project> {
+        match &self.kind {
+            UnitKind::Project(project) => Some(project),
+            UnitKind::Dependency(_) => None,
+        }
+    }
+
+    pub fn tests(&self) -> Option<&TestPlan> {
+        self.as_project()?.tests.as_deref()
+    }
+
+    /// Returns the key as users see it, if there is one and it is known.
+    pub fn short_key(&self) -> Option<&str> {
+        if self.unpinned.is_some() {
+            return None;
+        }
+        Some(self.as_dependency()?.key.short())
+    }
+
+    /// Returns the units that its own `needs` names.
+    pub fn direct_deps(&self) -> impl Iterator<Item = UnitId> {
+        self.package.needs.iter().map(|(name, _)| self.transitive_deps[name])
+    }
+
+    /// Returns an environment, and the variables that commands get on top of it. A unit that isn't
+    /// tested has only that of its build.
+    pub fn surroundings(&self, runs_in: RunsIn) -> (&Environment, &BTreeMap<String, Template>) {
+        match (runs_in, self.tests()) {
+            (RunsIn::Tests, Some(tests)) => (&tests.environment, &tests.env),
+            _ => (&self.environment, &self.recipe.env),
+        }
+    }
+
+    /// Says whether two dependencies with one key would also be fetched and built in the same way.
+    ///
+    /// What stays out of a key can't change a build's result, but can make the build fail: a
+    /// compiler cache may be missing, a mirror down or a time limit too short.
+    pub(super) fn runs_like(&self, other: &Self) -> bool {
+        let ours = &self.package.settings;
+        let theirs = &other.package.settings;
+        self.transitive_deps == other.transitive_deps
+            && self.package.source.location == other.package.source.location
+            && self.package.tool == other.package.tool
+            && ours.timeouts == theirs.timeouts
+            && ours.jobs == theirs.jobs
+            && ours.memory_per_job == theirs.memory_per_job
+            && self.environment.changes == other.environment.changes
+            && self.environment.wrapper == other.environment.wrapper
+            && self.recipe.runs_like(&other.recipe)
     }
 }

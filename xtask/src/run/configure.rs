@@ -1,7 +1,7 @@
 //! Configuring with CMake, and checking that it did what was asked. It often exits with 0 when it
 //! didn't.
 
-use super::{Shared, TaskResult, job::Job};
+use super::{context::TaskResult, job::Job, option_warnings::OptionReport};
 use crate::{
     driver::{
         cmake::{self, CacheEntry},
@@ -9,21 +9,20 @@ use crate::{
         logs,
     },
     files,
-    model::{Error, Event, Failure, Phase, Role},
+    model::{Error, Event, Failure, Result},
     plan::{Action, CMakeRequest},
     process::Exit,
 };
 use camino::Utf8Path;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub struct Configured {
     pub model: Model,
     pub cache: BTreeMap<String, CacheEntry>,
-    pub unused_options: Vec<String>,
-    /// Options that the project forced to another value, each with that value.
-    pub overruled: Vec<(String, String)>,
+    pub options: OptionReport,
 }
 
+/// Makes the ecosystems' checks that need the package's source.
 pub fn check_source(job: &Job) -> TaskResult {
     for check in &job.unit.recipe.source_checks {
         if let Ok(text) = files::read_lossy(&job.bindings.own.source.join(check.file)) {
@@ -33,210 +32,213 @@ pub fn check_source(job: &Job) -> TaskResult {
     Ok(())
 }
 
-/// `more` is added to the command line.
+/// `more_arguments` are added to the command line.
 pub fn configure(
     job: &mut Job,
     action: &Action,
     request: &CMakeRequest,
-    more: &[String],
+    more_arguments: &[String],
 ) -> TaskResult<Configured> {
     let folders = job.bindings.own.clone();
     file_api::request(&folders.build)?;
-    let mut ran = job.attempt(action, &|command| command.args(more))?;
-    let (complaint, remedy) = cmake::TOO_OLD;
-    if ran.exit != Exit::SUCCESS && ran.output().mentions(&[complaint]) {
-        if job.unit.package.role == Role::Project {
-            let mut failure = job.failure(action, &ran);
+    let mut attempt = job.attempt(action, &|command| command.args(more_arguments))?;
+
+    let has_failed = attempt.ended.exit != Exit::SUCCESS;
+    if has_failed && attempt.ended.output().mentions(&[cmake::MINIMUM_TOO_OLD]) {
+        let option = cmake::RAISE_MINIMUM;
+        // The user can mend a project, but not a dependency.
+        if job.unit.as_project().is_some() {
+            let mut failure = job.failure(action, &attempt.ended);
             failure.error.help =
-                Some(format!("raise its cmake_minimum_required, or pass `{remedy}`"));
+                Some(format!("raise its cmake_minimum_required, or pass `{option}`"));
             return Err(failure);
         }
-        job.tell(Event::Note(format!(
-            "{} declares a CMake minimum below 3.5, so it is configured with {remedy}",
+        job.run.tell(Event::Note(format!(
+            "{} declares a CMake minimum below 3.5, so it is configured with {option}",
             job.label()
         )));
         cmake::forget_configuration(&folders.build)?;
-        ran = job.attempt(action, &|command| command.args([remedy]))?;
+        attempt = job.attempt(action, &|command| command.args([option]))?;
     }
-    if ran.exit != Exit::SUCCESS {
-        return Err(job.failure(action, &ran));
+    let ended = attempt.ended;
+    if ended.exit != Exit::SUCCESS {
+        return Err(job.failure(action, &ended));
     }
-    let (model, cache) =
-        (file_api::read(&folders.source, &folders.build)?, cmake::read_cache(&folders.build)?);
-    let checks = || {
-        check_compilers(job, request, &model)?;
-        check_flags(job, request, &model)?;
-        check_packages(job, request, &cache)?;
-        check_prefix(job, &cache)
-    };
-    let log = job.log_of(Phase::Configure);
-    checks().map_err(|error| {
-        Box::new(Failure {
-            error,
-            excerpt: String::new(),
-            log: Some(log.clone()),
-            command: Some(ran.shown.clone()),
-        })
-    })?;
 
-    let is_watched =
-        |name: &String| request.options.get(name).is_some_and(|option| option.origin.is_some());
-    let forced = |(name, option): (&String, &crate::config::CacheValue)| {
-        let entry = cache.get(name).filter(|entry| !entry.cache_type.ends_with("PATH"))?;
-        let value = model
-            .build_type
-            .as_ref()
-            .filter(|_| name == "CMAKE_BUILD_TYPE")
-            .unwrap_or(&entry.value);
-        let asked = job.bindings.bind(&option.value, 1);
-        let is_same = cmake::same_value(value, &asked)
-            || (name == "CMAKE_BUILD_TYPE" && value.eq_ignore_ascii_case(&asked));
-        (!is_same).then(|| (name.clone(), value.clone()))
-    };
-    let watched =
-        request.options.iter().filter(|(name, _)| is_watched(name) || *name == "CMAKE_BUILD_TYPE");
-    let overruled = watched.filter_map(forced).collect();
-    let unused_options =
-        cmake::unused_options(logs::lines(&log)).into_iter().filter(is_watched).collect();
-    Ok(Configured { model, cache, unused_options, overruled })
+    let model = file_api::read(&folders.source, &folders.build)?;
+    let cache = cmake::read_cache(&folders.build)?;
+    let outcome = Outcome { job, request, model: &model, cache: &cache, jobs: attempt.jobs };
+    if let Err(error) = outcome.check() {
+        let failure = Failure::new(error);
+        return Err(Box::new(Failure {
+            log: Some(ended.log),
+            command: Some(ended.shown),
+            ..failure
+        }));
+    }
+    let mut unused = cmake::unused_options(logs::lines(&ended.log));
+    unused.retain(|name| outcome.is_users_option(name));
+    let options = OptionReport { unused, overruled: outcome.overruled_options() };
+    Ok(Configured { model, cache, options })
 }
 
-fn check_compilers(job: &Job, request: &CMakeRequest, model: &Model) -> Result<(), Error> {
-    for (language, command) in &request.compilers {
-        let (Some(used), asked) =
-            (model.compilers.get(language.cmake_name()), job.bindings.bind(command, 1))
-        else {
-            continue;
-        };
-        let program =
-            shlex::split(&asked).and_then(|words| words.into_iter().next()).unwrap_or_default();
-        let is_used = |name: &str| {
-            used.ends_with(name) || files::real_path(used) == files::real_path(name.into())
-        };
-        if !used.as_str().is_empty() && !is_used(&asked) && !is_used(&program) {
+/// What CMake did, beside what it was asked for.
+struct Outcome<'a> {
+    job: &'a Job<'a>,
+    request: &'a CMakeRequest,
+    model: &'a Model,
+    cache: &'a BTreeMap<String, CacheEntry>,
+    /// `${jobs}` stood for this number in the options.
+    jobs: usize,
+}
+
+impl Outcome<'_> {
+    fn check(&self) -> Result<()> {
+        self.check_compilers()?;
+        self.check_flags()?;
+        self.check_packages()?;
+        self.check_prefix()
+    }
+
+    fn check_compilers(&self) -> Result<()> {
+        for (language, command) in &self.request.compilers {
+            let language = language.cmake_name();
+            let Some(used) = self.model.compilers.get(language) else { continue };
+            // What was asked for is one path, perhaps with spaces, or a command with arguments.
+            let asked = self.job.bindings.bind(command, self.jobs);
+            let first_word = shlex::split(&asked).and_then(|words| words.into_iter().next());
+            let is_used = |name: &str| {
+                used.ends_with(name) || files::real_path(used) == files::real_path(name.into())
+            };
+            if used.as_str().is_empty()
+                || is_used(&asked)
+                || is_used(&first_word.unwrap_or_default())
+            {
+                continue;
+            }
+            let label = self.job.label();
             let message =
-                format!("{} was to be compiled with {asked}, but CMake chose {used}", job.label());
+                format!("{label} was to be compiled with {asked}, but CMake chose {used}");
             return Err(Error::failed(message).help(format!(
-                "the project or a toolchain file sets CMAKE_{}_COMPILER; remove that, or ask for no other",
-                language.cmake_name()
+                "the project or a toolchain file sets CMAKE_{language}_COMPILER; remove that, or \
+                 ask for no other"
             )));
         }
+        Ok(())
     }
-    Ok(())
-}
 
-fn check_flags(job: &Job, request: &CMakeRequest, model: &Model) -> Result<(), Error> {
-    for (language, required) in &request.required_flags {
-        for target in &model.targets {
-            let mut compilations =
-                target.compilations.iter().filter(|(name, _)| name == language.cmake_name());
-            if let Some(flag) = compilations
-                .find_map(|(_, flags)| required.iter().find(|flag| !flags.contains(flag)))
-            {
-                let message = format!(
-                    "the target `{}` of {} would be compiled without {flag}",
-                    target.name,
-                    job.label()
-                );
-                return Err(Error::failed(message).help("the project discards the flags that it is given; make it append to CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE alone"));
-            }
-        }
-    }
-    Ok(())
-}
-
-fn check_packages(
-    job: &Job,
-    request: &CMakeRequest,
-    cache: &BTreeMap<String, CacheEntry>,
-) -> Result<(), Error> {
-    let found = cache
-        .iter()
-        .filter(|(name, entry)| entry.cache_type == "PATH" && !request.options.contains_key(*name));
-    for (package, folder) in found
-        .filter_map(|(name, entry)| Some((name.strip_suffix("_DIR")?, Utf8Path::new(&entry.value))))
-    {
-        let lower = package.to_lowercase();
-        let mut makers = job
-            .shared
-            .needed(job.id)
-            .filter(|(name, made)| made.packages.contains(&lower) || name.to_lowercase() == lower)
-            .peekable();
-        let Some((name, made)) = makers.peek().copied() else { continue };
-        let is_config = files::children(folder)
-            .iter()
-            .any(|file| cmake::config_package(file).as_ref() == Some(&lower));
-        if is_config
-            && !makers.any(|(_, made)| folder.starts_with(&made.folders.prefix))
-            && !folder.starts_with(&job.bindings.own.build)
-        {
-            let help = match made.packages.contains(&lower) {
-                true => format!(
-                    "check that `{name}` has the version that find_package asks for, and that no {package}_ROOT points elsewhere"
-                ),
-                false => format!(
-                    "`{name}` installs no {package}Config.cmake under {}; check its options",
-                    made.folders.prefix
-                ),
-            };
-            return Err(Error::failed(format!(
-                "{} found {package} in {folder}, and not the `{name}` that it needs",
-                job.label()
-            ))
-            .help(help));
-        }
-    }
-    Ok(())
-}
-
-fn check_prefix(job: &Job, cache: &BTreeMap<String, CacheEntry>) -> Result<(), Error> {
-    match cache.get("CMAKE_INSTALL_PREFIX").filter(|entry| job.unit.package.settings.install && Utf8Path::new(&entry.value) != job.bindings.own.prefix) {
-        Some(forced) => Err(Error::failed(format!("{} forces its install prefix to {}", job.label(), forced.value))
-            .help("make it do so only if CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT; for a project, `install = false` will do")),
-        None => Ok(()),
-    }
-}
-
-/// Repeated on every run, though CMake says its part only once.
-pub fn report_options(job: &Job, unused: &[String], overruled: &[(String, String)]) {
-    let _ = job.shared.units[job.id].unused_options.set(unused.into());
-    for (name, value) in overruled {
-        let origin =
-            job.unit.package.settings.options.get(name).and_then(|option| option.origin.as_ref());
-        let warning =
-            Error::input(format!("{} overrules {name}, and sets it to `{value}`", job.label()))
-                .at(origin);
-        job.tell(Event::Warning(warning.help("look for a `set` of it in the project")));
-    }
-}
-
-/// A preset's option reaches every project, and is wrong only if none of them reads it.
-pub fn warn_of_unused_options(shared: &Shared) {
-    let (mut unused, mut used) = (BTreeMap::new(), BTreeSet::new());
-    for (unit, status) in shared.run.plan.units.iter().zip(&shared.units) {
-        for (name, origin) in unit
-            .package
-            .settings
-            .options
-            .iter()
-            .filter_map(|(name, option)| Some((name, option.origin.as_ref()?)))
-        {
-            let written = (name, &origin.file.name, origin.span.start);
-            match status.unused_options.get() {
-                Some(names) if names.contains(name) => {
-                    unused.entry(written).or_insert((origin, &unit.package.name));
+    fn check_flags(&self) -> Result<()> {
+        for (language, required) in &self.request.required_flags {
+            for target in &self.model.targets {
+                for (compiled_language, flags) in &target.compilations {
+                    if compiled_language != language.cmake_name() {
+                        continue;
+                    }
+                    let Some(lost) = required.iter().find(|flag| !flags.contains(flag)) else {
+                        continue;
+                    };
+                    let message = format!(
+                        "the target `{}` of {} would be compiled without {lost}",
+                        target.name,
+                        self.job.label()
+                    );
+                    return Err(Error::failed(message).help(
+                        "the project discards the flags that it is given; make it append to \
+                         CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE alone",
+                    ));
                 }
-                _ => drop(used.insert(written)),
             }
         }
+        Ok(())
     }
-    for ((name, ..), (origin, package)) in
-        unused.into_iter().filter(|(written, _)| !used.contains(written))
-    {
-        let warning =
-            Error::input(format!("`{package}` never reads the option `{name}`")).at(origin);
-        (shared.run.events)(Event::Warning(
-            warning.help("check its spelling and case against the project's CMakeLists.txt"),
-        ));
+
+    /// `find_package` falls back on the system's copy in silence, as when a version doesn't match.
+    fn check_packages(&self) -> Result<()> {
+        for (name, entry) in self.cache {
+            if let Some(package) = name.strip_suffix("_DIR")
+                && entry.cache_type == "PATH"
+                && !self.request.options.contains_key(name)
+            {
+                self.check_package(package, Utf8Path::new(&entry.value))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_package(&self, package: &str, found_in: &Utf8Path) -> Result<()> {
+        let lower = package.to_lowercase();
+        let deps = self.job.context.received.deps.iter();
+        let providers: Vec<_> = deps
+            .filter(|(name, built)| {
+                built.cmake_packages.contains(&lower) || name.to_lowercase() == lower
+            })
+            .collect();
+        let Some((name, built)) = providers.first() else { return Ok(()) };
+
+        let is_package_file = |file: &_| cmake::config_package(file).as_ref() == Some(&lower);
+        let is_package =
+            files::children(found_in).iter().any(|file| is_package_file(file.as_path()));
+        let is_ours = found_in.starts_with(&self.job.bindings.own.build)
+            || providers.iter().any(|(_, built)| found_in.starts_with(&built.folders.prefix));
+        if !is_package || is_ours {
+            return Ok(());
+        }
+
+        let help = if built.cmake_packages.contains(&lower) {
+            format!(
+                "check that `{name}` has the version that find_package asks for, and that no \
+                 {package}_ROOT points elsewhere"
+            )
+        } else {
+            let prefix = &built.folders.prefix;
+            format!("`{name}` installs no {package}Config.cmake under {prefix}; check its options")
+        };
+        let label = self.job.label();
+        let message =
+            format!("{label} found {package} in {found_in}, and not the `{name}` that it needs");
+        Err(Error::failed(message).help(help))
+    }
+
+    fn check_prefix(&self) -> Result<()> {
+        let Some(entry) = self.cache.get("CMAKE_INSTALL_PREFIX") else { return Ok(()) };
+        let prefix = Utf8Path::new(&entry.value);
+        if !self.job.unit.package.settings.install || prefix == self.job.bindings.own.prefix {
+            return Ok(());
+        }
+        let message = format!("{} forces its install prefix to {prefix}", self.job.label());
+        Err(Error::failed(message).help(
+            "make it do so only if CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT; for a project, \
+             `install = false` will do",
+        ))
+    }
+
+    fn is_users_option(&self, name: &str) -> bool {
+        self.request.options.get(name).is_some_and(|option| option.origin.is_some())
+    }
+
+    /// Returns the options that the project forced to another value, each with that value.
+    fn overruled_options(&self) -> Vec<(String, String)> {
+        let mut overruled = Vec::new();
+        for (name, option) in &self.request.options {
+            let is_build_type = name == "CMAKE_BUILD_TYPE";
+            let Some(entry) = self.cache.get(name) else { continue };
+            // CMake itself rewrites a path, to make it absolute.
+            if !(is_build_type || self.is_users_option(name)) || entry.cache_type.ends_with("PATH")
+            {
+                continue;
+            }
+            // A plain `set` of the build type leaves the cache alone, but shows in the model.
+            let actual = match &self.model.build_type {
+                Some(build_type) if is_build_type => build_type,
+                _ => &entry.value,
+            };
+            let asked = self.job.bindings.bind(&option.value, self.jobs);
+            let is_same = cmake::same_value(actual, &asked)
+                || (is_build_type && actual.eq_ignore_ascii_case(&asked));
+            if !is_same {
+                overruled.push((name.clone(), actual.clone()));
+            }
+        }
+        overruled
     }
 }

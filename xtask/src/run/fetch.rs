@@ -1,65 +1,68 @@
-//! The fetch phase.
+//! Getting a source into the store.
 
-use super::{Run, Shared, TaskResult};
+use super::{
+    context::{Run, TaskResult},
+    output::TaskOutput,
+};
 use crate::{
     files,
-    model::{Error, Event, Failure, Location, Phase, Role, UnitId},
-    plan::Unit,
+    model::{Error, Event, Failure, Location, Phase, PinnedSource, Reason, UnitId},
+    plan::Fetch,
     source::{FetchRequest, Tree},
 };
-use std::{sync::atomic::Ordering, time::Instant};
+use std::time::Instant;
 
-/// Whether to fetch ahead of the build. A build that then finds it needs the source after all
-/// fetches it itself.
-pub fn is_needed(run: Run, unit: &Unit) -> bool {
-    let Some(source) = &unit.source else { return false };
-    let is_built = || {
-        unit.package.role == Role::Dependency && run.store.has_record(&unit.package.name, &unit.key)
-    };
-    run.options.until == Phase::Fetch
-        || !(run.options.tests.no_build || run.sources().is_stored(source) || is_built())
+/// Fetches ahead of the builds. A build that turns out to need a source which wasn't fetched here
+/// calls `obtain` by itself.
+pub fn fetch(run: Run, fetch: &Fetch) -> TaskResult<TaskOutput> {
+    if !fetch.is_unconditional && remote_may_have_all(run, &fetch.units)? {
+        return Ok(TaskOutput::Fetched { has_stored: false });
+    }
+    let has_stored = !run.sources().is_stored(&fetch.source);
+    obtain_pinned(run, fetch.units[0], &fetch.source)?;
+    Ok(TaskOutput::Fetched { has_stored })
 }
 
-/// The units share a source, which isn't fetched if the remote may spare them all their builds.
-pub fn fetch_ahead(shared: &Shared, units: &[UnitId]) -> TaskResult {
-    let run = shared.run;
+fn remote_may_have_all(run: Run, units: &[UnitId]) -> TaskResult<bool> {
+    let Some(remote) = run.remote else { return Ok(false) };
     for id in units {
         let unit = &run.plan.units[*id];
-        let is_offered =
-            match run.remote.filter(|_| unit.tree.is_none() && run.options.until != Phase::Fetch) {
-                Some(remote) => remote.may_have(&unit.package.name, &unit.key, run.events)?,
-                None => false,
-            };
-        if !is_offered {
-            return obtain(shared, units[0]).map(drop);
+        let Some(dependency) = unit.as_dependency() else { return Ok(false) };
+        if !remote.may_have(unit.name(), &dependency.key, run.events)? {
+            return Ok(false);
         }
     }
-    Ok(())
+    Ok(true)
 }
 
-pub fn obtain(shared: &Shared, id: UnitId) -> TaskResult<Tree> {
-    let (run, unit) = (shared.run, &shared.run.plan.units[id]);
-    let source = unit.source.as_ref().ok_or_else(|| Error::failed("the source isn't pinned"))?;
+/// Returns the unit's source from the store, fetching it first if need be.
+pub fn obtain(run: Run, id: UnitId) -> TaskResult<Tree> {
+    let unit = &run.plan.units[id];
+    let Some(source) = &unit.source else {
+        // A Slurm job pins nothing by itself, and the lock file may have changed while it waited.
+        let error = Error::failed(Reason::SourceNotPinned(unit.name().into()).to_string());
+        return Err(error.help("run `xtask fetch` with the same presets").into());
+    };
+    obtain_pinned(run, id, source)
+}
+
+fn obtain_pinned(run: Run, id: UnitId, source: &PinnedSource) -> TaskResult<Tree> {
+    let package = &run.plan.units[id].package;
     let deadline =
-        unit.package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
-    let request = FetchRequest { package: &unit.package.name, unit: Some(id), log: None, deadline };
-    let is_copy = matches!(source.source.location, Location::Path(_));
-    if is_copy || run.sources().is_stored(source) {
+        package.settings.timeouts.get(&Phase::Fetch).map(|limit| Instant::now() + *limit);
+    let request = FetchRequest { package: &package.name, unit: Some(id), log: None, deadline };
+    // Copying a local folder is too quick to count as a phase.
+    if matches!(source.source.location, Location::Path(_)) || run.sources().is_stored(source) {
         return Ok(run.sources().obtain(source, request)?);
     }
+
     run.store.prepare()?;
     let log = run.store.log_folder(source.id().short()).join("fetch.log");
     files::write_atomically(&log, format!("{}\n", source.identity()))?;
-    (run.events)(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
+    run.tell(Event::PhaseStarted { unit: id, phase: Phase::Fetch, log: log.clone() });
     let started = Instant::now();
     let tree = run.sources().obtain(source, FetchRequest { log: Some(&log), ..request });
-    (run.events)(Event::PhaseFinished {
-        unit: id,
-        phase: Phase::Fetch,
-        seconds: started.elapsed().as_secs_f64(),
-    });
-    shared.has_stored.store(true, Ordering::Relaxed);
-    tree.map_err(|error| {
-        Box::new(Failure { error, excerpt: String::new(), log: Some(log), command: None })
-    })
+    let seconds = started.elapsed().as_secs_f64();
+    run.tell(Event::PhaseFinished { unit: id, phase: Phase::Fetch, seconds });
+    tree.map_err(|error| Box::new(Failure { log: Some(log), ..Failure::new(error) }))
 }

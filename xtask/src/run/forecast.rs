@@ -1,232 +1,221 @@
-//! What a run would do, found by the same checks that it would make, but changing nothing.
+//! What a run would do. It asks `freshness` what the run would ask, and changes nothing.
 
 use super::{
-    Run,
     bindings::Bindings,
+    context::Run,
     dependency,
-    project::{self, Remedy, State},
-    testing::Commands,
+    freshness::{self, DependencyQuery, ProjectQuery, RealDisk, Remedy},
+    project_state::ProjectState,
+    testing::TestCommands,
 };
 use crate::{
-    config::Invocation,
+    driver::cmake,
     files::FileHashes,
     host,
-    model::{Change, Command, InputValues, Phase, Reason, UnitId, words},
-    plan::{ActionKind, Folders, Unit},
-    store::{EntryRef, Lookup},
+    model::{Change, Command, Decision, InputValues, Phase, Reason, UnitId, words},
+    plan::{ActionKind, Dependency, Folders, Project, RunsIn, Task, Unit, UnitKind},
+    store::EntryRef,
 };
+use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 
-words!(ExpectedWork { Cached = "cached", Build = "build", Incremental = "incremental", Unknown = "unknown" });
+words!(ExpectedWork {
+    Cached = "cached",
+    Build = "build",
+    Incremental = "incremental",
+    Unknown = "unknown",
+});
 
 pub struct Forecast {
     pub expected_work: ExpectedWork,
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     pub inputs: InputValues,
-    /// The nearest entry in the store, or a project's last build, and how the inputs differ from
-    /// its.
+    /// The inputs differ in these ways from the named earlier build, which is the nearest.
     pub nearest: Option<(String, Vec<Change>)>,
+    /// The run would build from a copy of the stored source in this folder.
+    pub source_copy: Utf8PathBuf,
+    /// The run would remove this CMake cache, which would keep options that are no longer given.
+    pub stale_cmake_cache: Option<Utf8PathBuf>,
     pub(super) bindings: Bindings,
-    /// As the units above see it.
-    folders: Folders,
+    /// The units that need it see these folders.
+    finished_folders: Folders,
+    /// They are built against this, if it exists already.
     reference: Option<EntryRef>,
+}
+
+impl Forecast {
+    /// Returns the folders that its own commands use.
+    pub fn folders(&self) -> &Folders {
+        &self.bindings.own
+    }
+}
+
+/// What the forecasts of a unit's needs say.
+#[derive(Default)]
+struct Needs {
+    references: BTreeMap<String, EntryRef>,
+    folders: BTreeMap<String, Folders>,
+    /// This names the first of them that doesn't exist yet.
+    unbuilt: Option<Reason>,
+}
+
+/// Returns one forecast for each unit.
+pub fn forecast(run: Run) -> Vec<Forecast> {
+    let mut forecasts: Vec<Forecast> = Vec::new();
+    for unit in &run.plan.units {
+        let mut needs = Needs::default();
+        for (name, id) in &unit.transitive_deps {
+            let need = &forecasts[*id];
+            needs.folders.insert(name.clone(), need.finished_folders.clone());
+            if let Some(reference) = &need.reference {
+                needs.references.insert(name.clone(), reference.clone());
+            } else if needs.unbuilt.is_none() {
+                needs.unbuilt = Some(Reason::NeedNotBuilt(name.clone()));
+            }
+        }
+        let mut forecast = match &unit.kind {
+            UnitKind::Dependency(dependency) => forecast_dependency(run, unit, dependency, needs),
+            UnitKind::Project(project) => forecast_project(run, unit, project, needs),
+        };
+        if let Some(package) = &unit.unpinned {
+            forecast.expected_work = ExpectedWork::Unknown;
+            forecast.reason = Some(Reason::SourceNotPinned(package.clone()));
+        }
+        let cache = forecast.folders().build.join(cmake::CACHE_FILE);
+        if forecast.expected_work == ExpectedWork::Build && cache.exists() {
+            forecast.stale_cmake_cache = Some(cache);
+        }
+        forecasts.push(forecast);
+    }
+    forecasts
+}
+
+fn forecast_dependency(run: Run, unit: &Unit, dependency: &Dependency, needs: Needs) -> Forecast {
+    let name = unit.name();
+    let query = DependencyQuery { run, unit, key: &dependency.key, deps: needs.references };
+    let (reference, reason) = match query.decide() {
+        Decision::Fresh(entry) if needs.unbuilt.is_none() => (Some(entry.record.reference()), None),
+        Decision::Fresh(_) => (None, needs.unbuilt),
+        Decision::Stale(reason) => (None, reason),
+    };
+    let entry = match &reference {
+        Some(reference) => reference.entry.clone(),
+        None if unit.unpinned.is_some() => format!("{name}-KEY-NOT-KNOWN-YET"),
+        None => run.store.next_entry(name, &dependency.key),
+    };
+    let inputs = unit.recipe.inputs.values();
+    Forecast {
+        expected_work: if reference.is_some() { ExpectedWork::Cached } else { ExpectedWork::Build },
+        reason,
+        nearest: run.store.nearest(name, &inputs),
+        inputs,
+        source_copy: dependency::source_copy(run, &entry),
+        stale_cmake_cache: None,
+        bindings: Bindings {
+            own: dependency::building_folders(run, unit, &entry),
+            needed: needs.folders,
+        },
+        finished_folders: dependency::finished_folders(run, unit, &entry),
+        reference,
+    }
+}
+
+fn forecast_project(run: Run, unit: &Unit, project: &Project, needs: Needs) -> Forecast {
+    let tree = &project.tree;
+    let state = ProjectState::read(tree);
+    let query = ProjectQuery::new(run, unit, tree, &needs.references);
+    // Where no run has been, even a memory of digests must not be written.
+    let mut hashes =
+        if state.is_some() { freshness::open_hashes(tree) } else { FileHashes::default() };
+    let (expected_work, reason) = match query.decide(state.as_ref(), &mut RealDisk(&mut hashes)) {
+        Decision::Fresh(()) => (ExpectedWork::Incremental, None),
+        Decision::Stale(stale) => match stale.remedy {
+            Remedy::Recompile => (ExpectedWork::Incremental, None),
+            Remedy::Reinstall => (ExpectedWork::Incremental, Some(stale.reason)),
+            Remedy::Reconfigure | Remedy::Wipe => (ExpectedWork::Build, Some(stale.reason)),
+        },
+    };
+
+    let mut forecast = Forecast {
+        expected_work,
+        reason: None,
+        inputs: query.inputs.values(),
+        nearest: None,
+        source_copy: tree.source_copy(),
+        stale_cmake_cache: None,
+        bindings: Bindings { own: tree.folders.clone(), needed: needs.folders },
+        finished_folders: tree.folders.clone(),
+        reference: None,
+    };
+    // A first build needs no reason.
+    if let Some(state) = state {
+        forecast.reason = needs.unbuilt.or(reason);
+        let changes = forecast.inputs.changes_since(&state.inputs.values());
+        forecast.nearest = Some(("its last build".into(), changes));
+        forecast.reference = state.build.is_complete.then(|| state.reference());
+    }
+    forecast
 }
 
 pub struct PlannedCommand {
     pub phase: Phase,
-    /// Of a step or a test.
+    /// A step or a test has a name, and a phase's own command has none.
     pub name: Option<String>,
     pub command: Command,
 }
 
-impl Run<'_> {
-    /// One for each unit.
-    pub fn forecast(self) -> Vec<Forecast> {
-        let mut forecasts: Vec<Forecast> = Vec::new();
-        for unit in &self.plan.units {
-            let needed = || unit.needs.iter().map(|(name, id)| (name, &forecasts[*id]));
-            let transitive_deps: BTreeMap<String, EntryRef> = needed()
-                .filter_map(|(name, need)| Some((name.clone(), need.reference.clone()?)))
-                .collect();
-            let pending = needed()
-                .find(|(_, need)| need.reference.is_none())
-                .map(|(name, _)| Reason::NeedNotBuilt(name.clone()).to_string());
-            let mut forecast = if unit.tree.is_some() {
-                self.forecast_project(unit, &transitive_deps, pending)
-            } else {
-                self.forecast_dependency(unit, transitive_deps, pending)
-            };
-            forecast.bindings.needed =
-                needed().map(|(name, need)| (name.clone(), need.folders.clone())).collect();
-            if let Some(unknown) = &unit.unknown {
-                (forecast.expected_work, forecast.reason) =
-                    (ExpectedWork::Unknown, Some(unknown.clone()));
-            }
-            forecasts.push(forecast);
-        }
-        forecasts
+/// Returns every command of the plan's tasks for each unit, whether or not the run would skip it.
+pub fn planned_commands(run: Run, forecasts: &[Forecast]) -> Vec<Vec<PlannedCommand>> {
+    let cores = run.options.jobs.unwrap_or_else(host::default_jobs);
+    let mut commands: Vec<Vec<PlannedCommand>> = forecasts.iter().map(|_| Vec::new()).collect();
+    for task in &run.plan.tasks {
+        let bindings = &forecasts[task.unit].bindings;
+        commands[task.unit].extend(commands_of(run, task, bindings, cores));
     }
-
-    fn forecast_dependency(
-        self,
-        unit: &Unit,
-        transitive_deps: BTreeMap<String, EntryRef>,
-        pending: Option<String>,
-    ) -> Forecast {
-        let name = &unit.package.name;
-        let (entry, reference, reason) = match dependency::look_up(self, unit, transitive_deps) {
-            Lookup::Hit(entry) if pending.is_none() => {
-                (entry.record.entry.clone(), Some(entry.record.reference()), None)
-            }
-            _ if unit.unknown.is_some() => (format!("{name}-KEY-NOT-KNOWN-YET"), None, None),
-            Lookup::Hit(_) => (self.store.next_entry(name, &unit.key), None, pending),
-            Lookup::Miss(fault) => (
-                self.store.next_entry(name, &unit.key),
-                None,
-                fault
-                    .or_else(|| dependency::explain_miss(self, unit))
-                    .map(|reason| reason.to_string()),
-            ),
-        };
-        Forecast {
-            expected_work: if reference.is_some() {
-                ExpectedWork::Cached
-            } else {
-                ExpectedWork::Build
-            },
-            inputs: unit.inputs.clone(),
-            nearest: self.store.nearest(name, &unit.inputs),
-            bindings: Bindings {
-                own: dependency::building_folders(self, unit, &entry),
-                needed: BTreeMap::new(),
-            },
-            folders: dependency::finished_folders(self, unit, &entry),
-            reason,
-            reference,
-        }
-    }
-
-    fn forecast_project(
-        self,
-        unit: &Unit,
-        transitive_deps: &BTreeMap<String, EntryRef>,
-        pending: Option<String>,
-    ) -> Forecast {
-        let (state, folders) = unit
-            .tree
-            .as_ref()
-            .map(|tree| (State::read(tree), tree.folders.clone()))
-            .unwrap_or_default();
-        let inputs = project::inputs_with(unit, transitive_deps.iter());
-        let mut hashes = unit
-            .tree
-            .as_ref()
-            .filter(|_| !state.is_missing())
-            .map(|tree| FileHashes::open(tree.state.join("hashes.json")))
-            .unwrap_or_default();
-        let assessment = project::assess(self, unit, &state, &inputs, &mut hashes)
-            .filter(|assessment| assessment.remedy != Remedy::Recompile);
-        Forecast {
-            expected_work: if assessment.is_some() {
-                ExpectedWork::Build
-            } else {
-                ExpectedWork::Incremental
-            },
-            reason: pending
-                .or(assessment.map(|assessment| assessment.reason))
-                .filter(|_| !state.is_missing()),
-            nearest: (!state.is_missing())
-                .then(|| ("its last build".into(), inputs.changes_since(&state.inputs))),
-            bindings: Bindings { own: folders.clone(), needed: BTreeMap::new() },
-            reference: state.is_built.then(|| state.reference()),
-            folders,
-            inputs,
-        }
-    }
-
-    /// Every command of the unit, whether or not this run would need it.
-    pub fn commands(self, id: UnitId, forecast: &Forecast) -> Vec<PlannedCommand> {
-        let (unit, bindings) = (&self.plan.units[id], &forecast.bindings);
-        let cores = self.options.jobs.unwrap_or_else(host::default_jobs);
-        let until = if unit.tree.is_none() || self.plan.is_needed(id) {
-            self.options.until.max(Phase::Install)
-        } else {
-            self.options.until
-        };
-        let mut commands = Vec::new();
-        for action in unit.recipe.actions.iter().filter(|action| {
-            action.phase <= until && (action.phase != Phase::Test || unit.tests.is_some())
-        }) {
-            let mut add = |name, command| {
-                commands.push(PlannedCommand { phase: action.phase, name, command })
-            };
-            match (&action.kind, &unit.tests) {
-                (ActionKind::Main, Some(plan)) if action.phase == Phase::Test => {
-                    let tests =
-                        Commands { unit, plan, bindings, choice: &self.options.tests, cores };
-                    tests.ctest().into_iter().for_each(|command| add(None, command));
-                    tests
-                        .programs()
-                        .into_iter()
-                        .for_each(|(test, command)| add(Some(test.name.clone()), command));
-                }
-                (kind, _) => {
-                    let name = if let ActionKind::Step { name, .. } = kind {
-                        Some(name.clone())
-                    } else {
-                        None
-                    };
-                    add(
-                        name,
-                        bindings.standalone(
-                            unit,
-                            action,
-                            unit.package.settings.jobs.map_or(cores, |jobs| jobs.min(cores)),
-                        ),
-                    );
-                }
-            }
-        }
-        commands
-    }
-
-    /// A command in the surroundings of the unit's tests, with the programs that it and its needs
-    /// install on PATH.
-    pub fn command_in(self, id: UnitId, forecast: &Forecast, argv: &[String]) -> Command {
-        let (unit, bindings) = (&self.plan.units[id], &forecast.bindings);
-        let (environment, env) =
-            unit.tests.as_ref().map_or((&unit.environment, &unit.recipe.env), |tests| {
-                (&tests.environment, &tests.env)
-            });
-        let command = bindings
-            .invoke(unit, environment, env, &Invocation::default(), host::default_jobs())
-            .args(argv);
-        let prefixes = || {
-            std::iter::once(&forecast.folders)
-                .chain(bindings.needed.values())
-                .map(|folders| &folders.prefix)
-        };
-        let extended = |name: &str, folder: &str| {
-            let given = command
-                .env
-                .get(name)
-                .cloned()
-                .flatten()
-                .or_else(|| environment.get(name).map(String::from));
-            prefixes()
-                .map(|prefix| format!("{prefix}{folder}"))
-                .chain(given)
-                .collect::<Vec<_>>()
-                .join(":")
-        };
-        let (path, packages) = (extended("PATH", "/bin"), extended("CMAKE_PREFIX_PATH", ""));
-        command.env("PATH", path).env("CMAKE_PREFIX_PATH", packages)
-    }
+    commands
 }
 
-impl Forecast {
-    /// The folders that its own commands use.
-    pub fn folders(&self) -> &Folders {
-        &self.bindings.own
+fn commands_of(run: Run, task: &Task, bindings: &Bindings, cores: usize) -> Vec<PlannedCommand> {
+    let unit = &run.plan.units[task.unit];
+    let mut commands = Vec::new();
+    for action in &task.actions {
+        let phase = action.phase;
+        if let ActionKind::Tests = action.kind {
+            let tests = TestCommands { unit, bindings, choice: &run.options.tests, cores };
+            if let Some(command) = tests.ctest() {
+                commands.push(PlannedCommand { phase, name: None, command });
+            }
+            for (test, command) in tests.programs() {
+                commands.push(PlannedCommand { phase, name: Some(test.name.clone()), command });
+            }
+        } else {
+            let jobs = unit.package.settings.jobs.map_or(cores, |jobs| jobs.min(cores));
+            let name = action.step().map(|step| step.name.clone());
+            commands.push(PlannedCommand {
+                phase,
+                name,
+                command: bindings.standalone(unit, action, jobs),
+            });
+        }
     }
+    commands
+}
+
+/// Returns a command in the surroundings of the unit's tests, with the programs that it and its
+/// needs install on PATH.
+pub fn command_in(run: Run, id: UnitId, forecast: &Forecast, argv: &[String]) -> Command {
+    let unit = &run.plan.units[id];
+    let bindings = &forecast.bindings;
+    let mut command = bindings.empty_command(unit, RunsIn::Tests, host::default_jobs()).args(argv);
+    let (environment, _) = unit.surroundings(RunsIn::Tests);
+
+    for (variable, subfolder) in [("PATH", "/bin"), ("CMAKE_PREFIX_PATH", "")] {
+        let all_folders = [&forecast.finished_folders].into_iter().chain(bindings.needed.values());
+        let mut items: Vec<String> =
+            all_folders.map(|folders| format!("{}{subfolder}", folders.prefix)).collect();
+        let own = command.env.get(variable).cloned().flatten();
+        items.extend(own.or_else(|| environment.get(variable).map(String::from)));
+        command = command.env(variable, items.join(":"));
+    }
+    command
 }

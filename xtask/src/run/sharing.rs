@@ -1,123 +1,121 @@
 //! Giving a plan's dependencies to others: through the remote, or in a file.
 
-use super::{Run, Shared, dependency};
+use super::{context::Run, freshness::DependencyQuery, output::Outputs};
 use crate::{
     files,
-    model::{Error, ErrorKind, Event, Outcome, Result, Role, count},
+    model::{Error, ErrorKind, Event, Outcome, Result, UnitId, count},
+    plan::Unit,
     remote::{Export, Pushed, Remote},
     source::FetchRequest,
-    store::{Entry, Lookup, Record},
+    store::{Entry, EntryRef, Lookup, Record},
 };
 use bytesize::ByteSize;
 use camino::Utf8Path;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Under `--push`. The builds were right whatever the remote does, so its faults are warnings.
-pub(super) fn push_after_run(shared: &Shared) -> Result<()> {
-    let Some(remote) =
-        shared.run.remote.filter(|remote| shared.run.options.push && !remote.has_failed())
-    else {
-        return Ok(());
-    };
-    let mut entries =
-        shared.units.iter().filter_map(|status| status.installed.get()?.entry.as_ref());
-    // What was built in spite of the remote may be there, but damaged.
-    match entries.try_for_each(|(entry, outcome)| {
-        shared.run.push_one(remote, &entry.record, *outcome == Outcome::Built).map(drop)
-    }) {
-        Err(error) if error.kind != ErrorKind::Interrupted => {
-            (shared.run.events)(Event::Warning(error))
+/// The builds were right whatever the remote does, so its faults are only warnings here.
+pub fn push_after_run(run: Run, outputs: &Outputs) -> Result<()> {
+    let Some(remote) = run.remote.filter(|remote| !remote.has_failed()) else { return Ok(()) };
+    for provided in outputs.dependencies.values() {
+        // What was built in spite of the remote may be there, but damaged.
+        let distrust_remote = provided.outcome == Outcome::Built;
+        match push_one(run, remote, &provided.entry.record, distrust_remote) {
+            Ok(_) => {}
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => {
+                run.tell(Event::Warning(error));
+                break;
+            }
         }
-        result => return result,
     }
     Ok(())
 }
 
-impl Run<'_> {
-    /// The valid entries of the plan's dependencies, each after those beneath it. Those not built
-    /// are warned of.
-    fn built_entries(self) -> Vec<Entry> {
-        let mut entries: BTreeMap<usize, Entry> = BTreeMap::new();
-        for (id, unit) in self
-            .plan
-            .units
-            .iter()
-            .enumerate()
-            .filter(|(_, unit)| unit.package.role == Role::Dependency)
-        {
-            let transitive_deps = unit
-                .needs
-                .iter()
-                .map(|(name, id)| Some((name.clone(), entries.get(id)?.record.reference())));
-            match transitive_deps
-                .collect::<Option<_>>()
-                .map(|transitive_deps| dependency::look_up(self, unit, transitive_deps))
-            {
-                Some(Lookup::Hit(entry)) => drop(entries.insert(id, *entry)),
-                _ => (self.events)(Event::Warning(
-                    Error::input(format!("{} isn't built as it is now set", self.plan.label(unit)))
-                        .help("build it first, and choose the same presets here"),
-                )),
-            }
-        }
-        entries.into_values().collect()
+pub fn push(run: Run, remote: &Remote) -> Result<()> {
+    let entries = built_entries(run);
+    if entries.is_empty() && run.plan.units.iter().any(|unit| unit.as_dependency().is_some()) {
+        return Err(Error::input("there is nothing to push")
+            .help("give the `--preset` or `--matrix` that you built"));
     }
+    let mut pushed = 0;
+    let mut present = 0;
+    for entry in &entries {
+        match push_one(run, remote, &entry.record, true)? {
+            Pushed::Bytes(_) => pushed += 1,
+            Pushed::Needless => present += 1,
+        }
+    }
+    let text =
+        format!("{} pushed, and {present} already in {}", count(pushed, "entry"), remote.name());
+    run.tell(Event::status("Finished", text));
+    Ok(())
+}
 
-    fn push_one(self, remote: &Remote, record: &Record, distrust: bool) -> Result<Pushed> {
-        let pushed = remote.push(record, distrust)?;
-        if let Pushed::Bytes(size) = pushed {
-            (self.events)(Event::status(
-                "Pushed",
-                format!("{} ({}) to {}", record.package, ByteSize(size), remote.name()),
+fn push_one(run: Run, remote: &Remote, record: &Record, distrust_remote: bool) -> Result<Pushed> {
+    let pushed = remote.push(record, distrust_remote)?;
+    if let Pushed::Bytes(size) = pushed {
+        let text = format!("{} ({}) to {}", record.package, ByteSize(size), remote.name());
+        run.tell(Event::status("Pushed", text));
+    }
+    Ok(pushed)
+}
+
+/// Writes the built dependencies and all sources to one file, fetching those that aren't stored.
+pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
+    let entries = built_entries(run);
+    let mut sources = BTreeMap::new();
+    for unit in &run.plan.units {
+        let Some(source) = &unit.source else { continue };
+        let request = FetchRequest { package: unit.name(), unit: None, log: None, deadline: None };
+        sources.insert(source.id(), run.sources().obtain(source, request)?);
+    }
+    let records = entries.iter().map(|entry| &entry.record).collect();
+    let export = Export { entries: records, sources: &sources };
+    files::rewrite_with(file, |draft| export.write(run.store, draft, run.cancel))?;
+
+    let text = format!(
+        "{} and {} to {file}, {}",
+        count(entries.len(), "entry"),
+        count(sources.len(), "source"),
+        ByteSize(fs_err::metadata(file)?.len())
+    );
+    run.tell(Event::status("Exported", text));
+    Ok(())
+}
+
+/// Returns the valid entries of the plan's dependencies, each once and after those that it needs.
+/// A dependency that has none gets a warning.
+fn built_entries(run: Run) -> Vec<Entry> {
+    let mut references: BTreeMap<UnitId, EntryRef> = BTreeMap::new();
+    let mut seen = BTreeSet::new();
+    let mut entries = Vec::new();
+    for (id, unit) in run.plan.units.iter().enumerate() {
+        if unit.as_dependency().is_none() {
+            continue;
+        }
+        let Some(entry) = valid_entry(run, unit, &references) else {
+            let warning =
+                Error::input(format!("{} isn't built as it is now set", run.plan.label(unit)));
+            run.tell(Event::Warning(
+                warning.help("build it first, and choose the same presets here"),
             ));
-        }
-        Ok(pushed)
-    }
-
-    pub fn push(self, remote: &Remote) -> Result<()> {
-        let entries = self.built_entries();
-        if entries.is_empty()
-            && self.plan.units.iter().any(|unit| unit.package.role == Role::Dependency)
-        {
-            return Err(Error::input("there is nothing to push")
-                .help("give the `--preset` or `--matrix` that you built"));
-        }
-        let pushed = entries
-            .iter()
-            .map(|entry| self.push_one(remote, &entry.record, true))
-            .collect::<Result<Vec<_>>>()?;
-        let present = pushed.iter().filter(|pushed| **pushed == Pushed::Needless).count();
-        let text = format!(
-            "{} pushed, and {present} already in {}",
-            count(pushed.len() - present, "entry"),
-            remote.name()
-        );
-        (self.events)(Event::status("Finished", text));
-        Ok(())
-    }
-
-    /// Sources that aren't in the store are fetched.
-    pub fn export(self, file: &Utf8Path) -> Result<()> {
-        let (entries, mut sources) = (self.built_entries(), BTreeMap::new());
-        for (unit, source) in
-            self.plan.units.iter().filter_map(|unit| Some((unit, unit.source.as_ref()?)))
-        {
-            let request =
-                FetchRequest { package: &unit.package.name, unit: None, log: None, deadline: None };
-            sources.insert(source.id(), self.sources().obtain(source, request)?);
-        }
-        let export = Export {
-            entries: entries.iter().map(|entry| &entry.record).collect(),
-            sources: &sources,
+            continue;
         };
-        files::rewrite_with(file, |draft| export.write(self.store, draft, self.cancel))?;
-        let text = format!(
-            "{} and {} to {file}, {}",
-            count(entries.len(), "entry"),
-            count(sources.len(), "source"),
-            ByteSize(fs_err::metadata(file)?.len())
-        );
-        (self.events)(Event::status("Exported", text));
-        Ok(())
+        references.insert(id, entry.record.reference());
+        if seen.insert(entry.record.entry.clone()) {
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+fn valid_entry(run: Run, unit: &Unit, references: &BTreeMap<UnitId, EntryRef>) -> Option<Entry> {
+    let mut deps = BTreeMap::new();
+    for (name, id) in &unit.transitive_deps {
+        deps.insert(name.clone(), references.get(id)?.clone());
+    }
+    match (DependencyQuery { run, unit, key: &unit.as_dependency()?.key, deps }).look_up() {
+        Lookup::Hit(entry) => Some(*entry),
+        Lookup::Miss(_) => None,
     }
 }

@@ -9,7 +9,7 @@ mod source_folder;
 
 pub use entries::{Claim, Entry, EntryQuery, Lookup, is_short_digest};
 pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
-pub use observed::ObservedInputs;
+pub use observed::{FileDigests, ObservedInputs};
 pub use record::{EntryRef, Record};
 pub use source_folder::{SourceFolder, SourceRecord};
 

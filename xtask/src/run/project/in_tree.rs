@@ -1,43 +1,53 @@
 //! Projects that write into their source tree, where one variant's files can replace another's.
 
-use super::State;
 use crate::{
-    files::FileHashes,
     model::Error,
-    run::{TaskResult, job::Job, observed},
+    run::{
+        context::TaskResult,
+        job::Job,
+        observed,
+        project_state::{BuildRules, ProjectState},
+        task_context::FirstWrite,
+    },
 };
 use camino::Utf8PathBuf;
 use std::sync::PoisonError;
 
-fn artifacts<'a>(job: &'a Job, state: &'a State) -> impl Iterator<Item = &'a Utf8PathBuf> {
-    state.artifacts.iter().filter(|artifact| observed::is_foreign(job, artifact))
+pub fn artifacts_outside(job: &Job, rules: &BuildRules) -> Vec<Utf8PathBuf> {
+    rules
+        .artifacts
+        .iter()
+        .filter(|artifact| observed::is_external(job, artifact))
+        .cloned()
+        .collect()
 }
 
 /// Variants of one run may share a file only if they write the same into it.
-pub fn claim(job: &Job, state: &State) -> TaskResult {
-    let root = job.shared.run.root;
-    let written =
-        state.written.files.iter().map(|(name, digest)| (root.join(name), digest.clone()));
-    let mut claims = job.shared.in_tree.lock().unwrap_or_else(PoisonError::into_inner);
-    for (file, digest) in
-        written.chain(artifacts(job, state).map(|artifact| (artifact.clone(), None)))
-    {
-        let (first, theirs) = claims.entry(file.clone()).or_insert((job.id, digest.clone()));
-        if *first != job.id && (digest.is_none() || *theirs != digest) {
-            let other = job.shared.run.plan.label(&job.shared.run.plan.units[*first]);
-            let error = Error::failed(format!(
-                "{} and {other} both write {file}, outside their build folders",
-                job.label()
-            ));
-            return Err(error
-                .help("run these variants one after the other, or make the project write under CMAKE_BINARY_DIR")
-                .into());
+pub fn claim(job: &Job, state: &ProjectState) -> TaskResult {
+    let mut writes = Vec::new();
+    for (name, digest) in &state.configure.written_outside.files {
+        writes.push((job.run.root.join(name), digest.clone()));
+    }
+    for artifact in artifacts_outside(job, &state.rules) {
+        writes.push((artifact, None));
+    }
+
+    let mut claims = job.context.source_tree_writes.lock().unwrap_or_else(PoisonError::into_inner);
+    for (file, digest) in writes {
+        let ours = FirstWrite { unit: job.id, digest: digest.clone() };
+        let first = claims.entry(file.clone()).or_insert(ours);
+        let is_same_contents = digest.is_some() && first.digest == digest;
+        if first.unit == job.id || is_same_contents {
+            continue;
         }
+        let label = job.label();
+        let other = job.run.plan.label(&job.run.plan.units[first.unit]);
+        let error = Error::failed(format!(
+            "{label} and {other} both write {file}, outside their build folders"
+        ));
+        let help = "run these variants one after the other, or make the project write under \
+                    CMAKE_BINARY_DIR";
+        return Err(error.help(help).into());
     }
     Ok(())
-}
-
-pub fn record_artifacts(job: &Job, state: &mut State, hashes: &mut FileHashes) {
-    let built: Vec<_> = artifacts(job, state).cloned().collect();
-    state.outside_artifacts.replace_files(built, job.shared.run.root, None, hashes);
 }

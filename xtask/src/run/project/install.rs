@@ -4,122 +4,160 @@
 //! `cmake --install` compares mtimes to the second and never removes a file, so it installs into an
 //! empty folder, and the prefix is then brought into line by content.
 
-use super::{Project, State};
 use crate::{
     files::{self, FileHashes, Inventory, Item, Stamp},
     model::{Digest, Error, Event},
-    plan::Action,
-    run::{TaskResult, job::Job},
+    plan::{Action, ProjectTree},
+    run::{
+        context::TaskResult,
+        job::Job,
+        project_state::{InstallRecord, ProjectState},
+    },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, io};
 
-pub fn install(project: &mut Project, job: &mut Job, action: &Action) -> TaskResult {
-    let (prefix, state) = (&project.tree.folders.prefix, &mut project.state);
-    let stamp = state.install_sources.as_deref().and_then(stamp_of);
-    if stamp.is_some()
-        && stamp == state.install_stamp
-        && state.installed.damage(prefix, &mut project.hashes).is_none()
-    {
+pub fn install(
+    job: &mut Job,
+    action: &Action,
+    tree: &ProjectTree,
+    state: &mut ProjectState,
+) -> TaskResult {
+    let prefix = &tree.folders.prefix;
+    let record = &mut state.install;
+    let mut hashes = FileHashes::open(tree.state.join("install-hashes.json"));
+    let stamp = state.rules.install_sources.as_deref().and_then(stamp_of);
+    let has_same_sources = stamp.is_some() && stamp == record.stamp;
+    if has_same_sources && record.installed.damage(prefix, &mut hashes).is_none() {
         return Ok(());
     }
-    state.install_stamp = None;
-    let stage = project.tree.state.join("stage");
+    record.stamp = None;
+
+    let stage = tree.state.join("stage");
     let staged_prefix = stage.join(prefix.strip_prefix("/").unwrap_or(prefix));
     files::remove(&stage)?;
     fs::create_dir_all(&staged_prefix)?;
     fs::create_dir_all(prefix)?;
-    if state.installs_in_place {
-        stage_through_prefix(job, action, state, prefix, &staged_prefix)?;
+    if state.rules.installs_in_place {
+        stage_through_prefix(job, action, &record.installed, prefix, &staged_prefix)?;
     } else {
         job.perform_with(action, &|command| command.env("DESTDIR", &stage))?;
     }
 
-    let staged = Inventory::of(&staged_prefix, &mut FileHashes::default(), job.shared.run.cancel)?;
-    for name in state.installed.0.keys().rev().filter(|name| !staged.0.contains_key(*name)) {
-        // A folder may also hold what the build or a step put there.
-        let _ = std::fs::remove_file(prefix.join(name))
-            .or_else(|_| std::fs::remove_dir(prefix.join(name)));
+    let staged = Inventory::of(&staged_prefix, &mut FileHashes::default(), job.run.cancel)?;
+    remove_uninstalled(prefix, &record.installed, &staged);
+    move_changed(&staged, &staged_prefix, prefix, &mut hashes)?;
+    files::remove(&staged_prefix)?;
+    warn_of_files_outside_prefix(job, &stage);
+    files::remove(&stage)?;
+    record.installed = staged;
+    record.stamp = stamp;
+    Ok(())
+}
+
+fn remove_uninstalled(prefix: &Utf8Path, old: &Inventory, new: &Inventory) {
+    for name in old.0.keys().rev() {
+        let path = prefix.join(name);
+        if !new.0.contains_key(name) && std::fs::remove_file(&path).is_err() {
+            // A folder stays if it also holds what the build or a step put there.
+            let _ = std::fs::remove_dir(&path);
+        }
     }
+}
+
+fn move_changed(
+    staged: &Inventory,
+    from: &Utf8Path,
+    prefix: &Utf8Path,
+    hashes: &mut FileHashes,
+) -> io::Result<()> {
     for (name, item) in &staged.0 {
         let target = prefix.join(name);
-        if Item::at(&target, &mut project.hashes).is_ok_and(|present| present == *item) {
+        if Item::at(&target, hashes).is_ok_and(|present| present == *item) {
             continue;
         }
         files::remove(&target)?;
-        if *item == Item::Folder {
-            fs::create_dir(&target)?;
-            continue;
-        }
-        fs::rename(staged_prefix.join(name), &target)?;
-        if let Item::File { .. } = item {
-            // It has its source's mtime, which may be older than the objects that were compiled
-            // from the last copy.
-            files::touch(&target)?;
+        match item {
+            Item::Folder => fs::create_dir(&target)?,
+            Item::Link(_) => fs::rename(from.join(name), &target)?,
+            Item::File { .. } => {
+                fs::rename(from.join(name), &target)?;
+                // It has its source's mtime, which may be older than the objects that were compiled
+                // from the last copy.
+                files::touch(&target)?;
+            }
         }
     }
-    files::remove(&staged_prefix)?;
-    if let Some(stray) = files::walk(&stage, |_| true).next() {
-        let warning = Error::input(format!(
-            "{} installs /{} outside its prefix, which was left out",
-            job.label(),
-            stray.strip_prefix(&stage).unwrap_or(&stray)
-        ));
-        job.tell(Event::Warning(warning.help("give install() a relative DESTINATION")));
-    }
-    (state.installed, state.install_stamp) = (staged, stamp);
-    Ok(files::remove(&stage)?)
+    Ok(())
 }
 
-/// For install scripts, which often work on the real prefix whatever DESTDIR says. The old files
-/// step aside meanwhile.
+fn warn_of_files_outside_prefix(job: &Job, stage: &Utf8Path) {
+    let Some(stray) = files::walk(stage, |_| true).next() else { return };
+    let path = stray.strip_prefix(stage).unwrap_or(&stray);
+    let message =
+        format!("{} installs /{path} outside its prefix, which was left out", job.label());
+    job.run
+        .tell(Event::Warning(Error::input(message).help("give install() a relative DESTINATION")));
+}
+
+/// Install scripts often work on the real prefix whatever DESTDIR says. So the old files step
+/// aside, the install runs in place, and what it made is then moved to the stage.
 fn stage_through_prefix(
     job: &mut Job,
     action: &Action,
-    state: &State,
+    installed: &Inventory,
     prefix: &Utf8Path,
     staged: &Utf8Path,
 ) -> TaskResult {
-    let shift = |names: &BTreeSet<Utf8PathBuf>, from: &Utf8Path, to: &Utf8Path| {
-        names.iter().try_for_each(|name| {
-            fs::create_dir_all(to.join(name).with_file_name(""))
-                .and_then(|()| fs::rename(from.join(name), to.join(name)))
-        })
-    };
     let aside = staged.with_file_name(".aside");
     let (old, others): (BTreeSet<_>, BTreeSet<_>) =
-        list(prefix).into_iter().partition(|name| state.installed.0.contains_key(name.as_str()));
-    shift(&old, prefix, &aside)?;
+        list(prefix).into_iter().partition(|name| installed.0.contains_key(name.as_str()));
+    move_files(&old, prefix, &aside)?;
     let result = job.perform(action);
-    shift(&(&list(prefix) - &others), prefix, staged)?;
-    shift(&old, &aside, prefix)?;
+    move_files(list(prefix).difference(&others), prefix, staged)?;
+    move_files(&old, &aside, prefix)?;
     files::remove(&aside)?;
-    result.map(drop)
+    result
 }
 
-/// `None` while a file is too fresh for its stamp to vouch for it.
+fn move_files<'a>(
+    names: impl IntoIterator<Item = &'a Utf8PathBuf>,
+    from: &Utf8Path,
+    to: &Utf8Path,
+) -> io::Result<()> {
+    for name in names {
+        fs::create_dir_all(to.join(name).with_file_name(""))?;
+        fs::rename(from.join(name), to.join(name))?;
+    }
+    Ok(())
+}
+
+/// Returns nothing while a file is too new for its stamp to vouch for it.
 fn stamp_of(sources: &[Utf8PathBuf]) -> Option<Digest> {
     let mut stamps = Vec::new();
-    for path in sources
-        .iter()
-        .flat_map(|source| std::iter::once(source.clone()).chain(files::walk(source, |_| true)))
-    {
-        let stamp = Stamp::of_path(&path);
-        stamps.push(stamp.is_none_or(Stamp::is_settled).then(|| format!("{path} {stamp:?}"))?);
+    for source in sources {
+        for path in [source.clone()].into_iter().chain(files::walk(source, |_| true)) {
+            let stamp = Stamp::of_path(&path);
+            if stamp.is_some_and(|stamp| !stamp.is_settled()) {
+                return None;
+            }
+            stamps.push(format!("{path} {stamp:?}"));
+        }
     }
     Some(Digest::of_parts(stamps))
 }
 
+/// Returns the files and links in the prefix, by relative path.
 pub fn list(prefix: &Utf8Path) -> BTreeSet<Utf8PathBuf> {
-    files::walk(prefix, |_| true)
-        .filter_map(|file| file.strip_prefix(prefix).ok().map(Utf8Path::to_owned))
-        .collect()
+    let files = files::walk(prefix, |_| true);
+    files.filter_map(|file| Some(file.strip_prefix(prefix).ok()?.to_owned())).collect()
 }
 
 /// Removes what was put into the prefix between runs.
-pub fn remove_strays(prefix: &Utf8Path, state: &State) -> TaskResult {
-    Ok(list(prefix)
-        .difference(&state.prefix_files)
-        .try_for_each(|stray| files::remove(&prefix.join(stray)))?)
+pub fn remove_strays(prefix: &Utf8Path, record: &InstallRecord) -> TaskResult {
+    for stray in list(prefix).difference(&record.prefix_files) {
+        files::remove(&prefix.join(stray))?;
+    }
+    Ok(())
 }

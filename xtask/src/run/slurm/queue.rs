@@ -1,8 +1,9 @@
 //! Submitting jobs, and watching them until each has ended.
 
 use super::{
-    JobRequest, JobSpec, Message,
     relay::{JobProgress, Relay},
+    request::{JobRequest, Message},
+    spec::JobSpec,
 };
 use crate::{
     driver::{
@@ -12,7 +13,7 @@ use crate::{
     files,
     model::{Command, Error, ErrorKind, Event, Result, UnitId, count},
     process::{self, Exit},
-    run::Run,
+    run::{context::Run, schedule},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{
@@ -24,10 +25,10 @@ use std::{
 const TICK: Duration = Duration::from_millis(200);
 /// Files tell of progress, so the controller, which a whole cluster shares, is asked ever more
 /// rarely.
-const QUICKEST: Duration = Duration::from_millis(500);
-const SLOWEST: Duration = Duration::from_secs(30);
-/// How long the controller may be out of reach.
-const PATIENCE: Duration = Duration::from_secs(600);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// The controller may be out of reach for this long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
 pub struct Queue<'a> {
     run: Run<'a>,
@@ -35,43 +36,64 @@ pub struct Queue<'a> {
     program: &'a Utf8Path,
     relay: Relay<'a>,
     jobs: Vec<SlurmJob>,
-    /// Why no more jobs are to start.
+    /// No more jobs start once there is a reason here.
     stopped: Option<String>,
 }
 
 struct SlurmJob {
     spec: JobSpec,
-    name: String,
-    request: Utf8PathBuf,
-    /// Set while Slurm has it.
+    /// Messages call the job by this.
+    label: String,
+    /// Slurm and the job's files call it by this, which has no odd characters.
+    plain_name: String,
+    request_file: Utf8PathBuf,
+    /// The job has an id while Slurm has the job.
     id: Option<JobId>,
     progress: JobProgress,
-    heard: u64,
-    ending: Option<Option<Error>>,
-    is_lost: bool,
+    bytes_heard: u64,
+    last_word: Option<LastWord>,
+    is_abandoned: bool,
+    /// This is Slurm's last reason for keeping it waiting.
     waits_for: String,
+}
+
+enum LastWord {
+    Finished,
+    CutShort(Error),
+}
+
+impl SlurmJob {
+    fn log(&self) -> Utf8PathBuf {
+        self.request_file.with_extension("log")
+    }
+
+    fn can_no_longer_succeed(&self) -> bool {
+        self.is_abandoned || self.progress.has_failed
+    }
 }
 
 impl<'a> Queue<'a> {
     pub fn new(run: Run<'a>, folder: &'a Utf8Path, program: &'a Utf8Path) -> Self {
-        Self {
-            run,
-            folder,
-            program,
-            relay: Relay::new(run.events, run.plan.outline()),
-            jobs: Vec::new(),
-            stopped: None,
-        }
+        let relay = Relay::new(run.events, run.plan.outline());
+        Self { run, folder, program, relay, jobs: Vec::new(), stopped: None }
     }
 
-    pub fn work_off(
+    /// No job is submitted that needs one of the `unfetched` units.
+    pub fn run_all(
         mut self,
         specs: Vec<JobSpec>,
-        request: &dyn Fn(&JobSpec) -> JobRequest,
+        request_for: &dyn Fn(&JobSpec) -> JobRequest,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        let submitted = specs.into_iter().try_for_each(|spec| self.add(spec, request, unfetched));
-        let result = submitted.and_then(|()| self.watch());
+        let submit_and_watch = || {
+            for spec in specs {
+                self.run.cancel.check()?;
+                let request = request_for(&spec);
+                self.add(spec, &request, unfetched)?;
+            }
+            self.watch()
+        };
+        let result = submit_and_watch();
         if result.is_err() {
             self.cancel_all();
         }
@@ -81,87 +103,84 @@ impl<'a> Queue<'a> {
     fn add(
         &mut self,
         spec: JobSpec,
-        request: &dyn Fn(&JobSpec) -> JobRequest,
+        request: &JobRequest,
         unfetched: &BTreeSet<UnitId>,
     ) -> Result<()> {
-        self.run.cancel.check()?;
-        let (plan, index) = (self.run.plan, self.jobs.len());
+        let plan = self.run.plan;
+        let index = self.jobs.len();
         let variant = &plan.variants[spec.variant];
-        let name = spec.dependency.map_or(variant.folder.file_name().unwrap_or_default(), |unit| {
-            &plan.units[unit].package.name
-        });
-        let file = self.folder.join(format!("{index}-{name}.json"));
-        files::write_json(&file, &request(&spec))?;
-        files::write_atomically(&Message::file_for(&file), "")?;
-        let lacks_source = spec
-            .dependency
-            .map_or(&variant.units[..], |_| spec.dependency.as_slice())
-            .iter()
-            .any(|unit| unfetched.contains(unit));
-        let name = spec
-            .dependency
-            .map_or_else(|| variant.name.clone(), |unit| plan.label(&plan.units[unit]));
-        let job = SlurmJob {
+        let (label, plain_name, lacks_source) = match spec.dependency {
+            Some(id) => {
+                (plan.label(&plan.units[id]), plan.units[id].name(), unfetched.contains(&id))
+            }
+            None => (
+                variant.name.clone(),
+                variant.folder.file_name().unwrap_or_default(),
+                variant.units.iter().any(|id| unfetched.contains(id)),
+            ),
+        };
+        let request_file = self.folder.join(format!("{index}-{plain_name}.json"));
+        files::write_json(&request_file, request)?;
+        files::write_atomically(&Message::file_for(&request_file), "")?;
+        self.jobs.push(SlurmJob {
             spec,
-            name,
-            request: file,
+            label,
+            plain_name: plain_name.into(),
+            request_file,
             id: None,
             progress: JobProgress::default(),
-            heard: 0,
-            ending: None,
-            is_lost: false,
+            bytes_heard: 0,
+            last_word: None,
+            is_abandoned: false,
             waits_for: String::new(),
-        };
-        self.jobs.push(job);
-        if let Some(reason) = self
-            .obstacle(index)
-            .or_else(|| lacks_source.then(|| "a source couldn't be fetched".into()))
-        {
-            self.jobs[index].is_lost = true;
-            self.relay.abandon(&self.jobs[index].spec, &reason);
+        });
+
+        if let Some(reason) = self.obstacle(index) {
+            self.abandon(index, &reason);
+        } else if lacks_source {
+            self.abandon(index, "a source couldn't be fetched");
         } else if let Err(error) = self.submit(index) {
             self.fail(index, error);
         }
         Ok(())
     }
 
-    /// Why a job isn't to run.
+    /// Returns why a job isn't to start.
     fn obstacle(&self, index: usize) -> Option<String> {
-        let mut before = self.jobs[index].spec.after.iter().map(|before| &self.jobs[*before]);
-        let failed = before.find(|job| job.is_lost || job.progress.has_failed);
-        failed.map(|job| format!("`{}` failed", job.name)).or_else(|| self.stopped.clone())
+        let mut earlier = self.jobs[index].spec.after.iter().map(|earlier| &self.jobs[*earlier]);
+        match earlier.find(|job| job.can_no_longer_succeed()) {
+            Some(job) => Some(format!("`{}` failed", job.label)),
+            None => self.stopped.clone(),
+        }
     }
 
     fn submit(&mut self, index: usize) -> Result<()> {
         let job = &self.jobs[index];
         let variant = &self.run.plan.variants[job.spec.variant];
         let after: Vec<JobId> =
-            job.spec.after.iter().filter_map(|before| self.jobs[*before].id).collect();
-        let stem = job
-            .request
-            .file_stem()
-            .and_then(|stem| stem.split_once('-'))
-            .map_or("", |(_, name)| name);
+            job.spec.after.iter().filter_map(|earlier| self.jobs[*earlier].id).collect();
         let submission = Submission {
-            name: &format!("xtask-{stem}"),
+            name: &format!("xtask-{}", job.plain_name),
             allocation: &variant.allocation,
             after: &after,
-            output: &job.request.with_extension("log"),
-            command: &Command::new([self.program.as_str(), "slurm-job", job.request.as_str()]),
+            output: &job.log(),
+            command: &Command::new([self.program.as_str(), "slurm-job", job.request_file.as_str()]),
         };
         let sbatch = submission.sbatch();
-        (self.run.events)(Event::CommandStarted { line: sbatch.to_string() });
-        // Stopped halfway, it could leave a job whose number we never learn.
-        let answer =
-            process::capture_regardless(&sbatch)?.or_fail(format!("submitting {}", job.name));
-        let answer = answer.map_err(|error| {
-            Error::input(error.message)
-                .help(format!("check the `slurm` settings of `{}` against `sinfo`", variant.name))
+        self.run.tell(Event::CommandStarted { line: sbatch.to_string() });
+
+        // Stopped halfway, sbatch could leave a job whose number we never learn.
+        let answer = process::capture_regardless(&sbatch)?;
+        let answer = answer.or_fail(format!("submitting {}", job.label)).map_err(|error| {
+            let help = format!("check the `slurm` settings of `{}` against `sinfo`", variant.name);
+            Error::input(error.message).help(help)
         })?;
-        let id = slurm::parse_id(&answer).ok_or_else(|| {
-            Error::input(format!("sbatch named no job: {answer}")).help("check `slurm.args`")
-        })?;
-        (self.run.events)(Event::status("Submitted", format!("{} as job {id}", job.name)));
+        let Some(id) = slurm::parse_id(&answer) else {
+            return Err(
+                Error::input(format!("sbatch named no job: {answer}")).help("check `slurm.args`")
+            );
+        };
+        self.run.tell(Event::status("Submitted", format!("{} as job {id}", job.label)));
         self.jobs[index].id = Some(id);
         Ok(())
     }
@@ -176,19 +195,17 @@ impl<'a> Queue<'a> {
             return;
         }
         let scancel = slurm::scancel(&ids, false);
-        match process::capture_regardless(&scancel)
-            .and_then(|answer| answer.or_fail("cancelling the jobs"))
-        {
-            Ok(_) => (self.run.events)(Event::status("Cancelled", count(ids.len(), "job"))),
-            Err(error) => (self.run.events)(Event::Warning(error.help(format!("run `{scancel}`")))),
+        let answer = process::capture_regardless(&scancel);
+        match answer.and_then(|answer| answer.or_fail("cancelling the jobs")) {
+            Ok(_) => self.run.tell(Event::status("Cancelled", count(ids.len(), "job"))),
+            Err(error) => self.run.tell(Event::Warning(error.help(format!("run `{scancel}`")))),
         }
     }
 
     /// Slurm drops a job whose dependency failed by itself, but up to a minute later.
-    fn cancel_the_pointless(&self) {
-        let ids: Vec<JobId> = (0..self.jobs.len())
-            .filter_map(|index| self.obstacle(index).and(self.jobs[index].id))
-            .collect();
+    fn cancel_obstructed(&self) {
+        let obstructed = (0..self.jobs.len()).filter(|index| self.obstacle(*index).is_some());
+        let ids: Vec<JobId> = obstructed.filter_map(|index| self.jobs[index].id).collect();
         if !ids.is_empty() {
             // It may complain of a job that runs already.
             let _ = process::capture(&slurm::scancel(&ids, true), self.run.cancel);
@@ -196,135 +213,140 @@ impl<'a> Queue<'a> {
     }
 
     fn watch(&mut self) -> Result<()> {
-        let (mut pause, mut asked, mut answered) = (QUICKEST, Instant::now(), Instant::now());
-        let mut known_troubles = 0;
+        let mut pause = SHORTEST_PAUSE;
+        let mut last_asked = Instant::now();
+        let mut last_answered = Instant::now();
+        let mut known_failures = 0;
         while !self.ids().is_empty() {
             thread::sleep(TICK);
             self.run.cancel.check()?;
             for index in 0..self.jobs.len() {
                 if self.listen(index)? {
-                    pause = QUICKEST;
+                    pause = SHORTEST_PAUSE;
                 }
             }
-            let troubled =
-                self.jobs.iter().filter(|job| job.is_lost || job.progress.has_failed).count();
-            if std::mem::replace(&mut known_troubles, troubled) != troubled {
-                self.cancel_the_pointless();
-                pause = QUICKEST;
+            let failures = self.jobs.iter().filter(|job| job.can_no_longer_succeed()).count();
+            if failures != known_failures {
+                known_failures = failures;
+                self.cancel_obstructed();
+                pause = SHORTEST_PAUSE;
             }
-            if asked.elapsed() < pause {
+            if last_asked.elapsed() < pause {
                 continue;
             }
-            (pause, asked) = (pause.mul_f32(1.3).min(SLOWEST), Instant::now());
+
+            pause = pause.mul_f32(1.3).min(LONGEST_PAUSE);
+            last_asked = Instant::now();
             let answer = process::capture(&slurm::squeue(&self.ids()), self.run.cancel)?;
-            if answer.exit != Exit::SUCCESS && !answer.stderr.contains(slurm::FORGOTTEN) {
-                if answered.elapsed() > PATIENCE {
-                    return answer.or_fail("asking Slurm about the jobs").map(drop);
-                }
-                continue;
-            }
-            answered = Instant::now();
-            let queue = slurm::parse_queue(&answer.stdout);
-            for index in 0..self.jobs.len() {
-                let Some(id) = self.jobs[index].id else { continue };
-                match queue.get(&id) {
-                    Some(status) if !status.has_ended() => self.tell_of_waiting(index, id, status),
-                    status => self.close(index, id, status)?,
-                }
+            if answer.exit == Exit::SUCCESS || answer.stderr.contains(slurm::FORGOTTEN) {
+                last_answered = Instant::now();
+                self.update_from(&answer.stdout)?;
+            } else if last_answered.elapsed() > LONGEST_SILENCE {
+                answer.or_fail("asking Slurm about the jobs")?;
             }
         }
         Ok(())
     }
 
-    /// Returns whether the job has just said its last word.
+    fn update_from(&mut self, squeue_output: &str) -> Result<()> {
+        let statuses = slurm::parse_queue(squeue_output);
+        for index in 0..self.jobs.len() {
+            let Some(id) = self.jobs[index].id else { continue };
+            match statuses.get(&id) {
+                Some(status) if !status.has_ended() => self.tell_of_waiting(index, id, status),
+                status => self.close(index, id, status)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes on the job's new events, and returns whether it has just said its last word.
     fn listen(&mut self, index: usize) -> Result<bool> {
         let job = &mut self.jobs[index];
-        if job.id.is_none() || job.ending.is_some() {
+        if job.id.is_none() || job.last_word.is_some() {
             return Ok(false);
         }
-        for message in Message::read_new(&Message::file_for(&job.request), &mut job.heard)? {
+        for message in
+            Message::read_new(&Message::file_for(&job.request_file), &mut job.bytes_heard)?
+        {
             match message {
                 Message::Event(event) => {
                     self.relay.pass_on(&mut job.spec, &mut job.progress, event)
                 }
-                Message::Ended(error) => job.ending = Some(error),
+                Message::Ended(None) => job.last_word = Some(LastWord::Finished),
+                Message::Ended(Some(error)) => job.last_word = Some(LastWord::CutShort(error)),
             }
         }
-        self.stop_after_failure(index);
-        Ok(self.jobs[index].ending.is_some())
+        self.stop_if_failed(index);
+        Ok(self.jobs[index].last_word.is_some())
     }
 
     fn tell_of_waiting(&mut self, index: usize, id: JobId, status: &Status) {
         let job = &mut self.jobs[index];
-        if status.is_pending()
-            && !["None", "Dependency", &job.waits_for].contains(&status.reason.as_str())
-        {
+        let is_news = !["None", "Dependency", &job.waits_for].contains(&status.reason.as_str());
+        if status.is_pending() && is_news {
             job.waits_for.clone_from(&status.reason);
-            (self.run.events)(Event::status(
-                "Waiting",
-                format!("{} as job {id}: {}", job.name, status.reason),
-            ));
+            let text = format!("{} as job {id}: {}", job.label, status.reason);
+            self.run.tell(Event::status("Waiting", text));
         }
     }
 
-    /// A job passes only on its own last word. `status` is `None` if Slurm has forgotten it.
+    /// A job passes only on its own last word. It has no `status` if Slurm has forgotten it.
     fn close(&mut self, index: usize, id: JobId, status: Option<&Status>) -> Result<()> {
         self.listen(index)?;
         let obstacle = self.obstacle(index);
         let job = &mut self.jobs[index];
         job.id = None;
-        match (job.ending.take(), obstacle) {
-            (Some(None), _)
-                if job.progress.has_failed || status.is_none_or(Status::has_succeeded) => {}
-            (Some(Some(error)), _) if error.kind != ErrorKind::Interrupted => {
-                self.fail(index, error)
+        let is_explained = job.progress.has_failed || status.is_none_or(Status::has_succeeded);
+        let never_started =
+            job.bytes_heard == 0 && status.is_none_or(|status| status.state == "CANCELLED");
+        match (job.last_word.take(), obstacle) {
+            (Some(LastWord::Finished), _) if is_explained => {}
+            (Some(LastWord::CutShort(error)), _) if error.kind != ErrorKind::Interrupted => {
+                self.fail(index, error);
             }
-            (None, Some(reason))
-                if job.heard == 0 && status.is_none_or(|status| status.state == "CANCELLED") =>
-            {
-                job.is_lost = true;
-                self.relay.abandon(&job.spec, &reason);
-            }
+            (None, Some(reason)) if never_started => self.abandon(index, &reason),
             _ => {
-                let (state, log) = (
-                    status.map_or("unknown", |status| &status.state),
-                    job.request.with_extension("log"),
-                );
-                let help = match state {
-                    "TIMEOUT" => "if it wasn't hanging, raise `slurm.time`",
-                    "OUT_OF_MEMORY" => {
-                        "ask for more with `--mem` in `slurm.args`, or set `memory-per-job`"
-                    }
-                    _ if job.heard == 0 => {
-                        "the nodes must see the checkout, the build folder and the cache at the same paths"
-                    }
-                    _ => "see what Slurm says of the job",
-                };
-                let tail = Section { log: &log, start: 0 }.tail(5);
-                let message =
-                    format!("job {id} of {} ended early, in the state {state}\n{tail}", job.name);
-                self.fail(
-                    index,
-                    Error::failed(message.trim_end()).help(format!("{help}; its log is {log}")),
-                );
+                let error = ended_early(job, id, status);
+                self.fail(index, error);
             }
         }
         Ok(())
     }
 
+    fn abandon(&mut self, index: usize, reason: &str) {
+        self.jobs[index].is_abandoned = true;
+        self.relay.abandon(&self.jobs[index].spec, reason);
+    }
+
     fn fail(&mut self, index: usize, error: Error) {
         let job = &mut self.jobs[index];
         self.relay.fail(&job.spec, &mut job.progress, error);
-        self.stop_after_failure(index);
+        self.stop_if_failed(index);
     }
 
-    /// As on one machine, what runs finishes and no more starts.
-    fn stop_after_failure(&mut self, index: usize) {
+    fn stop_if_failed(&mut self, index: usize) {
         let job = &self.jobs[index];
-        let matters =
-            job.progress.has_failed && !self.run.plan.variants[job.spec.variant].allow_failure;
-        if matters && !self.run.options.keep_going && self.stopped.is_none() {
-            self.stopped = Some(format!("`{}` failed, and the run has no --keep-going", job.name));
+        if job.progress.has_failed && self.stopped.is_none() {
+            let keep_going = self.run.options.keep_going;
+            self.stopped =
+                schedule::reason_to_stop(self.run.plan, keep_going, &job.label, [job.spec.variant]);
         }
     }
+}
+
+fn ended_early(job: &SlurmJob, id: JobId, status: Option<&Status>) -> Error {
+    let state = status.map_or("unknown", |status| &status.state);
+    let help = match state {
+        "TIMEOUT" => "if it wasn't hanging, raise `slurm.time`",
+        "OUT_OF_MEMORY" => "ask for more with `--mem` in `slurm.args`, or set `memory-per-job`",
+        _ if job.bytes_heard == 0 => {
+            "the nodes must see the checkout, the build folder and the cache at the same paths"
+        }
+        _ => "see what Slurm says of the job",
+    };
+    let log = job.log();
+    let tail = Section { log: &log, start: 0 }.tail(5);
+    let message = format!("job {id} of {} ended early, in the state {state}\n{tail}", job.label);
+    Error::failed(message.trim_end()).help(format!("{help}; its log is {log}"))
 }

@@ -1,178 +1,176 @@
-//! The test phase. It passes only if tests ran, and none of them failed or made a sanitizer speak.
+//! The Test task. It passes only if tests ran, and none of them failed or made a sanitizer speak.
 
-mod choice;
+mod commands;
+mod isolation;
 mod rounds;
-mod slots;
 mod suite;
 
-pub use choice::{Shard, TestChoice};
-pub use suite::Commands;
+pub use commands::TestCommands;
 
-use super::{Shared, TaskResult, job::Job, project::State};
+use super::{
+    context::{Run, TaskResult},
+    job::{self, Job},
+    output::{Outputs, SuiteOutcome, TaskOutput},
+    task_context::TaskContext,
+};
 use crate::{
     files,
-    model::{Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
-    plan::ProjectTree,
+    model::{Command, Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
+    plan::{ActionKind, Project, ProjectTree, TestPlan},
 };
-use rounds::{merge_round, run_with_retries};
+use rounds::Subset;
 use std::collections::BTreeSet;
 use suite::Suite;
 
-/// What a project's test phase came to, for judging its variant.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SuiteOutcome {
-    /// Tests ran, or it is in order that none did.
-    Satisfied,
-    /// The command line chose none of its tests, which is fine if it chose another project's.
-    NoneChosen,
-}
-
-pub fn test(shared: &Shared, id: UnitId) -> TaskResult {
-    let unit = &shared.run.plan.units[id];
-    let (tree, plan) = unit
-        .tree
-        .as_ref()
-        .zip(unit.tests.as_ref())
-        .ok_or_else(|| Error::failed("a dependency can't be tested"))?;
-    let mut job = Job::new(shared, id, tree.folders.clone(), tree.state.clone());
-    if shared.run.options.tests.no_build {
-        job.bindings.needed = State::read(tree).needed;
+pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskResult<TaskOutput> {
+    let tree = &project.tree;
+    let mut job = Job::new(context, tree.folders.clone(), tree.state.clone());
+    // Under `--no-build` nothing in this run has provided the needs, but the build wrote them down.
+    if let Some(state) = &context.received.project_state {
+        job.bindings.needed.clone_from(&state.needed);
     }
     job.begin(Phase::Test)?;
-    plan.additions.obstacle.clone().map_or(Ok(()), Err)?;
-    plan.additions.caution.iter().for_each(|caution| job.tell(Event::Warning(caution.clone())));
-    job.walk(Phase::Test..=Phase::Test, &mut |job, _| run_tests(job, tree))
+    if let Some(obstacle) = &plan.additions.obstacle {
+        return Err(obstacle.clone().into());
+    }
+    if let Some(caution) = &plan.additions.caution {
+        job.run.tell(Event::Warning(caution.clone()));
+    }
+
+    let mut outcome = SuiteOutcome::Satisfied;
+    job.run_actions(|job, action| {
+        let ActionKind::Tests = action.kind else { return job.perform(action) };
+        let log = job.begin(Phase::Test)?;
+        outcome = run_suite(job, &Suite::new(job, &log, tree, plan), tree)?;
+        Ok(())
+    })?;
+    Ok(TaskOutput::Tested(outcome))
 }
 
-fn run_tests(job: &mut Job, tree: &ProjectTree) -> TaskResult {
-    let (choice, settings) = (&job.shared.run.options.tests, &job.unit.package.settings.test);
-    let failed_file = tree.state.join("failed-tests.json");
-    let failed_before: BTreeSet<String> = files::read_json(&failed_file).unwrap_or_default();
+fn run_suite(job: &Job, suite: &Suite, tree: &ProjectTree) -> TaskResult<SuiteOutcome> {
+    let choice = &job.run.options.tests;
+    let settings = &job.unit.package.settings.test;
+    let failures_file = tree.state.join("failed-tests.json");
+    let failed_before: BTreeSet<String> = files::read_json(&failures_file).unwrap_or_default();
     let is_chosen = |name: &str| {
         choice.shard.is_none_or(|shard| shard.holds(name))
             && (!choice.rerun_failed || failed_before.contains(name))
     };
-    let is_narrowed = choice.shard.is_some() || choice.rerun_failed;
-    let mut suite = Suite::new(job, tree)?;
-    let mut cases = Vec::new();
-    let mut result = Ok(());
-    for _ in 0..choice.repeat.max(1) {
-        let mut round = Vec::new();
-        result = run_with_retries(
-            &mut suite,
-            is_narrowed.then_some(&is_chosen),
-            settings.retries,
-            &mut round,
-        );
-        merge_round(&mut cases, round);
-        if result.is_err() || cases.iter().any(|case| case.verdict == Verdict::Failed) {
-            break;
-        }
-    }
-    let names = |wanted: fn(Verdict) -> bool| {
-        cases
-            .iter()
-            .filter(|case| wanted(case.verdict))
-            .map(|case| case.name.clone())
-            .collect::<BTreeSet<_>>()
-    };
-    let (failed, ran) =
-        (names(|verdict| verdict == Verdict::Failed), names(|verdict| verdict != Verdict::Skipped));
-    let still_failing: BTreeSet<String> = &(&failed_before - &ran) | &failed;
+    let subset: Subset =
+        if choice.shard.is_some() || choice.rerun_failed { Some(&is_chosen) } else { None };
+
+    let mut results = Vec::new();
+    let ending = rounds::run_rounds(suite, subset, choice.repeat, settings.retries, &mut results);
+    let mut cases: Vec<TestCase> = results.into_iter().map(|result| result.case).collect();
+    let failed = names_of(&cases, |verdict| verdict == Verdict::Failed);
+    let ran = names_of(&cases, |verdict| verdict != Verdict::Skipped);
+    let reported = cases.len();
+
+    // A test that didn't run this time keeps its place among those to run again.
+    let mut still_failing: BTreeSet<String> = failed_before.difference(&ran).cloned().collect();
+    still_failing.extend(failed.iter().cloned());
     if still_failing != failed_before {
-        files::write_json(&failed_file, &still_failing)?;
+        files::write_json(&failures_file, &still_failing)?;
     }
-    let hint = job.hint(&|phrases| {
+
+    let cure = job::cure(job.unit, &job.log_of(Phase::Test), &|phrases| {
         cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase)))
     });
-    let listed = cases.len();
-    let left_out = job.unit.package.skipped_tests.iter();
-    cases.extend(left_out.map(|(name, reason)| TestCase::new(name, Verdict::Skipped, reason)));
-    job.tell(Event::Tested { unit: job.id, cases });
-    result?;
+    for (name, reason) in &job.unit.package.skipped_tests {
+        cases.push(TestCase::new(name, Verdict::Skipped, reason));
+    }
+    job.run.tell(Event::Tested { unit: job.id, cases });
+    ending?;
 
-    let fail = |error| {
-        Box::new(Failure {
-            error,
-            excerpt: String::new(),
-            log: Some(job.log_of(Phase::Test)),
-            command: suite.command_to_repeat(&failed),
-        })
-    };
-    if !failed.is_empty() {
-        return Err(fail(Error {
-            help: hint,
-            ..Error::failed(format!("{} of {} failed", count(failed.len(), "test"), job.label()))
-        }));
+    if let Some(first) = failed.first() {
+        let mut error =
+            Error::failed(format!("{} of {} failed", count(failed.len(), "test"), job.label()));
+        error.help = cure;
+        return Err(failure(job, error, Some(suite.commands.for_one_test(first))));
     }
     // A fixture runs for the sake of other tests, which may then all have been skipped.
-    let has_tested = !ran.is_empty() && (ran.len() == listed || suite.chose_any(&ran)?);
-    let outcome = if !has_tested && !settings.allow_none {
-        judge_none(job, &suite, listed)?.map_err(fail)?
-    } else {
-        SuiteOutcome::Satisfied
-    };
-    let _ = job.shared.units[job.id].tests.set(outcome);
-    Ok(())
+    let has_tested = !ran.is_empty()
+        && (ran.len() == reported || suite.chosen()?.iter().any(|name| ran.contains(*name)));
+    if has_tested || settings.allow_none {
+        return Ok(SuiteOutcome::Satisfied);
+    }
+    judge_that_no_test_ran(job, suite, reported)
 }
 
-/// Whether it is in order that no test ran.
-fn judge_none(job: &Job, suite: &Suite, skipped: usize) -> TaskResult<Result<SuiteOutcome, Error>> {
-    let (choice, label) = (&job.shared.run.options.tests, job.label());
-    let allow = "if that is right, set `test.allow-none = true`";
+fn names_of(cases: &[TestCase], is_wanted: fn(Verdict) -> bool) -> BTreeSet<String> {
+    cases.iter().filter(|case| is_wanted(case.verdict)).map(|case| case.name.clone()).collect()
+}
+
+fn failure(job: &Job, error: Error, to_repeat: Option<Command>) -> Box<Failure> {
+    Box::new(Failure {
+        log: Some(job.log_of(Phase::Test)),
+        command: to_repeat.map(|command| command.to_string()),
+        ..Failure::new(error)
+    })
+}
+
+fn judge_that_no_test_ran(job: &Job, suite: &Suite, skipped: usize) -> TaskResult<SuiteOutcome> {
+    const ALLOW: &str = "if that is right, set `test.allow-none = true`";
+    let choice = &job.run.options.tests;
+    let label = job.label();
+    let fail = |error| Err(failure(job, error, suite.commands.ctest()));
+
     if skipped > 0 {
-        return Ok(Err(Error::failed(format!("every test of {label} was skipped")).help(allow)));
+        return fail(Error::failed(format!("every test of {label} was skipped")).help(ALLOW));
     }
-    if choice.shard.is_some() && suite.has_tests(true)? {
-        job.tell(Event::Note(format!("this shard holds none of the tests of {label}")));
-        return Ok(Ok(SuiteOutcome::Satisfied));
+    if choice.shard.is_some() && !suite.chosen()?.is_empty() {
+        job.run.tell(Event::Note(format!("this shard holds none of the tests of {label}")));
+        return Ok(SuiteOutcome::Satisfied);
     }
     if choice.is_selective() {
-        return Ok(Ok(SuiteOutcome::NoneChosen));
+        return Ok(SuiteOutcome::NoneChosen);
     }
-    if suite.has_tests(false)? {
-        return Ok(Err(Error::failed(format!(
-            "no test of {label} matches its `test` settings and ctest's arguments"
-        ))
-        .help(format!("check `filter`, `exclude` and the labels; {allow}"))));
+    if suite.defines_tests()? {
+        let message =
+            format!("no test of {label} matches its `test` settings and ctest's arguments");
+        let help = format!("check `filter`, `exclude` and the labels; {ALLOW}");
+        return fail(Error::failed(message).help(help));
     }
-    let none = Error::failed(format!("{label} defines no tests"))
-        .help("turn on its option for tests, and check that its top CMakeLists.txt calls enable_testing(); or set `test.enabled = false`");
+    let has_none = Error::failed(format!("{label} defines no tests")).help(
+        "turn on its option for tests, and check that its top CMakeLists.txt calls \
+         enable_testing(); or set `test.enabled = false`",
+    );
     if choice.requires_tests {
-        return Ok(Err(none));
+        return fail(has_none);
     }
-    job.tell(Event::Warning(none));
-    Ok(Ok(SuiteOutcome::Satisfied))
+    job.run.tell(Event::Warning(has_none));
+    Ok(SuiteOutcome::Satisfied)
 }
 
 /// `xtask test` must have tested something in each variant, or under `--rerun-failed` in any.
-pub fn require_some_test(shared: &Shared) {
-    let (plan, choice) = (shared.run.plan, &shared.run.options.tests);
-    let is_idle = |unit: usize| {
-        plan.units[unit].tests.is_none()
-            || shared.units[unit].tests.get() == Some(&SuiteOutcome::NoneChosen)
+pub fn require_some_test(run: Run, outputs: &Outputs) {
+    let plan = run.plan;
+    let choice = &run.options.tests;
+    // A suite that failed or never started has no outcome, and has failed its variant already.
+    let is_untested = |unit: UnitId| {
+        plan.units[unit].tests().is_none()
+            || outputs.suites.get(&unit) == Some(&SuiteOutcome::NoneChosen)
     };
-    if !choice.must_run_a_test || (choice.rerun_failed && !(0..plan.units.len()).all(is_idle)) {
+    let has_tested_any = !(0..plan.units.len()).all(is_untested);
+    if !choice.must_run_a_test || (choice.rerun_failed && has_tested_any) {
         return;
     }
-    // A variant whose projects are all left out by conditions is skipped, so long as another ran.
-    for (variant, planned) in plan.variants.iter().enumerate().filter(|(_, planned)| {
-        (plan.units.is_empty() || !planned.units.is_empty())
-            && planned.units.iter().copied().all(is_idle)
-    }) {
-        let help = match () {
-            () if planned.units.iter().all(|unit| plan.units[*unit].tree.is_none()) => {
-                "no project takes part in it"
-            }
-            () if choice.rerun_failed => "none failed last time; drop `--rerun-failed`",
-            () if choice.is_selective() => {
-                "none matches the command line's filters, which are regular expressions"
-            }
-            () => "its projects have `test.enabled = false`",
+    for (index, variant) in plan.variants.iter().enumerate() {
+        // A variant whose projects are all left out by conditions is skipped, if another ran.
+        let is_skipped = variant.units.is_empty() && !plan.units.is_empty();
+        if is_skipped || !variant.units.iter().copied().all(is_untested) {
+            continue;
+        }
+        let help = if variant.units.iter().all(|unit| plan.units[*unit].as_project().is_none()) {
+            "no project takes part in it"
+        } else if choice.rerun_failed {
+            "none failed last time; drop `--rerun-failed`"
+        } else if choice.is_selective() {
+            "none matches the command line's filters, which are regular expressions"
+        } else {
+            "its projects have `test.enabled = false`"
         };
-        (shared.run.events)(Event::VariantFailed {
-            variant,
-            error: Error::failed(format!("no test ran in `{}`", planned.name)).help(help),
-        });
+        let error = Error::failed(format!("no test ran in `{}`", variant.name)).help(help);
+        run.tell(Event::VariantFailed { variant: index, error });
     }
 }

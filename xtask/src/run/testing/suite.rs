@@ -1,346 +1,225 @@
-//! Running a project's tests: CTest's, then the programs that the manifest names.
+//! Running a project's tests once: CTest's, and then the programs that the manifest names.
 
-use super::{TestChoice, slots::Slots};
+use super::{
+    commands::TestCommands,
+    isolation::Isolation,
+    rounds::{Subset, TestResult, Tests},
+};
 use crate::{
-    config::{Invocation, TestCommand, TestJobs},
-    driver::ctest::{self, Filters},
+    config::TestCommand,
+    driver::ctest,
     files,
-    model::{Command, Error, Phase, TestCase, Verdict},
-    plan::{ProjectTree, TestPlan, Unit},
+    model::{Command, Failure, Phase, TestCase, Verdict},
+    plan::{ProjectTree, TestPlan},
     process::{self, Exit},
     run::{
-        TaskResult,
-        bindings::Bindings,
-        job::{Job, Overrun, Share},
+        budget::Share,
+        context::TaskResult,
+        job::{self, EndedCommand, Job, Overrun, PhaseLog},
     },
 };
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use std::{cell::OnceCell, collections::BTreeSet, time::Instant};
 
-/// The test commands in the form that a person would paste.
-pub struct Commands<'a> {
-    pub unit: &'a Unit,
-    pub plan: &'a TestPlan,
-    pub bindings: &'a Bindings,
-    pub choice: &'a TestChoice,
-    /// The cores that the tests have between them.
-    pub cores: usize,
-}
-
-impl<'a> Commands<'a> {
-    fn jobs(&self) -> usize {
-        match self.unit.package.settings.test.jobs {
-            None => 1,
-            Some(TestJobs::Auto) => self.cores,
-            Some(TestJobs::AtMost(jobs)) => jobs.min(self.cores),
-        }
-    }
-
-    fn filters(&self) -> Filters {
-        self.choice.filters(&self.unit.package.settings.test)
-    }
-
-    fn invoke(&self, invocation: &Invocation) -> Command {
-        self.bindings.invoke(
-            self.unit,
-            &self.plan.environment,
-            &self.plan.env,
-            invocation,
-            self.cores,
-        )
-    }
-
-    fn ctest_in(&self, folder: &Utf8Path, filters: &Filters) -> Command {
-        let settings = &self.unit.package.settings;
-        let mut command =
-            self.invoke(&Invocation::default()).args(ctest::command(folder, &settings.build_type));
-        if self.jobs() > 1 && self.plan.environment.get("OMP_NUM_THREADS").is_none() {
-            command
-                .env
-                .entry("OMP_NUM_THREADS".into())
-                .or_insert_with(|| Some((self.cores / self.jobs()).to_string()));
-        }
-        let written =
-            settings.test.args.iter().map(|argument| self.bindings.bind(argument, self.cores));
-        command
-            .args(ctest::run_arguments(self.jobs(), settings.test.timeout_each))
-            .args(filters.arguments())
-            .args(written)
-            .args(&self.choice.ctest_args)
-    }
-
-    pub fn ctest(&self) -> Option<Command> {
-        self.unit
-            .package
-            .settings
-            .test
-            .ctest
-            .then(|| self.ctest_in(&self.bindings.own.build, &self.filters()))
-    }
-
-    pub fn programs(&self) -> Vec<(&'a TestCommand, Command)> {
-        let (filters, all) = (self.filters(), &self.unit.package.settings.test.commands);
-        all.iter()
-            .filter(|test| filters.accepts(&test.name, &test.labels))
-            .map(|test| (test, self.invoke(&test.invocation)))
-            .collect()
-    }
-}
+const OUTPUT_LINES: usize = 300;
 
 pub struct Suite<'a> {
+    pub commands: TestCommands<'a>,
     job: &'a Job<'a>,
-    commands: Commands<'a>,
-    slots: Slots<'a>,
+    log: &'a PhaseLog<'a>,
+    isolation: Isolation<'a>,
     results_file: Utf8PathBuf,
     listing: OnceCell<Vec<String>>,
     _share: Option<Share<'a>>,
 }
 
-impl<'a> Suite<'a> {
-    pub fn new(job: &'a Job<'a>, tree: &ProjectTree) -> TaskResult<Self> {
-        let plan =
-            job.unit.tests.as_ref().ok_or_else(|| Error::failed("the tests weren't planned"))?;
-        let settings = &job.unit.package.settings.test;
-        let share = settings.jobs.map(|_| job.share(usize::MAX));
-        let cores = share.as_ref().map_or(1, |share| share.jobs);
-        let commands = Commands {
-            unit: job.unit,
-            plan,
-            bindings: &job.bindings,
-            choice: &job.shared.run.options.tests,
-            cores,
+impl Tests for Suite<'_> {
+    fn run(&self, subset: Subset, results: &mut Vec<TestResult>) -> TaskResult {
+        if self.isolation.settings.ctest {
+            self.run_ctest(subset, results)?;
+        }
+        for (test, command) in self.commands.programs() {
+            if subset.is_none_or(|is_chosen| is_chosen(&test.name)) {
+                results.push(self.run_program(test, &command)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn listing(&self) -> TaskResult<&[String]> {
+        if let Some(names) = self.listing.get() {
+            return Ok(names);
+        }
+        let names = match self.commands.ctest() {
+            Some(ctest) => self.list(ctest)?,
+            None => Vec::new(),
         };
-        let slots = Slots {
+        Ok(self.listing.get_or_init(|| names))
+    }
+}
+
+impl<'a> Suite<'a> {
+    pub fn new(
+        job: &'a Job<'a>,
+        log: &'a PhaseLog<'a>,
+        tree: &ProjectTree,
+        plan: &'a TestPlan,
+    ) -> Self {
+        let settings = &job.unit.package.settings.test;
+        let share = settings.jobs.is_some().then(|| job.context.budget.pool.share(usize::MAX));
+        let commands = TestCommands {
+            unit: job.unit,
+            bindings: &job.bindings,
+            choice: &job.run.options.tests,
+            cores: share.as_ref().map_or(1, |share| share.jobs),
+        };
+        let isolation = Isolation {
             additions: &plan.additions,
             settings,
             folder: tree.state.join("tests"),
             is_parallel: commands.jobs() > 1,
         };
-        Ok(Self {
-            job,
+        let results_file = tree.state.join("ctest.xml");
+        Self {
             commands,
-            results_file: tree.state.join("ctest.xml"),
-            slots,
+            job,
+            log,
+            isolation,
+            results_file,
             listing: OnceCell::new(),
             _share: share,
-        })
+        }
     }
 
-    fn list(&self, command: Command) -> TaskResult<Vec<String>> {
-        let output = process::capture(&command.args(ctest::LIST), self.job.shared.run.cancel)?
-            .or_fail(format!("listing the tests of {}", self.job.label()))?;
+    fn list(&self, ctest: Command) -> TaskResult<Vec<String>> {
+        let answer = process::capture(&ctest.args(ctest::LIST), self.job.run.cancel)?;
+        let output = answer.or_fail(format!("listing the tests of {}", self.job.label()))?;
         Ok(ctest::parse_listing(&output)?)
     }
 
-    /// The names of the CTest tests that the filters choose, in CTest's order.
-    pub fn listing(&self) -> TaskResult<&[String]> {
-        if self.listing.get().is_none() {
-            let _ = self.listing.set(
-                self.commands
-                    .ctest()
-                    .map(|command| self.list(command))
-                    .transpose()?
-                    .unwrap_or_default(),
-            );
-        }
-        Ok(self.listing.get().map_or(&[], Vec::as_slice))
+    fn list_unfiltered(&self) -> TaskResult<Vec<String>> {
+        self.list(self.commands.bare_ctest(&self.job.bindings.own.build))
     }
 
-    fn list_all(&self) -> TaskResult<Vec<String>> {
-        let plain = ctest::command(
-            &self.job.bindings.own.build,
-            &self.job.unit.package.settings.build_type,
-        );
-        self.list(self.commands.invoke(&Invocation::default()).args(plain))
+    /// Returns the names of all the tests that the filters choose for their own sake.
+    pub fn chosen(&self) -> TaskResult<Vec<&String>> {
+        let programs = self.commands.programs().into_iter().map(|(test, _)| &test.name);
+        Ok(programs.chain(self.listing()?).collect())
     }
 
-    /// Whether the filters choose one of these for its own sake.
-    pub fn chose_any(&self, names: &BTreeSet<String>) -> TaskResult<bool> {
-        let programs = self.commands.programs();
-        Ok(programs
-            .iter()
-            .map(|(test, _)| &test.name)
-            .chain(self.listing()?)
-            .any(|name| names.contains(name)))
+    /// Says whether the project has any test, whatever the filters choose.
+    pub fn defines_tests(&self) -> TaskResult<bool> {
+        let settings = self.isolation.settings;
+        Ok(!settings.commands.is_empty() || (settings.ctest && !self.list_unfiltered()?.is_empty()))
     }
 
-    pub fn has_finding(&self, case: &TestCase) -> bool {
-        self.slots
-            .additions
-            .findings
-            .as_ref()
-            .is_some_and(|findings| case.message == findings.message)
-    }
-
-    pub fn has_tests(&self, filtered: bool) -> TaskResult<bool> {
-        let settings = self.slots.settings;
-        if filtered {
-            return Ok(!self.commands.programs().is_empty() || !self.listing()?.is_empty());
-        }
-        Ok(!settings.commands.is_empty() || (settings.ctest && !self.list_all()?.is_empty()))
-    }
-
-    /// Results gathered before a failure stay in `cases`.
-    pub fn run(
-        &mut self,
-        is_chosen: Option<&dyn Fn(&str) -> bool>,
-        cases: &mut Vec<TestCase>,
-    ) -> TaskResult {
-        if self.slots.settings.ctest {
-            self.run_ctest(is_chosen, cases)?;
-        }
-        for (test, command) in self
-            .commands
-            .programs()
-            .into_iter()
-            .filter(|(test, _)| is_chosen.is_none_or(|is_chosen| is_chosen(&test.name)))
-        {
-            self.run_program(test, command, cases)?;
-        }
-        Ok(())
-    }
-
-    fn run_ctest(
-        &self,
-        is_chosen: Option<&dyn Fn(&str) -> bool>,
-        cases: &mut Vec<TestCase>,
-    ) -> TaskResult {
-        let (build, mut choice) = (&self.job.bindings.own.build, Vec::new());
-        if let Some(is_chosen) = is_chosen {
-            let bindings: Vec<usize> = self
-                .listing()?
-                .iter()
-                .enumerate()
-                .filter(|(_, name)| is_chosen(name))
-                .map(|(place, _)| place)
-                .collect();
-            if bindings.is_empty() {
+    fn run_ctest(&self, subset: Subset, results: &mut Vec<TestResult>) -> TaskResult {
+        let mut subset_arguments = Vec::new();
+        if let Some(is_chosen) = subset {
+            let names = self.listing()?;
+            let places: Vec<usize> =
+                (0..names.len()).filter(|place| is_chosen(&names[*place])).collect();
+            if places.is_empty() {
                 return Ok(());
             }
-            choice.extend(ctest::choose(&bindings));
+            subset_arguments.extend(ctest::choose(&places));
         }
-        let ctest = |folder| {
-            self.slots
-                .prepare(self.commands.ctest_in(folder, &self.commands.filters()), None)
-                .args(&choice)
+        let ctest_in = |folder| {
+            let command = self.commands.ctest_in(folder, &self.commands.filters());
+            self.isolation.with_private_folders(command).args(&subset_arguments)
         };
-        let (shown, mut command, mut names) = (ctest(build), ctest(build), Vec::new());
-        if self.slots.differ_by_test() {
-            // All of them, since a fixture runs whatever the filters say.
-            names = self.list_all()?.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-            let amended = names
-                .iter()
-                .enumerate()
-                .map(|(slot, name)| (name.as_str(), self.slots.amendment(&shown, slot, name)));
-            ctest::write_overlay(&self.slots.folder, build, amended)?;
-            command = ctest(&self.slots.folder);
-        }
-        self.slots.clear_reports()?;
-        files::remove(&self.results_file)?;
-        let command = command.args(["--output-junit", self.results_file.as_str()]);
-        let ran = self.job.execute(
-            &command,
-            if self.slots.differ_by_test() { &command } else { &shown },
-            None,
-        )?;
+        let report_to_file = ["--output-junit", self.results_file.as_str()];
 
-        let mut results = if self.results_file.exists() && ran.overrun.is_none() {
-            ctest::read_results(&self.results_file)?
+        let build = &self.job.bindings.own.build;
+        let mut shown = ctest_in(build);
+        let command;
+        let mut numbered = Vec::new();
+        if self.isolation.differs_by_test() {
+            // Every test gets a number, since a fixture runs whatever the filters say.
+            numbered = self.list_unfiltered()?;
+            numbered.sort();
+            numbered.dedup();
+            let amendments = numbered.iter().enumerate().map(|(number, name)| {
+                (name.as_str(), self.isolation.for_ctest_test(&shown, number, name))
+            });
+            ctest::write_overlay(&self.isolation.folder, build, amendments)?;
+            command = ctest_in(&self.isolation.folder).args(report_to_file);
+            shown = command.clone();
         } else {
-            Vec::new()
-        };
-        let reports = files::children(&self.slots.reports());
-        results.iter_mut().for_each(|case| {
-            self.slots.judge(names.binary_search(&case.name).unwrap_or(usize::MAX), &reports, case)
-        });
-        // CTest's results change a name that XML can't hold.
-        let reported: BTreeSet<&String> = results.iter().map(|case| &case.name).collect();
-        let mut unclaimed: Vec<_> = names
-            .iter()
-            .enumerate()
-            .filter(|(_, name)| !reported.contains(name) && !reports.is_empty())
-            .map(|(slot, name)| (slot, TestCase::new(name, Verdict::Passed, "")))
-            .collect();
-        unclaimed.iter_mut().for_each(|(slot, case)| self.slots.judge(*slot, &reports, case));
-        results.extend(
-            unclaimed
-                .into_iter()
-                .map(|(_, case)| case)
-                .filter(|case| case.verdict == Verdict::Failed),
-        );
-        let is_explained =
-            ran.exit == Exit::SUCCESS || results.iter().any(|case| case.verdict == Verdict::Failed);
-        cases.extend(results);
-        if is_explained {
-            Ok(())
-        } else {
-            Err(self.job.failure_of(
-                &format!("the test phase of {}", self.job.label()),
-                Phase::Test,
-                &ran,
-            ))
+            command = shown.clone().args(report_to_file);
         }
+
+        self.isolation.clear_reports()?;
+        files::remove(&self.results_file)?;
+        let ended = self.log.run(&command, &shown, None)?;
+        let judged = self.judge_ctest_run(&ended, &numbered)?;
+        let is_explained = ended.exit == Exit::SUCCESS || judged.iter().any(TestResult::has_failed);
+        results.extend(judged);
+        if is_explained { Ok(()) } else { Err(self.phase_failure(&ended)) }
     }
 
-    fn run_program(
+    /// A test's number is its place in `numbered`, which is sorted.
+    fn judge_ctest_run(
         &self,
-        test: &TestCommand,
-        shown: Command,
-        cases: &mut Vec<TestCase>,
-    ) -> TaskResult {
-        self.slots.clear_reports()?;
+        ended: &EndedCommand,
+        numbered: &[String],
+    ) -> TaskResult<Vec<TestResult>> {
+        let mut cases = Vec::new();
+        if self.results_file.exists() && ended.overrun.is_none() {
+            cases = ctest::read_results(&self.results_file)?;
+        }
+        let reports = self.isolation.reports();
+        let mut results = Vec::new();
+        let mut reported = BTreeSet::new();
+        for case in cases {
+            let number = numbered.binary_search(&case.name).ok();
+            reported.extend(number);
+            results.push(self.isolation.judge(case, number, &reports));
+        }
+        // CTest's results change a name that XML can't hold, and its findings must still count.
+        for (number, name) in numbered.iter().enumerate() {
+            if reports.is_empty() || reported.contains(&number) {
+                continue;
+            }
+            let case = TestCase::new(name, Verdict::Passed, "");
+            let result = self.isolation.judge(case, Some(number), &reports);
+            if result.has_failed() {
+                results.push(result);
+            }
+        }
+        Ok(results)
+    }
+
+    fn run_program(&self, test: &TestCommand, shown: &Command) -> TaskResult<TestResult> {
+        self.isolation.clear_reports()?;
+        let command = self.isolation.for_program(shown.clone(), &test.name);
+        let limit = test.invocation.timeout.or(self.isolation.settings.timeout_each);
         let started = Instant::now();
-        let command = self.slots.prepare(shown.clone(), Some((0, &test.name)));
         let mut case = TestCase::new(&test.name, Verdict::Failed, "");
-        match self.job.execute(
-            &command,
-            &shown,
-            test.invocation.timeout.or(self.slots.settings.timeout_each),
-        ) {
-            Ok(ran) if matches!(ran.overrun, Some(Overrun::Phase | Overrun::Variant)) => {
-                return Err(self.job.failure_of(
-                    &format!("the test phase of {}", self.job.label()),
-                    Phase::Test,
-                    &ran,
-                ));
+        match self.log.run(&command, shown, limit) {
+            Ok(ended) => {
+                case.output = ended.output().tail(OUTPUT_LINES);
+                match ended.overrun {
+                    Some(Overrun::Phase | Overrun::Variant) => {
+                        return Err(self.phase_failure(&ended));
+                    }
+                    _ if ended.exit == Exit::SUCCESS => case.verdict = Verdict::Passed,
+                    Some(Overrun::Command) => case.message = "Timeout".into(),
+                    None => case.message = ended.exit.to_string(),
+                }
             }
-            Ok(ran) if ran.exit == Exit::SUCCESS => {
-                (case.verdict, case.output) = (Verdict::Passed, ran.output().tail(300))
-            }
-            Ok(ran) => {
-                (case.message, case.output) = (
-                    ran.overrun.map_or(ran.exit.to_string(), |_| "Timeout".into()),
-                    ran.output().tail(300),
-                )
-            }
+            // A program that can't be started is a failed test, and the others still run.
             Err(failure) => {
-                self.job.shared.run.cancel.check()?;
+                self.job.run.cancel.check()?;
                 case.message = failure.error.message;
             }
         }
         case.seconds = started.elapsed().as_secs_f64();
-        self.slots.judge(0, &files::children(&self.slots.reports()), &mut case);
-        cases.push(case);
-        Ok(())
+        Ok(self.isolation.judge(case, Some(0), &self.isolation.reports()))
     }
 
-    /// A command that runs the first of the failed tests alone.
-    pub fn command_to_repeat(&self, failed: &BTreeSet<String>) -> Option<String> {
-        let Some(name) = failed.first() else {
-            return self.commands.ctest().map(|command| command.to_string());
-        };
-        let program = self
-            .commands
-            .programs()
-            .into_iter()
-            .find(|(test, _)| test.name == *name)
-            .map(|(_, command)| command);
-        let exactly =
-            Filters { name: Some(format!("^{}$", regex_lite::escape(name))), ..Filters::default() };
-        Some(
-            program
-                .unwrap_or_else(|| self.commands.ctest_in(&self.job.bindings.own.build, &exactly))
-                .to_string(),
-        )
+    fn phase_failure(&self, ended: &EndedCommand) -> Box<Failure> {
+        let subject = format!("the test phase of {}", self.job.label());
+        job::failure(self.job.unit, &subject, Phase::Test, ended)
     }
 }

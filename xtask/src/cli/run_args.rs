@@ -1,0 +1,131 @@
+//! The flags of the commands that run a plan, and running one by them.
+
+use super::{
+    global::Global,
+    output::{Ending, output_file},
+    selection_args::SelectionArgs,
+    word::word,
+};
+use crate::{
+    engine::{BuildRequest, Executor},
+    model::{Error, Result},
+    plan::Goal,
+    report::{self, Ledger},
+    run::{Options, TestChoice},
+    source::PinMode,
+};
+use camino::Utf8PathBuf;
+use clap::Args;
+use std::io::Write;
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunArgs {
+    /// The most jobs at once, over all builds and tests [default: the cores that this process may
+    /// use]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    jobs: Option<u16>,
+    /// Go on with whatever doesn't need what failed
+    #[arg(short, long)]
+    keep_going: bool,
+    /// Never use the network
+    #[arg(long)]
+    offline: bool,
+    /// Fail if xtask.lock lacks a pin
+    #[arg(long)]
+    locked: bool,
+    /// Build projects from empty folders
+    #[arg(long)]
+    fresh: bool,
+    /// Write the dependencies to the remote cache
+    #[arg(long)]
+    push: bool,
+    /// Where to build and test
+    #[arg(long = "on", value_name = "WHERE", default_value = "local", value_parser = word::<Executor>())]
+    executor: Executor,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    report: Option<Utf8PathBuf>,
+    /// Write a JUnit report of all variants
+    #[arg(long, value_name = "FILE")]
+    junit: Option<Utf8PathBuf>,
+    /// Write a page with the results and a timeline
+    #[arg(long, value_name = "FILE")]
+    html: Option<Utf8PathBuf>,
+}
+
+type Render = fn(&Ledger) -> String;
+
+impl RunArgs {
+    pub fn run(
+        &self,
+        global: &Global,
+        selection_args: &SelectionArgs,
+        goal: Goal,
+        tests: TestChoice,
+    ) -> Result<Ending> {
+        let documents = self.open_documents()?;
+        let reporter = global.reporter();
+        let options = Options {
+            jobs: self.jobs.map(usize::from),
+            keep_going: self.keep_going,
+            offline: self.offline,
+            fresh: self.fresh,
+            push: self.push,
+            verbose: global.verbose,
+            live: reporter.is_live(),
+            tests,
+        };
+        let result = global.workspace().and_then(|workspace| {
+            let request = BuildRequest {
+                selection: selection_args.selection()?,
+                goal,
+                pin_mode: self.pin_mode(goal),
+                executor: self.executor,
+                options,
+            };
+            workspace.build(&request, &|event| reporter.handle(event))
+        });
+
+        let ledger = reporter.finish(result.err());
+        for (mut file, render) in documents {
+            file.write_all(render(&ledger).as_bytes())?;
+        }
+        report::add_to_job_summary(&ledger);
+        Ok(ledger.failure_kind().into())
+    }
+
+    fn pin_mode(&self, goal: Goal) -> PinMode {
+        match goal {
+            Goal::TestWithoutBuilding => PinMode::Look,
+            Goal::Until(_) if self.locked => PinMode::Locked,
+            Goal::Until(_) => PinMode::Add,
+        }
+    }
+
+    /// The reports are opened first, so that an old one can't outlive a failed run, and a bad path
+    /// doesn't waste one.
+    fn open_documents(&self) -> Result<Vec<(fs_err::File, Render)>> {
+        let wanted: [(_, Render); 3] = [
+            (&self.report, report::json),
+            (&self.junit, report::junit),
+            (&self.html, report::html),
+        ];
+        let mut documents = Vec::new();
+        for (typed, render) in wanted {
+            if let Some(typed) = typed {
+                documents.push((create_report(typed.as_str())?, render));
+            }
+        }
+        Ok(documents)
+    }
+}
+
+fn create_report(typed: &str) -> Result<fs_err::File> {
+    let file = output_file(typed)?;
+    let folder = file.parent().unwrap_or(&file);
+    fs_err::create_dir_all(folder).and_then(|()| fs_err::File::create(&file)).map_err(|cause| {
+        Error::input(format!("can't write a report: {cause}"))
+            .help("name a file in a folder that you can write to")
+    })
+}

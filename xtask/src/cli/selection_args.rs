@@ -1,0 +1,79 @@
+//! The flags that choose variants and change them.
+
+use super::global::{Global, current_folder};
+use crate::{
+    config::Overrides,
+    engine::{Pinning, Selection, Workspace},
+    files,
+    model::{Phase, Result},
+    plan::{Goal, Plan},
+    source::PinMode,
+};
+use clap::Args;
+
+#[derive(Args)]
+#[command(next_help_heading = "Selection")]
+pub struct SelectionArgs {
+    /// Presets and variables joined by `+`, as in clang+asan+kokkos=4.5.01; repeat it for several
+    /// variants
+    #[arg(short, long = "preset", value_name = "VARIANT")]
+    pub presets: Vec<String>,
+    /// Every variant of a matrix
+    #[arg(short, long = "matrix", value_name = "NAME")]
+    pub matrices: Vec<String>,
+    /// Only this package, with what it needs
+    #[arg(long, value_name = "PACKAGE")]
+    only: Vec<String>,
+    /// A CMake option for projects
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = pair)]
+    defines: Vec<(String, String)>,
+    /// Take a package's source from a local folder
+    #[arg(long = "source", value_name = "PACKAGE=DIR", value_parser = pair)]
+    sources: Vec<(String, String)>,
+}
+
+fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("write a name, `=` and a value"),
+    }
+}
+
+impl SelectionArgs {
+    pub fn selection(&self) -> Result<Selection> {
+        let cwd = current_folder()?;
+        let sources = self.sources.iter();
+        let sources = sources.map(|(name, folder)| (name.clone(), files::user_path(&cwd, folder)));
+        Ok(Selection {
+            presets: self.presets.clone(),
+            matrices: self.matrices.clone(),
+            overrides: Overrides {
+                defines: self.defines.clone(),
+                sources: sources.collect(),
+                only: self.only.clone(),
+            },
+        })
+    }
+
+    pub fn plan(&self, global: &Global, until: Phase, mode: PinMode) -> Result<(Workspace, Plan)> {
+        let workspace = global.workspace()?;
+        let selection = self.selection()?;
+        let goal = Goal::Until(until);
+        let plan = workspace.plan(&selection, goal, Pinning::all(mode), &global.events())?;
+        Ok((workspace, plan))
+    }
+
+    /// Plans without the network, for commands that only look.
+    pub fn look(&self, global: &Global, until: Phase) -> Result<(Workspace, Plan)> {
+        self.plan(global, until, PinMode::Look)
+    }
+
+    /// Refuses a variant that this machine can't build, since its keys wouldn't be the real ones.
+    pub fn plan_with_keys(&self, global: &Global, mode: PinMode) -> Result<(Workspace, Plan)> {
+        let (workspace, plan) = self.plan(global, Phase::Install, mode)?;
+        if let Some(problem) = plan.variants.iter().find_map(|variant| variant.problems.first()) {
+            return Err(problem.clone());
+        }
+        Ok((workspace, plan))
+    }
+}

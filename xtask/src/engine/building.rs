@@ -1,0 +1,74 @@
+//! The whole pipeline, from a selection to finished tasks.
+
+use super::{planning::Pinning, selection::Selection, workspace::Workspace};
+use crate::{
+    model::{Error, Event, Events, Result, count, words},
+    plan::{Goal, Plan, Task},
+    run::{self, Options},
+    source::PinMode,
+    store::Limits,
+};
+use bytesize::ByteSize;
+
+words!(Executor { Local = "local", Slurm = "slurm" });
+
+pub struct BuildRequest {
+    pub selection: Selection,
+    pub goal: Goal,
+    pub pin_mode: PinMode,
+    pub executor: Executor,
+    pub options: Options,
+}
+
+impl Workspace {
+    /// What fails in the run is told as events. An error means that it couldn't start, or was
+    /// interrupted.
+    pub fn build(&self, request: &BuildRequest, events: Events) -> Result<()> {
+        let BuildRequest { selection, goal, pin_mode, executor, options } = request;
+        // These mistakes would otherwise show only at the end of the run.
+        let size_limit = self.size_limit()?;
+        if options.push {
+            self.required_remote(options.offline)?;
+        }
+
+        let pinning = Pinning { offline: options.offline, ..Pinning::all(*pin_mode) };
+        let plan = self.plan(selection, *goal, pinning, events)?;
+        events(Event::Planned(plan.outline()));
+        let run = self.run(&plan, options, events);
+
+        // Fetching is the login node's work. What this machine lacks, the other nodes may have.
+        if *executor == Executor::Slurm && !plan.tasks.iter().all(Task::is_fetch) {
+            let overrides = &selection.overrides;
+            return run::run_on_slurm(run, &self.manifest, overrides, *goal, &self.build_root);
+        }
+        for warning in &plan.warnings {
+            events(Event::Warning(warning.clone()));
+        }
+        if let Some(problem) = problem_that_stops(&plan, options) {
+            return Err(problem.clone());
+        }
+        run::run_locally(run, &|| self.trim_store(size_limit, events))
+    }
+
+    fn trim_store(&self, size_limit: u64, events: Events) {
+        match self.store.gc(Limits { size: size_limit, age: None }, false, &self.cancel) {
+            Ok(removed) if removed.is_empty() => {}
+            Ok(removed) => events(Event::Note(format!(
+                "removed {} from the cache, to keep it under {}",
+                count(removed.len(), "old item"),
+                ByteSize(size_limit)
+            ))),
+            Err(error) => events(Event::Warning(error.context("the cache couldn't be trimmed"))),
+        }
+    }
+}
+
+/// Returns a prerequisite that this machine lacks, if it is no use starting without it.
+fn problem_that_stops<'a>(plan: &'a Plan, options: &Options) -> Option<&'a Error> {
+    let others_may_go_on = options.keep_going && plan.variants.len() > 1;
+    if others_may_go_on || !plan.tasks.iter().any(Task::builds) {
+        return None;
+    }
+    let mut required = plan.variants.iter().filter(|variant| !variant.allow_failure);
+    required.find_map(|variant| variant.problems.first())
+}

@@ -1,0 +1,13 @@
+//! A run's stages in order: resolve the `selection`, pin and probe while `planning`, and then run
+//! the plan in `building`.
+
+mod building;
+mod images;
+mod planning;
+mod selection;
+mod workspace;
+
+pub use building::{BuildRequest, Executor};
+pub use planning::Pinning;
+pub use selection::Selection;
+pub use workspace::{Workspace, size_limit_from_environment};

@@ -1,0 +1,96 @@
+//! From a selection to a plan. What the planner needs from the network is got here first.
+
+use super::{images, selection::Selection, workspace::Workspace};
+use crate::{
+    config::Variant,
+    model::{Error, Events, Phase, PinnedSource, Result},
+    plan::{Goal, Plan, Planner},
+    source::{PinMode, Pins, Sources},
+};
+use std::collections::BTreeMap;
+
+/// What planning may do to learn which commit or archive each source is.
+#[derive(Clone, Copy)]
+pub struct Pinning<'a> {
+    pub mode: PinMode,
+    /// If this names any packages, the mode is theirs alone, and others' pins are only looked up.
+    pub packages: &'a [String],
+    pub offline: bool,
+}
+
+impl Pinning<'_> {
+    pub fn all(mode: PinMode) -> Self {
+        Self { mode, packages: &[], offline: false }
+    }
+
+    fn mode_for(self, package: &String) -> PinMode {
+        if self.packages.is_empty() || self.packages.contains(package) {
+            self.mode
+        } else {
+            PinMode::Look
+        }
+    }
+}
+
+impl Workspace {
+    pub fn plan(
+        &self,
+        selection: &Selection,
+        goal: Goal,
+        pinning: Pinning,
+        events: Events,
+    ) -> Result<Plan> {
+        let only = &selection.overrides.only;
+        let mut variants = self.resolve(selection)?;
+        let mut has_pulled = false;
+        for package in variants.iter().flat_map(|variant| variant.selected(only)) {
+            if !pinning.offline && pinning.mode_for(&package.name) != PinMode::Look {
+                has_pulled |= images::pull_missing(self, package, goal, events)?;
+            }
+        }
+        if has_pulled {
+            // A condition may ask for the compiler inside.
+            variants = self.resolve(selection)?;
+        }
+        let warnings: Vec<Vec<Error>> =
+            variants.iter().map(Planner::check).collect::<Result<_>>()?;
+
+        let mut pins = Pins::open(Sources {
+            store: &self.store,
+            root: &self.manifest.root,
+            offline: pinning.offline,
+            events,
+            cancel: &self.cancel,
+        })?;
+        let mut planner = Planner::new(&*self.facts, self.layout(), goal, only);
+        let planned = variants.iter().zip(warnings).try_for_each(|(variant, warnings)| {
+            let sources = pin_sources(&mut pins, variant, only, pinning)?;
+            planner.add_variant(variant, &sources, warnings)
+        });
+        // The pins that were found before a failure needn't be asked for again.
+        pins.save()?;
+        planned?;
+        self.cancel.check()?;
+        Ok(planner.finish())
+    }
+}
+
+fn pin_sources(
+    pins: &mut Pins,
+    variant: &Variant,
+    only: &[String],
+    pinning: Pinning,
+) -> Result<BTreeMap<String, PinnedSource>> {
+    let mut sources = BTreeMap::new();
+    for package in variant.selected(only) {
+        if package.local_folder().is_some() {
+            continue;
+        }
+        let mode = pinning.mode_for(&package.name);
+        let time_limit = package.settings.timeouts.get(&Phase::Fetch).copied();
+        if let Some(pinned) = pins.pin(&package.name, &package.source, mode, time_limit)? {
+            sources.insert(package.name.clone(), pinned);
+        }
+    }
+    Ok(sources)
+}

@@ -1,0 +1,75 @@
+//! Which variants a command works on, and what its command line changes in them.
+
+use crate::{
+    config::{Machine, Manifest, Overrides, Variant},
+    model::{Error, Result},
+};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub presets: Vec<String>,
+    pub matrices: Vec<String>,
+    pub overrides: Overrides,
+}
+
+impl Selection {
+    /// Says whether the user named no variant, and so gets the default.
+    pub fn is_empty(&self) -> bool {
+        self.presets.is_empty() && self.matrices.is_empty()
+    }
+
+    pub fn variant_names(&self, manifest: &Manifest) -> Result<Vec<String>> {
+        let mut names = self.presets.clone();
+        for matrix in &self.matrices {
+            names.extend(manifest.matrix(matrix)?);
+        }
+        if names.is_empty() {
+            names.push(manifest.default_variant().to_owned());
+        }
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(name.trim().to_owned()));
+        Ok(names)
+    }
+
+    pub(super) fn resolve(
+        &self,
+        manifest: &Manifest,
+        machine: &dyn Machine,
+    ) -> Result<Vec<Variant>> {
+        let mut variants = Vec::new();
+        for name in self.variant_names(manifest)? {
+            variants.push(manifest.resolve(&name, &self.overrides, machine)?);
+        }
+        check_folders_differ(&variants)?;
+        for name in &self.overrides.only {
+            check_takes_part(name, &variants)?;
+        }
+        Ok(variants)
+    }
+}
+
+fn check_folders_differ(variants: &[Variant]) -> Result<()> {
+    let mut owners = BTreeMap::new();
+    for variant in variants {
+        if let Some(other) = owners.insert(&variant.folder, &variant.name) {
+            let message = format!(
+                "the variants `{other}` and `{}` would share the folder {}",
+                variant.name, variant.folder
+            );
+            return Err(Error::input(message).help("run them apart, or rename a preset"));
+        }
+    }
+    Ok(())
+}
+
+fn check_takes_part(name: &str, variants: &[Variant]) -> Result<()> {
+    let mut packages = variants.iter().flat_map(|variant| &variant.packages);
+    if packages.any(|package| package.name == name) {
+        return Ok(());
+    }
+    Err(Error::input(format!("`{name}` takes no part in the chosen variants")).help(
+        "a dependency must be needed, and a project not be left out by `projects` or a condition; \
+         see `xtask show`",
+    ))
+}

@@ -1,0 +1,106 @@
+//! A checkout, with the store, the remote and the machine that it is built with.
+
+use super::selection::Selection;
+use crate::{
+    config::{self, CompilerName, Machine, Manifest, Settings, Variant},
+    files,
+    host::Host,
+    model::{Cancel, Error, Events, Facts, Result, variable},
+    plan::{self, Layout, Plan, ProjectTree},
+    remote::Remote,
+    run::{Options, Run},
+    store::{DEFAULT_SIZE_LIMIT, Store},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub struct Workspace {
+    pub manifest: Manifest,
+    pub store: Store,
+    pub remote: Option<Remote>,
+    pub facts: Box<dyn Facts>,
+    pub build_root: Utf8PathBuf,
+    pub cancel: Cancel,
+}
+
+impl Workspace {
+    pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path, cancel: &Cancel) -> Result<Self> {
+        let manifest = Manifest::find(manifest, cwd)?;
+        let store = Store::locate(cwd)?;
+        let build_root = match variable("XTASK_BUILD_DIR") {
+            Some(typed) => files::user_path(cwd, &typed),
+            None => manifest.root.join(ProjectTree::BUILD_ROOT),
+        };
+        let mut remote = None;
+        if let Some(settings) = manifest.remote(cwd)? {
+            let opened = Remote::open(&settings, &store, cancel);
+            remote = Some(opened.map_err(|error| error.at(&settings.origin))?);
+        }
+        Ok(Self {
+            facts: Box::new(Host::new(&store, &manifest.root, cancel)),
+            build_root: files::real_path(&build_root),
+            cancel: cancel.clone(),
+            manifest,
+            store,
+            remote,
+        })
+    }
+
+    pub fn resolve(&self, selection: &Selection) -> Result<Vec<Variant>> {
+        selection.resolve(&self.manifest, self)
+    }
+
+    pub(super) fn layout(&self) -> Layout<'_> {
+        Layout {
+            root: &self.manifest.root,
+            build_root: &self.build_root,
+            store_root: self.store.root(),
+            is_store_writable: self.store.is_writable(),
+        }
+    }
+
+    /// Gathers what is needed to run a plan, or to say what running it would do.
+    pub fn run<'a>(&'a self, plan: &'a Plan, options: &'a Options, events: Events<'a>) -> Run<'a> {
+        let remote = self.remote.as_ref();
+        Run {
+            plan,
+            store: &self.store,
+            remote: remote.filter(|remote| !(options.offline && remote.needs_network())),
+            facts: &*self.facts,
+            root: &self.manifest.root,
+            options,
+            events,
+            cancel: &self.cancel,
+        }
+    }
+
+    /// Returns the remote, for a command that is to write to it.
+    pub fn required_remote(&self, offline: bool) -> Result<&Remote> {
+        let Some(remote) = &self.remote else {
+            return Err(Error::input("there is no remote to push to")
+                .help("set XTASK_REMOTE, or `cache.remote`"));
+        };
+        if offline && remote.needs_network() {
+            return Err(Error::input("`--push` needs the network")
+                .help("drop `--offline`, or run `xtask cache push` later"));
+        }
+        Ok(remote)
+    }
+
+    pub fn size_limit(&self) -> Result<u64> {
+        let from_environment = size_limit_from_environment()?;
+        let from_manifest = self.manifest.cache_size_limit()?;
+        Ok(from_environment.or(from_manifest).unwrap_or(DEFAULT_SIZE_LIMIT))
+    }
+}
+
+pub fn size_limit_from_environment() -> Result<Option<u64>> {
+    let Some(text) = variable("XTASK_CACHE_MAX_SIZE") else { return Ok(None) };
+    let size = config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))?;
+    Ok(Some(size))
+}
+
+impl Machine for Workspace {
+    fn cxx_compiler(&self, settings: &Settings) -> Option<CompilerName> {
+        plan::cxx_name(&*self.facts, self.layout(), settings)
+    }
+}

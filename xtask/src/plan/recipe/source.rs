@@ -1,0 +1,44 @@
+//! What a package is built from, and what it is built against.
+
+use super::{builder::RecipeBuilder, context::PackageContext};
+use crate::model::{
+    ChangeCost::{CleanBuild, Reconfigure},
+    Location, PinnedSource,
+};
+
+pub fn add_source(
+    builder: &mut RecipeBuilder,
+    context: &PackageContext,
+    pinned: Option<&PinnedSource>,
+) {
+    let package = context.package();
+    if let Some(pinned) = pinned {
+        builder.fact("source", pinned.identity(), CleanBuild);
+        for (index, patch) in pinned.patches.iter().enumerate() {
+            builder.fact(&format!("patches.{}", index + 1), patch.short(), CleanBuild);
+        }
+    } else if let Some(folder) = package.local_folder() {
+        builder.fact("source", folder, CleanBuild);
+    } else {
+        builder.fact("source", "not pinned yet", CleanBuild);
+    }
+    match &package.source.location {
+        Location::Git { reference, .. } => builder.note_setting("ref", reference),
+        Location::Url { sha256: Some(sha256), .. }
+        | Location::Command { sha256: Some(sha256), .. } => builder.note_setting("sha256", sha256),
+        _ => {}
+    }
+    builder.setting_unless_empty("subdir", &package.source.subdir, CleanBuild);
+}
+
+pub fn add_needs(builder: &mut RecipeBuilder, context: &PackageContext) {
+    for need in context.needs {
+        let name = format!("needs.{}", need.name);
+        builder.note_setting(&name, "yes");
+        builder.fact(&name, need.key.unwrap_or("a project"), Reconfigure);
+        if need.is_tool {
+            // A tool goes on PATH, where another package goes into the compiler's search paths.
+            builder.setting(&format!("{name}.tool"), true, CleanBuild);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What a run is given. None of it changes while the run lasts.
+
+use super::test_choice::TestChoice;
+use crate::{
+    files,
+    model::{Cancel, Error, Event, Events, Facts, Failure, Result},
+    plan::{Plan, Unit},
+    remote::Remote,
+    source::Sources,
+    store::Store,
+};
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+use std::os::unix::fs::PermissionsExt;
+
+/// A task's failure is a value to report, where an `Error` would end the whole run.
+pub type TaskResult<T = ()> = std::result::Result<T, Box<Failure>>;
+
+/// How tasks are run. Which tasks there are is the plan's affair.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    pub jobs: Option<usize>,
+    pub keep_going: bool,
+    pub offline: bool,
+    pub fresh: bool,
+    /// The run's dependencies are written to the remote afterwards.
+    pub push: bool,
+    pub verbose: bool,
+    /// Somebody is watching the progress on a terminal.
+    pub live: bool,
+    pub tests: TestChoice,
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a Store,
+    pub remote: Option<&'a Remote>,
+    pub facts: &'a dyn Facts,
+    pub root: &'a Utf8Path,
+    pub options: &'a Options,
+    pub events: Events<'a>,
+    pub cancel: &'a Cancel,
+}
+
+impl<'a> Run<'a> {
+    pub fn tell(self, event: Event) {
+        (self.events)(event);
+    }
+
+    pub fn sources(self) -> Sources<'a> {
+        Sources {
+            store: self.store,
+            root: self.root,
+            offline: self.options.offline,
+            events: self.events,
+            cancel: self.cancel,
+        }
+    }
+
+    /// Returns what `-march=native` means to the unit's compiler here.
+    pub fn native_cpu(self, unit: &Unit) -> String {
+        let compiler: &[String] = match &unit.cxx {
+            Some(compiler) => &compiler.argv,
+            None => &[],
+        };
+        self.facts.native_cpu(&unit.environment, compiler)
+    }
+
+    pub fn write_support_files(self) -> Result<()> {
+        for (file, text) in &self.plan.support_files {
+            if std::fs::read(file).is_ok_and(|present| present == text.as_bytes()) {
+                continue;
+            }
+            let draft = files::draft_beside(file)?;
+            fs_err::write(draft.path(), text)?;
+            if text.starts_with("#!") {
+                // Whoever may read a script may also run it.
+                let mode = draft.as_file().metadata()?.permissions().mode();
+                let executable = mode | (mode & 0o444) >> 2;
+                fs_err::set_permissions(draft.path(), PermissionsExt::from_mode(executable))?;
+            }
+            draft.persist(file).map_err(|failure| Error::from(failure.error))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Running tasks on this machine.
+
+use super::{
+    background::BackgroundWork,
+    budget::Budget,
+    compile_commands,
+    context::{Run, TaskResult},
+    dependency, fetch, freshness, option_warnings,
+    output::{Outputs, TaskOutput},
+    project,
+    schedule::{Coordinator, Dispatcher, Durations},
+    sharing,
+    task_context::{SourceTreeWrites, TaskContext},
+    testing, variant_folders,
+};
+use crate::{
+    model::Result,
+    plan::{Task, Work},
+};
+
+/// Runs the plan. What fails in it is told as events, and an error means that it couldn't start or
+/// was interrupted. `trim_store` is called if the store grew, while the run's entries are in use.
+pub fn run_locally(run: Run, trim_store: &dyn Fn()) -> Result<()> {
+    let _locks = variant_folders::claim(run)?;
+    run.write_support_files()?;
+    let outputs = run_tasks(run, &run.plan.tasks)?;
+
+    if !run.plan.tasks.iter().all(Task::is_fetch) {
+        // An editor that lacks this link is no reason to fail a build.
+        let _ = compile_commands::link(run);
+    }
+    run.cancel.check()?;
+    option_warnings::warn_of_unused(run, |unit, option| {
+        outputs.built.get(&unit).is_some_and(|built| built.unused_options.contains(option))
+    });
+    testing::require_some_test(run, &outputs);
+    if run.options.push {
+        sharing::push_after_run(run, &outputs)?;
+    }
+    if outputs.has_stored {
+        trim_store();
+    }
+    Ok(())
+}
+
+pub fn run_tasks(run: Run, tasks: &[Task]) -> Result<Outputs> {
+    let budget = Budget::open(run)?;
+    let background = BackgroundWork::default();
+    let source_tree_writes = SourceTreeWrites::default();
+
+    let durations = Durations::read(run.store);
+    let costs: Vec<u64> = tasks.iter().map(|task| durations.expected_cost(run, task)).collect();
+    let mut dispatcher =
+        Dispatcher::new(run.plan, tasks, &costs, run.options.keep_going, run.events);
+    for (id, task) in tasks.iter().enumerate() {
+        // Deciding this now lets the builds start in their best order, and not as fetches end.
+        if let Work::Fetch(fetch) = &task.work
+            && freshness::is_fetch_fresh(run, fetch)
+        {
+            dispatcher.skip(id);
+        }
+    }
+
+    let coordinator = Coordinator {
+        plan: run.plan,
+        tasks,
+        pool: &budget.pool,
+        events: run.events,
+        cancel: run.cancel,
+        is_memory_short: &|| budget.is_memory_short(),
+        execute: &|task, received, is_out_of_time| {
+            execute(&TaskContext {
+                run,
+                task,
+                unit: &run.plan.units[task.unit],
+                received,
+                is_out_of_time,
+                budget: &budget,
+                background: &background,
+                source_tree_writes: &source_tree_writes,
+            })
+        },
+    };
+    let finished = coordinator.run(dispatcher)?;
+    durations.update(run.plan, &finished.build_times);
+    background.finish();
+    Ok(finished.outputs)
+}
+
+fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {
+    match &context.task.work {
+        Work::Fetch(work) => fetch::fetch(context.run, work),
+        Work::BuildDependency(work) => dependency::provide(context, work),
+        Work::Configure(work) => project::configure(context, work),
+        Work::Build(work) => project::build(context, work),
+        Work::Install(work) => project::install(context, work),
+        Work::Check(work) => project::check_is_built(context, work),
+        Work::Test(work, plan) => testing::test(context, work, plan),
+    }
+}

@@ -1,0 +1,113 @@
+//! What tasks return, and what later tasks are given of it.
+
+use super::project_state::ProjectState;
+use crate::{
+    model::{Outcome, UnitId},
+    plan::{Folders, Unit},
+    source::Tree,
+    store::{Entry, EntryRef},
+};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub enum TaskOutput {
+    Fetched {
+        has_stored: bool,
+    },
+    Dependency(Box<ProvidedDependency>),
+    /// A project's task is over, and another will carry on from this state.
+    ProjectAdvanced(Arc<ProjectState>),
+    /// The last task that builds a project is over.
+    ProjectBuilt(Arc<ProjectState>, Arc<BuiltUnit>),
+    Tested(SuiteOutcome),
+}
+
+/// A unit that others can now build against.
+pub struct BuiltUnit {
+    pub folders: Folders,
+    pub reference: EntryRef,
+    /// It offers these CMake packages, in lower case.
+    pub cmake_packages: BTreeSet<String>,
+    /// CMake never read these options of the user's.
+    pub unused_options: Vec<String>,
+}
+
+pub struct ProvidedDependency {
+    pub built: Arc<BuiltUnit>,
+    /// Holding the entry keeps `gc` away from it.
+    pub entry: Entry,
+    pub outcome: Outcome,
+    /// The source is held in the same way, if a package above reads it.
+    pub _source: Option<Tree>,
+}
+
+/// What a project's tests came to, short of failing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SuiteOutcome {
+    /// Tests ran, or it is in order that none did.
+    Satisfied,
+    /// The command line chose none of its tests, which is fine if it chose another project's.
+    NoneChosen,
+}
+
+/// What a task is given of the outputs of those before it.
+#[derive(Default)]
+pub struct Received {
+    /// These are the units that it needs, directly or not, by name.
+    pub deps: BTreeMap<String, Arc<BuiltUnit>>,
+    /// Its project is in this state, unless this is the project's first task.
+    pub project_state: Option<Arc<ProjectState>>,
+}
+
+impl Received {
+    pub fn references(&self) -> BTreeMap<String, EntryRef> {
+        self.deps.iter().map(|(name, built)| (name.clone(), built.reference.clone())).collect()
+    }
+}
+
+/// The outputs of all the tasks that have succeeded so far, by unit.
+#[derive(Default)]
+pub struct Outputs {
+    pub built: BTreeMap<UnitId, Arc<BuiltUnit>>,
+    pub dependencies: BTreeMap<UnitId, Box<ProvidedDependency>>,
+    pub suites: BTreeMap<UnitId, SuiteOutcome>,
+    /// Something was added to the store, which may so have outgrown its limit.
+    pub has_stored: bool,
+    project_states: BTreeMap<UnitId, Arc<ProjectState>>,
+}
+
+impl Outputs {
+    pub fn record(&mut self, unit: UnitId, output: TaskOutput) {
+        match output {
+            TaskOutput::Fetched { has_stored } => self.has_stored |= has_stored,
+            TaskOutput::Dependency(provided) => {
+                self.has_stored |= provided.outcome != Outcome::Cached;
+                self.built.insert(unit, provided.built.clone());
+                self.dependencies.insert(unit, provided);
+            }
+            TaskOutput::ProjectAdvanced(state) => {
+                self.project_states.insert(unit, state);
+            }
+            TaskOutput::ProjectBuilt(state, built) => {
+                self.project_states.insert(unit, state);
+                self.built.insert(unit, built);
+            }
+            TaskOutput::Tested(outcome) => {
+                self.suites.insert(unit, outcome);
+            }
+        }
+    }
+
+    /// Returns what the unit's next task is given. A project's state is handed over, not shared.
+    pub fn hand_to(&mut self, id: UnitId, unit: &Unit) -> Received {
+        let mut deps = BTreeMap::new();
+        for (name, dep) in &unit.transitive_deps {
+            if let Some(built) = self.built.get(dep) {
+                deps.insert(name.clone(), built.clone());
+            }
+        }
+        Received { deps, project_state: self.project_states.remove(&id) }
+    }
+}

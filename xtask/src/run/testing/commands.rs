@@ -1,0 +1,91 @@
+//! A project's test commands, in the form that a person would paste.
+
+use crate::{
+    config::{TestCommand, TestJobs, TestSettings},
+    driver::ctest::{self, Filters},
+    model::Command,
+    plan::{RunsIn, Unit},
+    run::{bindings::Bindings, test_choice::TestChoice},
+};
+use camino::Utf8Path;
+
+pub struct TestCommands<'a> {
+    pub unit: &'a Unit,
+    pub bindings: &'a Bindings,
+    pub choice: &'a TestChoice,
+    /// The tests have this many cores between them.
+    pub cores: usize,
+}
+
+impl<'a> TestCommands<'a> {
+    fn settings(&self) -> &'a TestSettings {
+        &self.unit.package.settings.test
+    }
+
+    /// Returns how many tests run at once.
+    pub(super) fn jobs(&self) -> usize {
+        match self.settings().jobs {
+            None => 1,
+            Some(TestJobs::Auto) => self.cores,
+            Some(TestJobs::AtMost(jobs)) => jobs.min(self.cores),
+        }
+    }
+
+    pub(super) fn filters(&self) -> Filters {
+        self.choice.filters(self.settings())
+    }
+
+    /// Returns CTest with no choice of tests, and none of the user's arguments.
+    pub(super) fn bare_ctest(&self, folder: &Utf8Path) -> Command {
+        let command = self.bindings.empty_command(self.unit, RunsIn::Tests, self.cores);
+        command.args(ctest::command(folder, &self.unit.package.settings.build_type))
+    }
+
+    pub(super) fn ctest_in(&self, folder: &Utf8Path, filters: &Filters) -> Command {
+        let settings = self.settings();
+        let mut command = self.bare_ctest(folder);
+        // Otherwise each of the parallel tests would start a thread for every core.
+        let (environment, _) = self.unit.surroundings(RunsIn::Tests);
+        if self.jobs() > 1 && environment.get("OMP_NUM_THREADS").is_none() {
+            let threads = (self.cores / self.jobs()).to_string();
+            command.env.entry("OMP_NUM_THREADS".into()).or_insert(Some(threads));
+        }
+        command
+            .args(ctest::run_arguments(self.jobs(), settings.timeout_each))
+            .args(filters.arguments())
+            .args(settings.args.iter().map(|argument| self.bindings.bind(argument, self.cores)))
+            .args(&self.choice.ctest_args)
+    }
+
+    /// Returns no command if the manifest turns CTest off.
+    pub fn ctest(&self) -> Option<Command> {
+        self.settings().ctest.then(|| self.ctest_in(&self.bindings.own.build, &self.filters()))
+    }
+
+    /// Returns those of the manifest's own test programs that the filters choose.
+    pub fn programs(&self) -> Vec<(&'a TestCommand, Command)> {
+        let filters = self.filters();
+        let mut programs = Vec::new();
+        for test in &self.settings().commands {
+            if filters.accepts(&test.name, &test.labels) {
+                let command =
+                    self.bindings.invoke(self.unit, RunsIn::Tests, &test.invocation, self.cores);
+                programs.push((test, command));
+            }
+        }
+        programs
+    }
+
+    /// Returns a command that runs one test alone.
+    pub(super) fn for_one_test(&self, name: &str) -> Command {
+        if let Some((_, command)) = self.programs().into_iter().find(|(test, _)| test.name == name)
+        {
+            return command;
+        }
+        let exactly = format!("^{}$", regex_lite::escape(name));
+        self.ctest_in(
+            &self.bindings.own.build,
+            &Filters { name: Some(exactly), ..Filters::default() },
+        )
+    }
+}

@@ -1,0 +1,148 @@
+//! What each test gets for itself: a file for sanitizer reports, a GPU, and private folders.
+//!
+//! A test is known here by a number, since its name may hold anything.
+
+use super::rounds::{JudgedBy, TestResult};
+use crate::{
+    config::TestSettings,
+    driver::{
+        ctest::{self, Amendment},
+        logs::Section,
+    },
+    ecosystem::TestAdditions,
+    files,
+    model::{Command, TestCase, Verdict},
+};
+use camino::Utf8PathBuf;
+use std::io;
+
+const REPORT_LINES: usize = 200;
+const REPORTS_PER_TEST: usize = 8;
+
+pub struct Isolation<'a> {
+    pub additions: &'a TestAdditions,
+    pub settings: &'a TestSettings,
+    pub folder: Utf8PathBuf,
+    pub is_parallel: bool,
+}
+
+impl Isolation<'_> {
+    pub fn differs_by_test(&self) -> bool {
+        let additions = self.additions;
+        let must_not_share = additions.devices.is_some() || !additions.private_folders.is_empty();
+        additions.findings.is_some() || (self.is_parallel && must_not_share)
+    }
+
+    fn reports_folder(&self) -> Utf8PathBuf {
+        self.folder.join("findings")
+    }
+
+    pub fn reports(&self) -> Vec<Utf8PathBuf> {
+        files::children(&self.reports_folder())
+    }
+
+    pub fn clear_reports(&self) -> io::Result<()> {
+        if self.additions.findings.is_some() {
+            files::make_empty_folder(&self.reports_folder())?;
+        }
+        Ok(())
+    }
+
+    /// Returns the option that sends a test's reports to its own file, if its findings count.
+    fn log_option(&self, number: usize, test: &str) -> Option<String> {
+        let findings = self.additions.findings.as_ref()?;
+        // A death test reads the report from its child's standard error.
+        if self.settings.expect_findings.iter().any(|pattern| ctest::matches(pattern, test)) {
+            return None;
+        }
+        Some(format!(":{}=\"{}/{number}\"", findings.log_option, self.reports_folder()))
+    }
+
+    fn option_variables(&self) -> impl Iterator<Item = &'static str> {
+        self.additions.findings.iter().flat_map(|findings| findings.options.keys().copied())
+    }
+
+    /// Yields the variables that name a private folder, but for those that the user sets.
+    fn folder_variables(&self) -> impl Iterator<Item = &'static str> {
+        let names = self.additions.private_folders.iter().copied();
+        names.filter(|name| !self.settings.env.contains_key(*name))
+    }
+
+    pub fn with_private_folders(&self, mut command: Command) -> Command {
+        for name in self.folder_variables() {
+            command.env.entry(name.into()).or_insert_with(|| Some(self.folder.join(name).into()));
+        }
+        command
+    }
+
+    /// Prepares a test that is a program of its own, and so has the number 0.
+    pub fn for_program(&self, command: Command, test: &str) -> Command {
+        let mut command = self.with_private_folders(command);
+        if let Some(option) = self.log_option(0, test) {
+            for name in self.option_variables() {
+                command
+                    .env
+                    .entry(name.into())
+                    .or_default()
+                    .get_or_insert_default()
+                    .push_str(&option);
+            }
+        }
+        command
+    }
+
+    /// `ctest` is the command that runs the test. The test's own ENVIRONMENT would replace that
+    /// command's sanitizer options, so they are put in front again.
+    pub fn for_ctest_test(&self, ctest: &Command, number: usize, test: &str) -> Amendment {
+        let mut amendment = Amendment::default();
+        for name in self.option_variables() {
+            let ours = ctest.env.get(name).cloned().flatten().unwrap_or_default();
+            amendment.env.push(format!("{name}=string_prepend:{ours}:"));
+            if let Some(option) = self.log_option(number, test) {
+                amendment.env.push(format!("{name}=string_append:{option}"));
+            }
+        }
+        if !self.is_parallel {
+            return amendment;
+        }
+        for name in self.folder_variables() {
+            amendment.env.push(format!("{name}=set:{}/{number}", self.folder.join(name)));
+        }
+        if let Some(devices) = &self.additions.devices {
+            let id = &devices.ids[number % devices.ids.len()];
+            amendment.env.push(format!("{}=set:{id}", devices.variable));
+            amendment.lock = Some(format!("xtask-gpu-{id}"));
+        }
+        amendment
+    }
+
+    /// Fails a test that left a finding among the `reports`, and keeps its output only if it failed.
+    pub fn judge(
+        &self,
+        case: TestCase,
+        number: Option<usize>,
+        reports: &[Utf8PathBuf],
+    ) -> TestResult {
+        let mut result = TestResult::new(case);
+        if let (Some(findings), Some(number)) = (&self.additions.findings, number) {
+            let stem = number.to_string();
+            let own = reports.iter().filter(|file| file.file_stem() == Some(&stem));
+            for file in own.take(REPORTS_PER_TEST) {
+                let report = Section { log: file, start: 0 };
+                if report.mentions(findings.markers) {
+                    result.judged_by = JudgedBy::Finding;
+                    result.case.verdict = Verdict::Failed;
+                    result.case.message = findings.message.into();
+                }
+                let mut lines = vec![result.case.output.trim_end().to_owned()];
+                let of_use = report.lines().take_while(|line| !line.starts_with(findings.appendix));
+                lines.extend(of_use.take(REPORT_LINES));
+                result.case.output = lines.join("\n");
+            }
+        }
+        if !result.has_failed() {
+            result.case.output = String::new();
+        }
+        result
+    }
+}
