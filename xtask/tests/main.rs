@@ -28,6 +28,7 @@ mod processes;
 mod random_edits;
 mod remote;
 mod sanitizers;
+mod secrets;
 mod slurm;
 mod sources;
 mod store;

@@ -1,5 +1,5 @@
 use super::{
-    global::Global, output::Ending, run_args::RunArgs, selection_args::SelectionArgs, word::word,
+    ending::Ending, global::Global, run_args::RunArgs, selection_args::SelectionArgs, word::word,
 };
 use crate::{
     model::{Phase, Result},

@@ -1,6 +1,7 @@
 use super::{
-    global::{Global, current_folder},
-    output::{Ending, output_file, print, print_json},
+    ending::Ending,
+    global::Global,
+    paths::{current_folder, output_file},
     selection_args::SelectionArgs,
 };
 use crate::{
@@ -70,8 +71,8 @@ impl Cache {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let store = Store::locate(&current_folder()?)?;
         match self {
-            Self::List { json: true } => print_json(listing(&store, &store.contents())),
-            Self::List { json: false } => list(&store),
+            Self::List { json: true } => global.print_json(listing(&store, &store.contents())),
+            Self::List { json: false } => list(&store, global),
             Self::Verify => verify(&store, global),
             Self::Gc { max_size, max_age, dry_run } => {
                 let size = match max_size {
@@ -115,12 +116,12 @@ fn listing<'a>(store: &'a Store, contents: &'a [Stored]) -> Listing<'a> {
     Listing { folder: store.root(), items: items.collect() }
 }
 
-fn list(store: &Store) -> Result<Ending> {
+fn list(store: &Store, global: &Global) -> Result<Ending> {
     let contents = store.contents();
     if !contents.is_empty() {
-        print(table(&contents))?;
+        global.print(table(&contents))?;
     }
-    print(format_args!("{} in {}", total(&contents), store.root()))
+    global.print(format_args!("{} in {}", total(&contents), store.root()))
 }
 
 fn verify(store: &Store, global: &Global) -> Result<Ending> {
@@ -142,7 +143,7 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
         global.events()(Event::status("Verified", total(&contents)));
         return Ok(Ending::Success);
     }
-    print(damaged.join("\n"))?;
+    global.print(damaged.join("\n"))?;
     Err(Error::failed(format!("the store holds {}", count(damaged.len(), "damaged item")))
         .help("no build will use them: the next that needs one makes it again"))
 }
@@ -158,7 +159,7 @@ fn usual_size_limit(global: &Global) -> Result<u64> {
 fn gc(store: &Store, limits: Limits, dry_run: bool, global: &Global) -> Result<Ending> {
     let removed = store.gc(limits, dry_run, &global.cancel)?;
     if !removed.is_empty() {
-        print(table(&removed))?;
+        global.print(table(&removed))?;
     }
     let verb = if dry_run { "Would remove" } else { "Removed" };
     global.events()(Event::status(verb, total(&removed)));
@@ -169,7 +170,7 @@ fn key(selection_args: &SelectionArgs, locked: bool, global: &Global) -> Result<
     let mode = if locked { PinMode::Locked } else { PinMode::Add };
     let (_, plan) = selection_args.plan_with_keys(global, mode)?;
     let keys: BTreeSet<&str> = plan.units.iter().filter_map(Unit::short_key).collect();
-    print(Digest::of_parts(keys).short())
+    global.print(Digest::of_parts(keys).short())
 }
 
 fn push(selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {
@@ -190,8 +191,14 @@ fn export(typed: &str, selection_args: &SelectionArgs, global: &Global) -> Resul
 fn import(store: &Store, typed: &str, global: &Global) -> Result<Ending> {
     let cwd = current_folder()?;
     let events = global.events();
-    let sources =
-        Sources { store, root: &cwd, offline: true, events: &events, cancel: &global.cancel };
+    let sources = Sources {
+        store,
+        root: &cwd,
+        offline: true,
+        events: &events,
+        cancel: &global.cancel,
+        secrets: &global.secrets,
+    };
     let Imported { entries, sources } = remote::import(sources, &files::user_path(&cwd, typed))?;
     let text = format!("{} and {}", count(entries, "entry"), count(sources, "source"));
     events(Event::status("Imported", text));

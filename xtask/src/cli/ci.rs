@@ -1,7 +1,4 @@
-use super::{
-    global::{Global, current_folder},
-    output::Ending,
-};
+use super::{ending::Ending, global::Global, paths::current_folder};
 use crate::{
     config::Manifest,
     engine::Selection,

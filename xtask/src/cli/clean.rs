@@ -1,4 +1,4 @@
-use super::{global::Global, output::Ending};
+use super::{ending::Ending, global::Global};
 use crate::{
     engine::Selection,
     model::{Event, Result, count},

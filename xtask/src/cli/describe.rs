@@ -1,6 +1,6 @@
 //! The commands that describe xtask to an editor or a shell.
 
-use super::output::{Ending, print};
+use super::{ending::Ending, global::Global};
 use crate::{config, model::Result};
 
 /// Print the manifest's JSON Schema, for editors
@@ -8,8 +8,8 @@ use crate::{config, model::Result};
 pub struct Schema;
 
 impl Schema {
-    pub fn run(self) -> Result<Ending> {
-        print(format_args!("{:#}", config::schema()))
+    pub fn run(self, global: &Global) -> Result<Ending> {
+        global.print(format_args!("{:#}", config::schema()))
     }
 }
 
@@ -24,13 +24,13 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, whole: &clap::Command) -> Result<Ending> {
+    pub fn run(self, global: &Global, whole: &clap::Command) -> Result<Ending> {
         // The generator would offer hidden commands too.
         let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
         let mut public =
             clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut public, "xtask", &mut script);
-        print(String::from_utf8_lossy(&script).trim_end())
+        global.print(String::from_utf8_lossy(&script).trim_end())
     }
 }

@@ -1,8 +1,4 @@
-use super::{
-    global::{Global, current_folder},
-    output::{Ending, print},
-    selection_args::SelectionArgs,
-};
+use super::{ending::Ending, global::Global, paths::current_folder, selection_args::SelectionArgs};
 use crate::{
     config::FILE_NAME,
     engine::{Pinning, Selection, Workspace},
@@ -56,7 +52,7 @@ impl Doctor {
             global.workspace()?
         } else {
             fs_err::write(empty.path().join("CMakeLists.txt"), "")?;
-            Workspace::open(None, &files::utf8(empty.path().into())?, &global.cancel)?
+            global.workspace_at(None, &files::utf8(empty.path().into())?)?
         };
         let names = if selection.is_empty() {
             every_preset(&workspace, &global.events())
@@ -77,9 +73,10 @@ impl Doctor {
         global.cancel.check()?;
 
         let ready = if ready.is_empty() { "nothing".into() } else { ready.join(", ") };
-        print(format_args!("This machine:\n{}\n\nCan run: {ready}", machine(&workspace)?))?;
+        global
+            .print(format_args!("This machine:\n{}\n\nCan run: {ready}", machine(&workspace)?))?;
         for refusal in &refusals {
-            print(format_args!("\n{refusal}"))?;
+            global.print(format_args!("\n{refusal}"))?;
         }
         // No machine can run every preset, so only one that was asked for is a failure.
         if selection.is_empty() || refusals.is_empty() {
@@ -93,7 +90,7 @@ impl Doctor {
         let (_, plan) = self.selection_args.look(global, Phase::Install)?;
         let named = plan.variants.iter().filter_map(|variant| variant.system_packages.get(manager));
         for name in named.flatten().collect::<BTreeSet<_>>() {
-            print(name)?;
+            global.print(name)?;
         }
         Ok(Ending::Success)
     }

@@ -1,4 +1,4 @@
-use super::{global::Global, output::Ending, selection_args::SelectionArgs};
+use super::{ending::Ending, global::Global, selection_args::SelectionArgs};
 use crate::{
     engine::{BuildRequest, Executor, Selection, Workspace},
     interop,

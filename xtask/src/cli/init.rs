@@ -1,4 +1,4 @@
-use super::{global::Global, output::Ending};
+use super::{ending::Ending, global::Global};
 use crate::{interop, model::Result};
 
 /// Read this CMake project, and write an xtask.toml for it; overwrites nothing

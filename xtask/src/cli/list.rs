@@ -1,7 +1,4 @@
-use super::{
-    global::Global,
-    output::{Ending, print, print_json},
-};
+use super::{ending::Ending, global::Global};
 use crate::{
     config::{Definition, Manifest},
     model::{Events, Result},
@@ -25,10 +22,12 @@ impl List {
         let manifest = global.workspace()?.manifest;
         let events = global.events();
         match &self.matrix {
-            Some(name) if self.json => print_json(Variants { variants: manifest.matrix(name)? }),
-            Some(name) => print(manifest.matrix(name)?.join("\n")),
-            None if self.json => print_json(document(&manifest, &events)?),
-            None => print(text(&manifest, &events)),
+            Some(name) if self.json => {
+                global.print_json(Variants { variants: manifest.matrix(name)? })
+            }
+            Some(name) => global.print(manifest.matrix(name)?.join("\n")),
+            None if self.json => global.print_json(document(&manifest, &events)?),
+            None => global.print(text(&manifest, &events)),
         }
     }
 }

@@ -6,12 +6,13 @@ mod ci;
 mod clean;
 mod describe;
 mod doctor;
+mod ending;
 mod export_presets;
 mod fetch;
 mod global;
 mod init;
 mod list;
-mod output;
+mod paths;
 mod plan;
 mod run;
 mod run_args;
@@ -33,8 +34,8 @@ use crate::{
     process, report,
 };
 use clap::{CommandFactory, Parser, Subcommand};
+use ending::Ending;
 use global::Global;
-use output::Ending;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -89,7 +90,7 @@ pub fn main() -> ExitCode {
     host::remove_cargo_additions();
     let Cli { mut global, command } = Cli::parse();
     let ending = dispatch(&mut global, command).unwrap_or_else(|error| {
-        report::print_error(&error);
+        report::print_error(&error, &global.secrets);
         Ending::Failure(error.kind)
     });
     if let Some(signal) = global.cancel.signal() {
@@ -104,6 +105,9 @@ pub fn main() -> ExitCode {
 
 fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
     global.cancel = process::cancel_on_signals()?;
+    for (name, value) in std::env::vars_os() {
+        global.secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
+    }
     match command {
         Command::Build(command) => command.run(global),
         Command::Test(command) => command.run(global),
@@ -118,8 +122,8 @@ fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
         Command::Doctor(command) => command.run(global),
         Command::Init(command) => command.run(global),
         Command::ExportPresets(command) => command.run(global),
-        Command::Schema(command) => command.run(),
-        Command::Completions(command) => command.run(&Cli::command()),
+        Command::Schema(command) => command.run(global),
+        Command::Completions(command) => command.run(global, &Cli::command()),
         Command::Ci(command) => command.run(global),
         Command::Clean(command) => command.run(global),
         Command::SlurmJob(command) => command.run(global),

@@ -1,9 +1,4 @@
-use super::{
-    global::Global,
-    output::{Ending, print, print_json},
-    selection_args::SelectionArgs,
-    word::word,
-};
+use super::{ending::Ending, global::Global, selection_args::SelectionArgs, word::word};
 use crate::{
     model::{Event, Phase, Result},
     report,
@@ -40,7 +35,7 @@ impl Plan {
             events(Event::Warning(warning.clone()));
         }
         if self.graph {
-            return print(report::plan_graph(&plan));
+            return global.print(report::plan_graph(&plan));
         }
         let options = Options { jobs: self.jobs.map(usize::from), ..Options::default() };
         let run = workspace.run(&plan, &options, &events);
@@ -48,6 +43,10 @@ impl Plan {
         if let Err(error) = run.write_support_files() {
             events(Event::Warning(error));
         }
-        if self.json { print_json(report::plan_json(run)) } else { print(report::plan_script(run)) }
+        if self.json {
+            global.print_json(report::plan_json(run))
+        } else {
+            global.print(report::plan_script(run))
+        }
     }
 }

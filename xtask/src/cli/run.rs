@@ -1,8 +1,4 @@
-use super::{
-    global::{Global, current_folder},
-    output::Ending,
-    selection_args::SelectionArgs,
-};
+use super::{ending::Ending, global::Global, paths::current_folder, selection_args::SelectionArgs};
 use crate::{
     model::{Error, Event, Phase, Result},
     process,

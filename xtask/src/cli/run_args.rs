@@ -1,10 +1,7 @@
 //! The flags of the commands that run a plan, and running one by them.
 
 use super::{
-    global::Global,
-    output::{Ending, output_file},
-    selection_args::SelectionArgs,
-    word::word,
+    ending::Ending, global::Global, paths::output_file, selection_args::SelectionArgs, word::word,
 };
 use crate::{
     engine::{BuildRequest, Executor},

@@ -1,6 +1,6 @@
 //! The flags that choose variants and change them.
 
-use super::global::{Global, current_folder};
+use super::{global::Global, paths::current_folder};
 use crate::{
     config::Overrides,
     engine::{Pinning, Selection, Workspace},

@@ -1,8 +1,4 @@
-use super::{
-    global::Global,
-    output::{Ending, print, print_json},
-    selection_args::SelectionArgs,
-};
+use super::{ending::Ending, global::Global, selection_args::SelectionArgs};
 use crate::{
     config::{Leaf, Variant},
     model::{Result, Role},
@@ -29,7 +25,7 @@ impl Show {
             Planner::check(variant)?;
         }
         let document = document(&variants, &selection.overrides.only);
-        if self.json { print_json(document) } else { print(text(&document)) }
+        if self.json { global.print_json(document) } else { global.print(text(&document)) }
     }
 }
 

@@ -1,9 +1,6 @@
-use super::{
-    global::{Global, current_folder},
-    output::Ending,
-};
+use super::{ending::Ending, global::Global, paths::current_folder};
 use crate::{
-    engine::{BuildRequest, Executor, Selection, Workspace},
+    engine::{BuildRequest, Executor, Selection},
     files,
     model::{Error, Event, Events, Result},
     run::{JobRequest, Message},
@@ -28,7 +25,8 @@ impl SlurmJob {
         // The lock keeps lines whole. A lost one could be a failure, so after it the job has no
         // last word.
         let sent = Mutex::new(Ok(()));
-        let events = |event: Event| {
+        let events = |mut event: Event| {
+            event.hide(&global.secrets);
             let mut sent = sent.lock().unwrap_or_else(PoisonError::into_inner);
             let message = Message::Event(event);
             if sent.is_ok() {
@@ -38,7 +36,10 @@ impl SlurmJob {
                 reporter.handle(event);
             }
         };
-        let error = build(request, global, &events).err();
+        let mut error = build(request, global, &events).err();
+        if let Some(error) = &mut error {
+            error.hide(&global.secrets);
+        }
         sent.into_inner().unwrap_or_else(PoisonError::into_inner)?;
         Message::Ended(error.clone()).send(&file)?;
         Ok(reporter.finish(error).failure_kind().into())
@@ -47,7 +48,7 @@ impl SlurmJob {
 
 fn build(request: JobRequest, global: &Global, events: Events) -> Result<()> {
     let JobRequest { manifest, manifest_digest, variant, overrides, goal, options } = request;
-    let workspace = Workspace::open(manifest.as_deref(), &current_folder()?, &global.cancel)?;
+    let workspace = global.workspace_at(manifest.as_deref(), &current_folder()?)?;
     if workspace.manifest.digest != manifest_digest {
         let error = Error::failed("the manifest changed while the job waited");
         return Err(error.help("submit it again"));

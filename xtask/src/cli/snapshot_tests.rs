@@ -72,6 +72,7 @@ impl Checkout {
             store: Store::at(&top.join("cache")),
             remote: None,
             cancel: Default::default(),
+            secrets: Default::default(),
             facts: Box::new(FakeFacts::workstation()),
             build_root: root.join("build"),
         };

@@ -1,4 +1,4 @@
-use super::{global::Global, output::Ending, run_args::RunArgs, selection_args::SelectionArgs};
+use super::{ending::Ending, global::Global, run_args::RunArgs, selection_args::SelectionArgs};
 use crate::{
     driver::ctest::Filters,
     model::{Phase, Result},

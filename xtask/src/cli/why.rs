@@ -1,8 +1,4 @@
-use super::{
-    global::Global,
-    output::{Ending, print, print_json},
-    selection_args::SelectionArgs,
-};
+use super::{ending::Ending, global::Global, selection_args::SelectionArgs};
 use crate::{
     config::Manifest,
     model::{Change, Error, InputValues, Phase, Reason, Result},
@@ -37,13 +33,13 @@ impl Why {
             return Err(self.not_found(&workspace.manifest, &plan));
         }
         if self.json {
-            return print_json(document(&plan, &found));
+            return global.print_json(document(&plan, &found));
         }
         let accounts: Vec<String> = found
             .iter()
             .map(|(unit, forecast)| account(&plan.label(unit), unit, forecast))
             .collect();
-        print(accounts.join("\n\n"))
+        global.print(accounts.join("\n\n"))
     }
 
     fn not_found(&self, manifest: &Manifest, plan: &Plan) -> Error {

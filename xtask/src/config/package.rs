@@ -110,7 +110,7 @@ impl Package {
     }
 
     /// Returns every value that may name a folder.
-    fn templates(&self) -> Vec<&Template> {
+    pub fn templates(&self) -> Vec<&Template> {
         let settings = &self.settings;
         let mut all = Vec::new();
         all.extend(settings.toolchain.compilers.values().map(|(compiler, _)| compiler));

@@ -1,6 +1,9 @@
 //! The command lines of sbatch, squeue and scancel, and what they answer.
 
-use crate::{config::Allocation, model::Command};
+use crate::{
+    config::Allocation,
+    model::{Command, shell_join},
+};
 use camino::Utf8Path;
 use std::collections::BTreeMap;
 
@@ -87,7 +90,7 @@ impl Submission<'_> {
                 .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
         )
         .args(args)
-        .args([format!("--wrap=exec {}", self.command)])
+        .args([format!("--wrap=exec {}", shell_join(&self.command.argv))])
     }
 }
 

@@ -4,6 +4,7 @@
 mod building;
 mod images;
 mod planning;
+mod secrets;
 mod selection;
 mod workspace;
 

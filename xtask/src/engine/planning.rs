@@ -61,8 +61,9 @@ impl Workspace {
             offline: pinning.offline,
             events,
             cancel: &self.cancel,
+            secrets: &self.secrets,
         })?;
-        let mut planner = Planner::new(&*self.facts, self.layout(), goal, only);
+        let mut planner = Planner::new(&*self.facts, &self.secrets, self.layout(), goal, only);
         let planned = variants.iter().zip(warnings).try_for_each(|(variant, warnings)| {
             let sources = pin_sources(&mut pins, variant, only, pinning)?;
             planner.add_variant(variant, &sources, warnings)

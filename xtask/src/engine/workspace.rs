@@ -1,11 +1,11 @@
 //! A checkout, with the store, the remote and the machine that it is built with.
 
-use super::selection::Selection;
+use super::{secrets, selection::Selection};
 use crate::{
     config::{self, CompilerName, Machine, Manifest, Settings, Variant},
     files,
     host::Host,
-    model::{Cancel, Error, Events, Facts, Result, variable},
+    model::{Cancel, Error, Events, Facts, Result, Secrets, variable},
     plan::{self, Layout, Plan, ProjectTree},
     remote::Remote,
     run::{Options, Run},
@@ -20,10 +20,16 @@ pub struct Workspace {
     pub facts: Box<dyn Facts>,
     pub build_root: Utf8PathBuf,
     pub cancel: Cancel,
+    pub secrets: Secrets,
 }
 
 impl Workspace {
-    pub fn open(manifest: Option<&Utf8Path>, cwd: &Utf8Path, cancel: &Cancel) -> Result<Self> {
+    pub fn open(
+        manifest: Option<&Utf8Path>,
+        cwd: &Utf8Path,
+        cancel: &Cancel,
+        secrets: &Secrets,
+    ) -> Result<Self> {
         let manifest = Manifest::find(manifest, cwd)?;
         let store = Store::locate(cwd)?;
         let build_root = match variable("XTASK_BUILD_DIR") {
@@ -39,6 +45,7 @@ impl Workspace {
             facts: Box::new(Host::new(&store, &manifest.root, cancel)),
             build_root: files::real_path(&build_root),
             cancel: cancel.clone(),
+            secrets: secrets.clone(),
             manifest,
             store,
             remote,
@@ -46,7 +53,12 @@ impl Workspace {
     }
 
     pub fn resolve(&self, selection: &Selection) -> Result<Vec<Variant>> {
-        selection.resolve(&self.manifest, self)
+        secrets::learn_from_selection(&self.secrets, selection);
+        let variants = selection.resolve(&self.manifest, self)?;
+        for variant in &variants {
+            secrets::learn_from_variant(&self.secrets, variant);
+        }
+        Ok(variants)
     }
 
     pub(super) fn layout(&self) -> Layout<'_> {
@@ -70,6 +82,7 @@ impl Workspace {
             options,
             events,
             cancel: &self.cancel,
+            secrets: &self.secrets,
         }
     }
 

@@ -1,7 +1,7 @@
 //! A command as data: what is spawned and what is printed come from the same value.
 
 use camino::Utf8PathBuf;
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap};
 
 /// Variables to set, or with `None` to remove, in an inherited environment.
 pub type EnvChanges = BTreeMap<String, Option<String>>;
@@ -85,6 +85,17 @@ impl Command {
         })
     }
 
+    /// Returns one line for a POSIX shell. What is shown must go through `Secrets::command_line`.
+    pub fn to_shell(&self, quote: impl Fn(&str) -> String) -> String {
+        let command = self.flattened();
+        let env = if command.env.is_empty() { Vec::new() } else { command.env_words() };
+        let words: Vec<String> = env.iter().chain(&command.argv).map(|word| quote(word)).collect();
+        match &command.cwd {
+            Some(cwd) => format!("(cd {} && {})", quote(cwd.as_str()), words.join(" ")),
+            None => words.join(" "),
+        }
+    }
+
     fn env_words(&self) -> Vec<String> {
         let removed = self
             .env
@@ -94,19 +105,6 @@ impl Command {
         let set =
             self.env.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
         std::iter::once("env".to_owned()).chain(removed).chain(set).collect()
-    }
-}
-
-/// One line for a POSIX shell.
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let command = self.flattened();
-        let env = if command.env.is_empty() { Vec::new() } else { command.env_words() };
-        let line = shell_join(env.iter().chain(&command.argv));
-        match &command.cwd {
-            Some(cwd) => write!(f, "(cd {} && {line})", shell_quote(cwd.as_str())),
-            None => f.write_str(&line),
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one error type: a cause, the place in a file that it points to, and a cure.
 
+use super::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use std::{fmt, io, ops::Range, sync::Arc};
 
@@ -63,6 +64,18 @@ impl Error {
 
     pub fn for_lack_of_a_package(self) -> Self {
         Self { lacks_a_package: true, ..self }
+    }
+
+    pub fn hide(&mut self, secrets: &Secrets) {
+        self.message = secrets.hide(&self.message);
+        self.help = self.help.as_deref().map(|help| secrets.hide(help));
+        if let Some(Origin { file, .. }) = &mut self.origin {
+            *file = TextFile::new(
+                &secrets.hide(&file.name),
+                &secrets.blot(&file.text),
+                file.provenance,
+            );
+        }
     }
 
     pub fn context(mut self, doing: impl fmt::Display) -> Self {

@@ -1,6 +1,6 @@
 //! The one stream that tells every reporter what a run does.
 
-use super::{Error, Phase, Role, words};
+use super::{Error, Phase, Role, Secrets, words};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -89,6 +89,39 @@ pub enum Event {
 impl Event {
     pub fn status(verb: &'static str, text: impl Into<String>) -> Self {
         Self::Status { verb: verb.into(), text: text.into() }
+    }
+
+    /// Every event passes through this before anything shows, keeps or sends it.
+    pub fn hide(&mut self, secrets: &Secrets) {
+        let hide = |text: &mut String| *text = secrets.hide(text);
+        match self {
+            Self::Status { text, .. }
+            | Self::Note(text)
+            | Self::Stale { reason: text, .. }
+            | Self::CommandStarted { line: text }
+            | Self::Output { line: text, .. }
+            | Self::Progress { text, .. }
+            | Self::CompilerWarnings { excerpt: text, .. }
+            | Self::Abandoned { reason: text, .. } => hide(text),
+            Self::Warning(error) | Self::VariantFailed { error, .. } => error.hide(secrets),
+            Self::Failed { failure, .. } => {
+                failure.error.hide(secrets);
+                hide(&mut failure.excerpt);
+                failure.command.iter_mut().for_each(hide);
+            }
+            Self::Tested { cases, .. } => {
+                for case in cases {
+                    hide(&mut case.name);
+                    hide(&mut case.message);
+                    hide(&mut case.output);
+                }
+            }
+            Self::Planned(outline) | Self::Replanned(outline) => {
+                outline.variants.iter_mut().for_each(|variant| hide(&mut variant.name));
+                outline.units.iter_mut().for_each(|unit| hide(&mut unit.label));
+            }
+            Self::PhaseStarted { .. } | Self::PhaseFinished { .. } | Self::Finished { .. } => {}
+        }
     }
 
     pub fn unit_mut(&mut self) -> Option<&mut UnitId> {

@@ -2,7 +2,10 @@
 //!
 //! A key and its explanation are both read off the same map, so they can't disagree.
 
-use super::Digest;
+use super::{
+    digest::Digest,
+    secrets::{self, Secrets},
+};
 use serde::{Deserialize, Serialize};
 use std::{
     cmp::Reverse,
@@ -41,6 +44,13 @@ impl Inputs {
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Input)> {
         self.0.iter()
+    }
+
+    /// Inputs are printed, stored and shared, so each secret in them gives way to its digest.
+    pub fn hide(&mut self, secrets: &Secrets) {
+        for input in self.0.values_mut() {
+            input.value = secrets.fingerprint(&input.value);
+        }
     }
 
     pub fn digest(&self) -> Digest {
@@ -85,13 +95,20 @@ impl InputValues {
         self.0.insert(name.into(), value.to_string());
     }
 
-    /// Returns a variable's value as it may be kept. Inputs are printed and stored, and may be
-    /// shared.
+    /// Returns a variable's value as it may be kept. This goes by the name alone, and so gives the
+    /// same on every machine.
     pub fn variable(name: &str, value: &str) -> String {
-        let is_secret = ["TOKEN", "SECRET", "PASSWORD", "_KEY", "XTASK_REMOTE"]
-            .iter()
-            .any(|word| name.to_uppercase().contains(word));
-        if is_secret { format!("(hidden: {})", Digest::of(value).short()) } else { value.into() }
+        const WORDS: [&str; 5] = ["TOKEN", "SECRET", "PASSWORD", "_KEY", "XTASK_REMOTE"];
+        let may_be_secret = WORDS.iter().any(|word| name.to_uppercase().contains(word))
+            || Secrets::is_named_as_one(name)
+            || secrets::password_in_url(value).is_some();
+        if may_be_secret { secrets::fingerprint(value) } else { value.into() }
+    }
+
+    pub fn hide(&mut self, secrets: &Secrets) {
+        for value in self.0.values_mut() {
+            *value = secrets.fingerprint(value);
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -123,7 +140,14 @@ pub struct Change {
 
 impl Change {
     fn new(name: &str, old: Option<&String>, new: Option<&String>) -> Self {
-        Self { name: name.into(), old: old.cloned(), new: new.cloned() }
+        // A record from the first release may hold a secret that has been replaced since, and
+        // that nothing else would know to hide.
+        let is_hidden = |value: &String| value.contains(secrets::FINGERPRINT_START);
+        let old = old.map(|old| {
+            let was_left_clear = new.is_some_and(is_hidden) && !is_hidden(old);
+            if was_left_clear { secrets::fingerprint(old) } else { old.clone() }
+        });
+        Self { name: name.into(), old, new: new.cloned() }
     }
 
     /// Returns one line, with the first changes in full and a count of the others.

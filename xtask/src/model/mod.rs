@@ -11,6 +11,7 @@ mod facts;
 mod fake_facts;
 mod inputs;
 mod reason;
+mod secrets;
 mod source;
 mod template;
 mod variable;
@@ -31,6 +32,7 @@ pub use facts::{Compiler, CompilerFamily, EnvSpec, Environment, Facts, ProbeLife
 pub use fake_facts::FakeFacts;
 pub use inputs::{Change, ChangeCost, Input, InputValues, Inputs};
 pub use reason::{Decision, FileChange, Reason};
+pub use secrets::Secrets;
 pub use source::{Location, PinnedSource, Source};
 pub use template::{Place, Slot, Template};
 pub use variable::variable;

@@ -15,7 +15,7 @@ use crate::{
     ecosystem,
     model::{
         Digest, Environment, Error, Facts, InputValues, Language, PinnedSource, Place, Result,
-        Role, UnitId,
+        Role, Secrets, UnitId,
     },
 };
 use camino::Utf8PathBuf;
@@ -26,6 +26,7 @@ use std::{
 
 pub struct Planner<'a> {
     facts: &'a dyn Facts,
+    secrets: &'a Secrets,
     layout: Layout<'a>,
     goal: Goal,
     /// The user asked for these packages, or with none for all.
@@ -50,8 +51,22 @@ struct VariantState<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(facts: &'a dyn Facts, layout: Layout<'a>, goal: Goal, only: &'a [String]) -> Self {
-        Self { facts, layout, goal, only, plan: Plan::default(), dependencies: BTreeMap::new() }
+    pub fn new(
+        facts: &'a dyn Facts,
+        secrets: &'a Secrets,
+        layout: Layout<'a>,
+        goal: Goal,
+        only: &'a [String],
+    ) -> Self {
+        Self {
+            facts,
+            secrets,
+            layout,
+            goal,
+            only,
+            plan: Plan::default(),
+            dependencies: BTreeMap::new(),
+        }
     }
 
     /// Refuses a variant that is wrong on any machine, and otherwise returns its warnings. This is
@@ -212,7 +227,7 @@ impl<'a> Planner<'a> {
         problems.extend(lacking);
         let context =
             PackageContext { ecosystem, compilers: &compilers, tools: &tools, needs: &needs };
-        let recipe = Recipe::new(&context, &mut additions, source)?;
+        let recipe = Recipe::new(&context, &mut additions, source, self.secrets)?;
 
         let kind = match package.role {
             Role::Dependency => {

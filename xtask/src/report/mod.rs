@@ -21,12 +21,15 @@ pub use plan::{graph as plan_graph, json as plan_json, script as plan_script};
 pub use terminal::Verbosity;
 pub use text::table;
 
-use crate::model::{Error, Event};
+use crate::model::{Error, Event, Secrets};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use terminal::Terminal;
 
 /// Takes events from any thread, shows each on the terminal, and keeps it in the ledger.
-pub struct Reporter(Mutex<State>);
+pub struct Reporter {
+    state: Mutex<State>,
+    secrets: Secrets,
+}
 
 /// One lock covers both, so that the terminal and the ledger see events in the same order.
 struct State {
@@ -35,8 +38,9 @@ struct State {
 }
 
 impl Reporter {
-    pub fn new(verbosity: Verbosity) -> Self {
-        Self(Mutex::new(State { ledger: Ledger::new(), terminal: Terminal::new(verbosity) }))
+    pub fn new(verbosity: Verbosity, secrets: &Secrets) -> Self {
+        let state = State { ledger: Ledger::new(), terminal: Terminal::new(verbosity, secrets) };
+        Self { state: Mutex::new(state), secrets: secrets.clone() }
     }
 
     /// Tells whether the terminal shows progress, which is otherwise not worth measuring.
@@ -44,27 +48,31 @@ impl Reporter {
         self.lock().terminal.is_live()
     }
 
-    pub fn handle(&self, event: Event) {
+    pub fn handle(&self, mut event: Event) {
+        event.hide(&self.secrets);
         let State { ledger, terminal } = &mut *self.lock();
         terminal.show(&event, ledger);
         ledger.record(event);
     }
 
     /// Prints the summary. `ending` is the error that cut the run short, if one did.
-    pub fn finish(self, ending: Option<Error>) -> Ledger {
+    pub fn finish(self, mut ending: Option<Error>) -> Ledger {
+        if let Some(error) = &mut ending {
+            error.hide(&self.secrets);
+        }
         let State { mut ledger, mut terminal } =
-            self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         ledger.close(ending);
         terminal.close(&ledger);
         ledger
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Prints an error that came up outside a run.
-pub fn print_error(error: &Error) {
-    Terminal::new(Verbosity::Quiet).print_error(error);
+pub fn print_error(error: &Error, secrets: &Secrets) {
+    Terminal::new(Verbosity::Quiet, secrets).print_error(error);
 }

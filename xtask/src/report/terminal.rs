@@ -8,7 +8,7 @@ use super::{
     summary,
     text::{abridge, status_line},
 };
-use crate::model::{Error, Event, Outcome, Outline, Phase, TestCase, UnitId, Verdict};
+use crate::model::{Error, Event, Outcome, Outline, Phase, Secrets, TestCase, UnitId, Verdict};
 use console::Color;
 use std::{collections::BTreeSet, io::Write};
 
@@ -30,16 +30,19 @@ pub struct Terminal {
     shown_warnings: BTreeSet<String>,
     /// This is set only under GitHub Actions.
     actions: Option<Actions>,
+    /// Events have lost theirs already, but logs are also shown as they lie on the disk.
+    secrets: Secrets,
 }
 
 impl Terminal {
-    pub fn new(verbosity: Verbosity) -> Self {
+    pub fn new(verbosity: Verbosity, secrets: &Secrets) -> Self {
         let is_live = verbosity == Verbosity::Normal && ProgressLines::are_supported();
         Self {
             verbosity,
             progress: is_live.then(ProgressLines::default),
             shown_warnings: BTreeSet::new(),
             actions: Actions::detect(),
+            secrets: secrets.clone(),
         }
     }
 
@@ -215,7 +218,7 @@ impl Terminal {
 
     /// This is the only place that writes text to standard error.
     fn write(&self, text: &str) {
-        let line = format!("{text}\n");
+        let line = self.secrets.hide(text) + "\n";
         let write = || {
             // A closed pipe is no reason to stop a build.
             let _ = std::io::stderr().write_all(line.as_bytes());

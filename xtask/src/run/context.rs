@@ -3,7 +3,7 @@
 use super::test_choice::TestChoice;
 use crate::{
     files,
-    model::{Cancel, Error, Event, Events, Facts, Failure, Result},
+    model::{Cancel, Error, Event, Events, Facts, Failure, Result, Secrets},
     plan::{Plan, Unit},
     remote::Remote,
     source::Sources,
@@ -41,6 +41,7 @@ pub struct Run<'a> {
     pub options: &'a Options,
     pub events: Events<'a>,
     pub cancel: &'a Cancel,
+    pub secrets: &'a Secrets,
 }
 
 impl<'a> Run<'a> {
@@ -55,6 +56,7 @@ impl<'a> Run<'a> {
             offline: self.options.offline,
             events: self.events,
             cancel: self.cancel,
+            secrets: self.secrets,
         }
     }
 

@@ -162,6 +162,8 @@ pub struct PlannedCommand {
     /// A step or a test has a name, and a phase's own command has none.
     pub name: Option<String>,
     pub command: Command,
+    /// This is the command as a line to paste.
+    pub line: String,
 }
 
 /// Returns every command of the plan's tasks for each unit, whether or not the run would skip it.
@@ -179,23 +181,22 @@ fn commands_of(run: Run, task: &Task, bindings: &Bindings, cores: usize) -> Vec<
     let unit = &run.plan.units[task.unit];
     let mut commands = Vec::new();
     for action in &task.actions {
-        let phase = action.phase;
+        let mut add = |name, command| {
+            let line = run.secrets.command_line(&command);
+            commands.push(PlannedCommand { phase: action.phase, name, command, line });
+        };
         if let ActionKind::Tests = action.kind {
             let tests = TestCommands { unit, bindings, choice: &run.options.tests, cores };
             if let Some(command) = tests.ctest() {
-                commands.push(PlannedCommand { phase, name: None, command });
+                add(None, command);
             }
             for (test, command) in tests.programs() {
-                commands.push(PlannedCommand { phase, name: Some(test.name.clone()), command });
+                add(Some(test.name.clone()), command);
             }
         } else {
             let jobs = unit.package.settings.jobs.map_or(cores, |jobs| jobs.min(cores));
             let name = action.step().map(|step| step.name.clone());
-            commands.push(PlannedCommand {
-                phase,
-                name,
-                command: bindings.standalone(unit, action, jobs),
-            });
+            add(name, bindings.standalone(unit, action, jobs));
         }
     }
     commands

@@ -17,6 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub fn push_after_run(run: Run, outputs: &Outputs) -> Result<()> {
     let Some(remote) = run.remote.filter(|remote| !remote.has_failed()) else { return Ok(()) };
     for provided in outputs.dependencies.values() {
+        if let Err(error) = check_holds_no_secret(run, &provided.entry.record) {
+            run.tell(Event::Warning(error));
+            continue;
+        }
         // What was built in spite of the remote may be there, but damaged.
         let distrust_remote = provided.outcome == Outcome::Built;
         match push_one(run, remote, &provided.entry.record, distrust_remote) {
@@ -40,6 +44,7 @@ pub fn push(run: Run, remote: &Remote) -> Result<()> {
     let mut pushed = 0;
     let mut present = 0;
     for entry in &entries {
+        check_holds_no_secret(run, &entry.record)?;
         match push_one(run, remote, &entry.record, true)? {
             Pushed::Bytes(_) => pushed += 1,
             Pushed::Needless => present += 1,
@@ -60,6 +65,26 @@ fn push_one(run: Run, remote: &Remote, record: &Record, distrust_remote: bool) -
     Ok(pushed)
 }
 
+/// A build may copy an option into a header or a program, which then mustn't leave the machine.
+fn check_holds_no_secret(run: Run, record: &Record) -> Result<()> {
+    if run.secrets.is_empty() {
+        return Ok(());
+    }
+    for name in record.files.files() {
+        let file = record.prefix.join(name);
+        if !file.is_symlink()
+            && let Some(secret) = run.secrets.find_in(&fs_err::read(file)?)
+        {
+            let package = &record.package;
+            let message =
+                format!("`{package}` isn't shared, as its {name} holds the value of {secret}");
+            return Err(Error::input(message)
+                .help("keep the secret out of what it installs, or rename it if it is no secret"));
+        }
+    }
+    Ok(())
+}
+
 /// Writes the built dependencies and all sources to one file, fetching those that aren't stored.
 pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
     let entries = built_entries(run);
@@ -68,6 +93,9 @@ pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
         let Some(source) = &unit.source else { continue };
         let request = FetchRequest { package: unit.name(), unit: None, log: None, deadline: None };
         sources.insert(source.id(), run.sources().obtain(source, request)?);
+    }
+    for entry in &entries {
+        check_holds_no_secret(run, &entry.record)?;
     }
     let records = entries.iter().map(|entry| &entry.record).collect();
     let export = Export { entries: records, sources: &sources };

@@ -1,7 +1,7 @@
 //! What all work on sources is given.
 
 use crate::{
-    model::{Cancel, Events, UnitId},
+    model::{Cancel, Events, Secrets, UnitId},
     store::Store,
 };
 use camino::Utf8Path;
@@ -16,6 +16,7 @@ pub struct Sources<'a> {
     pub offline: bool,
     pub events: Events<'a>,
     pub cancel: &'a Cancel,
+    pub secrets: &'a Secrets,
 }
 
 /// Says for which package a source is fetched, where that is logged, and how long it may take.

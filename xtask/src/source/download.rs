@@ -61,9 +61,10 @@ fn run_fetch_command(session: &Session, argv: &[Template]) -> Result<Utf8PathBuf
     // `${out}` is the only slot that a fetch command has.
     let words = argv.iter().map(|word| word.bind(&|_| file.to_string()));
     let command = Command::new(words).cwd(session.sources.root);
-    session.run(&command)?.or_fail(format!("`{command}`"))?;
+    let line = session.sources.secrets.command_line(&command);
+    session.run(&command)?.or_fail(format!("`{line}`"))?;
     if !file.is_file() {
-        return Err(Error::failed(format!("`{command}` wrote no archive"))
+        return Err(Error::failed(format!("`{line}` wrote no archive"))
             .help("it must write one file, at `${out}`"));
     }
     Ok(file)

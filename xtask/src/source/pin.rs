@@ -49,7 +49,7 @@ impl<'a> Pins<'a> {
     pub fn open(sources: Sources<'a>) -> Result<Self> {
         Ok(Self {
             sources,
-            locked: lock_file::read(sources.root)?,
+            locked: read_lock_file(sources)?,
             resolved: LockFile::new(),
             to_save: LockFile::new(),
             folders: BTreeMap::new(),
@@ -78,7 +78,8 @@ impl<'a> Pins<'a> {
         mode: PinMode,
         request: FetchRequest,
     ) -> Result<Option<String>> {
-        let root = self.sources.root;
+        let Sources { root, secrets, .. } = self.sources;
+        let as_locked = |text: &str| secrets.hide(&portable(text, root));
         match &source.location {
             Location::Path(folder) => self.pin_folder(folder).map(Some),
             Location::Url { sha256: Some(checksum), .. }
@@ -87,7 +88,7 @@ impl<'a> Pins<'a> {
                 Ok(Some(reference.to_lowercase()))
             }
             Location::Git { url, reference, lock, .. } => {
-                let key = Pinned::Git { url: portable(url, root), reference: reference.clone() };
+                let key = Pinned::Git { url: as_locked(url), reference: reference.clone() };
                 if *lock {
                     self.pin_by_lock_file(&key, source, mode, request)
                 } else {
@@ -95,12 +96,12 @@ impl<'a> Pins<'a> {
                 }
             }
             Location::Url { url, .. } => {
-                let key = Pinned::Archive { from: portable(url, root) };
+                let key = Pinned::Archive { from: as_locked(url) };
                 self.pin_by_lock_file(&key, source, mode, request)
             }
             Location::Command { argv, .. } => {
                 let words: Vec<String> =
-                    argv.iter().map(|word| portable(&word.to_string(), root)).collect();
+                    argv.iter().map(|word| as_locked(&word.to_string())).collect();
                 let key = Pinned::Archive { from: words.join(" ") };
                 self.pin_by_lock_file(&key, source, mode, request)
             }
@@ -207,10 +208,21 @@ impl<'a> Pins<'a> {
         let _writing =
             Lock::wait(&store.lock_file(&lock_name), "writing xtask.lock", events, cancel)?;
         // The file is read again, as another run may have added to it meanwhile.
-        let mut pins = lock_file::read(root)?;
+        let mut pins = read_lock_file(self.sources)?;
         pins.extend(self.to_save);
         lock_file::write(root, pins)
     }
+}
+
+/// An earlier release wrote secrets into the keys, and those pins must still be found.
+fn read_lock_file(sources: Sources) -> Result<LockFile> {
+    let mut pins = LockFile::new();
+    for (mut key, pin) in lock_file::read(sources.root)? {
+        let (Pinned::Git { url: place, .. } | Pinned::Archive { from: place }) = &mut key;
+        *place = sources.secrets.hide(place);
+        pins.insert(key, pin);
+    }
+    Ok(pins)
 }
 
 fn patch_digests(source: &Source) -> Result<Vec<Digest>> {

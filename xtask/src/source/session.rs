@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
 
     /// Runs a command within the time limit, and logs it with its output.
     pub fn run(&self, command: &Command) -> Result<Captured> {
-        self.log(&format!("$ {command}"));
+        self.log(&format!("$ {}", self.sources.secrets.command_line(command)));
         let mut has_time_left = || self.check_time().is_ok();
         let captured = process::capture_while(command, self.sources.cancel, &mut has_time_left)?;
         self.log(format!("{}{}", captured.stdout, captured.stderr).trim_end());
@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
             return;
         }
         if let Ok(mut file) = OpenOptions::new().create(true).append(true).open(log) {
-            let _ = writeln!(file, "{text}");
+            let _ = writeln!(file, "{}", self.sources.secrets.hide(text));
         }
     }
 

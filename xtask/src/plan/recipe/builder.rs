@@ -12,7 +12,7 @@
 use super::action::Action;
 use crate::{
     config::CacheValue,
-    model::{ChangeCost, Input, InputValues, Inputs, Template},
+    model::{ChangeCost, Input, InputValues, Inputs, Secrets, Template},
 };
 use std::collections::BTreeMap;
 
@@ -85,7 +85,9 @@ impl RecipeBuilder {
         &self.commands
     }
 
-    pub fn finish(self) -> (Commands, Inputs, InputValues) {
+    pub fn finish(mut self, secrets: &Secrets) -> (Commands, Inputs, InputValues) {
+        self.inputs.hide(secrets);
+        self.settings.hide(secrets);
         (self.commands, self.inputs, self.settings)
     }
 }

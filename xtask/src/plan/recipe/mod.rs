@@ -23,8 +23,8 @@ use crate::{
     config::{BuildSystem, Invocation},
     ecosystem::{Additions, Hint, SourceCheck},
     model::{
-        ChangeCost::CleanBuild, InputValues, Inputs, Phase, PinnedSource, Result, Role, Slot,
-        Template,
+        ChangeCost::CleanBuild, InputValues, Inputs, Phase, PinnedSource, Result, Role, Secrets,
+        Slot, Template,
     },
 };
 use builder::RecipeBuilder;
@@ -52,6 +52,7 @@ impl Recipe {
         context: &PackageContext,
         additions: &mut Additions,
         pinned: Option<&PinnedSource>,
+        secrets: &Secrets,
     ) -> Result<Self> {
         let package = context.package();
         let mut builder = RecipeBuilder::default();
@@ -68,7 +69,7 @@ impl Recipe {
             add_build(&mut builder, context, additions)?;
         }
 
-        let (commands, inputs, settings) = builder.finish();
+        let (commands, inputs, settings) = builder.finish(secrets);
         Ok(Self {
             inputs,
             settings,

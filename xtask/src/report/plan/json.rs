@@ -109,7 +109,7 @@ fn command(planned: &PlannedCommand) -> Command {
         cwd: command.cwd.clone(),
         env: command.env.clone(),
         wrapper: command.wrapper.as_ref().map(|wrapper| wrapper.argv.clone()),
-        shell: command.to_string(),
+        shell: planned.line.clone(),
     }
 }
 

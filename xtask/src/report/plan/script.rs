@@ -84,7 +84,7 @@ fn command_lines(unit: &Unit, commands: &[PlannedCommand]) -> Vec<String> {
         if let Some(name) = &planned.name {
             lines.push(comment(name));
         }
-        lines.push(planned.command.to_string());
+        lines.push(planned.line.clone());
     }
     for (name, reason) in unit.package.skipped_steps.iter().chain(&unit.package.skipped_tests) {
         lines.push(comment(&format!("{name} is skipped: {reason}")));

@@ -78,7 +78,7 @@ impl<'a> PhaseLog<'a> {
         limit: Option<Duration>,
     ) -> TaskResult<EndedCommand> {
         let run = self.context.run;
-        let shown = shown.to_string();
+        let shown = run.secrets.command_line(shown);
         writeln!(&self.file, "$ {shown}")?;
         run.tell(Event::CommandStarted { line: shown.clone() });
 

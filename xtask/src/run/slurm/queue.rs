@@ -167,7 +167,7 @@ impl<'a> Queue<'a> {
             command: &Command::new([self.program.as_str(), "slurm-job", job.request_file.as_str()]),
         };
         let sbatch = submission.sbatch();
-        self.run.tell(Event::CommandStarted { line: sbatch.to_string() });
+        self.run.tell(Event::CommandStarted { line: self.run.secrets.command_line(&sbatch) });
 
         // Stopped halfway, sbatch could leave a job whose number we never learn.
         let answer = process::capture_regardless(&sbatch)?;
@@ -198,7 +198,10 @@ impl<'a> Queue<'a> {
         let answer = process::capture_regardless(&scancel);
         match answer.and_then(|answer| answer.or_fail("cancelling the jobs")) {
             Ok(_) => self.run.tell(Event::status("Cancelled", count(ids.len(), "job"))),
-            Err(error) => self.run.tell(Event::Warning(error.help(format!("run `{scancel}`")))),
+            Err(error) => {
+                let line = self.run.secrets.command_line(&scancel);
+                self.run.tell(Event::Warning(error.help(format!("run `{line}`"))));
+            }
         }
     }
 

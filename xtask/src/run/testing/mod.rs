@@ -104,7 +104,7 @@ fn names_of(cases: &[TestCase], is_wanted: fn(Verdict) -> bool) -> BTreeSet<Stri
 fn failure(job: &Job, error: Error, to_repeat: Option<Command>) -> Box<Failure> {
     Box::new(Failure {
         log: Some(job.log_of(Phase::Test)),
-        command: to_repeat.map(|command| command.to_string()),
+        command: to_repeat.map(|command| job.run.secrets.command_line(&command)),
         ..Failure::new(error)
     })
 }
