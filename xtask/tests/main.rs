@@ -29,6 +29,7 @@ mod random_edits;
 mod remote;
 mod sanitizers;
 mod secrets;
+mod size_limit;
 mod slurm;
 mod sources;
 mod store;

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     config,
-    engine::size_limit_from_environment,
+    engine::{Workspace, size_limit_from_environment},
     files,
     model::{Digest, Error, Event, Phase, Result, count},
     plan::Unit,
@@ -14,7 +14,7 @@ use crate::{
     report,
     run::{self, Options},
     source::{self, PinMode, Sources},
-    store::{DEFAULT_SIZE_LIMIT, Limits, Store, Stored, StoredKind},
+    store::{DEFAULT_SIZE_LIMIT, Limits, SizeLimit, Store, Stored, StoredKind},
 };
 use bytesize::ByteSize;
 use camino::Utf8Path;
@@ -75,10 +75,9 @@ impl Cache {
             Self::List { json: false } => list(&store, global),
             Self::Verify => verify(&store, global),
             Self::Gc { max_size, max_age, dry_run } => {
-                let size = match max_size {
-                    Some(size) => size,
-                    None => usual_size_limit(global)?,
-                };
+                // The store can be trimmed from anywhere, so a missing manifest is no error here.
+                let workspace = global.workspace().ok();
+                let size = size_limit(max_size, workspace.as_ref())?;
                 gc(&store, Limits { size, age: max_age }, dry_run, global)
             }
             Self::Key { locked, selection_args } => key(&selection_args, locked, global),
@@ -148,11 +147,12 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
         .help("no build will use them: the next that needs one makes it again"))
 }
 
-/// The store can be trimmed from anywhere, so a missing or broken manifest is no error here.
-fn usual_size_limit(global: &Global) -> Result<u64> {
-    match global.workspace() {
-        Ok(workspace) => workspace.size_limit(),
-        Err(_) => Ok(size_limit_from_environment()?.unwrap_or(DEFAULT_SIZE_LIMIT)),
+fn size_limit(typed: Option<u64>, workspace: Option<&Workspace>) -> Result<SizeLimit<'_>> {
+    match (typed, workspace) {
+        (Some(bytes), _) => Ok(SizeLimit { bytes, checkout: None }),
+        (None, Some(workspace)) => workspace.size_limit(),
+        (None, None) => Ok(size_limit_from_environment()?
+            .unwrap_or(SizeLimit { bytes: DEFAULT_SIZE_LIMIT, checkout: None })),
     }
 }
 
@@ -233,6 +233,6 @@ fn total(items: &[Stored]) -> String {
     let of_kind = |kind| items.iter().filter(|stored| stored.kind == kind).count();
     let entries = count(of_kind(StoredKind::Entry), "entry");
     let sources = count(of_kind(StoredKind::Source), "source");
-    let size = ByteSize(items.iter().map(|stored| stored.size).fold(0, u64::saturating_add));
+    let size = ByteSize(Stored::total_size(items));
     format!("{entries} and {sources}, {size}")
 }

@@ -6,9 +6,10 @@ use crate::{
     plan::{Goal, Plan, Task},
     run::{self, Options},
     source::PinMode,
-    store::Limits,
+    store::{Limits, SizeLimit},
 };
 use bytesize::ByteSize;
+use std::collections::BTreeSet;
 
 words!(Executor { Local = "local", Slurm = "slurm" });
 
@@ -47,17 +48,29 @@ impl Workspace {
         if let Some(problem) = problem_that_stops(&plan, options) {
             return Err(problem.clone());
         }
-        run::run_locally(run, &|| self.trim_store(size_limit, events))
+        let used = run::run_locally(run)?;
+        // A store that can't be written can't be trimmed either, so it needs no such note.
+        let _ = self.store.note_use(&self.manifest.root, size_limit.bytes, used.item_names(&plan));
+        if used.has_stored {
+            // The run's own entries are safe from this, since `used` still holds them.
+            self.trim_store(size_limit, events);
+        }
+        Ok(())
     }
 
-    fn trim_store(&self, size_limit: u64, events: Events) {
-        match self.store.gc(Limits { size: size_limit, age: None }, false, &self.cancel) {
+    fn trim_store(&self, size: SizeLimit, events: Events) {
+        match self.store.gc(Limits { size, age: None }, false, &self.cancel) {
             Ok(removed) if removed.is_empty() => {}
-            Ok(removed) => events(Event::Note(format!(
-                "removed {} from the cache, to keep it under {}",
-                count(removed.len(), "old item"),
-                ByteSize(size_limit)
-            ))),
+            Ok(removed) => {
+                let packages: BTreeSet<&str> =
+                    removed.iter().map(|stored| stored.package.as_str()).collect();
+                events(Event::Note(format!(
+                    "removed {} from the cache, to keep it under {}: {}",
+                    count(removed.len(), "old item"),
+                    ByteSize(size.bytes),
+                    Vec::from_iter(packages).join(", ")
+                )));
+            }
             Err(error) => events(Event::Warning(error.context("the cache couldn't be trimmed"))),
         }
     }

@@ -9,7 +9,7 @@ use crate::{
     plan::{self, Layout, Plan, ProjectTree},
     remote::Remote,
     run::{Options, Run},
-    store::{DEFAULT_SIZE_LIMIT, Store},
+    store::{DEFAULT_SIZE_LIMIT, SizeLimit, Store},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -99,17 +99,20 @@ impl Workspace {
         Ok(remote)
     }
 
-    pub fn size_limit(&self) -> Result<u64> {
-        let from_environment = size_limit_from_environment()?;
+    /// The variable is the machine's say, and so holds for all checkouts alike.
+    pub fn size_limit(&self) -> Result<SizeLimit<'_>> {
         let from_manifest = self.manifest.cache_size_limit()?;
-        Ok(from_environment.or(from_manifest).unwrap_or(DEFAULT_SIZE_LIMIT))
+        Ok(size_limit_from_environment()?.unwrap_or(SizeLimit {
+            bytes: from_manifest.unwrap_or(DEFAULT_SIZE_LIMIT),
+            checkout: Some(&self.manifest.root),
+        }))
     }
 }
 
-pub fn size_limit_from_environment() -> Result<Option<u64>> {
+pub fn size_limit_from_environment() -> Result<Option<SizeLimit<'static>>> {
     let Some(text) = variable("XTASK_CACHE_MAX_SIZE") else { return Ok(None) };
-    let size = config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))?;
-    Ok(Some(size))
+    let bytes = config::size(&text).map_err(|error| error.context("XTASK_CACHE_MAX_SIZE"))?;
+    Ok(Some(SizeLimit { bytes, checkout: None }))
 }
 
 impl Machine for Workspace {

@@ -19,8 +19,8 @@ use crate::{
 };
 
 /// Runs the plan. What fails in it is told as events, and an error means that it couldn't start or
-/// was interrupted. `trim_store` is called if the store grew, while the run's entries are in use.
-pub fn run_locally(run: Run, trim_store: &dyn Fn()) -> Result<()> {
+/// was interrupted.
+pub fn run_locally(run: Run) -> Result<Outputs> {
     let _locks = variant_folders::claim(run)?;
     run.write_support_files()?;
     let outputs = run_tasks(run, &run.plan.tasks)?;
@@ -37,10 +37,7 @@ pub fn run_locally(run: Run, trim_store: &dyn Fn()) -> Result<()> {
     if run.options.push {
         sharing::push_after_run(run, &outputs)?;
     }
-    if outputs.has_stored {
-        trim_store();
-    }
-    Ok(())
+    Ok(outputs)
 }
 
 pub fn run_tasks(run: Run, tasks: &[Task]) -> Result<Outputs> {

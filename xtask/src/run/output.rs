@@ -3,7 +3,7 @@
 use super::project_state::ProjectState;
 use crate::{
     model::{Outcome, UnitId},
-    plan::{Folders, Unit},
+    plan::{Folders, Plan, Unit},
     source::Tree,
     store::{Entry, EntryRef},
 };
@@ -98,6 +98,18 @@ impl Outputs {
                 self.suites.insert(unit, outcome);
             }
         }
+    }
+
+    /// Returns the names of the store's entries and sources that the run has used.
+    pub fn item_names(&self, plan: &Plan) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for provided in self.dependencies.values() {
+            names.insert(provided.entry.record.entry.clone());
+        }
+        for source in plan.units.iter().filter_map(|unit| unit.source.as_ref()) {
+            names.insert(source.id().short().into());
+        }
+        names
     }
 
     /// Returns what the unit's next task is given. A project's state is handed over, not shared.

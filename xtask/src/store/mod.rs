@@ -1,14 +1,18 @@
 //! The cache that variants and checkouts share: built dependencies, their sources, and what was
 //! learnt of each host.
 
+mod checkouts;
+mod contents;
 mod entries;
 mod gc;
 mod observed;
 mod record;
 mod source_folder;
+mod sweep;
 
+pub use contents::{Stored, StoredKind};
 pub use entries::{Claim, Entry, EntryQuery, Lookup, is_short_digest};
-pub use gc::{DEFAULT_SIZE_LIMIT, Limits, Stored, StoredKind};
+pub use gc::{DEFAULT_SIZE_LIMIT, Limits, SizeLimit};
 pub use observed::{FileDigests, ObservedInputs};
 pub use record::{EntryRef, Record};
 pub use source_folder::{SourceFolder, SourceRecord};
@@ -58,7 +62,7 @@ impl Store {
         &self.root
     }
 
-    /// To be called before adding to the store.
+    /// Call this before adding to the store.
     pub fn prepare(&self) -> Result<()> {
         let write = || {
             files::mark_as_generated(&self.root)
@@ -78,7 +82,7 @@ impl Store {
         self.root.join("locks").join(name)
     }
 
-    /// A file in which this host remembers something that it could find out again.
+    /// Returns a file in which this host remembers something that it could find out again.
     pub fn host_cache_file(&self, name: &str) -> Utf8PathBuf {
         self.root.join("hosts").join(&self.host).join(format!("{name}.json"))
     }
@@ -87,7 +91,7 @@ impl Store {
         FileHashes::open(self.host_cache_file(&format!("hashes/{subject}")))
     }
 
-    /// So that every file is read again.
+    /// After this, every file is read again.
     pub fn forget_hashes(&self, subject: &str) -> std::io::Result<()> {
         files::remove(&self.host_cache_file(&format!("hashes/{subject}")))
     }
@@ -97,13 +101,13 @@ impl Store {
         SourceFolder { path: self.root.join("sources").join(name) }
     }
 
-    /// Where the last seen commits of followed branches are kept.
+    /// The last seen commits of followed branches are kept here.
     pub fn heads_folder(&self) -> Utf8PathBuf {
         self.root.join("heads")
     }
 
-    /// Scratch space on the store's own file system, so that what is made there can be renamed into
-    /// place.
+    /// Returns a folder on the store's own file system, so that what is made there can be renamed
+    /// into place.
     pub fn scratch(&self) -> Result<(tempfile::TempDir, Utf8PathBuf)> {
         self.prepare()?;
         let parent = self.root.join("scratch");
@@ -124,6 +128,11 @@ impl Store {
         self.root.join("entries").join(entry)
     }
 
+    /// Says whether there is an entry or a source of this name.
+    fn holds(&self, name: &str) -> bool {
+        self.prefix(name).exists() || self.source_folder(name).path.exists()
+    }
+
     pub fn work_folder(&self, entry: &str) -> Utf8PathBuf {
         self.root.join("work").join(entry)
     }
@@ -132,7 +141,7 @@ impl Store {
         self.root.join("records").join(package).join(format!("{entry}.json"))
     }
 
-    /// Held shared by every run that uses the entry or source.
+    /// Every run that uses the entry or source holds this lock, shared.
     pub fn use_lock_file(&self, subject: &str) -> Utf8PathBuf {
         self.lock_file(&format!("{subject}.use"))
     }
