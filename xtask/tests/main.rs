@@ -24,6 +24,7 @@ mod manifest_errors;
 mod manual;
 mod matrices;
 mod pipelines;
+mod planning;
 mod processes;
 mod random_edits;
 mod remote;

@@ -11,7 +11,7 @@
 
 use super::action::Action;
 use crate::{
-    config::CacheValue,
+    config::{CacheValue, Package},
     model::{ChangeCost, Input, InputValues, Inputs, Secrets, Template},
 };
 use std::collections::BTreeMap;
@@ -65,6 +65,19 @@ impl RecipeBuilder {
     /// machine that has other facts.
     pub fn note_setting(&mut self, name: &str, value: impl ToString) {
         self.settings.set(name, value);
+    }
+
+    /// Notes one of the settings that machines often fill in from their own variables. If this
+    /// package's do, they rightly differ between the machine that builds and the one that tests.
+    pub fn note_setting_unless_from_environment(
+        &mut self,
+        package: &Package,
+        name: &str,
+        value: impl ToString,
+    ) {
+        if !package.reads_environment {
+            self.note_setting(name, value);
+        }
     }
 
     /// What is added through this follows from other inputs alone. `RECIPE_VERSION` covers it.

@@ -31,7 +31,9 @@ pub fn add_steps(
         number += 1;
         let cost =
             if action.follows_install() { ChangeCost::Reinstall } else { ChangeCost::CleanBuild };
-        builder.fact(&format!("steps.{number}"), describe_step(step), cost).actions.push(action);
+        let name = format!("steps.{number}");
+        builder.note_setting_unless_from_environment(context.package(), &name, describe_step(step));
+        builder.fact(&name, describe_step(step), cost).actions.push(action);
     }
 }
 

@@ -89,7 +89,9 @@ fn add_launcher(builder: &mut RecipeBuilder, context: &PackageContext) {
     if !settings.wrapper.is_empty() {
         let root = context.ecosystem.root.as_str();
         let words = settings.wrapper.iter().map(|word| word.replace(root, "${root}"));
-        builder.fact("wrapper", shell_join(words), CleanBuild);
+        let wrapper = shell_join(words);
+        builder.note_setting_unless_from_environment(context.package(), "wrapper", &wrapper);
+        builder.fact("wrapper", wrapper, CleanBuild);
     }
     if let Some(container) = context.environment().container() {
         builder.fact("container", &container.identity, CleanBuild);

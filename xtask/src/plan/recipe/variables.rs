@@ -60,7 +60,12 @@ pub fn key_variables(builder: &mut RecipeBuilder, context: &PackageContext) {
         } else {
             ChangeCost::CleanBuild
         };
-        builder.fact(&format!("env.{name}"), InputValues::variable(&name, &value), cost);
+        let input = format!("env.{name}");
+        let value = InputValues::variable(&name, &value);
+        if settings.env.contains_key(&name) {
+            builder.note_setting_unless_from_environment(context.package(), &input, &value);
+        }
+        builder.fact(&input, value, cost);
     }
 }
 
