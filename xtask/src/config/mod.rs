@@ -87,4 +87,4 @@ mod provenance_tests;
 #[cfg(test)]
 mod resolve_tests;
 #[cfg(test)]
-mod test_support;
+pub mod test_support;

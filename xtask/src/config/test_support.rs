@@ -1,4 +1,4 @@
-//! What the tests of this module share.
+//! What the tests of this module share with each other, and with those of the planner.
 
 use super::{CompilerName, Machine, Manifest, Overrides, Settings, Variant, shape::Shape};
 use crate::model::Result;
@@ -15,8 +15,13 @@ pub fn resolve(text: &str, variant: &str) -> Result<Variant> {
     Manifest::from_text(text)?.resolve(variant, &Overrides::default(), &NoCompiler)
 }
 
+/// Returns the dotted path of every key that a package's table takes.
+pub fn package_keys() -> Vec<String> {
+    dotted_keys(super::vocabulary::PACKAGE).into_iter().map(|(path, _)| path).collect()
+}
+
 /// Returns every key of a table by its dotted path, as the manual names it, with its shape.
-pub fn dotted_keys(table: Shape) -> Vec<(String, Shape)> {
+pub(super) fn dotted_keys(table: Shape) -> Vec<(String, Shape)> {
     let mut keys = Vec::new();
     add_dotted_keys("", table, &mut keys);
     keys

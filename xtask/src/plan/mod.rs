@@ -7,12 +7,18 @@
 mod compilers;
 mod container;
 mod environment;
+#[cfg(test)]
+mod key_tests;
 mod layout;
 mod output;
 mod planner;
 mod recipe;
 mod requirements;
+#[cfg(test)]
+pub mod scenario;
 mod task;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 pub use container::find_engine;
