@@ -8,14 +8,27 @@ const HOSTILE: &str = "</pre><img src=x onerror=document.title=1>&amp;";
 fn report() -> Sandbox {
     let sandbox = Sandbox::new();
     let tests = format!(
-        "add_test(NAME [[<b>name]] COMMAND sh -c \"printf '{HOSTILE}\\\\033[31m\\\\1'; ${{VERDICT}}\")\nexecute_process(COMMAND sleep ${{PAUSE}})"
+        "add_test(NAME [[<b>name]] COMMAND sh -c \"printf '{HOSTILE}\\\\033[31m\\\\1'; \
+         ${{VERDICT}}\")\n\
+         execute_process(COMMAND sleep ${{PAUSE}})"
     );
     sandbox.bare_app_and_dep().bare("app", &tests).bare_dependency("old", "# old");
     sandbox.manifest(
         &APP_AND_DEP
             .replace("['dep']", "['dep', 'old']\noptions = { VERDICT = 'true', PAUSE = 0 }"),
     );
-    sandbox.append("xtask.toml", "[dependency.old]\npath = 'old'\n[preset]\na = {}\nb = {}\nc = {}\nbad.options = { VERDICT = 'false', PAUSE = 2 }\n[matrix.m]\ninclude = ['a', 'b', 'c', 'bad']");
+    sandbox.append(
+        "xtask.toml",
+        "[dependency.old]\n\
+         path = 'old'\n\
+         [preset]\n\
+         a = {}\n\
+         b = {}\n\
+         c = {}\n\
+         bad.options = { VERDICT = 'false', PAUSE = 2 }\n\
+         [matrix.m]\n\
+         include = ['a', 'b', 'c', 'bad']",
+    );
     sandbox.ok("build");
     sandbox
         .append("dep/CMakeLists.txt", "# edited")
@@ -43,13 +56,22 @@ fn the_page_needs_no_other_file_and_is_written_even_if_the_run_cannot_start() {
 fn a_browser_shows_the_grid_the_failure_the_critical_path_and_the_cache_in_light_and_dark() {
     const PROBE: &str = r#"<script>
       const all = selector => [...document.querySelectorAll(selector)];
-      const brightness = colour => colour.match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + +part, 0) / 3;
-      const body = getComputedStyle(document.body), cells = row => [...row.cells].map(cell => cell.innerText.replace(/ [\d.]+s$/, ''));
+      const brightness = colour =>
+        colour.match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + +part, 0) / 3;
+      const body = getComputedStyle(document.body);
+      const cells = row => [...row.cells].map(cell => cell.innerText.replace(/ [\d.]+s$/, ''));
+      const isStray = bar => bar.offsetWidth < 1 || bar.offsetLeft > bar.parentNode.offsetWidth;
       const seen = {
-        grid: all('#variants tr').map(cells), cache: all('#cache tbody tr').map(cells), critical: all('.name.critical').map(name => name.innerText),
-        failures: all('details[open]').map(part => part.innerText), strangers: all('img, b').length,
-        bars: all('.bar').length, strayBars: all('.bar').filter(bar => bar.offsetWidth < 1 || bar.offsetLeft > bar.parentNode.offsetWidth).length,
-        paper: brightness(body.backgroundColor), ink: brightness(body.color), overflows: document.documentElement.scrollWidth > innerWidth,
+        grid: all('#variants tr').map(cells),
+        cache: all('#cache tbody tr').map(cells),
+        critical: all('.name.critical').map(name => name.innerText),
+        failures: all('details[open]').map(part => part.innerText),
+        strangers: all('img, b').length,
+        bars: all('.bar').length,
+        strayBars: all('.bar').filter(isStray).length,
+        paper: brightness(body.backgroundColor),
+        ink: brightness(body.color),
+        overflows: document.documentElement.scrollWidth > innerWidth,
       };
       document.documentElement.innerHTML = '@@' + encodeURIComponent(JSON.stringify(seen)) + '@@';
     </script>"#;
@@ -57,8 +79,10 @@ fn a_browser_shows_the_grid_the_failure_the_critical_path_and_the_cache_in_light
     sandbox.write("probed.html", sandbox.read("report.html") + PROBE);
     for (scheme, is_dark) in [(1, false), (0, true)] {
         let dump = sandbox.sh(&format!(
-            "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync \
-             $([ $(id -u) != 0 ] || echo --no-sandbox) --user-data-dir=../profile --blink-settings=preferredColorScheme={scheme} --dump-dom probed.html"
+            "chromium --headless --disable-gpu --disable-quic --no-first-run \
+             --disable-background-networking --disable-component-update --disable-sync \
+             $([ $(id -u) != 0 ] || echo --no-sandbox) --user-data-dir=../profile \
+             --blink-settings=preferredColorScheme={scheme} --dump-dom probed.html"
         ));
         let text = percent_encoding::percent_decode_str(dump.split("@@").nth(1).unwrap())
             .decode_utf8()

@@ -18,15 +18,20 @@ fn with_cargo() -> Sandbox {
 fn xtask_installs_from_git_and_from_its_crate_and_works_outside_the_checkout() {
     let sandbox = with_cargo();
     let top = &sandbox.top;
-    sandbox.sh(&format!("(cd {REPOSITORY} && git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T -) | tar -x"));
+    sandbox.sh(&format!(
+        "(cd {REPOSITORY} && git ls-files -z --cached --others --exclude-standard | \
+         tar -c --null --ignore-failed-read -T -) | tar -x"
+    ));
     let commit = sandbox.commit(".");
     sandbox.sh(&format!(
         "cargo install --quiet --locked --debug --git file://{} --root ../from-git cmake-xtask",
         sandbox.root
     ));
-    sandbox.sh("cargo package --quiet --locked --no-verify && tar -xf \"$CARGO_TARGET_DIR\"/package/*.crate -C ..");
+    sandbox.sh("cargo package --quiet --locked --no-verify && \
+         tar -xf \"$CARGO_TARGET_DIR\"/package/*.crate -C ..");
     sandbox.sh(
-        "cargo install --quiet --locked --debug --path ../cmake-xtask-* --root ../from-crate && rm -r ../cmake-xtask-*",
+        "cargo install --quiet --locked --debug --path ../cmake-xtask-* --root ../from-crate && \
+         rm -r ../cmake-xtask-*",
     );
     for route in ["from-crate", "from-git"] {
         assert_eq!(sandbox.sh(&format!("ls ../{route}/bin")), "xtask");

@@ -119,7 +119,8 @@ fn unified_runtime_has_its_rows_runners_and_nine_hardware_jobs() {
     );
     assert_eq!(
         new["runs-on"],
-        r#"${{ github.repository == 'oneapi-src/unified-runtime' && fromJSON('["intel-ubuntu-22.04"]') || fromJSON('["ubuntu-22.04"]') }}"#
+        "${{ github.repository == 'oneapi-src/unified-runtime' \
+         && fromJSON('[\"intel-ubuntu-22.04\"]') || fromJSON('[\"ubuntu-22.04\"]') }}"
     );
     assert_eq!(items(&workflow["jobs"]["native-cpu"]["strategy"]["matrix"]["round"]).count(), 9);
 }

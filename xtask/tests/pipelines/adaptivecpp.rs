@@ -6,7 +6,8 @@ use crate::support::{
     plans::{Planned, words},
 };
 
-const CPU_ONLY: &str = "omp +lib ./sycl_tests -t !group_functions_tests/* -t !extension_tests/* -t !kernel_invocation_tests/hierarchical*";
+const CPU_ONLY: &str = "omp +lib ./sycl_tests -t !group_functions_tests/* -t !extension_tests/* \
+                        -t !kernel_invocation_tests/hierarchical*";
 
 /// A test tree's name, options, and each run as its visibility mask, `+lib` for the library path,
 /// and its command.
@@ -15,7 +16,8 @@ type Tree = (&'static str, &'static str, &'static [&'static str]);
 const JOBS: [(&str, &str, &[Tree]); 3] = [
     (
         "16",
-        "WITH_CUDA_BACKEND=ON WITH_ROCM_BACKEND=ON CUDA_TOOLKIT_ROOT_DIR=/opt/cuda-11.0 ROCM_PATH=/opt/rocm",
+        "WITH_CUDA_BACKEND=ON WITH_ROCM_BACKEND=ON CUDA_TOOLKIT_ROOT_DIR=/opt/cuda-11.0 \
+         ROCM_PATH=/opt/rocm",
         &[
             (
                 "explicit",
@@ -36,7 +38,8 @@ const JOBS: [(&str, &str, &[Tree]); 3] = [
     ),
     (
         "3",
-        "WITH_CUDA_BACKEND=ON WITH_ROCM_BACKEND=ON CUDA_TOOLKIT_ROOT_DIR=/opt/cuda-11.0 ROCM_PATH=/opt/rocm",
+        "WITH_CUDA_BACKEND=ON WITH_ROCM_BACKEND=ON CUDA_TOOLKIT_ROOT_DIR=/opt/cuda-11.0 \
+         ROCM_PATH=/opt/rocm",
         &[
             (
                 "explicit",
@@ -125,10 +128,23 @@ fn it_runs_on_the_stand_in() {
     sandbox
         .append("xtask.local.toml", &format!("vars.driver-libs = '{}/driver'", sandbox.root))
         .write("driver/libcuda.so.1", "");
-    let lists = "project(tests CXX)\nfind_package(AdaptiveCpp REQUIRED)\nset(programs sycl_tests)\nif(WITH_PSTL_TESTS)\nlist(APPEND programs pstl_tests)\nendif()\n\
-        foreach(program ${programs})\nadd_executable(${program} main.cpp)\nadd_sycl_to_target(TARGET ${program} SOURCES main.cpp)\nendforeach()";
+    let lists = "project(tests CXX)\n\
+                 find_package(AdaptiveCpp REQUIRED)\n\
+                 set(programs sycl_tests)\n\
+                 if(WITH_PSTL_TESTS)\n\
+                 list(APPEND programs pstl_tests)\n\
+                 endif()\n\
+                 foreach(program ${programs})\n\
+                 add_executable(${program} main.cpp)\n\
+                 add_sycl_to_target(TARGET ${program} SOURCES main.cpp)\n\
+                 endforeach()";
     sandbox.write("tests/CMakeLists.txt", format!("{HEAD}{lists}"));
-    sandbox.write("tests/main.cpp", "#include <stdio.h>\n#include <sycl/sycl.hpp>\nint main(int, char **words) { sycl::queue queue; while (*++words) puts(*words); }");
+    sandbox.write(
+        "tests/main.cpp",
+        "#include <stdio.h>\n\
+         #include <sycl/sycl.hpp>\n\
+         int main(int, char **words) { sycl::queue queue; while (*++words) puts(*words); }",
+    );
     let run = sandbox.ok(&format!(
         "build -v --matrix gpus --source adaptivecpp={REPOSITORY}/xtask/tests/stand-ins/adaptivecpp"
     ));

@@ -31,13 +31,15 @@ fn the_plan_is_the_workflow() {
         assert_eq!(
             options(&kokkos),
             sorted(&format!(
-                "CMAKE_BUILD_TYPE={build_type} Kokkos_ENABLE_SERIAL=ON Kokkos_ENABLE_THREADS=ON Kokkos_ARCH_NATIVE=ON"
+                "CMAKE_BUILD_TYPE={build_type} Kokkos_ENABLE_SERIAL=ON Kokkos_ENABLE_THREADS=ON \
+                 Kokkos_ARCH_NATIVE=ON"
             ))
         );
         assert_eq!(
             options(&comm),
             sorted(&format!(
-                "CMAKE_BUILD_TYPE={build_type} KokkosComm_ENABLE_TESTS=ON KokkosComm_ENABLE_PERFTESTS=ON"
+                "CMAKE_BUILD_TYPE={build_type} KokkosComm_ENABLE_TESTS=ON \
+                 KokkosComm_ENABLE_PERFTESTS=ON"
             ))
         );
         assert_eq!(
@@ -66,16 +68,28 @@ fn it_runs_with_the_real_kokkos_and_both_mpis() {
     sandbox.write("xtask.local.toml", "preset.ci.timeout.total = '1h'").write(
         "CMakeLists.txt",
         format!(
-            "{HEAD}project(comm CXX)\nfind_package(Kokkos REQUIRED)\nfind_package(MPI REQUIRED)\nenable_testing()\nadd_executable(sum sum.cpp)\n\
-             target_link_libraries(sum Kokkos::kokkos MPI::MPI_CXX)\nforeach(kind TESTS PERFTESTS)\nif(KokkosComm_ENABLE_${{kind}})\n\
-             add_test(NAME ${{kind}} COMMAND mpirun -np 2 ./sum)\nendif()\nendforeach()"
+            "{HEAD}project(comm CXX)\n\
+             find_package(Kokkos REQUIRED)\n\
+             find_package(MPI REQUIRED)\n\
+             enable_testing()\n\
+             add_executable(sum sum.cpp)\n\
+             target_link_libraries(sum Kokkos::kokkos MPI::MPI_CXX)\n\
+             foreach(kind TESTS PERFTESTS)\n\
+             if(KokkosComm_ENABLE_${{kind}})\n\
+             add_test(NAME ${{kind}} COMMAND mpirun -np 2 ./sum)\n\
+             endif()\n\
+             endforeach()"
         ),
     );
     sandbox.write(
         "sum.cpp",
-        "#include <Kokkos_Core.hpp>\n#include <mpi.h>\nstatic_assert(std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::Threads>);\n\
-         int main(int count, char **words) { MPI_Init(&count, &words); int one = 1; { Kokkos::ScopeGuard guard; Kokkos::View<int> sum(\"sum\");\n\
-         MPI_Allreduce(&one, sum.data(), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); one = sum(); } MPI_Finalize(); return one != 2; }",
+        "#include <Kokkos_Core.hpp>\n\
+         #include <mpi.h>\n\
+         static_assert(std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::Threads>);\n\
+         int main(int count, char **words) { MPI_Init(&count, &words); int one = 1; \
+         { Kokkos::ScopeGuard guard; Kokkos::View<int> sum(\"sum\");\n\
+         MPI_Allreduce(&one, sum.data(), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); one = sum(); \
+         } MPI_Finalize(); return one != 2; }",
     );
     let run =
         sandbox.ok(&format!("build --matrix ci --source kokkos={}/kokkos", sandbox.kokkos_4_4()));

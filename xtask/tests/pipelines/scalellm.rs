@@ -11,7 +11,9 @@ use crate::support::{
 /// by itself.
 fn container_script(sandbox: &Sandbox, path: &str) {
     let body = format!(
-        "test \"$1\" = -ni && shift\nif [ \"$1\" = -o ]; then gpus=$2; shift 2; fi\ncd / && exec env -i HOME=\"$HOME\" GPUS=\"$gpus\" PATH={path}\"$PATH\" \"$@\""
+        "test \"$1\" = -ni && shift\n\
+         if [ \"$1\" = -o ]; then gpus=$2; shift 2; fi\n\
+         cd / && exec env -i HOME=\"$HOME\" GPUS=\"$gpus\" PATH={path}\"$PATH\" \"$@\""
     );
     sandbox.script("tools/run_in_docker.sh", &body);
 }
@@ -65,8 +67,15 @@ fn the_plan_is_the_workflow() {
 fn it_runs_through_the_wrapper_with_the_real_nvcc() {
     let sandbox = checkout("scalellm");
     container_script(&sandbox, &format!("{}/bin:", tools::prefix("cuda-13")));
-    let lists = "project(llm CXX CUDA)\nenable_testing()\nif(NOT IS_DIRECTORY $ENV{VCPKG_DEFAULT_BINARY_CACHE} OR NOT \"$ENV{GPUS}\" STREQUAL \"\")\nmessage(FATAL_ERROR)\nendif()\n\
-        add_executable(kernels kernels.cu)\nadd_test(NAME kernels COMMAND kernels)\nadd_test(NAME gpus COMMAND sh -c \"test $GPUS = --gpus=all\")";
+    let lists = "project(llm CXX CUDA)\n\
+                 enable_testing()\n\
+                 if(NOT IS_DIRECTORY $ENV{VCPKG_DEFAULT_BINARY_CACHE} OR NOT \"$ENV{GPUS}\" \
+                 STREQUAL \"\")\n\
+                 message(FATAL_ERROR)\n\
+                 endif()\n\
+                 add_executable(kernels kernels.cu)\n\
+                 add_test(NAME kernels COMMAND kernels)\n\
+                 add_test(NAME gpus COMMAND sh -c \"test $GPUS = --gpus=all\")";
     sandbox.write("../source/CMakeLists.txt", format!("{HEAD}{lists}")).write(
         "../source/kernels.cu",
         "__global__ void attend(float *x) { *x = 1; }\nint main() {}",

@@ -33,7 +33,8 @@ fn the_plan_is_the_workflow() {
     {
         let (project, is_new) = (Planned::of(variant, "unified-runtime"), os == "22.04");
         let mut options = format!(
-            "CMAKE_BUILD_TYPE={build_type} UR_ENABLE_TRACING=ON UR_BUILD_TESTS=ON UR_FORMAT_CPP_STYLE=OFF "
+            "CMAKE_BUILD_TYPE={build_type} UR_ENABLE_TRACING=ON UR_BUILD_TESTS=ON \
+             UR_FORMAT_CPP_STYLE=OFF "
         );
         options += &match is_new {
             true => format!(
@@ -74,7 +75,8 @@ fn the_plan_is_the_workflow() {
             .any(|command| words(&command["argv"]).ends_with(&["--target", "verify-hardening"]));
         assert_eq!(hardening, is_new && cxx != "clang++");
         let test = format!(
-            "-C {build_type} --output-on-failure --no-tests=ignore -L umf|loader|validation|tracing|unit|urtrace"
+            "-C {build_type} --output-on-failure --no-tests=ignore -L \
+             umf|loader|validation|tracing|unit|urtrace"
         );
         assert!(
             project.line("test", "ctest").ends_with(&test)
@@ -98,10 +100,8 @@ fn the_plan_is_the_workflow() {
             .line("test", "ctest")
             .ends_with("-L fuzz-short")
     );
-    assert_eq!(
-        sandbox.planned("--preset native-cpu", "unified-runtime").options()["UR_BUILD_ADAPTER_NATIVE_CPU"],
-        "ON"
-    );
+    let native_cpu = sandbox.planned("--preset native-cpu", "unified-runtime");
+    assert_eq!(native_cpu.options()["UR_BUILD_ADAPTER_NATIVE_CPU"], "ON");
 }
 
 #[test]
@@ -110,7 +110,12 @@ fn it_runs_on_projects_of_the_same_shape() {
     let sandbox = checkout("unified-runtime");
     for name in ["hwloc", "backtrace"] {
         let configure = format!(
-            "AC_INIT([{name}], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_PROG_RANLIB\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+            "AC_INIT([{name}], [1])\n\
+             AM_INIT_AUTOMAKE([foreign])\n\
+             AC_PROG_CC\n\
+             AC_PROG_RANLIB\n\
+             AC_CONFIG_FILES([Makefile])\n\
+             AC_OUTPUT\n"
         );
         sandbox
             .write(&format!("../{name}/configure.ac"), configure)
@@ -121,15 +126,25 @@ fn it_runs_on_projects_of_the_same_shape() {
         );
     }
     sandbox.script("../dpcpp/bin/clang++", "echo device code");
-    let lists = "project(ur C)\nenable_testing()\nadd_executable(loader loader.c)\nfind_library(HWLOC hwloc NO_CMAKE_SYSTEM_PATH REQUIRED)\ntarget_link_libraries(loader ${HWLOC})\n\
-        if(VAL_USE_LIBBACKTRACE_BACKTRACE)\nfind_library(BACKTRACE backtrace NO_CMAKE_SYSTEM_PATH REQUIRED)\nendif()\n\
-        add_custom_target(verify-hardening ${UR_DPCXX} > hardened)\nforeach(label loader unit fuzz-short conformance)\n\
-        add_test(NAME ${label} COMMAND loader)\nset_tests_properties(${label} PROPERTIES LABELS ${label})\nendforeach()";
+    let lists = "project(ur C)\n\
+                 enable_testing()\n\
+                 add_executable(loader loader.c)\n\
+                 find_library(HWLOC hwloc NO_CMAKE_SYSTEM_PATH REQUIRED)\n\
+                 target_link_libraries(loader ${HWLOC})\n\
+                 if(VAL_USE_LIBBACKTRACE_BACKTRACE)\n\
+                 find_library(BACKTRACE backtrace NO_CMAKE_SYSTEM_PATH REQUIRED)\n\
+                 endif()\n\
+                 add_custom_target(verify-hardening ${UR_DPCXX} > hardened)\n\
+                 foreach(label loader unit fuzz-short conformance)\n\
+                 add_test(NAME ${label} COMMAND loader)\n\
+                 set_tests_properties(${label} PROPERTIES LABELS ${label})\n\
+                 endforeach()";
     sandbox
         .write("CMakeLists.txt", format!("{HEAD}{lists}"))
         .write("loader.c", "int hwloc(void);\nint main(void) { return hwloc(); }");
     sandbox.write("xtask.local.toml", "toolchain.gcc-7 = { c = 'gcc', cxx = 'g++' }");
-    let run = sandbox.ok("build --matrix ubuntu --matrix extra --source hwloc=../hwloc --source libbacktrace=../backtrace --source dpcpp=../dpcpp");
+    let run = sandbox.ok("build --matrix ubuntu --matrix extra --source hwloc=../hwloc --source \
+         libbacktrace=../backtrace --source dpcpp=../dpcpp");
     let passed = |name: &str| run.tests("passed").iter().filter(|test| *test == name).count();
     assert_eq!(["loader", "unit", "fuzz-short", "conformance"].map(passed), [14, 14, 1, 0]);
     assert_eq!(sandbox.sh("cat build/*/unified-runtime/hardened").lines().count(), 5);
