@@ -1,57 +1,89 @@
 //! One job budget over all builds and tests.
 
-use crate::support::{Sandbox, XTASK, fixtures::*};
+use crate::support::{Sandbox, fixtures::*, tools};
+use insta::assert_snapshot;
 
-/// CMake code for jobs that log their start and end. Each waits until `together` jobs of its
-/// package have started.
+/// Returns CMake code for `count` jobs, and as many tests, that log their start and end. Each job
+/// waits until `together` jobs of its package have started.
 fn jobs(sandbox: &Sandbox, package: &str, count: usize, together: usize) -> String {
     let top = &sandbox.top;
-    let job = sandbox.script("job", &format!(
-        "echo + >>{top}/jobs; echo >>{top}/started-$1; n=0\n\
-         until [ $(wc -l <{top}/started-$1) -ge $2 ]; do sleep 0.05; n=$((n+1)); [ $n -lt 1200 ] || exit 1; done\nsleep 0.1; echo - >>{top}/jobs"
-    ));
+    let wait = wait_in_shell(&format!("[ $(wc -l <{top}/started-$1) -ge $2 ]"));
+    let body = format!(
+        r"echo + >>{top}/jobs
+        echo >>{top}/started-$1
+        {wait}
+        sleep 0.1
+        echo - >>{top}/jobs"
+    );
+    let job = sandbox.script("job", &body);
     format!(
-        "foreach(n RANGE 1 {count})\nadd_custom_target(job${{n}} ALL {job} {package} {together})\nadd_test(NAME job${{n}} COMMAND {job} {package} 1)\nendforeach()"
+        r"foreach(n RANGE 1 {count})
+            add_custom_target(job${{n}} ALL {job} {package} {together})
+            add_test(NAME job${{n}} COMMAND {job} {package} 1)
+        endforeach()"
     )
 }
 
-fn most_at_once(sandbox: &Sandbox) -> i32 {
-    let changes: Vec<i32> =
-        sandbox.read("../jobs").lines().map(|line| if line == "+" { 1 } else { -1 }).collect();
-    (0..=changes.len()).map(|end| changes[..end].iter().sum()).max().unwrap()
+fn most_at_once(sandbox: &Sandbox) -> usize {
+    let mut running = 0;
+    let mut most = 0;
+    for line in sandbox.read("../jobs").lines() {
+        if line == "+" {
+            running += 1;
+        } else {
+            running -= 1;
+        }
+        most = most.max(running);
+    }
+    most
 }
 
-/// The jobs of `last` dawdle until four of them have run at once, which they can only when the
-/// others are done.
-fn the_budget_is_never_exceeded_and_wholly_used(sandbox: &Sandbox) {
-    let mut manifest = format!(
-        "{APP}needs = ['a', 'b', 'c', 'last']\ntest.jobs = 'auto'\n[dependency.last]\npath = 'last'\n"
+/// Returns CMake code for jobs that are slow until four of them have run at once. They then leave
+/// the file `all-four`.
+fn slow_jobs(sandbox: &Sandbox) -> String {
+    let top = &sandbox.top;
+    let body = format!(
+        r"cd {top}
+        [ -e all-four ] && exit
+        echo + >>jobs
+        touch last-$1
+        sleep 0.5
+        [ $(ls | grep -c last-) -lt 4 ] || touch all-four
+        rm last-$1
+        echo - >>jobs"
     );
+    let job = sandbox.script("slow-job", &body);
+    format!(
+        r"foreach(n RANGE 80)
+            add_custom_target(job${{n}} ALL {job} ${{n}})
+        endforeach()"
+    )
+}
+
+/// The dependency `last` can run four jobs at once only when the others have handed theirs back.
+fn the_budget_is_never_exceeded_and_wholly_used(sandbox: &Sandbox) {
+    sandbox.manifest(&format!(
+        r"{APP}needs = ['a', 'b', 'c', 'last']
+        test.jobs = 'auto'
+        [dependency]
+        last.path = 'last'
+        a.path = 'a'
+        b.path = 'b'
+        c.path = 'c'"
+    ));
     for name in ["a", "b", "c"] {
         sandbox.bare_dependency(name, &jobs(sandbox, name, 3, 1));
-        manifest += &format!("[dependency.{name}]\npath = '{name}'\n");
     }
-    let dawdle = sandbox.script(
-        "dawdle",
-        &format!(
-            "cd {}; [ -e all-four ] && exit; echo + >>jobs; touch last-$1; sleep 0.5\n\
-         [ $(ls | grep -c last-) -lt 4 ] || touch all-four; rm last-$1; echo - >>jobs",
-            sandbox.top
-        ),
-    );
-    sandbox.bare_dependency(
-        "last",
-        &format!(
-            "foreach(n RANGE 80)\nadd_custom_target(job${{n}} ALL {dawdle} ${{n}})\nendforeach()"
-        ),
-    );
-    sandbox.manifest(&manifest).bare("app", &jobs(sandbox, "app", 6, 1));
+    sandbox.bare_dependency("last", &slow_jobs(sandbox));
+    sandbox.bare("app", &jobs(sandbox, "app", 6, 1));
+
     let greedy = sandbox
         .env("CMAKE_BUILD_PARALLEL_LEVEL", 32)
         .env("CTEST_PARALLEL_LEVEL", 32)
         .env("MAKEFLAGS", "-j32");
     greedy.ok("build -j 4 --preset default --preset werror");
-    assert_eq!((most_at_once(sandbox), sandbox.exists("../all-four")), (4, true));
+    assert_eq!(most_at_once(sandbox), 4);
+    assert!(sandbox.exists("../all-four"));
 }
 
 #[test]
@@ -65,37 +97,97 @@ fn the_budget_holds_with_new_tools() {
     the_budget_is_never_exceeded_and_wholly_used(&Sandbox::new().with_new_tools());
 }
 
-#[test]
-#[ignore = "needs Ninja 1.13 and CMake 4"]
-fn an_old_make_shares_the_budget_beneath_a_new_ninja_and_beneath_a_new_cmake() {
-    for generator in ["Ninja", "Unix Makefiles"] {
-        let sandbox = Sandbox::new();
-        sandbox.sh(&format!(
-            "mkdir ../bin && cd ../bin && for tool in cmake ctest ninja; do ln -s {}/bin/$tool; done",
-            crate::support::tools::prefix("new-tools")
-        ));
-        sandbox
-            .bare("inner", &jobs(&sandbox, "inner", 6, 3))
-            .sh("cmake -S inner -B ../inner -G 'Unix Makefiles'");
-        let make = if generator == "Ninja" { "make" } else { "$(MAKE)" };
-        sandbox
-            .manifest(&format!("{APP}generator = '{generator}'"))
-            .bare("app", &format!("add_custom_target(nested ALL {make} -C {}/inner)", sandbox.top));
-        sandbox.path_first(sandbox.top.join("bin")).ok("build -j 3");
-        assert_eq!(most_at_once(&sandbox), 3);
+/// Puts only these of the new tools first on `PATH`, so that Make stays the system's old one.
+fn with_new(sandbox: &Sandbox, programs: &[&str]) -> Sandbox {
+    let prefix = tools::prefix("new-tools");
+    for program in programs {
+        sandbox.sh(&format!("mkdir -p ../bin && ln -s {prefix}/bin/{program} ../bin"));
     }
+    sandbox.path_first(sandbox.top.join("bin"))
+}
+
+fn a_nested_old_make_shares_the_budget(generator: &str, make: &str) {
+    let sandbox = Sandbox::new();
+    let top = &sandbox.top;
+    sandbox.bare("inner", &jobs(&sandbox, "inner", 6, 3));
+    sandbox.sh("cmake -S inner -B ../inner -G 'Unix Makefiles'");
+    sandbox.manifest(&format!("{APP}generator = '{generator}'"));
+    sandbox.bare("app", &format!("add_custom_target(nested ALL {make} -C {top}/inner)"));
+    with_new(&sandbox, &["cmake", "ctest", "ninja"]).ok("build -j 3");
+    assert_eq!(most_at_once(&sandbox), 3);
 }
 
 #[test]
-fn a_project_alone_gets_the_whole_budget_and_jobs_caps_a_package() {
-    for (setting, expected) in [("", 3), ("jobs = 2", 2)] {
-        let sandbox = Sandbox::new();
-        sandbox
-            .manifest(&format!("{APP}{setting}"))
-            .bare("app", &jobs(&sandbox, "app", 6, expected))
-            .ok("build -j 3");
-        assert_eq!(most_at_once(&sandbox), expected as i32);
-    }
+#[ignore = "needs Ninja 1.13 and CMake 4"]
+fn an_old_make_shares_the_budget_beneath_a_new_ninja() {
+    a_nested_old_make_shares_the_budget("Ninja", "make");
+}
+
+#[test]
+#[ignore = "needs Ninja 1.13 and CMake 4"]
+fn an_old_make_shares_the_budget_beneath_a_new_cmake() {
+    a_nested_old_make_shares_the_budget("Unix Makefiles", "$(MAKE)");
+}
+
+#[test]
+#[ignore = "needs Ninja 1.13 beside Make 4.3"]
+fn a_project_may_call_an_old_make_by_its_path_under_the_new_ninja() {
+    let sandbox = Sandbox::bare_project(
+        "",
+        r"add_custom_target(m ALL COMMAND /usr/bin/make -f ${CMAKE_SOURCE_DIR}/rules)
+        add_test(NAME t COMMAND test -e made)",
+    );
+    sandbox.write("app/rules", "all:\n\ttouch made\n");
+    with_new(&sandbox, &["ninja"]).ok("test -j 2");
+}
+
+/// Returns a project with six jobs, of which `together` must run at once.
+fn project_with_jobs(settings: &str, together: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.manifest(&format!("{APP}{settings}"));
+    sandbox.bare("app", &jobs(&sandbox, "app", 6, together));
+    sandbox
+}
+
+#[test]
+fn a_project_alone_gets_the_whole_budget() {
+    let sandbox = project_with_jobs("", 3);
+    sandbox.ok("build -j 3");
+    assert_eq!(most_at_once(&sandbox), 3);
+}
+
+#[test]
+fn the_jobs_setting_caps_a_package() {
+    let sandbox = project_with_jobs("jobs = 2", 2);
+    sandbox.ok("build -j 3");
+    assert_eq!(most_at_once(&sandbox), 2);
+}
+
+#[test]
+fn the_default_respects_a_slurm_allocation() {
+    let sandbox = project_with_jobs("", 1);
+    sandbox.env("SLURM_CPUS_PER_TASK", 1).ok("build");
+    assert_eq!(most_at_once(&sandbox), 1);
+}
+
+#[test]
+fn memory_per_job_caps_the_budget() {
+    let sandbox = project_with_jobs("memory-per-job = '100MiB'", 1);
+    let run = sandbox.env("SLURM_MEM_PER_NODE", 250).ok("build -j 8");
+    assert_snapshot!(run.messages(), @"
+    Note running 2 jobs at once instead of 8, to leave each [SIZE] of memory
+    ");
+    assert!(most_at_once(&sandbox) <= 2);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_default_respects_affinity() {
+    let sandbox = Sandbox::bare_project("", "");
+    let core = sandbox.sh("taskset -cp $$ | sed 's/.*: //; s/[-,].*//'");
+    let planned = sandbox.through(&["taskset", "-c", &core]).planned("", "app");
+    let build = planned.line("build", "cmake");
+    assert!(build.ends_with("--parallel 1"), "{build}");
 }
 
 #[test]
@@ -104,128 +196,115 @@ fn a_parents_jobserver_is_joined() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().bare_dependency("dep", &jobs(&sandbox, "dep", 12, 4));
     // The parent's other job holds one of its five slots to the end.
-    sandbox.write("Makefile", format!("all: ours other\nours:\n\t+{XTASK} build; code=$$?; touch done; exit $$code\nother:\n\tuntil [ -e done ]; do sleep 0.1; done\n"));
-    sandbox.env("SLURM_CPUS_PER_TASK", 1).sh("make -j5");
+    let xtask = crate::support::XTASK;
+    let makefile = format!(
+        "all: ours other\n\
+         ours:\n\
+         \t+{xtask} build; code=$$?; touch done; exit $$code\n\
+         other:\n\
+         \tuntil [ -e done ]; do sleep 0.1; done\n"
+    );
+    sandbox.write("Makefile", makefile).env("SLURM_CPUS_PER_TASK", 1).sh("make -j5");
     assert_eq!(most_at_once(&sandbox), 4);
-}
-
-#[test]
-fn the_default_respects_a_slurm_allocation_and_memory_per_job_caps_the_budget() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .manifest(APP)
-        .bare("app", &jobs(&sandbox, "app", 4, 1))
-        .env("SLURM_CPUS_PER_TASK", 1)
-        .ok("build");
-    assert_eq!(most_at_once(&sandbox), 1);
-    sandbox
-        .append("xtask.toml", "memory-per-job = '100MiB'")
-        .env("SLURM_MEM_PER_NODE", 250)
-        .ok("build -j 8")
-        .says("running 2 jobs at once instead of 8");
-    assert!(most_at_once(&sandbox) <= 2);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn the_default_respects_affinity() {
-    let sandbox = Sandbox::new();
-    let core = sandbox.sh("taskset -cp $$ | sed 's/.*: //; s/[-,].*//'");
-    sandbox
-        .manifest(APP)
-        .bare("app", "")
-        .through(&["taskset", "-c", &core])
-        .ok("plan")
-        .says("--parallel 1");
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn no_package_starts_while_memory_is_short() {
+    use crate::support::messages::MEMORY_IS_SHORT;
+
     let sandbox = Sandbox::new();
-    // The machine's memory is read from a file that the first job empties.
-    let redirect = format!(
-        "#define _GNU_SOURCE\n#include <fcntl.h>\n#include <string.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n#include <stdarg.h>\n\
-         int open64(const char *path, int flags, ...) {{ va_list more; va_start(more, flags);\n\
-         return syscall(SYS_openat, AT_FDCWD, strcmp(path, \"/proc/meminfo\") ? path : \"{}/meminfo\", flags, va_arg(more, int)); }}",
-        sandbox.top
-    );
-    let starve = sandbox.script("starve", &format!("cd {}; echo 'MemAvailable: 1000 kB' >meminfo\nn=0; until grep -q 'memory is short' said || [ $n = 1200 ]; do sleep 0.05; n=$((n+1)); done", sandbox.top));
-    sandbox
-        .write("../meminfo", "MemAvailable: 90000000 kB")
-        .bare("app", "")
-        .bare_dependency("first", &format!("add_custom_target(starve ALL {starve})"));
-    let mut manifest = format!("{APP}needs = ['a', 'b']\n[dependency.first]\npath = 'first'\n");
+    let top = &sandbox.top;
+    sandbox.manifest(&format!(
+        r"{APP}needs = ['a', 'b']
+        [dependency]
+        first = {{ path = 'first' }}
+        a = {{ path = 'a', needs = ['first'] }}
+        b = {{ path = 'b', needs = ['first'] }}"
+    ));
+    sandbox.bare("app", "");
     for name in ["a", "b"] {
         sandbox.bare_dependency(name, &jobs(&sandbox, name, 3, 1));
-        manifest += &format!("[dependency.{name}]\npath = '{name}'\nneeds = ['first']\n");
     }
+    // The machine's memory is read from a file. The first job lowers it, and lasts until xtask has
+    // noticed.
+    sandbox.write("../meminfo", "MemAvailable: 90000000 kB");
+    let wait = wait_in_shell(&format!("grep -q '{MEMORY_IS_SHORT}' {top}/stderr"));
+    let starve =
+        sandbox.script("starve", &format!("echo 'MemAvailable: 1000 kB' >{top}/meminfo\n{wait}"));
+    sandbox.bare_dependency("first", &format!("add_custom_target(starve ALL {starve})"));
+
     let run = sandbox
-        .manifest(&manifest)
-        .with_preload(&redirect)
-        .through(&["sh", "-c", "exec \"$@\" 2>../said", "sh"])
+        .with_redirected_file("/proc/meminfo", &format!("{top}/meminfo"))
+        .through(&["sh", "-c", r#"exec "$@" 2>../stderr"#, "sh"])
         .ok("build -j 4");
-    assert!(sandbox.read("../said").contains("memory is short"));
+    assert!(sandbox.read("../stderr").contains(MEMORY_IS_SHORT));
     assert_eq!(most_at_once(&sandbox), 1, "{}", run.report);
 }
 
-#[test]
-fn a_compiler_killed_for_memory_is_retried_with_fewer_jobs_and_named_if_that_fails_too() {
+/// Returns a project whose compiler ends as the kernel would end it, the first so many times.
+fn project_with_killed_compiler(times: usize) -> Sandbox {
     let sandbox = Sandbox::new();
-    // The kernel's way of ending a compiler, the first so many times.
-    let victim = |times| {
-        format!(
-            "case \"$*\" in *main.c*) echo >>{0}/kills; [ $(wc -l <{0}/kills) -gt {times} ] || kill -9 $$ ;; esac\nexec $(gcc -print-prog-name=cc1) \"$@\"",
-            sandbox.top
-        )
-    };
+    let top = &sandbox.top;
+    let compiler = format!(
+        r#"case "$*" in *main.c*)
+            echo >>{top}/kills
+            [ $(wc -l <{top}/kills) -gt {times} ] || kill -9 $$ ;;
+        esac
+        exec $(gcc -print-prog-name=cc1) "$@""#
+    );
+    sandbox.script("../programs/cc1", &compiler);
+    sandbox.manifest(&format!("{APP}flags.c = ['-B{top}/programs/']")).app("", PRINT_VALUE);
     sandbox
-        .manifest(&format!("{APP}flags.c = ['-B{}/programs/']", sandbox.top))
-        .app("", PRINT_VALUE)
-        .script("../programs/cc1", &victim(1));
-    sandbox.ok("build -j 4").says("killed for lack of memory; going on with 2 jobs");
-    sandbox.script("../programs/cc1", &victim(99));
-    sandbox
-        .fails("build -j 4 --fresh")
-        .says("going on with 1 job")
-        .says("help: a compiler was killed for lack of memory");
+}
+
+#[test]
+fn a_compiler_killed_for_memory_is_retried_with_fewer_jobs() {
+    let run = project_with_killed_compiler(1).ok("build -j 4");
+    assert_snapshot!(run.messages(), @"
+    warning: a compiler of app was killed for lack of memory; going on with 2 jobs
+     |
+     = help: `memory-per-job` avoids this from the start
+    ");
+}
+
+#[test]
+fn a_compiler_killed_for_memory_even_with_one_job_is_named_as_the_cause() {
+    let run = project_with_killed_compiler(99).fails("build -j 4");
+    assert_snapshot!(run.messages(), @"
+    warning: a compiler of app was killed for lack of memory; going on with 2 jobs
+     |
+     = help: `memory-per-job` avoids this from the start
+    warning: a compiler of app was killed for lack of memory; going on with 1 job
+     |
+     = help: `memory-per-job` avoids this from the start
+    error: the build phase of app failed (exit code [CODE])
+     |
+     = help: a compiler was killed for lack of memory: give the machine more, or build with
+        less optimisation
+    ");
 }
 
 #[test]
 fn the_package_that_took_longest_starts_first() {
-    let sandbox = Sandbox::new();
-    sandbox.manifest(&format!(
-        "{APP}needs = ['quick', 'slow']\n[dependency.quick]\npath = 'quick'\n[dependency.slow]\npath = 'slow'"
-    ));
-    sandbox
-        .bare("app", "")
-        .bare_dependency("quick", "")
-        .bare_dependency("slow", "add_custom_target(wait ALL sleep 1)")
-        .ok("build -j 1");
+    let sandbox = Sandbox::bare_project(
+        r"needs = ['quick', 'slow']
+        [dependency]
+        quick.path = 'quick'
+        slow.path = 'slow'",
+        "",
+    );
+    sandbox.bare_dependency("quick", "");
+    sandbox.bare_dependency("slow", "add_custom_target(wait ALL sleep 1)");
+    sandbox.ok("build -j 1");
     let remembered = format!("../cache/v1/hosts/{}/durations.json", sandbox.sh("uname -n"));
     assert!(sandbox.read(&remembered).contains("slow"));
-    for (durations, preset, first) in [
-        (r#"{"quick": 1, "slow": 9}"#, "debug", "slow"),
-        (r#"{"quick": 9, "slow": 1}"#, "release", "quick"),
-    ] {
-        let run =
-            sandbox.write(&remembered, durations).ok(&format!("build -j 1 --preset {preset}"));
-        assert_eq!(
-            run.stderr.lines().find(|line| line.contains("Configuring")).unwrap().trim(),
-            format!("Configuring {first}")
-        );
-    }
-}
 
-#[test]
-#[ignore = "needs Ninja 1.13 beside Make 4.3"]
-fn a_project_may_call_an_old_make_by_its_path_under_the_new_ninja() {
-    let sandbox = Sandbox::new();
-    sandbox.sh(&format!(
-        "mkdir bin && ln -s {}/bin/ninja bin",
-        crate::support::tools::prefix("new-tools")
-    ));
-    sandbox.manifest(APP).write("app/rules", "all:\n\ttouch made\n");
-    sandbox.bare("app", "add_custom_target(m ALL COMMAND /usr/bin/make -f ${CMAKE_SOURCE_DIR}/rules)\nadd_test(NAME t COMMAND test -e made)");
-    sandbox.path_first(sandbox.root.join("bin")).ok("test -j 2");
+    let first_to_start = |durations, preset| {
+        let run = sandbox.write(&remembered, durations).ok(&format!("build -j 1 -p {preset}"));
+        let start = |name| run.package(name)["phases"][0]["start"].as_f64().unwrap();
+        if start("quick") < start("slow") { "quick" } else { "slow" }
+    };
+    assert_eq!(first_to_start(r#"{"quick": 1, "slow": 9}"#, "debug"), "slow");
+    assert_eq!(first_to_start(r#"{"quick": 9, "slow": 1}"#, "release"), "quick");
 }

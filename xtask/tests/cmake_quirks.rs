@@ -1,31 +1,40 @@
 //! What real projects do, which CMake by itself keeps no account of. In each case a fresh tree
 //! would fail or change.
 
-use crate::support::{Sandbox, fixtures::*};
+use crate::support::{Run, Sandbox, fixtures::*};
+use insta::assert_snapshot;
+use std::time::SystemTime;
 
-fn app(body: &str, main: &str) -> Sandbox {
+/// Returns a program that prints VALUE, and that can include headers from its build folder.
+fn app(body: &str, preamble: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.manifest(APP).app(
-        &format!("include_directories(${{CMAKE_BINARY_DIR}})\n{body}"),
-        &format!("{main}\n{PRINT_VALUE}"),
-    );
+    let body = format!("include_directories(${{CMAKE_BINARY_DIR}})\n{body}");
+    sandbox.manifest(APP).app(&body, &format!("{preamble}\n{PRINT_VALUE}"));
     sandbox
 }
 
-/// Nothing may be left to do after a run.
+/// Returns the mtimes of the objects, and of the file that CMake writes whenever it runs.
+fn traces_of_work(sandbox: &Sandbox) -> Vec<(String, SystemTime)> {
+    let files = sandbox.sh("find build -name '*.o' -o -name cmake.check_cache | sort");
+    assert!(files.contains("main.c.o") && files.contains("cmake.check_cache"), "{files}");
+    files.lines().map(|file| (file.into(), sandbox.modified(file))).collect()
+}
+
+/// Asserts that the program prints `value`, and that one run left nothing to configure or compile.
 #[track_caller]
 fn settles_on(sandbox: &Sandbox, arguments: &str, value: &str) {
     assert_eq!(sandbox.prints(arguments), value);
-    sandbox
-        .ok(&format!("build -v {arguments}"))
-        .never_says("onfiguring")
-        .never_says("Building C object");
+    let before = traces_of_work(sandbox);
+    let run = sandbox.ok(&format!("build {arguments}")).skips_configure("app");
+    assert_eq!(traces_of_work(sandbox), before, "{run}");
 }
 
 #[test]
 fn files_and_variables_that_a_configure_reads_are_watched() {
     let sandbox = app(
-        "file(STRINGS VERSION number)\nfile(COPY data DESTINATION .)\nadd_compile_definitions(VALUE=${number}$ENV{DIGIT}+COPIED)",
+        r"file(STRINGS VERSION number)
+        file(COPY data DESTINATION .)
+        add_compile_definitions(VALUE=${number}$ENV{DIGIT}+COPIED)",
         "#include <data/copied.h>",
     );
     sandbox.write("app/VERSION", "1").write("app/data/copied.h", "#define COPIED 100");
@@ -39,129 +48,215 @@ fn files_and_variables_that_a_configure_reads_are_watched() {
 #[test]
 fn globs_are_evaluated_again_wherever_they_point() {
     let sandbox = app(
-        "file(GLOB a ../cases/*)\nfile(GLOB_RECURSE b RELATIVE ${CMAKE_SOURCE_DIR} *.[xy])\nset(all ${a} ${b})\nlist(LENGTH all n)\nadd_compile_definitions(VALUE=${n})",
+        r"file(GLOB outside ../cases/*)
+        file(GLOB_RECURSE deep RELATIVE ${CMAKE_SOURCE_DIR} *.[xy])
+        set(all ${outside} ${deep})
+        list(LENGTH all count)
+        add_compile_definitions(VALUE=${count})",
         "",
     );
     settles_on(sandbox.write("cases/one", ""), "", "1");
     settles_on(sandbox.write("cases/two", ""), "", "2");
     settles_on(sandbox.write("app/deep/er/file.y", ""), "", "3");
-    sandbox.write("app/deep/other.z", "").ok("build").never_says("onfiguring");
+
+    let run = sandbox.write("app/deep/matches-nothing.z", "").ok("build");
+    run.has_no_messages().skips_configure("app");
 }
 
-#[test]
-fn fetched_content_follows_its_url_and_survives_a_reconfigure() {
-    for place in ["", "SOURCE_DIR ${CMAKE_BINARY_DIR}/third/up"] {
-        let fetch = format!(
-            "include(FetchContent)\nFetchContent_Declare(up URL ${{CMAKE_SOURCE_DIR}}/../v${{V}}.tgz {place})\nFetchContent_MakeAvailable(up)\ninclude_directories(${{up_SOURCE_DIR}})"
-        );
-        let sandbox = app(&fetch, "#include <up.h>");
-        for version in [1, 2] {
-            sandbox
-                .write("up/up.h", format!("#define VALUE {version}"))
-                .sh(&format!("touch -t 200001010000 up/up.h && tar czf v{version}.tgz up"));
-            settles_on(&sandbox, &format!("-D V={version}"), &version.to_string());
-        }
-        settles_on(sandbox.append("app/CMakeLists.txt", "# a comment"), "-D V=2", "2");
+fn fetched_content_follows_its_url_and_survives_a_reconfigure(arguments: &str) {
+    let body = format!(
+        r"include(FetchContent)
+        FetchContent_Declare(up URL ${{CMAKE_SOURCE_DIR}}/../v${{V}}.tgz {arguments})
+        FetchContent_MakeAvailable(up)
+        include_directories(${{up_SOURCE_DIR}})"
+    );
+    let sandbox = app(&body, "#include <up.h>");
+    for version in ["1", "2"] {
+        sandbox.write("up/up.h", format!("#define VALUE {version}"));
+        sandbox.sh(&format!("touch -t 200001010000 up/up.h && tar czf v{version}.tgz up"));
+        settles_on(&sandbox, &format!("-D V={version}"), version);
     }
+    settles_on(sandbox.append("app/CMakeLists.txt", "# a comment"), "-D V=2", "2");
 }
 
 #[test]
-fn a_folder_that_is_filled_only_once_is_filled_again_and_a_linked_source_keeps_its_mtime() {
-    let once = "if(NOT EXISTS ${CMAKE_BINARY_DIR}/made)\nfile(WRITE ${CMAKE_BINARY_DIR}/made/once.h \"#define VALUE 4\")\nendif()\nfile(CREATE_LINK ${CMAKE_SOURCE_DIR}/input ${CMAKE_BINARY_DIR}/input SYMBOLIC)";
-    let sandbox = app(once, "#include <made/once.h>");
+fn fetched_content_in_its_usual_folder_stays_current() {
+    fetched_content_follows_its_url_and_survives_a_reconfigure("");
+}
+
+#[test]
+fn fetched_content_in_a_chosen_folder_stays_current() {
+    let arguments = "SOURCE_DIR ${CMAKE_BINARY_DIR}/third/up";
+    fetched_content_follows_its_url_and_survives_a_reconfigure(arguments);
+}
+
+#[test]
+fn a_folder_that_is_filled_only_once_is_filled_again_on_a_reconfigure() {
+    let sandbox = app(
+        r##"if(NOT EXISTS ${CMAKE_BINARY_DIR}/made)
+            file(WRITE ${CMAKE_BINARY_DIR}/made/once.h "#define VALUE 4")
+        endif()"##,
+        "#include <made/once.h>",
+    );
+    sandbox.ok("build");
+    settles_on(sandbox.append("app/CMakeLists.txt", "# a comment"), "", "4");
+}
+
+#[test]
+fn a_source_that_is_linked_into_the_build_folder_keeps_its_mtime() {
+    let link = "file(CREATE_LINK ${CMAKE_SOURCE_DIR}/input ${CMAKE_BINARY_DIR}/input SYMBOLIC)";
+    let sandbox = app(link, "");
     sandbox.write("app/input", "1").ok("build");
-    let edited = sandbox
-        .write("app/input", "2")
-        .append("app/CMakeLists.txt", "# a comment")
-        .modified("app/input");
-    settles_on(&sandbox, "", "4");
+    let edited = sandbox.write("app/input", "2").modified("app/input");
+    settles_on(sandbox.append("app/CMakeLists.txt", "# a comment"), "", "0");
     assert_eq!(sandbox.modified("app/input"), edited);
 }
 
+const MAKE_HEADER: &str = r"
+    add_custom_command(OUTPUT made.h COMMAND cp ${CMAKE_SOURCE_DIR}/input made.h DEPENDS input)
+    add_custom_target(made DEPENDS made.h)
+    set_source_files_properties(main.c PROPERTIES OBJECT_DEPENDS ${CMAKE_BINARY_DIR}/made.h)";
+
 #[test]
-fn a_custom_command_follows_its_input_whatever_the_mtime_and_its_output_goes_with_it() {
-    let command = "add_custom_command(OUTPUT made.h COMMAND cp ${CMAKE_SOURCE_DIR}/input made.h DEPENDS input)\nadd_custom_target(made DEPENDS made.h)\nset_source_files_properties(main.c PROPERTIES OBJECT_DEPENDS ${CMAKE_BINARY_DIR}/made.h)";
-    let sandbox = app(command, "#include <made.h>");
+fn a_custom_command_follows_its_input_whatever_the_mtime() {
+    let sandbox = app(MAKE_HEADER, "#include <made.h>");
     settles_on(sandbox.write("app/input", "#define VALUE 1"), "", "1");
     sandbox.replace_keeping_mtime("app/input", "#define VALUE 2");
     settles_on(&sandbox, "", "2");
-    sandbox
-        .write("app/CMakeLists.txt", sandbox.read("app/CMakeLists.txt").replace(command, ""))
-        .fails("build")
-        .says("made.h");
 }
 
 #[test]
-fn a_program_that_is_no_longer_built_is_not_tested() {
-    let extra = |how: &str| {
-        format!("add_executable(extra {how} main.c)\nadd_test(NAME extra COMMAND extra)")
-    };
-    let sandbox = app(&extra(""), "");
+fn the_header_that_a_removed_custom_command_made_goes() {
+    let sandbox = app(MAKE_HEADER, "#include <made.h>");
+    sandbox.write("app/input", "#define VALUE 1").ok("build");
+    let lists = sandbox.read("app/CMakeLists.txt").replace(MAKE_HEADER, "");
+    sandbox.write("app/CMakeLists.txt", lists).fails("build").says("made.h");
+}
+
+const EXTRA_PROGRAM: &str = "add_executable(extra main.c)\nadd_test(NAME extra COMMAND extra)";
+
+#[test]
+fn a_program_that_is_no_longer_among_the_targets_is_not_tested() {
+    let sandbox = app(EXTRA_PROGRAM, "");
     sandbox.ok("build");
-    assert_eq!(
-        sandbox.manifest(&format!("{APP}targets = ['app']")).fails("build").tests("failed"),
-        ["extra"]
-    );
+    let run = sandbox.manifest(&format!("{APP}targets = ['app']")).fails("build");
+    assert_eq!(run.tests("failed"), ["extra"]);
     sandbox.manifest(APP).ok("build");
-    assert_eq!(
-        sandbox.app(&extra("EXCLUDE_FROM_ALL"), PRINT_VALUE).fails("build").tests("failed"),
-        ["extra"]
-    );
+}
+
+#[test]
+fn a_program_that_is_now_excluded_from_all_is_not_tested() {
+    let sandbox = app(EXTRA_PROGRAM, "");
+    sandbox.ok("build");
+    sandbox.app(&EXTRA_PROGRAM.replace("main.c", "EXCLUDE_FROM_ALL main.c"), PRINT_VALUE);
+    assert_eq!(sandbox.fails("build").tests("failed"), ["extra"]);
+}
+
+#[test]
+fn an_earlier_install_goes_once_install_is_false() {
+    let sandbox = app("", "");
+    sandbox.ok("build");
+    assert!(sandbox.exists("build/default/install/app/bin"));
     sandbox.append("xtask.toml", "install = false").ok("build --until install");
     assert!(!sandbox.exists("build/default/install/app/bin"));
 }
 
-#[test]
-fn variants_that_write_into_the_source_tree_never_test_each_others_files() {
-    let habits = [
-        "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\nconfigure_file(value.in value.h)",
-        "configure_file(value.in ${CMAKE_SOURCE_DIR}/value.h)",
-    ];
-    for habit in habits {
-        let sandbox = app(habit, "#include \"value.h\"");
-        sandbox
-            .write("app/value.in", "#define VALUE @N@")
-            .append("xtask.toml", "[preset]\na.options.N = 1\nb.options.N = 2");
-        for (preset, value) in [("a", "1"), ("b", "2"), ("a", "1")] {
-            settles_on(&sandbox, &format!("--preset {preset}"), value);
-        }
-        sandbox.fails("build -j 1 --preset a --preset b").says("outside their build folders");
+/// Builds two variants of a project that writes into its source tree, first in turn and then in
+/// one run, which it returns.
+fn build_variants_that_share_a_file(body: &str) -> Run {
+    let sandbox = app(body, r#"#include "value.h""#);
+    sandbox.write("app/value.in", "#define VALUE @N@");
+    sandbox.append("xtask.toml", "[preset]\na.options.N = 1\nb.options.N = 2");
+    for (preset, value) in [("a", "1"), ("b", "2"), ("a", "1")] {
+        settles_on(&sandbox, &format!("--preset {preset}"), value);
     }
+    sandbox.fails("build -j 1 --preset a --preset b")
+}
+
+#[test]
+fn variants_that_link_into_the_source_tree_never_test_each_others_programs() {
+    let run = build_variants_that_share_a_file(
+        r"set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)
+        configure_file(value.in value.h)",
+    );
+    assert_snapshot!(run.messages(), @"
+    error: app (b) and app (a) both write [TMP]/checkout/app/bin/app, outside their build
+        folders
+     |
+     = help: run these variants one after the other, or make the project write under
+        CMAKE_BINARY_DIR
+    ");
+}
+
+#[test]
+fn variants_that_configure_into_the_source_tree_never_use_each_others_headers() {
+    let body = "configure_file(value.in ${CMAKE_SOURCE_DIR}/value.h)";
+    let run = build_variants_that_share_a_file(body);
+    assert_snapshot!(run.messages(), @"
+    Reconfiguring app (b): app/value.h changed: `[HASH]` -> `[HASH]`
+    error: app (b) and app (a) both write [TMP]/checkout/app/value.h, outside their build
+        folders
+     |
+     = help: run these variants one after the other, or make the project write under
+        CMAKE_BINARY_DIR
+    ");
 }
 
 #[test]
 fn a_configure_check_follows_the_headers_of_a_needed_project() {
-    let check = "include(CheckSymbolExists)\nset(CMAKE_REQUIRED_INCLUDES ${CMAKE_PREFIX_PATH}/include)\ncheck_symbol_exists(NEW dep.h HAS)\nadd_compile_definitions(VALUE=0${HAS})";
-    let sandbox = app(check, "");
-    sandbox
-        .manifest(&APP_AND_DEP.replace("dependency.dep", "project.dep"))
-        .bare("dep", "install(FILES dep.h DESTINATION include)");
+    let sandbox = app(
+        r"include(CheckSymbolExists)
+        set(CMAKE_REQUIRED_INCLUDES ${CMAKE_PREFIX_PATH}/include)
+        check_symbol_exists(NEW dep.h HAS)
+        add_compile_definitions(VALUE=0${HAS})",
+        "",
+    );
+    sandbox.manifest(&APP_AND_DEP.replace("dependency.dep", "project.dep"));
+    sandbox.bare("dep", "install(FILES dep.h DESTINATION include)");
     settles_on(sandbox.write("dep/dep.h", "#define NEW 1"), "", "1");
     settles_on(sandbox.write("dep/dep.h", ""), "", "0");
 }
 
 #[test]
 fn an_external_project_follows_edits_to_its_source() {
-    let sandbox = app("", "#define VALUE 1");
-    sandbox.sh("mv app inner");
-    sandbox.bare("app", "include(ExternalProject)\nExternalProject_Add(inner SOURCE_DIR ${CMAKE_SOURCE_DIR}/../inner CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX})");
+    let sandbox = Sandbox::new();
+    sandbox.superbuild(&format!("#define VALUE 1\n{PRINT_VALUE}"));
     settles_on(&sandbox, "", "1");
-    settles_on(sandbox.write("inner/main.c", format!("#define VALUE 22\n{PRINT_VALUE}")), "", "22");
+    sandbox.write("inner/main.c", format!("#define VALUE 22\n{PRINT_VALUE}"));
+    settles_on(&sandbox, "", "22");
+}
+
+const INSTALLED_FILE: &str = "build/default/install/app/share/file";
+
+#[test]
+fn install_code_may_work_on_the_real_prefix() {
+    let sandbox = Sandbox::bare_project(
+        "",
+        r"install(FILES file DESTINATION share)
+        install(CODE [[file(APPEND ${CMAKE_INSTALL_PREFIX}/share/file +patched)]])",
+    );
+    sandbox.write("app/file", "plain").ok("build");
+    assert_eq!(sandbox.read(INSTALLED_FILE), "plain+patched");
+    let installed = sandbox.modified(INSTALLED_FILE);
+
+    sandbox.ok("build");
+    assert_eq!(sandbox.read(INSTALLED_FILE), "plain+patched");
+    assert_eq!(sandbox.modified(INSTALLED_FILE), installed);
 }
 
 #[test]
-fn install_code_may_work_on_the_real_prefix_and_nothing_is_installed_outside_it() {
-    let sandbox = Sandbox::new();
-    sandbox.manifest(APP).write("app/file", "plain").bare("app", "install(FILES file DESTINATION share)\ninstall(CODE [[file(APPEND ${CMAKE_INSTALL_PREFIX}/share/file +patched)]])");
-    let file = "build/default/install/app/share/file";
-    let installed =
-        [(); 2].map(|()| (sandbox.ok("build").code, sandbox.read(file), sandbox.modified(file)));
-    assert_eq!((installed[0].1.as_str(), &installed[0]), ("plain+patched", &installed[1]));
-    sandbox
-        .bare("app", &format!("install(FILES file DESTINATION {}/etc)", sandbox.top))
-        .ok("build")
-        .says("outside its prefix, which was left out");
-    assert!(!sandbox.exists("../etc") && !sandbox.exists(file));
+fn nothing_is_installed_outside_the_prefix() {
+    let sandbox = Sandbox::bare_project("", "install(FILES file DESTINATION share)");
+    sandbox.write("app/file", "plain").ok("build --until install");
+    sandbox.bare("app", &format!("install(FILES file DESTINATION {}/etc)", sandbox.top));
+    assert_snapshot!(sandbox.ok("build --until install").messages(), @"
+    Reconfiguring app: app/CMakeLists.txt changed: `[HASH]` -> `[HASH]`
+    warning: app installs [TMP]/etc/file outside its prefix, which was left out
+     |
+     = help: give install() a relative DESTINATION
+    ");
+    assert!(!sandbox.exists("../etc"));
+    assert!(!sandbox.exists(INSTALLED_FILE));
 }
 
 #[test]
@@ -169,72 +264,95 @@ fn a_dependency_follows_a_script_that_its_commands_name_and_may_hold_links_to_it
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().append(
         "xtask.toml",
-        "build-system = 'commands'\ncommands = [{ run = ['sh', '${root}/install.sh', '${prefix}'] }]",
+        r"build-system = 'commands'
+        commands = [{ run = ['sh', '${root}/install.sh', '${prefix}'] }]",
     );
     sandbox.sh("ln -s $PWD/dep dep/one && ln -s $PWD dep/two");
     for value in ["1", "2"] {
-        let prefix = sandbox
-            .write("install.sh", format!("printf {value} >$1/value"))
-            .ok("build")
-            .prefix("dep");
+        sandbox.write("install.sh", format!("printf {value} >$1/value"));
+        let prefix = sandbox.ok("build").prefix("dep");
         assert_eq!(sandbox.read(prefix.join("value")), value);
     }
 }
 
-#[test]
-fn a_file_that_the_project_asks_for_is_seen_when_it_appears() {
-    let questions = [
-        "if(EXISTS ${CMAKE_SOURCE_DIR}/more/t.cmake)\ninclude(more/t.cmake)\nendif()",
-        "include(more/t.cmake OPTIONAL)",
-        "file(GLOB found */t.cmake)\nforeach(file ${found})\ninclude(${file})\nendforeach()",
-    ];
-    for question in questions {
-        let sandbox = Sandbox::new();
-        sandbox
-            .manifest(APP)
-            .bare("app", &format!("add_test(NAME fine COMMAND true)\n{question}"))
-            .ok("test");
-        sandbox.ok("test").never_says("onfiguring");
-        sandbox
-            .write("real/t.cmake", "add_test(NAME new COMMAND false)")
-            .sh("ln -s ../real app/more");
-        sandbox.fails("test").says("was added");
-    }
+/// The CMake code in `body` must include more/t.cmake if that exists. This makes the file appear,
+/// with a failing test in it, and returns why the project was configured again.
+fn reason_once_the_file_appears(body: &str) -> String {
+    let sandbox = Sandbox::bare_project("", &format!("add_test(NAME fine COMMAND true)\n{body}"));
+    sandbox.ok("test");
+    sandbox.ok("test").has_no_messages().skips_configure("app");
+
+    sandbox.write("real/t.cmake", "add_test(NAME new COMMAND false)").sh("ln -s ../real app/more");
+    let run = sandbox.fails("test");
+    assert_eq!(run.tests("failed"), ["new"]);
+    run.status("Reconfiguring")
 }
 
 #[test]
-fn the_output_of_a_removed_rule_goes_wherever_it_was_declared() {
-    let rules = [
+fn a_file_whose_existence_is_tested_is_seen_when_it_appears() {
+    let reason = reason_once_the_file_appears(
+        r"if(EXISTS ${CMAKE_SOURCE_DIR}/more/t.cmake)
+            include(more/t.cmake)
+        endif()",
+    );
+    assert_snapshot!(reason, @"Reconfiguring app: app/more/t.cmake was added, which it looks for");
+}
+
+#[test]
+fn an_optional_include_is_seen_when_it_appears() {
+    let reason = reason_once_the_file_appears("include(more/t.cmake OPTIONAL)");
+    assert_snapshot!(reason, @"Reconfiguring app: app/more/t.cmake was added, which it looks for");
+}
+
+#[test]
+fn a_globbed_file_behind_a_link_is_seen_when_it_appears() {
+    let reason = reason_once_the_file_appears(
+        r"file(GLOB found */t.cmake)
+        foreach(file ${found})
+            include(${file})
+        endforeach()",
+    );
+    assert_snapshot!(reason, @"Reconfiguring app: app/more/t.cmake was added, which it looks for");
+}
+
+/// The CMake code in `rule` must make the file `out`.
+fn the_file_of_a_rule_in_a_subdirectory_goes_with_it(rule: &str) {
+    let sandbox = Sandbox::bare_project(
+        "",
+        r"add_subdirectory(sub elsewhere)
+        add_test(NAME t COMMAND test -e elsewhere/out)",
+    );
+    sandbox.write("app/sub/CMakeLists.txt", rule).ok("test");
+    assert_eq!(sandbox.write("app/sub/CMakeLists.txt", "").fails("test").tests("failed"), ["t"]);
+}
+
+#[test]
+fn the_byproduct_of_a_removed_target_goes() {
+    the_file_of_a_rule_in_a_subdirectory_goes_with_it(
         "add_custom_target(g ALL COMMAND touch out BYPRODUCTS out)",
-        "add_custom_command(OUTPUT out COMMAND touch out)\nadd_custom_target(g ALL DEPENDS out)",
-    ];
-    for rule in rules {
-        let sandbox = Sandbox::new();
-        sandbox.manifest(APP).bare(
-            "app",
-            "add_subdirectory(sub elsewhere)\nadd_test(NAME t COMMAND test -e elsewhere/out)",
-        );
-        sandbox.write("app/sub/CMakeLists.txt", rule).ok("test");
-        sandbox.write("app/sub/CMakeLists.txt", "").fails("test");
-    }
+    );
+}
+
+#[test]
+fn the_output_of_a_removed_command_goes() {
+    the_file_of_a_rule_in_a_subdirectory_goes_with_it(
+        r"add_custom_command(OUTPUT out COMMAND touch out)
+        add_custom_target(g ALL DEPENDS out)",
+    );
 }
 
 #[test]
 fn an_input_that_only_a_depfile_names_is_followed_whatever_its_mtime() {
-    for generator in ["Ninja", "Unix Makefiles"] {
-        let sandbox = Sandbox::new();
-        let rule = "add_custom_command(OUTPUT out COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh ${CMAKE_SOURCE_DIR} DEPFILE out.dep)";
-        sandbox
-            .manifest(&format!("{APP}generator = '{generator}'"))
-            .write("app/in", "good")
-            .write("app/make.sh", "cp $1/in out; echo \"out: $1/in\" >out.dep");
-        sandbox
-            .bare(
-                "app",
-                &format!("{rule}\nadd_custom_target(g ALL DEPENDS out)\nadd_test(NAME t COMMAND grep good out)"),
-            )
-            .ok("test");
+    let body = r"
+        add_custom_command(OUTPUT out DEPFILE out.dep
+            COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh ${CMAKE_SOURCE_DIR})
+        add_custom_target(g ALL DEPENDS out)
+        add_test(NAME t COMMAND grep good out)";
+    for generator in GENERATORS {
+        let sandbox = Sandbox::bare_project(&format!("generator = '{generator}'"), body);
+        sandbox.write("app/make.sh", r#"cp $1/in out; echo "out: $1/in" >out.dep"#);
+        sandbox.write("app/in", "good").ok("test");
         sandbox.replace_keeping_mtime("app/in", "evil");
-        sandbox.fails("test");
+        assert_eq!(sandbox.fails("test").tests("failed"), ["t"], "{generator}");
     }
 }

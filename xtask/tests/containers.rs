@@ -2,17 +2,25 @@
 //! goes to Podman.
 
 use crate::support::{Sandbox, XTASK, fixtures::*, is_running, tools, wait_until};
+use insta::assert_snapshot;
 use rustix::process::Signal;
 
-/// It passes only inside the image, which has a file that this machine lacks and no Ninja.
+const TEST_IMAGE: &str = "image = 'localhost/xtask-test'";
+
+/// The project passes only inside the image, which has a file that this machine lacks and no
+/// Ninja. `container` holds the keys of its container's table.
 fn project(container: &str) -> Sandbox {
     let sandbox = Sandbox::named("a, b").with_cache("the cache");
-    let inside = "add_test(NAME inside COMMAND sh -c \"test -e /is-the-image && test -z \\\"$OUTER\\\" && test \\\"$GIVEN\\\" = 'a b'\")";
-    sandbox.app_and_dep().append("app/CMakeLists.txt", inside);
-    sandbox.append(
-        "xtask.toml",
-        &format!("[preset.default]\nenv.GIVEN = 'a b'\ncontainer = {{ {container} }}"),
+    let inside = r#"
+        add_test(NAME inside COMMAND sh -c
+            [[test -e /is-the-image && test -z "$OUTER" && test "$GIVEN" = 'a b']])"#;
+    let preset = format!(
+        r"
+        [preset.default]
+        env.GIVEN = 'a b'
+        container = {{ {container} }}"
     );
+    sandbox.app_and_dep().append("app/CMakeLists.txt", inside).append("xtask.toml", &preset);
     sandbox.env("OUTER", 1).env("CFLAGS", "-DVALUE=9")
 }
 
@@ -28,15 +36,41 @@ fn apptainer(image: &str) -> Sandbox {
         .path_first(tools::prefix("servers").join("bin"))
 }
 
-fn builds_tests_and_caches(sandbox: &Sandbox) {
+fn apptainer_on_debian() -> Sandbox {
+    apptainer(tools::prefix("debian-root").join("root").as_str())
+}
+
+/// Puts a script of this name first on the PATH.
+fn with_program(sandbox: &Sandbox, name: &str, body: &str) -> Sandbox {
+    sandbox.script(&format!("../bin/{name}"), body);
+    sandbox.path_first(sandbox.top.join("bin"))
+}
+
+fn assert_builds_tests_and_caches(sandbox: &Sandbox) {
     let run = sandbox.ok("build").outcome("dep", "built");
     assert_eq!(run.tests("passed"), ["app", "inside"]);
     assert!(sandbox.exists("build/default/app/Makefile"));
     assert_eq!(sandbox.ok("run -- app").stdout, "1\n");
-    assert_eq!(sandbox.sh("find build ../the\\ cache ! -user $(id -u)"), "");
-    assert!(!sandbox.sh("cat ../the\\ cache/v1/records/dep/*").contains("/usr/"));
+    assert_eq!(sandbox.sh("find build '../the cache' ! -user $(id -u)"), "");
+    assert!(!sandbox.sh("cat '../the cache'/v1/records/dep/*").contains("/usr/"));
     sandbox.second_checkout("other").ok("build --only dep").outcome("dep", "cached");
-    assert_eq!(sandbox.write("dep/dep.c", library_source("dep", "5")).prints(""), "5");
+    sandbox.write("dep/dep.c", library_source("dep", "5"));
+    assert_eq!(sandbox.prints(""), "5");
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn an_offline_build_refuses_an_image_that_is_not_here() {
+    let run = podman("image = 'localhost/missing'").refuses("build --offline");
+    assert_snapshot!(run.messages(), @r"
+    error: the image localhost/missing isn't on this machine
+      --> xtask.toml:10:31
+       |
+    10 |         container = { image = 'localhost/missing' }
+       |                               ^^^^^^^^^^^^^^^^^^^
+       |
+       = help: `xtask fetch` pulls it, as does a build that isn't offline
+    ");
 }
 
 #[test]
@@ -44,32 +78,44 @@ fn builds_tests_and_caches(sandbox: &Sandbox) {
 fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
     let tag = format!("localhost/moving-{}", std::process::id());
     let sandbox = podman(&format!("image = '{tag}'"));
-    sandbox.refuses("build --offline").says("isn't on this machine");
     sandbox.sh(&format!("podman tag localhost/xtask-test {tag}"));
-    builds_tests_and_caches(&sandbox);
+    assert_builds_tests_and_caches(&sandbox);
+
     sandbox.sh(&format!(
-        "id=$(podman create {tag} true) && podman commit -q -c 'ENTRYPOINT [\"false\"]' $id {tag} && podman rm $id"
+        r#"
+        id=$(podman create {tag} true)
+        podman commit -q -c 'ENTRYPOINT ["false"]' $id {tag}
+        podman rm $id"#
     ));
     let run = sandbox.run("build");
+    // The checks come after this, so that a failure leaves no image behind.
     sandbox.sh(&format!("podman rmi {tag}"));
-    run.exits(0).outcome("dep", "built").says("container changed");
+    let run = run.exits(0).outcome("dep", "built").masking(&tag, "[IMAGE]");
+    assert_snapshot!(run.messages(), @r"
+    Rebuilding dep: container changed: `[HASH]` -> `[HASH]`
+    Rebuilding app: container changed: `[HASH]` -> `[HASH]`; needs.dep changed: `dep-[HASH]-0
+        ([HASH])` -> `dep-[HASH]-0 ([HASH])`
+    ");
 }
 
 /// Runs as `nobody`, who owns the sandbox, sees the toolchains in ../tools, and has the subordinate
 /// ids in ../ids.
 fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
-    let (top, tools) = (&sandbox.top, tools::prefix(""));
-    // The user may not be able to reach the binary, and Podman's pause process must end with each
-    // command.
-    let launcher = sandbox.write("../ids", "").script(
-        "../as-nobody",
-        &format!(
-            "set -e\n[ $$ = 1 ] || exec unshare --pid --fork --mount-proc \"$0\" \"$@\"\n\
-             mount --bind {top}/ids /etc/subuid; mount --bind {top}/ids /etc/subgid; mount --bind '{tools}' {top}/tools\n\
-             [ \"$1\" != '{XTASK}' ] || {{ shift; set -- {top}/xtask \"$@\"; }}\n\
-             setpriv --reuid=nobody --regid=nogroup --clear-groups \"$@\""
-        ),
+    let top = &sandbox.top;
+    let tools = tools::prefix("");
+    // The user may not be able to reach the binary, so a copy is run. Podman's pause process must
+    // end with each command, so each has a namespace of processes.
+    let launcher = format!(
+        r#"
+        set -e
+        [ $$ = 1 ] || exec unshare --pid --fork --mount-proc "$0" "$@"
+        mount --bind {top}/ids /etc/subuid
+        mount --bind {top}/ids /etc/subgid
+        mount --bind '{tools}' {top}/tools
+        [ "$1" != '{XTASK}' ] || {{ shift; set -- {top}/xtask "$@"; }}
+        setpriv --reuid=nobody --regid=nogroup --clear-groups "$@""#
     );
+    let launcher = sandbox.write("../ids", "").script("../as-nobody", &launcher);
     sandbox.sh(&format!("mkdir ../home ../run ../tools && cp '{XTASK}' .. && chown -R nobody: .."));
     sandbox
         .through(&[launcher.as_str()])
@@ -77,11 +123,12 @@ fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
         .env("XDG_RUNTIME_DIR", top.join("run"))
 }
 
-fn builds_what_the_user_owns(sandbox: &Sandbox, id_inside: &str) {
-    sandbox.sh("rm -rf build ../the\\ cache");
-    assert_eq!(sandbox.ok("build").outcome("dep", "built").tests("passed"), ["app", "inside"]);
+fn assert_builds_what_the_user_owns(sandbox: &Sandbox, id_inside: &str) {
+    sandbox.sh("rm -rf build '../the cache'");
+    let run = sandbox.ok("build").outcome("dep", "built");
+    assert_eq!(run.tests("passed"), ["app", "inside"]);
     assert_eq!(sandbox.ok("run -- id -u").stdout.trim(), id_inside);
-    assert_eq!(sandbox.sh("find build ../the\\ cache ! -user nobody"), "");
+    assert_eq!(sandbox.sh("find build '../the cache' ! -user nobody"), "");
 }
 
 #[test]
@@ -93,117 +140,165 @@ fn rootless_podman_works_with_and_without_subordinate_ids() {
         .env("CONTAINERS_STORAGE_CONF", sandbox.top.join("storage.conf"))
         .env("CONTAINERS_CONF", sandbox.top.join("tools/podman/containers.conf"));
     sandbox.sh(&format!(
-        "tar -C '{}/root' --owner=0 --group=0 -c . | ../as-nobody podman import -q -c 'USER 1' - localhost/own",
+        "tar -C '{}/root' --owner=0 --group=0 -c . | \
+         ../as-nobody podman import -q -c 'USER 1' - localhost/own",
         tools::prefix("debian-root")
     ));
-    builds_what_the_user_owns(&sandbox, "0");
-    builds_what_the_user_owns(sandbox.write("../ids", "nobody:200000:65536\n"), "65534");
+    assert_builds_what_the_user_owns(&sandbox, "0");
+    sandbox.write("../ids", "nobody:200000:65536\n");
+    assert_builds_what_the_user_owns(&sandbox, "65534");
 }
 
 #[test]
 #[ignore = "needs Apptainer, and root"]
 fn apptainer_works_for_an_ordinary_user_on_a_folder_that_root_owns() {
     let sandbox = as_ordinary_user(&project("image = '../tools/debian-root/root'"));
-    builds_what_the_user_owns(&sandbox.path_first(sandbox.top.join("tools/servers/bin")), "65534");
+    let sandbox = sandbox.path_first(sandbox.top.join("tools/servers/bin"));
+    assert_builds_what_the_user_owns(&sandbox, "65534");
 }
 
 #[test]
 #[ignore = "needs Apptainer"]
 fn apptainer_builds_and_tests() {
-    builds_tests_and_caches(&apptainer(tools::prefix("debian-root").join("root").as_str()));
-    apptainer("missing.sif").refuses("build").says("missing.sif isn't on this machine");
+    assert_builds_tests_and_caches(&apptainer_on_debian());
+}
+
+#[test]
+#[ignore = "needs Apptainer"]
+fn a_missing_image_file_is_refused() {
+    assert_snapshot!(apptainer("missing.sif").refuses("build").messages(), @r"
+    error: the image [TMP]/a, b/missing.sif isn't on this machine
+      --> xtask.toml:10:31
+       |
+    10 |         container = { image = 'missing.sif', args = ['--no-privs'] }
+       |                               ^^^^^^^^^^^^^
+       |
+       = help: paths start at the manifest's folder
+    ");
 }
 
 #[test]
 #[ignore = "needs Podman"]
 fn tests_get_their_own_mounts_and_a_missing_image_is_pulled() {
-    let sandbox = podman("engine = 'docker', image = 'localhost/xtask-test'");
-    let docker = "case $1 in info) echo '[name=seccomp]' ;; pull) touch pulled ;; image) test -e pulled && exec podman \"$@\" ;; *) exec podman \"$@\" ;; esac";
-    let sandbox = sandbox.path_first(sandbox.script("../bin/docker", docker).parent().unwrap());
-    sandbox
-        .write("../data/file", "")
-        .append("xtask.toml", "test.container.mounts = ['../data:/data:ro']");
-    sandbox.append("app/CMakeLists.txt", "add_test(NAME data COMMAND sh -c \"test -e /data/file && ! touch /data/new\")\nif(EXISTS /data)\nmessage(FATAL_ERROR seen)\nendif()");
-    assert_eq!(sandbox.ok("build").says("Pulling localhost/xtask-test").tests("passed").len(), 3);
+    let docker = r#"
+        case $1 in
+            info) echo '[name=seccomp]' ;;
+            pull) touch pulled ;;
+            image) test -e pulled && exec podman "$@" ;;
+            *) exec podman "$@" ;;
+        esac"#;
+    let only_tests_see_data = r#"
+        add_test(NAME data COMMAND sh -c "test -e /data/file && ! touch /data/new")
+        if(EXISTS /data)
+            message(FATAL_ERROR seen)
+        endif()"#;
+    let sandbox = podman(&format!("engine = 'docker', {TEST_IMAGE}"));
+    let sandbox = with_program(&sandbox, "docker", docker);
+    sandbox.write("../data/file", "");
+    sandbox.append("xtask.toml", "test.container.mounts = ['../data:/data:ro']");
+    sandbox.append("app/CMakeLists.txt", only_tests_see_data);
+
+    let run = sandbox.ok("build");
+    assert_snapshot!(run.status("Pulling"), @"Pulling localhost/xtask-test");
+    assert_eq!(run.tests("passed").len(), 3);
+}
+
+/// Returns a `sleep` command that no other test runs, so that its process can be found.
+fn unique_sleep(seconds: i32) -> String {
+    format!("sleep {seconds}.{}", std::process::id())
+}
+
+/// Returns the id of the process with this command line, or an empty string.
+fn process_of(sandbox: &Sandbox, command: &str) -> String {
+    sandbox.sh(&format!("pgrep -xf '{command}' || true"))
+}
+
+/// Makes `dep` start with a step that has these keys.
+fn add_step(sandbox: &Sandbox, keys: &str) {
+    let step = format!("for.dep.steps = [{{ name = 'hang', before = 'configure', {keys} }}]");
+    sandbox.append("xtask.toml", &step);
+}
+
+fn assert_container_ends_on(signal: Signal) {
+    let sandbox = podman(TEST_IMAGE);
+    let sleep = unique_sleep(7_000 + signal.as_raw());
+    let words: Vec<&str> = sleep.split(' ').collect();
+    add_step(&sandbox, &format!("run = {words:?}"));
+    let running = sandbox.start("build");
+    wait_until("the step runs", || !process_of(&sandbox, &sleep).is_empty());
+    let pid = process_of(&sandbox, &sleep);
+    running.signal(signal);
+    running.wait();
+    wait_until("the container is gone", || !is_running(&pid));
 }
 
 #[test]
 #[ignore = "needs Podman"]
-fn a_container_ends_with_the_run_however_that_ends() {
-    for signal in [Signal::INT, Signal::KILL] {
-        let marker = format!("{}.{}", 7_000 + signal.as_raw(), std::process::id());
-        let sandbox = podman("image = 'localhost/xtask-test'");
-        sandbox.append(
-            "xtask.toml",
-            &format!("for.dep.steps = [{{ name = 'hang', before = 'configure', run = ['sleep', '{marker}'] }}]"),
-        );
-        let (run, sleeper) =
-            (sandbox.start("build"), || sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")));
-        wait_until("the step runs", || !sleeper().is_empty());
-        let pid = sleeper();
-        run.signal(signal);
-        run.wait();
-        wait_until("the container is gone", || !is_running(&pid));
-    }
+fn a_container_ends_when_the_run_is_interrupted() {
+    assert_container_ends_on(Signal::INT);
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn a_container_ends_when_the_run_is_killed() {
+    assert_container_ends_on(Signal::KILL);
 }
 
 #[test]
 #[ignore = "needs Podman"]
 fn a_container_that_ignores_signals_ends_at_its_time_limit() {
-    let (sandbox, marker) =
-        (podman("image = 'localhost/xtask-test'"), format!("6000.{}", std::process::id()));
-    let step = format!(
-        "{{ name = 'hang', before = 'configure', timeout = '3s', run = ['sh', '-c', \"trap '' TERM; sleep {marker}\"] }}"
-    );
-    sandbox
-        .append("xtask.toml", &format!("for.dep.steps = [{step}]"))
-        .fails("build")
-        .says("ran out of time");
-    wait_until("the container is gone", || {
-        sandbox.sh(&format!("pgrep -xf 'sleep {marker}' || true")).is_empty()
-    });
+    let sandbox = podman(TEST_IMAGE);
+    let sleep = unique_sleep(6_000);
+    add_step(&sandbox, &format!(r#"timeout = '3s', run = ['sh', '-c', "trap '' TERM; {sleep}"]"#));
+    assert_snapshot!(sandbox.fails("build").messages(), @r"
+    error: the step `hang` of dep ran out of time
+     |
+     = help: if it wasn't hanging, raise its `timeout`
+    ");
+    wait_until("the container is gone", || process_of(&sandbox, &sleep).is_empty());
 }
 
 #[test]
 #[ignore = "needs Apptainer"]
 fn a_folder_that_the_engine_shares_by_itself_is_watched_and_its_variables_are_keyed() {
-    let sandbox = apptainer(tools::prefix("debian-root").join("root").as_str());
-    let sandbox = sandbox.env("APPTAINER_BIND", sandbox.top.join("headers"));
-    sandbox.append(
-        "xtask.toml",
-        &format!("for.dep.flags.c = ['-include', '{}/headers/value.h']", sandbox.top),
-    );
+    let sandbox = apptainer_on_debian();
+    let headers = sandbox.top.join("headers");
+    let sandbox = sandbox.env("APPTAINER_BIND", &headers);
+    sandbox.append("xtask.toml", &format!("for.dep.flags.c = ['-include', '{headers}/value.h']"));
     sandbox.write("../headers/value.h", "#define VALUE 2\n").ok("build --only dep");
-    sandbox
-        .write("../headers/value.h", "#define VALUE 3\n")
-        .ok("build --only dep")
-        .says("value.h changed");
-    sandbox.env("APPTAINERENV_FOO", 1).ok("why dep").says("container changed");
+
+    let run = sandbox.write("../headers/value.h", "#define VALUE 3\n").ok("build --only dep");
+    assert_snapshot!(run.messages(), @r"
+    Rebuilding dep: [TMP]/headers/value.h changed: `[HASH]` -> `[HASH]`
+    ");
+    let run = sandbox.env("APPTAINERENV_FOO", 1).ok("why dep");
+    assert_snapshot!(run.output_lines_with("changed"), @r"
+    dep would be built: container changed: `[HASH] --no-privs APPTAINER_BIND=[TMP]/headers` ->
+        `[HASH] --no-privs APPTAINERENV_FOO=1 APPTAINER_BIND=[TMP]/headers`
+      container changed: `[HASH] --no-privs APPTAINER_BIND=[TMP]/headers` -> `[HASH] --no-privs
+        APPTAINERENV_FOO=1 APPTAINER_BIND=[TMP]/headers`
+    ");
 }
 
 #[test]
 fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
-    let flags = [
+    let cases = [
         ("docker", "true", "--gpus=all"),
         ("podman", "'nvidia'", "--device=nvidia.com/gpu=all"),
         ("podman", "'amd'", "--device=/dev/kfd"),
         ("apptainer", "'all'", "--nv"),
         ("apptainer", "'amd'", "--rocm"),
     ];
-    for (engine, gpus, flag) in flags {
-        let sandbox = project(&format!("engine = '{engine}', image = 'none.invalid/image'"))
-            .env("CUDA_VISIBLE_DEVICES", 3);
-        let sandbox = sandbox
-            .path_first(sandbox.script(&format!("../bin/{engine}"), "exit 1").parent().unwrap());
-        let script = sandbox
-            .append("xtask.toml", &format!("test.container.gpus = {gpus}"))
-            .ok("plan")
-            .stdout;
+    for (engine, gpus, flag) in cases {
+        let sandbox = project(&format!("engine = '{engine}', image = 'none.invalid/image'"));
+        let sandbox = with_program(&sandbox, engine, "exit 1").env("CUDA_VISIBLE_DEVICES", 3);
+        sandbox.append("xtask.toml", &format!("test.container.gpus = {gpus}"));
+
+        let script = sandbox.ok("plan").stdout;
         let with_gpus: Vec<&str> = script.lines().filter(|line| line.contains(flag)).collect();
-        assert!(
-            matches!(with_gpus[..], [line] if line.contains("ctest") && line.contains("CUDA_VISIBLE_DEVICES=3")),
-            "{script}"
-        );
+        assert_eq!(with_gpus.len(), 1, "{script}");
+        assert!(with_gpus[0].contains("ctest"), "{script}");
+        assert!(with_gpus[0].contains("CUDA_VISIBLE_DEVICES=3"), "{script}");
         sandbox.refuses("build");
     }
 }

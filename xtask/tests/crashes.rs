@@ -9,79 +9,109 @@ use crate::support::{
 use rustix::process::Signal;
 use std::time::{Duration, Instant};
 
+/// Each package installs this many files, so that a kill can land between two of them.
 const DATA_FILES: usize = 150;
 
-/// Each moment is a command, the status line that starts it, and how many milliseconds it may last.
-const MOMENTS: [(&str, &str, u64); 7] = [
-    ("build", "Fetching dep", 120),
-    ("build", "Configuring dep", 400),
-    ("build", "Building dep", 150),
-    ("build", "Installing dep", 150),
-    ("build", "Building app", 120),
-    ("build", "Installing app", 60),
-    ("cache gc --max-size 0B", "", 60),
+/// A stretch of a run in which to kill it.
+struct Moment {
+    command: &'static str,
+    /// The stretch starts when this status line is printed.
+    cue: &'static str,
+    /// The kill comes at most this long after the cue.
+    milliseconds: u64,
+}
+
+const FETCHING: &str = "Fetching dep";
+
+const MOMENTS: [Moment; 7] = [
+    Moment { command: "build", cue: FETCHING, milliseconds: 120 },
+    Moment { command: "build", cue: "Configuring dep", milliseconds: 400 },
+    Moment { command: "build", cue: "Building dep", milliseconds: 150 },
+    Moment { command: "build", cue: "Installing dep", milliseconds: 150 },
+    Moment { command: "build", cue: "Building app", milliseconds: 120 },
+    Moment { command: "build", cue: "Installing app", milliseconds: 60 },
+    Moment { command: "cache gc --max-size 0B", cue: "", milliseconds: 60 },
 ];
 
-#[test]
-fn the_run_after_a_kill_is_always_right() {
-    let (seed, sandbox) = (knob("XTASK_TEST_SEED", 1), Sandbox::new());
-    let mut random = fastrand::Rng::with_seed(seed);
-    let data = "install(DIRECTORY data DESTINATION share)";
-    sandbox.app_and_dep().append("dep/CMakeLists.txt", data).append("app/CMakeLists.txt", data);
+/// Writes an app and a dependency that both install data. Returns the dependency's server.
+fn app_and_downloaded_dep(sandbox: &Sandbox) -> Server {
+    let install_data = "install(DIRECTORY data DESTINATION share)";
+    sandbox.app_and_dep();
+    sandbox.append("dep/CMakeLists.txt", install_data);
+    sandbox.append("app/CMakeLists.txt", install_data);
     for index in 0..DATA_FILES {
         sandbox.write(&format!("dep/data/{index}"), index.to_string().repeat(2_000));
     }
     sandbox.sh("cp -R dep/data app && tar czf ../dep.tgz dep");
-    let server =
-        Server::start(std::fs::read(sandbox.top.join("dep.tgz")).unwrap(), &[Reply::Whole]);
-    let source = format!("url = '{}'\nsha256 = '{}'", server.url(), sandbox.sha256("../dep.tgz"));
-    let manifest = sandbox.read("xtask.toml").replace("path = 'dep'", &source);
-    let watched = sandbox.through(&["sh", "-c", "exec \"$@\" 2>../said", "sh"]);
 
-    let (mut kills, mut value) = (0, 0);
-    while kills < knob("XTASK_TEST_KILLS", MOMENTS.len() as u64) {
-        let (command, cue, span) = MOMENTS[kills as usize % MOMENTS.len()];
-        if command == "build" {
+    let archive = std::fs::read(sandbox.top.join("dep.tgz")).unwrap();
+    let server = Server::start(archive, &[Reply::Whole]);
+    let source = format!("url = '{}'\nsha256 = '{}'", server.url(), sandbox.sha256("../dep.tgz"));
+    sandbox.manifest(&sandbox.read("xtask.toml").replace("path = 'dep'", &source));
+    server
+}
+
+/// Returns false if the run was over before the signal came.
+fn kill_during(sandbox: &Sandbox, moment: &Moment, random: &mut fastrand::Rng) -> bool {
+    sandbox.write("../stderr", "");
+    let watched = sandbox.through(&["sh", "-c", r#"exec "$@" 2>../stderr"#, "sh"]);
+    let running = watched.start(moment.command);
+
+    // This polls faster than `wait_until`, so that the kill can come right after the cue.
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        let printed = sandbox.read("../stderr");
+        if printed.contains(moment.cue) {
+            break;
+        }
+        assert!(Instant::now() < deadline, "never saw `{}`: {printed}", moment.cue);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    std::thread::sleep(Duration::from_micros(random.u64(..moment.milliseconds * 1_000)));
+    running.signal(Signal::KILL);
+    running.wait().code == -Signal::KILL.as_raw()
+}
+
+fn assert_next_build_is_right(sandbox: &Sandbox, value: u32, context: &str) {
+    let run = sandbox.ok("build");
+    let printed = sandbox.sh(&format!("{}/bin/app", run.prefix("app")));
+    assert_eq!(printed, value.to_string(), "{context}");
+    for package in ["dep", "app"] {
+        sandbox.sh(&format!("diff -r dep/data {}/share/data", run.prefix(package)));
+    }
+    sandbox.ok("cache verify");
+}
+
+#[test]
+fn the_run_after_a_kill_is_always_right() {
+    let seed = knob("XTASK_TEST_SEED", 1);
+    let wanted_kills = knob("XTASK_TEST_KILLS", MOMENTS.len() as u64) as usize;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let sandbox = Sandbox::new();
+    let _server = app_and_downloaded_dep(&sandbox);
+    let manifest = sandbox.read("xtask.toml");
+
+    let mut kills = 0;
+    let mut value = 0;
+    while kills < wanted_kills {
+        let moment = &MOMENTS[kills % MOMENTS.len()];
+        if moment.command == "build" {
+            // A new flag gives the run something to build.
             value += 1;
             sandbox.manifest(&format!("{manifest}flags.c = ['-DVALUE={value}']"));
         }
-        sandbox.sh(if cue.starts_with("Fetching") {
-            "rm -rf ../cache/v1/sources; : >../said"
-        } else {
-            ": >../said"
-        });
-        let (running, started) = (watched.start(command), Instant::now());
-        while !sandbox.read("../said").contains(cue) {
-            assert!(
-                started.elapsed() < Duration::from_secs(120),
-                "never saw `{cue}`: {}",
-                sandbox.read("../said")
-            );
-            std::thread::sleep(Duration::from_millis(1));
+        if moment.cue == FETCHING {
+            sandbox.sh("rm -rf ../cache/v1/sources");
         }
-        std::thread::sleep(Duration::from_micros(random.u64(..span * 1_000)));
-        running.signal(Signal::KILL);
-        // A run that was over already counts for nothing.
-        kills += u64::from(running.wait().code == -9);
-
-        let run = sandbox.ok("build");
+        if kill_during(&sandbox, moment, &mut random) {
+            kills += 1;
+        }
+        let Moment { command, cue, .. } = moment;
         let context = format!("seed {seed}, kill {kills}, in `{command}` after `{cue}`");
-        assert_eq!(
-            sandbox.sh(&format!("{}/bin/app", run.prefix("app"))),
-            value.to_string(),
-            "{context}"
-        );
-        sandbox.sh(&format!(
-            "diff -r dep/data {}/share/data && diff -r dep/data {}/share/data",
-            run.prefix("dep"),
-            run.prefix("app")
-        ));
-        sandbox.ok("cache verify");
+        assert_next_build_is_right(&sandbox, value, &context);
     }
+
     sandbox.ok("cache gc --max-size 0B");
-    assert_eq!(
-        sandbox.sh("cd ../cache/v1 && find work scratch sources records -type f"),
-        "",
-        "garbage is left"
-    );
+    let garbage = sandbox.sh("cd ../cache/v1 && find work scratch sources records -type f");
+    assert_eq!(garbage, "");
 }

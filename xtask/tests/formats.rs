@@ -1,7 +1,8 @@
 //! What a release has stored must open whole in every later one. These texts are format 1, and
-//! never change.
+//! never change, so their long lines stay too.
 
 use crate::support::{REPOSITORY, Sandbox, fixtures::*, items};
+use insta::assert_snapshot;
 
 const LOCK: &str = r#"format = 1
 
@@ -42,38 +43,60 @@ const RECORD: &str = r#"{
 
 const SOURCE: &str = r#"{ "format": 1, "package": "dep", "identity": "commit 0123456789abcdef0123456789abcdef01234567", "files": FILES }"#;
 
-#[test]
-fn a_store_and_a_lock_file_of_format_1_open_whole() {
+/// The store holds one entry and one source, and the checkout has a lock file with two pins.
+fn written_in_format_1() -> Sandbox {
     let sandbox = Sandbox::new();
     let store = sandbox.at(sandbox.cache.join("v1"));
-    store.write(
-        "records/dep/dep-aaaaaaaaaaaaaaaa-0.json",
-        RECORD.replace("FILES", FILES).replace("STORE", store.root.as_str()),
-    );
+    let record = RECORD.replace("FILES", FILES).replace("STORE", store.root.as_str());
+    store.write("records/dep/dep-aaaaaaaaaaaaaaaa-0.json", record);
     store.write("sources/dddddddddddddddd/source.json", SOURCE.replace("FILES", FILES));
     for folder in ["entries/dep-aaaaaaaaaaaaaaaa-0", "sources/dddddddddddddddd/tree"] {
-        store
-            .write(&format!("{folder}/share/data"), "x")
-            .sh(&format!("ln -s data {folder}/share/link"));
+        store.write(&format!("{folder}/share/data"), "x");
+        store.sh(&format!("ln -s data {folder}/share/link"));
     }
-    assert_eq!(
-        items(&sandbox.json("cache list")["items"])
-            .filter(|item| item["package"] == "dep" && item["size"] == 1)
-            .count(),
-        2
-    );
-    sandbox.ok("cache verify").says("1 entry and 1 source");
 
-    let sources = "git = 'https://example.org/dep.git'\nref = 'v1'\nneeds = ['other']\n[dependency.other]\nurl = 'https://example.org/other.tar.gz'";
+    let sources = r"
+        git = 'https://example.org/dep.git'
+        ref = 'v1'
+        needs = ['other']
+        [dependency.other]
+        url = 'https://example.org/other.tar.gz'";
+    sandbox.bare("app", "").manifest(&APP_AND_DEP.replace("path = 'dep'", sources));
+    sandbox.write("xtask.lock", LOCK);
     sandbox
-        .bare("app", "")
-        .manifest(&APP_AND_DEP.replace("path = 'dep'", sources))
-        .write("xtask.lock", LOCK);
-    sandbox.ok("plan").says("commit 0123456789abcdef").says("archive 2d711642b726b044");
-    sandbox
-        .ok("why dep")
-        .says("Against dep-aaaaaaaaaaaaaaaa-0")
-        .says("build-type changed: `Debug` -> `RelWithDebInfo`");
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let sandbox = written_in_format_1();
+    let listed = sandbox.json("cache list");
+    let whole =
+        items(&listed["items"]).filter(|item| item["package"] == "dep" && item["size"] == 1);
+    assert_eq!(whole.count(), 2);
+    assert_snapshot!(sandbox.ok("cache verify").messages(), @"
+    Verified 1 entry and 1 source, [SIZE]
+    ");
+}
+
+#[test]
+fn a_lock_file_of_format_1_gives_its_pins() {
+    let run = written_in_format_1().ok("plan");
+    let run = run
+        .masking("0123456789abcdef0123456789abcdef01234567", "[PINNED]")
+        .masking("2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881", "[PINNED]");
+    assert_snapshot!(run.output_lines_with("example.org"), @"
+    # source: https://example.org/other.tar.gz (archive [PINNED])
+    # source: https://example.org/dep.git at v1 (commit [PINNED])
+    ");
+}
+
+#[test]
+fn a_record_of_format_1_explains_a_rebuild() {
+    let run = written_in_format_1().ok("why dep").masking("aaaaaaaaaaaaaaaa", "[OLD KEY]");
+    assert_snapshot!(run.output_lines_with("dep-aaaaaaaaaaaaaaaa-0"), @"Against dep-[OLD KEY]-0:");
+    assert_snapshot!(run.output_lines_with("  build-type changed").trim(), @"
+    build-type changed: `Debug` -> `RelWithDebInfo`
+    ");
 }
 
 /// Unpacks a checkout with its lock file, a store and a folder remote, as the first release wrote
@@ -86,10 +109,8 @@ fn written_by_the_first_release() -> Sandbox {
     sandbox.sh(&format!("tar -xzf '{REPOSITORY}/xtask/tests/formats/release-1.tar.gz' -C .."));
     // A record holds the path of its store, so the store is told where it now lies.
     for record in sandbox.sh("ls ../cache/v1/records/*/*.json").lines() {
-        sandbox.write(
-            record,
-            sandbox.read(record).replace("/tmp/release/cache", sandbox.cache.as_str()),
-        );
+        let moved = sandbox.read(record).replace("/tmp/release/cache", sandbox.cache.as_str());
+        sandbox.write(record, moved);
     }
     sandbox
 }
@@ -97,8 +118,11 @@ fn written_by_the_first_release() -> Sandbox {
 #[test]
 fn a_store_that_the_first_release_wrote_is_whole_and_gives_hits() {
     let sandbox = written_by_the_first_release();
-    sandbox.ok("cache verify").says("3 entries and 3 sources");
-    assert!(sandbox.json("why top")["packages"][0]["nearest"]["name"] == "top-73e9bd94afd2fa63-0");
+    assert_snapshot!(sandbox.ok("cache verify").messages(), @"
+    Verified 3 entries and 3 sources, [SIZE]
+    ");
+    let why = sandbox.json("why top");
+    assert_eq!(why["packages"][0]["nearest"]["name"], "top-73e9bd94afd2fa63-0");
     sandbox.ok("build --offline").outcome("base", "cached").outcome("data", "cached");
 }
 
@@ -127,5 +151,5 @@ fn cache_list_gives_each_entry_and_source_as_json() {
         sandbox.sh(&format!("TZ=UTC touch -t 2020010{}1200 {record}", index + 1));
     }
     let listed = sandbox.ok("cache list --json").stdout;
-    insta::assert_snapshot!(listed.replace(sandbox.cache.as_str(), "[CACHE]"));
+    assert_snapshot!(listed.replace(sandbox.cache.as_str(), "[CACHE]"));
 }

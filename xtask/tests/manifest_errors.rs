@@ -1,8 +1,9 @@
 //! Each mistake gets its file, line, cause and cure, and exit code 2 before anything is built.
 
 use crate::support::{Sandbox, fixtures::*};
+use insta::assert_snapshot;
 
-/// Lines for the end of a good manifest, and the command line.
+/// Each row holds lines for the end of a good manifest, and arguments for `build`.
 const MISTAKES: &[(&str, &str)] = &[
     ("optoins.A = 1", ""),
     ("[preset.p]\nsanitisers = ['address']", ""),
@@ -47,32 +48,39 @@ fn mistakes_are_refused_with_their_place_cause_and_cure() {
     sandbox.bare_app_and_dep();
     let mut transcript = String::new();
     for (lines, arguments) in MISTAKES {
-        let run = sandbox
-            .manifest(&format!("{APP_AND_DEP}{lines}\n"))
-            .refuses(&format!("build {arguments}"))
-            .says("help: ");
-        transcript += &format!(
-            "$ {}\n{}\n",
-            format!("xtask build {arguments}").trim(),
-            run.stderr.replace(sandbox.root.as_str(), "ROOT")
-        );
-        assert!(sandbox.entries().is_empty() && !sandbox.exists("build"), "{run}");
+        let command = format!("build {arguments}");
+        sandbox.manifest(&format!("{APP_AND_DEP}{lines}\n"));
+        let run = sandbox.refuses(&command);
+        assert!(run.messages().contains("help: "), "no cure is named by {run}");
+        assert!(sandbox.entries().is_empty(), "{run}");
+        assert!(!sandbox.exists("build"), "{run}");
+        let stderr = run.stderr.replace(sandbox.root.as_str(), "ROOT");
+        transcript += &format!("$ xtask {}\n{stderr}\n", command.trim());
     }
-    insta::assert_snapshot!(transcript);
+    assert_snapshot!(transcript);
 }
 
 #[test]
-fn a_missing_or_old_cmake_is_a_missing_prerequisite() {
+fn an_old_cmake_is_a_missing_prerequisite() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().script("../bin/cmake", "echo cmake version 3.16.3");
-    sandbox
-        .path_first(sandbox.top.join("bin"))
-        .refuses("build")
-        .says("CMake 3.16.3 is too old")
-        .says("3.22");
-    sandbox
-        .sh("rm ../bin/cmake && ln -s $(command -v sh) $(command -v cc) $(command -v make) ../bin");
-    sandbox.env("PATH", sandbox.top.join("bin")).refuses("build").says("cmake wasn't found");
+    let run = sandbox.path_first(sandbox.top.join("bin")).refuses("build");
+    assert_snapshot!(run.messages(), @"
+    error: CMake 3.16.3 is too old
+     |
+     = help: install 3.22 or later, for example with `pip install cmake`
+    ");
+}
+
+#[test]
+fn a_missing_cmake_is_a_missing_prerequisite() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.bare_app_and_dep().with_only_programs(&["sh", "cc", "make"]).refuses("build");
+    assert_snapshot!(run.messages(), @"
+    error: cmake wasn't found
+     |
+     = help: install CMake 3.22 or later, and put it on PATH
+    ");
 }
 
 #[test]

@@ -105,9 +105,8 @@ fn editing_a_step_after_the_install_compiles_nothing_and_undoes_the_old_step() {
     sandbox.app("", PRINT_VALUE).manifest(&with_step("old")).ok("build");
     let linked = sandbox.modified("build/default/app/app");
 
-    let run = sandbox.manifest(&with_step("new")).ok("build");
-    assert!(run.package("app")["phases"].to_string().contains("install"));
-    assert!(!run.package("app")["phases"].to_string().contains("configure"));
+    let run = sandbox.manifest(&with_step("new")).ok("build").skips_configure("app");
+    assert!(run.phases("app").contains("install"), "{run}");
     assert_snapshot!(run.messages(), @r"
     Reinstalling app: steps.1 changed: `after install: touch ${prefix}/old` -> `after install:
         touch ${prefix}/new`

@@ -59,7 +59,14 @@ fn the_schema_takes_every_manifest_of_this_repository_and_refuses_mistakes() {
             tools::prefix("linters")
         ),
     );
-    sandbox.write("loose.toml", "[preset.p]\nsanitizers = ['Address', '${vars.s}']\ncxx-standard = 17\ncuda.archs = [8.0]\ncontainer.gpus = true");
+    sandbox.write(
+        "loose.toml",
+        "[preset.p]\n\
+         sanitizers = ['Address', '${vars.s}']\n\
+         cxx-standard = 17\n\
+         cuda.archs = [8.0]\n\
+         container.gpus = true",
+    );
     sandbox.at(REPOSITORY).sh(&format!(
         "{check} xtask.toml presets/*.toml toolchains/*.toml examples/*/*.toml {}/loose.toml",
         sandbox.root
@@ -87,10 +94,19 @@ fn bash_completes_commands_and_flags() {
     let complete = |words: &[&str]| {
         let (line, last, before) =
             (words.join(" "), words[words.len() - 1], words[words.len() - 2]);
-        sandbox.sh(&format!("bash -c 'source complete.bash; COMP_WORDS=({line}); COMP_CWORD={}; _xtask xtask {last} {before}; echo ${{COMPREPLY[@]}}'", words.len() - 1))
+        sandbox.sh(&format!(
+            "bash -c 'source complete.bash; COMP_WORDS=({line}); COMP_CWORD={}; \
+             _xtask xtask {last} {before}; echo ${{COMPREPLY[@]}}'",
+            words.len() - 1
+        ))
     };
     assert_eq!(complete(&["xtask", "s"]), "show schema");
     assert_eq!(complete(&["xtask", "build", "--ke"]), "--keep-going");
     assert_eq!(complete(&["xtask", "build", "--until", "c"]), "configure");
-    sandbox.ok("completions zsh").says("#compdef xtask");
+}
+
+#[test]
+fn the_completions_for_zsh_start_as_compinit_requires() {
+    let script = Sandbox::new().ok("completions zsh").stdout;
+    assert_eq!(script.lines().next(), Some("#compdef xtask"));
 }

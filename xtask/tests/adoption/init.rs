@@ -1,4 +1,5 @@
 use crate::support::{REPOSITORY, Sandbox, fixtures::*, items};
+use insta::assert_snapshot;
 use serde_json::json;
 
 fn manifest_for(lists: &str) -> (Sandbox, String) {
@@ -12,27 +13,69 @@ fn manifest_for(lists: &str) -> (Sandbox, String) {
     (sandbox, text)
 }
 
+/// Returns a manifest without its comments and empty lines.
+fn settings_of(manifest: &str) -> String {
+    let lines = manifest.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 #[test]
-fn a_plain_project_gets_a_short_manifest_that_turns_its_tests_on_and_is_never_overwritten() {
-    let tests = "option(P_BUILD_TESTS \"Build (all) tests\" OFF)\noption(P_BUILD_CUDA_TESTS \"\" OFF)\nif(P_BUILD_TESTS)\nenable_testing()\nadd_test(NAME t COMMAND true)\nendif()";
+fn a_plain_project_gets_a_short_manifest_that_turns_its_tests_on() {
+    let tests = "option(P_BUILD_TESTS \"Build (all) tests\" OFF)\n\
+                 option(P_BUILD_CUDA_TESTS \"\" OFF)\n\
+                 if(P_BUILD_TESTS)\n\
+                 enable_testing()\n\
+                 add_test(NAME t COMMAND true)\n\
+                 endif()";
     let (sandbox, text) = manifest_for(&format!(
-        "project(p NONE)\n# find_package(Kokkos)\n#[[\nfind_package(MPI)]]\nmessage(\"find_package(Kokkos)\")\n{tests}"
+        "project(p NONE)\n\
+         # find_package(Kokkos)\n\
+         #[[\n\
+         find_package(MPI)]]\n\
+         message(\"find_package(Kokkos)\")\n\
+         {tests}"
     ));
-    assert!(
-        text.lines().count() < 15
-            && !["kokkos", "mpi", "adaptivecpp", "CUDA"].iter().any(|word| text.contains(word)),
-        "{text}"
-    );
+    assert_snapshot!(settings_of(&text), @r#"
+    [project."Mon-projét-1.0"]
+    path = "."
+    options.P_BUILD_TESTS = true
+    [matrix.ci]
+    include = ["release", "asan+ubsan+debug"]
+    "#);
+    assert!(text.lines().count() < 15, "{text}");
     assert_eq!(sandbox.ok("build --matrix ci").tests("passed"), ["t", "t"]);
-    sandbox.append("xtask.toml", "# mine").at("third_party").refuses("init").says("exists already");
+}
+
+#[test]
+fn a_manifest_is_never_overwritten_even_from_a_subfolder() {
+    let (sandbox, _) = manifest_for("project(p NONE)");
+    sandbox.append("xtask.toml", "# mine");
+    assert_snapshot!(sandbox.at("third_party").refuses("init").messages(), @"
+    error: [TMP]/Mon projét 1.0/xtask.toml exists already
+     |
+     = help: edit it, or move it away to start again
+    ");
     assert!(sandbox.read("xtask.toml").ends_with("# mine\n"));
-    Sandbox::new().refuses("init").says("inside a CMake project");
+}
+
+#[test]
+fn a_folder_with_no_cmake_project_is_refused() {
+    assert_snapshot!(Sandbox::new().refuses("init").messages(), @"
+    error: there is no xtask.toml or CMakeLists.txt in [TMP]/checkout or above it
+     |
+     = help: run this inside a CMake project, or name a manifest with `--manifest FILE`
+    ");
 }
 
 #[test]
 fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
-    let options = "option(MY_LIB_TESTS \"\" ${DEVELOPER})\nset(B_BUILD_TESTS OFF CACHE BOOL \"\")\noption(UNIT_TESTING \"\")\n\
-                   option(VALGRIND_TESTS \"\" OFF)\noption(SKIP_TESTS \"\" OFF)\noption(X_NO_BUILD_TESTS \"\" OFF)\noption(BUILD_TESTING \"\" ON)";
+    let options = "option(MY_LIB_TESTS \"\" ${DEVELOPER})\n\
+                   set(B_BUILD_TESTS OFF CACHE BOOL \"\")\n\
+                   option(UNIT_TESTING \"\")\n\
+                   option(VALGRIND_TESTS \"\" OFF)\n\
+                   option(SKIP_TESTS \"\" OFF)\n\
+                   option(X_NO_BUILD_TESTS \"\" OFF)\n\
+                   option(BUILD_TESTING \"\" ON)";
     let (_, text) = manifest_for(&format!("project(my-lib NONE)\n{options}"));
     let set: Vec<_> = text
         .lines()
@@ -55,30 +98,64 @@ fn known_dependencies_get_a_pinned_source_in_a_version_that_the_project_accepts(
     ] {
         let (sandbox, _) =
             manifest_for(&format!("project(p CXX)\nFIND_PACKAGE (\n Kokkos {wish})"));
-        sandbox.ok("plan").says(&format!("https://github.com/kokkos/kokkos.git at {tag}"));
+        let planned = sandbox.planned("", "kokkos");
+        let source = planned.0["source"].as_str().unwrap();
+        let expected = format!("https://github.com/kokkos/kokkos.git at {tag}");
+        assert!(source.starts_with(&expected), "`{wish}` gave {source}");
     }
+}
+
+#[test]
+fn a_projects_languages_and_packages_get_their_settings() {
     let (sandbox, text) = manifest_for(
-        "project(p LANGUAGES CXX CUDA Fortran)\nfind_package(KokkosKernels)\nfind_package(MPI REQUIRED)",
+        "project(p LANGUAGES CXX CUDA Fortran)\n\
+         find_package(KokkosKernels)\n\
+         find_package(MPI REQUIRED)",
     );
-    assert!(
-        [
-            "kokkos/kokkos-kernels.git",
-            "mpi = ",
-            "gfortran",
-            r#"inherits = ["kokkos-cuda", "cuda-native"]"#
-        ]
-        .iter()
-        .all(|part| text.contains(part)),
-        "{text}"
-    );
+    // It names whichever MPI is installed.
+    let text = text.replace(r#"mpi = "mpich""#, r#"mpi = "openmpi""#);
+    assert_snapshot!(settings_of(&text), @r#"
+    vars.kokkos = "4.5.01" # `--preset asan+kokkos=TAG` tries another.
+    [dependency.kokkos]
+    git = "https://github.com/kokkos/kokkos.git"
+    ref = "${vars.kokkos}"
+    [dependency.kokkos-kernels]
+    git = "https://github.com/kokkos/kokkos-kernels.git"
+    ref = "${vars.kokkos}"
+    needs = ["kokkos"]
+    [project."Mon-projét-1.0"]
+    path = "."
+    needs = ["kokkos", "kokkos-kernels"]
+    mpi = "openmpi" # The presets `openmpi` and `mpich` choose another.
+    requires.packages = { apt = ["gfortran"], dnf = ["gcc-gfortran"], brew = ["gcc"] }
+    [preset.cuda]
+    description = "For this machine's GPU"
+    inherits = ["kokkos-cuda", "cuda-native"]
+    [matrix.ci]
+    include = ["release", "asan+ubsan+debug", "release+kokkos-openmp"]
+    "#);
     sandbox.ok("show -p cuda");
-    assert!(!manifest_for("project(Kokkos CXX)\nfind_package(Kokkos)").1.contains("[dependency"));
+}
+
+#[test]
+fn a_project_is_not_made_its_own_dependency() {
+    let (_, text) = manifest_for("project(Kokkos CXX)\nfind_package(Kokkos)");
+    assert_snapshot!(settings_of(&text), @r#"
+    [project."Mon-projét-1.0"]
+    path = "."
+    [matrix.ci]
+    include = ["release", "asan+ubsan+debug"]
+    "#);
 }
 
 #[test]
 fn cmakes_presets_become_a_matrix() {
     let sandbox = Sandbox::new();
-    let presets = json!({ "version": 3, "configurePresets": [{ "name": "base", "hidden": true }, { "name": "dev", "inherits": "base" }, { "name": "windows", "condition": false }] });
+    let presets = json!({ "version": 3, "configurePresets": [
+        { "name": "base", "hidden": true },
+        { "name": "dev", "inherits": "base" },
+        { "name": "windows", "condition": false },
+    ]});
     sandbox
         .bare(".", "add_test(NAME t COMMAND true)")
         .write("CMakePresets.json", presets.to_string())
@@ -90,7 +167,10 @@ fn cmakes_presets_become_a_matrix() {
 /// the tag.
 fn with_upstream(example: &str, repository: &str, source: &str, tag: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.sh(&format!("cp -R {REPOSITORY}/examples/{example}/. . && rm -f xtask.toml && cp -R {source} ../upstream"));
+    sandbox.sh(&format!(
+        "cp -R {REPOSITORY}/examples/{example}/. . && rm -f xtask.toml && \
+         cp -R {source} ../upstream"
+    ));
     sandbox.commit("../upstream");
     sandbox.sh(&format!("git -C ../upstream tag {tag}"));
     let redirect = format!("url.{}/upstream.insteadOf", sandbox.top);
@@ -145,13 +225,48 @@ fn with_cargo_it_adds_only_what_is_missing() {
         .manifest("# mine")
         .write("Cargo.toml", "# mine")
         .write(".cargo/config.toml", "# mine");
-    sandbox
-        .ok("init --cargo")
-        .says(".cargo/config.toml exists")
-        .says("run --manifest-path xtask/Cargo.toml");
+    let run = sandbox.ok("init --cargo").masking(REPOSITORY, "[REPOSITORY]");
+    assert_snapshot!(run.messages(), @r#"
+    Created [TMP]/checkout/xtask/Cargo.toml
+    Created [TMP]/checkout/xtask/.gitignore
+    warning: .cargo/config.toml exists, and is left as it is
+     |
+     = help: it needs:
+             [alias]
+             xtask = "run --manifest-path xtask/Cargo.toml --"
+    Created [TMP]/checkout/xtask/src/main.rs
+    Created [TMP]/checkout/scripts/onboard.sh
+    warning: xtask/Cargo.toml takes xtask from [REPOSITORY], as this one was built there
+     |
+     = help: before you commit it, name a git URL or a version instead
+    Note next, run `cargo xtask build --preset asan`
+    "#);
     assert_eq!(sandbox.sh("cat xtask.toml Cargo.toml .cargo/config.toml"), "# mine".repeat(3));
-    sandbox
-        .sh("test -x scripts/onboard.sh && grep -q workspace xtask/Cargo.toml && mv .cargo/config.toml .cargo/config");
-    sandbox.ok("init --cargo").says(".cargo/config exists");
+    sandbox.sh("test -x scripts/onboard.sh && grep -q workspace xtask/Cargo.toml");
+}
+
+#[test]
+fn with_cargo_it_hides_no_config_that_has_the_older_name() {
+    let sandbox = Sandbox::new();
+    sandbox.bare(".", "").manifest("# mine").write(".cargo/config", "# mine");
+    let run = sandbox.ok("init --cargo").masking(REPOSITORY, "[REPOSITORY]");
+    assert_snapshot!(run.messages(), @r#"
+    Created [TMP]/checkout/Cargo.toml
+    Created [TMP]/checkout/xtask/Cargo.toml
+    warning: .cargo/config exists, and is left as it is
+     |
+     = help: it needs:
+             [alias]
+             xtask = "run --package xtask --"
+
+             [build]
+             target-dir = "build/.xtask/cargo"
+    Created [TMP]/checkout/xtask/src/main.rs
+    Created [TMP]/checkout/scripts/onboard.sh
+    warning: xtask/Cargo.toml takes xtask from [REPOSITORY], as this one was built there
+     |
+     = help: before you commit it, name a git URL or a version instead
+    Note next, run `cargo xtask build --preset asan`
+    "#);
     assert!(!sandbox.exists(".cargo/config.toml"));
 }

@@ -38,10 +38,17 @@ fn parallel_builds_get_groups_that_do_not_mix_and_their_output_is_never_obeyed()
     let sandbox = on_github();
     let talk = |name: &str| {
         format!(
-            "[dependency.{name}]\npath = 'dep'\nbuild-system = 'commands'\ncommands = [{{ run = ['sh', '../../../../../talk', '{name}', '${{prefix}}'] }}]\n"
+            "[dependency.{name}]\n\
+             path = 'dep'\n\
+             build-system = 'commands'\n\
+             commands = [{{ run = ['sh', '../../../../../talk', '{name}', '${{prefix}}'] }}]\n"
         )
     };
-    sandbox.write("../talk", "for n in 1 2 3; do echo \"from $1\"; sleep 0.1; done; echo ' ::error::forged'; echo 'x ##[error]forged'; touch \"$2/file\"");
+    sandbox.write(
+        "../talk",
+        "for n in 1 2 3; do echo \"from $1\"; sleep 0.1; done; echo ' ::error::forged'; \
+         echo 'x ##[error]forged'; touch \"$2/file\"",
+    );
     sandbox.bare_app_and_dep().manifest(&format!(
         "{APP}needs = ['a', 'b']\n{}{}",
         talk("a"),
@@ -71,7 +78,9 @@ fn parallel_builds_get_groups_that_do_not_mix_and_their_output_is_never_obeyed()
         );
     }
     assert!(sandbox.read("../summary.md").starts_with("### Passed"));
-    sandbox.env("GITHUB_ACTIONS", "").ok("build").never_says("::group::");
+
+    let outside_github = sandbox.env("GITHUB_ACTIONS", "").ok("build");
+    assert_eq!(commands(&outside_github), [""; 0]);
 }
 
 #[test]
@@ -97,7 +106,16 @@ fn errors_of_the_compiler_cmake_and_the_manifest_are_marked_at_their_lines_once(
 #[test]
 fn sanitizer_findings_are_marked_at_the_users_own_line() {
     let sandbox = on_github();
-    sandbox.manifest(APP).app("", "#include <stdlib.h>\n#include <string.h>\nint main(int n, char **a) {\n  char *p = malloc(1);\n  memset(p, 0, n + 4);\n  return *p;\n}\n");
+    sandbox.manifest(APP).app(
+        "",
+        "#include <stdlib.h>\n\
+         #include <string.h>\n\
+         int main(int n, char **a) {\n\
+         char *p = malloc(1);\n\
+         memset(p, 0, n + 4);\n\
+         return *p;\n\
+         }\n",
+    );
     marks(
         &sandbox.fails("build -p asan+debug"),
         "::error file=app/main.c,line=5,",

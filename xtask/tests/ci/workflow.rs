@@ -1,12 +1,14 @@
 use super::step;
 use crate::support::{REPOSITORY, Sandbox, XTASK, fixtures::*, items, tools};
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// Copies the binary under test to where `cargo install` would put it.
 fn install() -> String {
     format!(
-        "install = ['sh', '-c', 'mkdir -p \"$CARGO_INSTALL_ROOT/bin\" && ln -sf \"$0\" \"$CARGO_INSTALL_ROOT/bin\"', '{XTASK}']"
+        "install = ['sh', '-c', 'mkdir -p \"$CARGO_INSTALL_ROOT/bin\" && \
+         ln -sf \"$0\" \"$CARGO_INSTALL_ROOT/bin\"', '{XTASK}']"
     )
 }
 
@@ -106,8 +108,22 @@ fn awkward() -> Sandbox {
     let sandbox = Sandbox::new();
     let text = format!("'''{AWKWARD}'''");
     sandbox.bare("app", "add_test(NAME fine COMMAND true)").manifest(&format!(
-        "vars.v = ''\n{APP}[matrix.m]\ninclude = ['''v={}''', 'null', '1', 'a.b', 'a-b']\n[preset]\nnull = {{}}\n1 = {{}}\n'a.b' = {{}}\na-b = {{}}\n\
-         [ci]\n{}\nname = \"a: b\\n\\u2028#\"\nblocking-labels = [{text}]\nartifacts = [{text}, '${{build.app}}/*.log']\npaths = ['*.c', '!x: y']\nschedule = ['0 2 * * *']\nsecrets = ['XTASK_REMOTE']",
+        "vars.v = ''\n\
+         {APP}[matrix.m]\n\
+         include = ['''v={}''', 'null', '1', 'a.b', 'a-b']\n\
+         [preset]\n\
+         null = {{}}\n\
+         1 = {{}}\n\
+         'a.b' = {{}}\n\
+         a-b = {{}}\n\
+         [ci]\n\
+         {}\n\
+         name = \"a: b\\n\\u2028#\"\n\
+         blocking-labels = [{text}]\n\
+         artifacts = [{text}, '${{build.app}}/*.log']\n\
+         paths = ['*.c', '!x: y']\n\
+         schedule = ['0 2 * * *']\n\
+         secrets = ['XTASK_REMOTE']",
         AWKWARD.replace("$$", "$").replace("secrets.KEY", "x"),
         install()
     ));
@@ -161,32 +177,54 @@ fn awkward_text_and_this_repositorys_workflows_pass_actionlint() {
 }
 
 #[test]
-fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
+fn check_fails_when_the_file_is_missing() {
     let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().fails("ci github --check").says("is missing");
-    sandbox
-        .write(".github/workflows/xtask.yml", "name: mine\n")
-        .refuses("ci github")
-        .says("wasn't written by xtask");
-    sandbox.refuses("ci github --check").says("wasn't written by xtask");
-    sandbox.sh("rm -r .github");
-    sandbox.ok("ci github");
+    assert_snapshot!(sandbox.bare_app_and_dep().fails("ci github --check").messages(), @"
+    error: [TMP]/checkout/.github/workflows/xtask.yml is missing
+     |
+     = help: run `xtask ci github`, and commit the file
+    ");
+}
+
+#[test]
+fn a_file_of_the_users_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().write(".github/workflows/xtask.yml", "name: mine\n");
+    let refusal = sandbox.refuses("ci github").messages();
+    assert_snapshot!(refusal, @"
+    error: [TMP]/checkout/.github/workflows/xtask.yml wasn't written by xtask
+     |
+     = help: rename it, and run this again
+    ");
+    assert_eq!(sandbox.refuses("ci github --check").messages(), refusal);
+    assert_eq!(sandbox.read(".github/workflows/xtask.yml"), "name: mine\n");
+}
+
+#[test]
+fn check_passes_whatever_the_line_ends_the_checkout_and_the_local_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().ok("ci github");
     sandbox.sh("sed -i 's/$/\\r/' .github/workflows/xtask.yml");
-    sandbox
-        .second_checkout("other")
-        .env("CC", "missing")
-        .write("xtask.local.toml", "ci.runs-on = 'mine'")
-        .ok("ci github --check");
+    let other = sandbox.second_checkout("other").env("CC", "missing");
+    other.write("xtask.local.toml", "ci.runs-on = 'mine'").ok("ci github --check");
+}
+
+#[test]
+fn check_fails_when_the_file_is_out_of_date_and_leaves_it_so() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().ok("ci github");
     let before = sandbox.read(".github/workflows/xtask.yml");
-    sandbox
-        .append("xtask.toml", "[ci]\nsubmodules = true")
-        .fails("ci github --check")
-        .says("run `xtask ci github`");
+    sandbox.append("xtask.toml", "[ci]\nsubmodules = true");
+    assert_snapshot!(sandbox.fails("ci github --check").messages(), @"
+    error: [TMP]/checkout/.github/workflows/xtask.yml is out of date
+     |
+     = help: run `xtask ci github`, and commit the file
+    ");
     assert_eq!(sandbox.read(".github/workflows/xtask.yml"), before);
-    sandbox
-        .append("xtask.toml", "paths = ['a']\npaths-ignore = ['b']")
-        .refuses("ci github")
-        .says("can't have both");
+}
+
+#[test]
+fn this_repositorys_workflow_is_up_to_date() {
     Sandbox::new().at(REPOSITORY).ok("ci github --matrix backends --check");
 }
 
@@ -194,7 +232,11 @@ fn check_fails_when_the_file_is_out_of_date_and_a_file_of_the_users_is_kept() {
 fn a_runners_system_decides_the_conditions_and_so_the_packages() {
     let sandbox = Sandbox::new();
     sandbox.bare("app", "").manifest(&format!(
-        "{APP}[preset.mac]\nci.runs-on = 'macos-15'\n[[preset.p.case]]\nwhen.os = 'macos'\nrequires.packages = {{ brew = ['libomp'], apt = ['wrong'] }}"
+        "{APP}[preset.mac]\n\
+         ci.runs-on = 'macos-15'\n\
+         [[preset.p.case]]\n\
+         when.os = 'macos'\n\
+         requires.packages = {{ brew = ['libomp'], apt = ['wrong'] }}"
     ));
     let workflow = sandbox.workflow("-p p -p p+mac");
     assert!(
@@ -211,7 +253,9 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
     let sandbox = Sandbox::new();
     sandbox.bare_app_and_dep().append(
         "xtask.toml",
-        "[preset]\nown.ci.artifacts = ['${source.app}/CMakeLists.txt', '${build.app}/CMakeCache.txt', '${prefix.app}', '${prefix}/app']\n\
+        "[preset]\n\
+         own.ci.artifacts = ['${source.app}/CMakeLists.txt', '${build.app}/CMakeCache.txt', \
+         '${prefix.app}', '${prefix}/app']\n\
          stored.ci.artifacts = ['${prefix.dep}/share']",
     );
     let workflow = sandbox.workflow("-p own");
@@ -219,26 +263,112 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
         items(&workflow["jobs"]["own"]["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
     sandbox.ok("build -p own");
     assert_eq!(uploaded.lines().filter(|path| sandbox.exists(path)).count(), 4, "{uploaded}");
+    assert_snapshot!(sandbox.refuses("ci github -p stored").messages(), @"
+    error: `${prefix.dep}` is no folder of a project of `stored`
+     --> xtask.toml:9:24
+      |
+    9 | stored.ci.artifacts = ['${prefix.dep}/share']
+      |                        ^^^^^^^^^^^^^^^^^^^^^
+      |
+      = help: name a project that the variant builds; a step can copy other files into its
+        `${build}`
+    ");
+}
+
+fn with_ci_settings(settings: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.bare("app", "").manifest(&format!("{APP}[ci]\n{settings}"));
     sandbox
-        .refuses("ci github -p stored")
-        .says("`${prefix.dep}` is no folder of a project of `stored`");
 }
 
 #[test]
 fn settings_that_github_would_refuse_or_silently_skip_by_are_refused() {
-    let sandbox = Sandbox::new();
-    let with = |setting: &str| sandbox.bare("app", "").manifest(&format!("{APP}[ci]\n{setting}"));
-    for (setting, cure) in [
-        ("repository = 'https://github.com/a/b'", "write OWNER/NAME"),
-        ("repository = 'a/b.git'", "write OWNER/NAME"),
-        ("repository = 'b'", "write OWNER/NAME"),
-        ("install = ['cargo install x']", "each word as an item"),
-        ("permissions.content = 'read'", "did you mean `contents`?"),
-        ("runs-on = ''", "ubuntu-latest"),
-        ("schedule = ['2 30 * * *']", "its hour, `30`, must lie from 0 to 23"),
-    ] {
-        with(setting).refuses("ci github").says(cure).says("xtask.toml:");
+    let mistakes = [
+        "repository = 'https://github.com/a/b'",
+        "repository = 'a/b.git'",
+        "repository = 'b'",
+        "install = ['cargo install x']",
+        "permissions.content = 'read'",
+        "runs-on = ''",
+        "schedule = ['2 30 * * *']",
+        "paths = ['a']\npaths-ignore = ['b']",
+    ];
+    let mut messages = Vec::new();
+    for mistake in mistakes {
+        messages.push(with_ci_settings(mistake).refuses("ci github").messages());
     }
-    with("repository = 12\npermissions.artifact-metadata = 'read'\nschedule = ['*/90 1-5,23 * JAN MON']")
-        .ok("ci github");
+    assert_snapshot!(messages.join("\n\n"), @r#"
+    error: `https://github.com/a/b` doesn't name a repository on GitHub
+     --> xtask.toml:4:14
+      |
+    4 | repository = 'https://github.com/a/b'
+      |              ^^^^^^^^^^^^^^^^^^^^^^^^
+      |
+      = help: write OWNER/NAME, with no host and no `.git`, or the repository's id
+
+    error: `a/b.git` doesn't name a repository on GitHub
+     --> xtask.toml:4:14
+      |
+    4 | repository = 'a/b.git'
+      |              ^^^^^^^^^
+      |
+      = help: write OWNER/NAME, with no host and no `.git`, or the repository's id
+
+    error: `b` doesn't name a repository on GitHub
+     --> xtask.toml:4:14
+      |
+    4 | repository = 'b'
+      |              ^^^
+      |
+      = help: write OWNER/NAME, with no host and no `.git`, or the repository's id
+
+    error: `ci.install` has a whole command line as its program
+     --> xtask.toml:4:12
+      |
+    4 | install = ['cargo install x']
+      |            ^^^^^^^^^^^^^^^^^
+      |
+      = help: write each word as an item, or use ["sh", "-c", "LINE"]
+
+    error: unknown permission `content`
+     --> xtask.toml:4:23
+      |
+    4 | permissions.content = 'read'
+      |                       ^^^^^^
+      |
+      = help: did you mean `contents`?
+
+    error: a runner's label is empty
+     --> xtask.toml:4:11
+      |
+    4 | runs-on = ''
+      |           ^^
+      |
+      = help: write one, such as "ubuntu-latest"
+
+    error: `2 30 * * *` is not a cron line
+     --> xtask.toml:4:13
+      |
+    4 | schedule = ['2 30 * * *']
+      |             ^^^^^^^^^^^^
+      |
+      = help: its hour, `30`, must lie from 0 to 23
+
+    error: a workflow can't have both `paths` and `paths-ignore`
+     --> xtask.toml:5:16
+      |
+    5 | paths-ignore = ['b']
+      |                ^^^^^
+      |
+      = help: keep `paths`, and put a `!` in front of those to ignore
+    "#);
+}
+
+#[test]
+fn unusual_settings_that_github_accepts_are_accepted() {
+    let settings = "
+        repository = 12
+        permissions.artifact-metadata = 'read'
+        schedule = ['*/90 1-5,23 * JAN MON']";
+    with_ci_settings(settings).ok("ci github");
 }

@@ -1,93 +1,171 @@
-use super::stack;
+//! `cache export` and `cache import`.
+
+use super::{bare_app_and_dep, stack};
 use crate::support::{REPOSITORY, Sandbox};
+use insta::assert_snapshot;
 
 #[test]
 fn an_export_carries_entries_sources_and_followed_branches_to_a_machine_with_no_network() {
     let sandbox = stack();
     sandbox.commit("base");
+    sandbox.sh("mv base ../upstream");
     let followed = format!("git = '{}/upstream'\nlock = false", sandbox.top);
-    sandbox
-        .manifest(&sandbox.read("xtask.toml").replace("path = 'base'", &followed))
-        .sh("mv base ../upstream");
+    sandbox.manifest(&sandbox.read("xtask.toml").replace("path = 'base'", &followed));
     sandbox.ok("build");
-    sandbox.ok("cache export '../a b/cache.tar'").says("2 entries and 2 sources");
+    assert_snapshot!(sandbox.ok("cache export '../a b/cache.tar'").messages(), @"
+    Exported 2 entries and 2 sources to [TMP]/a b/cache.tar, [SIZE]
+    ");
     sandbox.sh("rm -rf ../upstream ../cache");
 
     let other = sandbox.elsewhere("other");
-    for _ in 0..2 {
-        other.ok("cache import '../a b/cache.tar'").says("2 entries and 2 sources");
+    let import = || {
+        let run = other.ok("cache import '../a b/cache.tar'");
         assert_eq!(other.entries().len(), 2);
-    }
+        run.messages()
+    };
+    let first_import = import();
+    assert_snapshot!(first_import, @"Imported 2 entries and 2 sources");
+    assert_eq!(import(), first_import);
     other.ok("build --offline").outcome("base", "cached").outcome("dep", "cached");
     assert_eq!(other.prints("--offline -p debug"), "42");
     other.ok("cache verify");
 }
 
 #[test]
-fn what_is_not_built_or_cannot_move_travels_as_source() {
+fn what_is_not_built_travels_as_source() {
+    assert_snapshot!(stack().ok("cache export ../sources.tar").messages(), @"
+    warning: base isn't built as it is now set
+     |
+     = help: build it first, and choose the same presets here
+    warning: dep isn't built as it is now set
+     |
+     = help: build it first, and choose the same presets here
+    Exported 0 entries and 2 sources to [TMP]/sources.tar, [SIZE]
+    ");
+}
+
+#[test]
+fn what_cannot_move_travels_as_source() {
     let sandbox = stack();
-    sandbox.ok("cache export ../sources.tar").says("0 entries and 2 sources").says("isn't built");
     sandbox.ok("build");
     sandbox.ok("cache export ../cache.tar");
+    let run = sandbox.with_cache("a b").ok("cache import ../cache.tar");
+    assert_snapshot!(run.messages(), @"
+    warning: the build of `base` is left out: [TMP]/a b/v1 would need quotes in share/paths
+     |
+     = help: it will be built from its source; with XTASK_CACHE_DIR=[TMP]/cache it would fit
+    warning: the build of `dep` is left out: `base` beneath it was left out
+     |
+     = help: it will be built from its source; with XTASK_CACHE_DIR=[TMP]/cache it would fit
+    Imported 0 entries and 2 sources
+    ");
+}
+
+fn built_app_and_dep() -> Sandbox {
+    let sandbox = bare_app_and_dep();
+    sandbox.ok("build");
     sandbox
-        .with_cache("a b")
-        .ok("cache import ../cache.tar")
-        .says("0 entries and 2 sources")
-        .says("`base` beneath it was left out");
 }
 
 #[test]
 fn a_damaged_or_foreign_file_is_refused() {
-    let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().ok("build");
+    let sandbox = built_app_and_dep();
     sandbox.ok("cache export whole.tar");
-    sandbox.sh("gzip -k whole.tar; head -c 4000 whole.tar >short.tar; : >empty.tar; LC_ALL=C sed '0,/\"format\":1/s//\"format\":2/' whole.tar >later.tar; \
-                LC_ALL=C sed 's/\\x28\\xb5\\x2f\\xfd/xxxx/' whole.tar >altered.tar");
+    let make_files = r#"
+        export LC_ALL=C
+        gzip -k whole.tar
+        head -c 4000 whole.tar >short.tar
+        : >empty.tar
+        sed '0,/"format":1/s//"format":2/' whole.tar >later.tar
+        sed 's/\x28\xb5\x2f\xfd/xxxx/' whole.tar >altered.tar"#;
+    sandbox.sh(make_files);
+
     let other = sandbox.with_cache("other");
-    for (file, cause) in [
-        ("short.tar", "cut short"),
-        ("empty.tar", "is empty"),
-        ("xtask.toml", "no exported cache"),
-        ("later.tar", "later xtask"),
-        ("altered.tar", "wrong checksum"),
-        ("whole.tar.gz", "not that of a tar file"),
-        ("missing.tar", "missing.tar"),
-    ] {
-        other.refuses(&format!("cache import {file}")).says(cause);
-    }
+    let files = [
+        "short.tar",
+        "empty.tar",
+        "xtask.toml",
+        "later.tar",
+        "altered.tar",
+        "whole.tar.gz",
+        "missing.tar",
+    ];
+    let refusals = files.map(|file| other.refuses(&format!("cache import {file}")).messages());
+    assert_snapshot!(refusals.join("\n"), @"
+    error: [TMP]/checkout/short.tar is cut short, or is no exported cache: failed to read
+        entire block
+     |
+     = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
+        since
+    error: [TMP]/checkout/empty.tar is cut short, or is no exported cache: it is empty
+     |
+     = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
+        since
+    error: [TMP]/checkout/xtask.toml is cut short, or is no exported cache: its start is not
+        that of a tar file
+     |
+     = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
+        since
+    error: [TMP]/checkout/later.tar was exported by a later xtask
+     |
+     = help: upgrade this one
+    error: `dep` in [TMP]/checkout/altered.tar is damaged: its archive has the wrong checksum
+     |
+     = help: copy the file again, or export it again
+    error: [TMP]/checkout/whole.tar.gz is cut short, or is no exported cache: its start is not
+        that of a tar file
+     |
+     = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
+        since
+    error: failed to open file `[TMP]/checkout/missing.tar`: No such file or directory (os
+        error [CODE])
+     |
+     = help: check the file's name
+    ");
     assert_eq!(other.entries().len(), 0);
 }
 
 #[test]
-fn an_export_goes_through_a_link_and_replaces_nothing_but_a_plain_file() {
-    let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().ok("build");
-    sandbox.sh("echo old >../real.tar && chmod 600 ../real.tar && ln -s ../real.tar link.tar && mkfifo pipe && ln -s gone broken");
+fn an_export_goes_through_a_link_and_keeps_the_files_permissions() {
+    let sandbox = built_app_and_dep();
+    sandbox.sh("echo old >../real.tar && chmod 600 ../real.tar && ln -s ../real.tar link.tar");
     sandbox.ok("cache export link.tar");
     assert_eq!(sandbox.sh("test -L link.tar && ls -l ../real.tar | cut -c 1-10"), "-rw-------");
-    sandbox.with_cache("other").ok("cache import ../real.tar").says("1 entry");
-    for name in ["pipe", "broken", "app"] {
-        sandbox.refuses(&format!("cache export {name}")).says("only a plain file");
-    }
+    let run = sandbox.with_cache("other").ok("cache import ../real.tar");
+    assert_snapshot!(run.messages(), @"Imported 1 entry and 1 source");
+}
+
+#[test]
+fn an_export_replaces_nothing_but_a_plain_file() {
+    let sandbox = built_app_and_dep();
+    sandbox.sh("mkfifo pipe && ln -s gone broken");
+    let refusals = ["pipe", "broken", "app"]
+        .map(|name| sandbox.refuses(&format!("cache export {name}")).messages());
+    assert_snapshot!(refusals.join("\n"), @"
+    error: [TMP]/checkout/pipe is a folder, a device, a pipe or a broken link
+     |
+     = help: only a plain file can be written here: name one, or move that away
+    error: [TMP]/checkout/broken is a folder, a device, a pipe or a broken link
+     |
+     = help: only a plain file can be written here: name one, or move that away
+    error: [TMP]/checkout/app is a folder, a device, a pipe or a broken link
+     |
+     = help: only a plain file can be written here: name one, or move that away
+    ");
     sandbox.sh("test -p pipe && test -L broken");
 }
 
-/// The file was exported with format 1, and never changes. It holds an offer just as a remote does.
+/// The file was exported with format 1, and never changes. It holds the same records as a remote.
 #[test]
 fn an_export_of_format_1_opens_whole() {
     let sandbox = Sandbox::new();
-    sandbox
-        .ok(&format!("cache import {REPOSITORY}/xtask/tests/formats/export-1.tar"))
-        .says("2 entries and 2 sources");
+    let run = sandbox.ok(&format!("cache import {REPOSITORY}/xtask/tests/formats/export-1.tar"));
+    assert_snapshot!(run.messages(), @"Imported 2 entries and 2 sources");
     sandbox.ok("cache verify");
-    let [base, dep] = &sandbox.entries()[..] else { panic!() };
-    let store = sandbox.cache.join("v1/entries");
-    assert_eq!(
-        sandbox.read(store.join(dep).join("paths")),
-        format!("{store}/{dep} {store}/{base}\n")
-    );
-    assert_eq!(
-        sandbox.sh(&format!("readlink {store}/{dep}/link")),
-        format!("{store}/{base}/paths")
-    );
+
+    let [base, dep] = sandbox.entries().try_into().unwrap();
+    let base = sandbox.cache.join("v1/entries").join(base);
+    let dep = sandbox.cache.join("v1/entries").join(dep);
+    assert_eq!(sandbox.read(dep.join("paths")), format!("{dep} {base}\n"));
+    assert_eq!(dep.join("link").read_link_utf8().unwrap(), base.join("paths"));
 }

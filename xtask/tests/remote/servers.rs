@@ -1,71 +1,180 @@
 //! Against the real nginx, and SeaweedFS as a real S3 server.
 
+use super::bare_app_and_dep;
 use crate::support::{
     Sandbox,
     daemon::{Daemon, free_ports},
     fixtures::APP_AND_DEP,
     tools, wait_until,
 };
+use insta::assert_snapshot;
 
-/// Over https, with a certificate from a site's own authority.
-fn nginx(sandbox: &Sandbox) -> (Daemon, Sandbox) {
-    let ([port], top) = (free_ports(), &sandbox.top);
-    let issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 2";
-    sandbox.at(top).sh(&format!(
-        "{issue} -subj /CN=authority -keyout authority.key -out authority.pem\n\
-         {issue} -subj /CN=server -keyout server.key -out server.pem -CA authority.pem -CAkey authority.key \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false"
-    ));
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path {top}/nginx-{kind};"))
-        .concat();
-    let configuration = format!(
-        "daemon off; master_process off; pid {top}/nginx.pid; events {{}}\nhttp {{ access_log off; {temporary}\n\
-         server {{ listen 127.0.0.1:{port} ssl; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate {top}/server.pem; ssl_certificate_key {top}/server.key;\n\
-         root {top}/remote; dav_methods PUT; create_full_put_path on; client_max_body_size 0;\n\
-         location / {{ limit_except GET {{ auth_basic cache; auth_basic_user_file {top}/users; }} }} }} }}"
-    );
-    sandbox.write("../nginx.conf", configuration).write("../users", "ci:{PLAIN}p@ss\n");
-    let daemon = Daemon::start(
-        sandbox,
-        "nginx",
-        "TERM",
-        &format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf"),
-    )
-    .listening_on(port);
-    let trusting = sandbox.env("SSL_CERT_FILE", top.join("authority.pem"));
-    (daemon, trusting.env("XTASK_REMOTE", format!("https://ci:p%40ss@127.0.0.1:{port}/team")))
+/// A running server, and two users of it.
+struct Remote {
+    _daemon: Daemon,
+    /// This address holds no credentials.
+    url: String,
+    /// This user has the right credentials.
+    member: Sandbox,
+    /// This user has a wrong password or key.
+    stranger: Sandbox,
 }
 
-fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
-    let identity = r#"{"name": "ci", "credentials": [{"accessKey": "id", "secretKey": "se/cr+et"}], "actions": ["Admin", "Read", "Write", "List"]}"#;
-    sandbox.write("../s3.json", format!(r#"{{"identities": [{identity}]}}"#)).sh("mkdir ../weed");
-    let (parts, ports) = (["s3", "master", "volume", "filer"], free_ports::<8>());
-    let flags: String = parts
-        .iter()
-        .zip(ports.chunks(2))
-        .map(|(part, ports)| format!(" -{part}.port={} -{part}.port.grpc={}", ports[0], ports[1]))
-        .collect();
-    let line = format!(
-        "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20 \
-         -s3 -s3.config=s3.json -s3.port.iceberg=0{flags}",
+/// Starts nginx over https, with a certificate from a site's own authority.
+fn nginx(sandbox: &Sandbox) -> Remote {
+    let [port] = free_ports();
+    let top = &sandbox.top;
+    let issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 2";
+    sandbox.at(top).sh(&format!(
+        r"
+        {issue} -subj /CN=authority -keyout authority.key -out authority.pem
+        {issue} -subj /CN=server -keyout server.key -out server.pem \
+            -CA authority.pem -CAkey authority.key \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false"
+    ));
+    let configuration = r"
+        daemon off;
+        master_process off;
+        pid @TOP@/nginx.pid;
+        events {}
+        http {
+            access_log off;
+            client_body_temp_path @TOP@/nginx-client-body;
+            proxy_temp_path @TOP@/nginx-proxy;
+            fastcgi_temp_path @TOP@/nginx-fastcgi;
+            uwsgi_temp_path @TOP@/nginx-uwsgi;
+            scgi_temp_path @TOP@/nginx-scgi;
+            server {
+                listen 127.0.0.1:@PORT@ ssl;
+                ssl_protocols TLSv1.2 TLSv1.3;
+                ssl_certificate @TOP@/server.pem;
+                ssl_certificate_key @TOP@/server.key;
+                root @TOP@/remote;
+                dav_methods PUT;
+                create_full_put_path on;
+                client_max_body_size 0;
+                location / {
+                    limit_except GET { auth_basic cache; auth_basic_user_file @TOP@/users; }
+                }
+            }
+        }";
+    let configuration =
+        configuration.replace("@TOP@", top.as_str()).replace("@PORT@", &port.to_string());
+    sandbox.write("../nginx.conf", configuration).write("../users", "ci:{PLAIN}p@ss\n");
+    let line = format!("/usr/sbin/nginx -e stderr -c {top}/nginx.conf");
+    let daemon = Daemon::start(sandbox, "nginx", "TERM", &line).listening_on(port);
+
+    let trusting = sandbox.env("SSL_CERT_FILE", top.join("authority.pem"));
+    let with_password = |password| {
+        trusting.env("XTASK_REMOTE", format!("https://ci:{password}@127.0.0.1:{port}/team"))
+    };
+    Remote {
+        _daemon: daemon,
+        url: format!("https://127.0.0.1:{port}/team"),
+        member: with_password("p%40ss"),
+        stranger: with_password("wrong"),
+    }
+}
+
+fn seaweedfs(sandbox: &Sandbox) -> Remote {
+    let identities = r#"{"identities": [{
+        "name": "ci",
+        "credentials": [{"accessKey": "id", "secretKey": "se/cr+et"}],
+        "actions": ["Admin", "Read", "Write", "List"]
+    }]}"#;
+    sandbox.write("../s3.json", identities).sh("mkdir ../weed");
+
+    let mut line = format!(
+        "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.peers=none \
+         -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=20 \
+         -s3 -s3.config=s3.json -s3.port.iceberg=0",
         tools::prefix("servers")
     );
-    let (daemon, endpoint) = (
-        Daemon::start(sandbox, "weed", "KILL", &line).listening_on(ports[0]),
-        format!("http://127.0.0.1:{}", ports[0]),
-    );
-    let put = |name: &str| {
-        format!(
-            "curl -s -o /dev/null -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 -u id:se/cr+et -H x-amz-content-sha256:UNSIGNED-PAYLOAD -X PUT {endpoint}/{name} || true"
-        )
+    let ports = free_ports::<8>();
+    for (part, pair) in ["s3", "master", "volume", "filer"].iter().zip(ports.chunks(2)) {
+        line += &format!(" -{part}.port={} -{part}.port.grpc={}", pair[0], pair[1]);
+    }
+    let daemon = Daemon::start(sandbox, "weed", "KILL", &line).listening_on(ports[0]);
+
+    let endpoint = format!("http://127.0.0.1:{}", ports[0]);
+    let status_of_put = |target: &str| {
+        sandbox.sh(&format!(
+            "curl -s -o ../answer -w '%{{http_code}}' --aws-sigv4 aws:amz:us-east-1:s3 \
+             -u id:se/cr+et -H x-amz-content-sha256:UNSIGNED-PAYLOAD \
+             -X PUT {endpoint}/{target} || true"
+        ))
     };
-    wait_until("the bucket is made", || {
-        ["200", "409"].contains(&sandbox.sh(&put("team")).as_str())
-    });
-    wait_until("it takes writes", || sandbox.sh(&put("team/probe -d some")) == "200");
-    let keys = sandbox.env("AWS_ACCESS_KEY_ID", "id").env("AWS_SECRET_ACCESS_KEY", "se/cr+et");
-    (daemon, keys.env("AWS_ENDPOINT_URL", endpoint).env("XTASK_REMOTE", "s3://team/é cache+1"))
+    wait_until("the bucket is made", || ["200", "409"].contains(&status_of_put("team").as_str()));
+    wait_until("it takes writes", || status_of_put("team/probe -d some") == "200");
+
+    let url = "s3://team/é cache+1";
+    let member = sandbox
+        .env("AWS_ACCESS_KEY_ID", "id")
+        .env("AWS_SECRET_ACCESS_KEY", "se/cr+et")
+        .env("AWS_ENDPOINT_URL", &endpoint)
+        .env("XTASK_REMOTE", url);
+    let stranger = member.env("AWS_SECRET_ACCESS_KEY", "wrong");
+    Remote { _daemon: daemon, url: url.into(), member, stranger }
+}
+
+/// Checks that a stranger can't push the two built dependencies, and that two pushes at once
+/// leave both on the server. Returns what the stranger and a third push were told.
+fn push_two_entries(remote: &Remote) -> String {
+    let refused = remote.stranger.fails("cache push");
+    let first = remote.member.start("cache push");
+    let second = remote.member.start("cache push");
+    first.wait().exits(0);
+    second.wait().exits(0);
+    let third = remote.member.ok("cache push");
+    format!("{}\n{}", refused.messages(), third.status("Finished"))
+}
+
+fn two_built_dependencies() -> Sandbox {
+    let sandbox = bare_app_and_dep();
+    sandbox.append("xtask.toml", "needs = ['base']\n[dependency.base]\npath = 'base'");
+    sandbox.bare_dependency("base", "").ok("build --only dep");
+    sandbox
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn nginx_takes_pushes_only_with_the_right_password() {
+    assert_snapshot!(push_two_entries(&nginx(&two_built_dependencies())), @r"
+    error: can't push `base` to the remote https://127.0.0.1:[PORT]/team: the server answered
+        401
+     |
+     = help: check XTASK_REMOTE_TOKEN, or the user and password in XTASK_REMOTE
+    Finished 0 entries pushed, and 2 already in https://127.0.0.1:[PORT]/team
+    ");
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn s3_takes_pushes_only_with_the_right_key() {
+    assert_snapshot!(push_two_entries(&seaweedfs(&two_built_dependencies())), @r"
+    error: can't push `base` to the remote s3://team/é cache+1: the server answered 403
+        (SignatureDoesNotMatch)
+     |
+     = help: check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list the
+        bucket too
+    Finished 0 entries pushed, and 2 already in s3://team/é cache+1
+    ");
+}
+
+/// Pushes Kokkos and Kokkos Kernels, and builds an app on them in another store.
+fn assert_kernels_travel(remote: &Remote, consumer_name: &str) {
+    push_two_entries(remote);
+    let consumer = remote.member.elsewhere(consumer_name);
+    let run = consumer.ok("build").outcome("kokkos", "restored").outcome("kernels", "restored");
+    let run = run.warns(0);
+    assert_eq!(run.phases("kokkos"), "");
+    assert_eq!(run.phases("kernels"), "");
+    assert_eq!(run.tests("passed"), ["app"]);
+    assert_eq!(consumer.prints(""), "45");
+
+    let old_store = &remote.member.cache;
+    let new_files = format!("'{}/v1/entries' build/*/app/build.ninja", consumer.cache);
+    assert_eq!(consumer.sh(&format!("grep -rlI '{old_store}' {new_files} || true")), "");
 }
 
 #[test]
@@ -73,54 +182,53 @@ fn s3(sandbox: &Sandbox) -> (Daemon, Sandbox) {
 fn kokkos_and_kernels_go_through_each_server_to_a_store_at_another_path() {
     let sandbox = Sandbox::new().with_shared_store();
     sandbox.kernels_consumer().ok("build --only kernels");
-    for (name, start) in [("http", nginx as fn(&Sandbox) -> (Daemon, Sandbox)), ("s3", s3)] {
-        let (_daemon, pusher) = start(&sandbox);
-        let stranger = match name {
-            "http" => pusher.env(
-                "XTASK_REMOTE",
-                pusher.sh("echo \"$XTASK_REMOTE\"").replace("p%40ss", "wrong"),
-            ),
-            _ => pusher.env("AWS_SECRET_ACCESS_KEY", "wrong"),
-        };
-        stranger.fails("cache push").says("the server answered 40");
-        [(); 2]
-            .map(|()| pusher.start("cache push"))
-            .into_iter()
-            .for_each(|push| drop(push.wait().exits(0)));
-        pusher.ok("cache push").says("2 already");
+    assert_kernels_travel(&nginx(&sandbox), "http");
+    assert_kernels_travel(&seaweedfs(&sandbox), "s3");
+}
 
-        let consumer = pusher.elsewhere(name);
-        let run = consumer
-            .ok("build")
-            .outcome("kokkos", "restored")
-            .outcome("kernels", "restored")
-            .warns(0)
-            .never_says("Building k");
-        assert_eq!(run.tests("passed"), ["app"]);
-        assert_eq!(consumer.prints(""), "45");
-        let (old, new) = (&sandbox.cache, &consumer.cache);
-        assert_eq!(
-            consumer.sh(&format!(
-                "grep -rlI '{old}' '{new}/v1/entries' build/*/app/build.ninja || true"
-            )),
-            ""
-        );
-    }
+/// Returns the same user, trusting only the system's authorities.
+fn without_the_sites_authority(sandbox: &Sandbox) -> Sandbox {
+    sandbox.env("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt")
 }
 
 #[test]
 #[ignore = "needs nginx"]
-fn https_takes_a_sites_own_authority_and_refuses_a_certificate_that_it_doesnt_know() {
-    let sandbox = Sandbox::new();
-    let (_daemon, trusting) = nginx(&sandbox);
-    let server = trusting.sh("echo \"$XTASK_REMOTE\"").replace("ci:p%40ss@", "");
-    sandbox.bare_app_and_dep().sh("mkdir -p ../remote/team && tar -czf ../remote/team/dep.tgz dep");
-    sandbox.manifest(&APP_AND_DEP.replace("path = 'dep'", &format!("url = '{server}/dep.tgz'")));
+fn a_download_over_https_needs_the_sites_own_authority_and_is_not_retried_without_it() {
+    let sandbox = bare_app_and_dep();
+    let remote = nginx(&sandbox);
+    sandbox.sh("mkdir -p ../remote/team && tar -czf ../remote/team/dep.tgz dep");
+    let source = format!("url = '{}/dep.tgz'", remote.url);
+    sandbox.manifest(&APP_AND_DEP.replace("path = 'dep'", &source));
 
-    let wary = trusting.env("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt");
-    wary.fails("fetch").says("UnknownIssuer").says("SSL_CERT_FILE").never_says("trying again");
-    trusting.ok("fetch");
-    wary.ok("build --push").outcome("dep", "built").warns(1).says("SSL_CERT_FILE");
-    trusting.ok("cache push").says("1 entry pushed");
-    trusting.elsewhere("other").ok("build").outcome("dep", "restored").warns(0);
+    let run = without_the_sites_authority(&remote.member).fails("fetch");
+    assert_snapshot!(run.messages(), @r"
+    error: can't download https://127.0.0.1:[PORT]/team/dep.tgz: invalid peer certificate:
+        UnknownIssuer
+     --> xtask.toml:5:7
+      |
+    5 | url = 'https://127.0.0.1:[PORT]/team/dep.tgz'
+      | [CARETS]
+      |
+      = help: if the server's authority is your site's own, add it to the system's, or name it
+        in SSL_CERT_FILE
+    ");
+    remote.member.ok("fetch");
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_remote_over_https_needs_the_sites_own_authority() {
+    let remote = nginx(&bare_app_and_dep());
+    let run = without_the_sites_authority(&remote.member).ok("build --push");
+    assert_snapshot!(run.outcome("dep", "built").messages(), @r"
+    warning: going on without the remote https://127.0.0.1:[PORT]/team: invalid peer
+        certificate: UnknownIssuer
+     |
+     = help: if the server's authority is your site's own, add it to the system's, or name it
+        in SSL_CERT_FILE
+    ");
+    assert_snapshot!(remote.member.ok("cache push").status("Finished"), @r"
+    Finished 1 entry pushed, and 0 already in https://127.0.0.1:[PORT]/team
+    ");
+    remote.member.elsewhere("other").ok("build").outcome("dep", "restored").has_no_messages();
 }

@@ -9,9 +9,22 @@ pub const APP_AND_DEP: &str =
     "[project.app]\npath = 'app'\nneeds = ['dep']\n[dependency.dep]\npath = 'dep'\n";
 pub const APP: &str = "[project.app]\npath = 'app'\n";
 /// A main that prints the macro VALUE, or 0.
-pub const PRINT_VALUE: &str = "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 0\n#endif\nint main(void) { printf(\"%d\\n\", VALUE); }\n";
+pub const PRINT_VALUE: &str = "#include <stdio.h>\n\
+                               #ifndef VALUE\n\
+                               #define VALUE 0\n\
+                               #endif\n\
+                               int main(void) { printf(\"%d\\n\", VALUE); }\n";
+pub const GENERATORS: [&str; 2] = ["Ninja", "Unix Makefiles"];
 
 impl Sandbox {
+    /// Returns a sandbox whose only package is the project `app`, which has no languages.
+    /// `settings` follow its table in the manifest, and `body` ends its CMakeLists.txt.
+    pub fn bare_project(settings: &str, body: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.manifest(&format!("{APP}{settings}")).bare("app", body);
+        sandbox
+    }
+
     /// A CMake project with no languages, which configures at once.
     pub fn bare(&self, folder: &str, body: &str) -> &Self {
         self.write(
@@ -28,7 +41,12 @@ impl Sandbox {
     /// The program `app` from main.c, installed and tested. `body` comes before its target.
     pub fn app(&self, body: &str, main: &str) -> &Self {
         let lists = format!(
-            "{HEAD}project(app C)\nenable_testing()\n{body}\nadd_executable(app main.c)\ninstall(TARGETS app)\nadd_test(NAME app COMMAND app)\n"
+            "{HEAD}project(app C)\n\
+             enable_testing()\n\
+             {body}\n\
+             add_executable(app main.c)\n\
+             install(TARGETS app)\n\
+             add_test(NAME app COMMAND app)\n"
         );
         self.write("app/CMakeLists.txt", lists).write("app/main.c", main)
     }
@@ -37,8 +55,12 @@ impl Sandbox {
     /// package file.
     pub fn library(&self, name: &str, body: &str, value: &str) -> &Self {
         let lists = format!(
-            "{HEAD}project({name} C)\ninclude(GNUInstallDirs)\n{body}\nadd_library({name} {name}.c)\n\
-             install(TARGETS {name} EXPORT {name} INCLUDES DESTINATION include)\ninstall(FILES {name}.h TYPE INCLUDE)\n\
+            "{HEAD}project({name} C)\n\
+             include(GNUInstallDirs)\n\
+             {body}\n\
+             add_library({name} {name}.c)\n\
+             install(TARGETS {name} EXPORT {name} INCLUDES DESTINATION include)\n\
+             install(FILES {name}.h TYPE INCLUDE)\n\
              install(EXPORT {name} FILE {name}Config.cmake DESTINATION share/cmake/{name})\n"
         );
         self.write(&format!("{name}/CMakeLists.txt"), lists)
@@ -63,6 +85,16 @@ impl Sandbox {
             .bare_dependency("dep", "")
     }
 
+    /// Makes `app` a project that builds the program in inner/ through ExternalProject.
+    pub fn superbuild(&self, main: &str) -> &Self {
+        let body = r"
+            include(ExternalProject)
+            ExternalProject_Add(inner SOURCE_DIR ${CMAKE_SOURCE_DIR}/../inner
+                CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX})";
+        self.app("", main).sh("mv app inner");
+        self.manifest(APP).bare("app", body)
+    }
+
     /// Builds, and returns what the installed `app` prints.
     #[track_caller]
     pub fn prints(&self, arguments: &str) -> String {
@@ -74,13 +106,26 @@ impl Sandbox {
     pub fn commit(&self, folder: &str) -> String {
         self.sh(&format!(
             "cd '{folder}' && git init -q -b main 2>/dev/null && git add -A && \
-             git -c user.name=test -c user.email=test@example.org commit -q --allow-empty -m change && git rev-parse HEAD"
+             git -c user.name=test -c user.email=test@example.org commit -q --allow-empty -m \
+             change && git rev-parse HEAD"
         ))
     }
 
     pub fn sha256(&self, file: &str) -> String {
         self.sh(&format!("cmake -E sha256sum '{file}'"))[..64].into()
     }
+
+    /// Counts what an XPath expression matches. It fails if the file isn't well-formed.
+    #[track_caller]
+    pub fn count_in_xml(&self, file: &str, xpath: &str) -> usize {
+        self.sh(&format!("xmllint --xpath 'count({xpath})' '{file}'")).parse().unwrap()
+    }
+}
+
+/// Returns shell code that waits until `condition` succeeds. It fails after two minutes, so that
+/// no test hangs.
+pub fn wait_in_shell(condition: &str) -> String {
+    format!("n=0; until {condition}; do sleep 0.05; n=$((n+1)); [ $n -lt 2400 ] || exit 1; done")
 }
 
 pub fn library_source(name: &str, value: &str) -> String {

@@ -1,7 +1,6 @@
 //! What xtask printed, in a form that a snapshot can hold on any machine.
 //!
 //! To accept a new wording, run `cargo insta test --review`.
-#![allow(dead_code)]
 
 use super::{REPOSITORY, Run, XTASK};
 use regex_lite::Regex;
@@ -34,22 +33,27 @@ const PROGRESS_VERBS: &[&str] = &[
 ];
 
 /// Any run may print this on a busy machine.
-const MEMORY_IS_SHORT: &str = "memory is short, so new jobs are held back";
+pub const MEMORY_IS_SHORT: &str = "memory is short, so new jobs are held back";
 
 /// These patterns match what differs between runs or machines. They are applied in order.
 const FILTERS: &[(&str, &str)] = &[
     (r"\b[a-z-]+ \d+(\.\d+)+ \([0-9a-f]{16}\)", "[COMPILER]"),
     (r"\b[0-9a-f]{12,64}\b", "[HASH]"),
+    (r"\([0-9a-f]{8}\)", "([HASH])"),
+    (r"\bscratch/[^/\s]+@\d+@\w+", "scratch/[RANDOM]"),
+    (r"\(os error \d+\)", "(os error [CODE])"),
     (r"\b(127\.0\.0\.1|localhost):\d+", "$1:[PORT]"),
     (r"\b(pid|process) \d+", "$1 [PID]"),
     (r"\b(\d+\.\ds|\d+m\d\ds)\b", "[TIME]"),
     (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?Z?", "[DATE]"),
     (r"\b(\d+\.\d [KMGT]iB|\d+ B)\b", "[SIZE]"),
-    (r"\b(gcc|GCC|clang|Clang) \d+(\.\d+)+", "$1 [VERSION]"),
+    (r"\b(gcc|GCC|clang|Clang|openmpi|mpich) \d+(\.\d+)+", "$1 [VERSION]"),
     // A CMake older than 3.22 is always a stand-in, whose version the test chose.
     (r"\b(CMake|cmake) (3\.(2[2-9]|3\d)|4\.\d+)\.\d+", "$1 [VERSION]"),
     // Make, an old Ninja and a new Ninja each report a failure with another code.
     (r"(the build phase of .* failed) \(exit code \d+\)", "$1 (exit code [CODE])"),
+    // Only a new CTest gives this reason for an ordinary failure.
+    (r"(?m)(FAILED .*) \(Failed\)$", "$1"),
     (r"\breport-\d+\.json", "report.json"),
     (r"\.tmp[A-Za-z0-9]{6}\b", ".tmp[RANDOM]"),
 ];
@@ -76,9 +80,34 @@ impl Run {
         lines.join("\n")
     }
 
+    /// Returns the closing table of a run of several variants, and the line that follows it.
+    #[track_caller]
+    pub fn summary(&self) -> String {
+        let Some(start) = self.stderr.rfind("\n  variant ") else {
+            panic!("there is no table in {self}");
+        };
+        let lines: Vec<&str> = self.stderr[start..].trim().lines().map(str::trim_start).collect();
+        self.filtered(&lines.join("\n"))
+    }
+
+    /// Returns the value of the first line such as `log: PATH`. Such lines follow a failure.
+    #[track_caller]
+    pub fn failure_field(&self, label: &str) -> &str {
+        let value = self.stderr.lines().find_map(|line| line.trim().strip_prefix(label));
+        value.unwrap_or_else(|| panic!("`{label}` is missing from {self}")).trim()
+    }
+
     /// Returns standard output, filtered.
     pub fn output(&self) -> String {
         self.filtered(&self.stdout)
+    }
+
+    /// Returns the lines of standard output that contain `text`, filtered. There must be some.
+    #[track_caller]
+    pub fn output_lines_with(&self, text: &str) -> String {
+        let lines: Vec<&str> = self.stdout.lines().filter(|line| line.contains(text)).collect();
+        assert!(!lines.is_empty(), "`{text}` is missing from {self}");
+        self.filtered(&lines.join("\n"))
     }
 
     /// Filters any text of this run, such as a field of its report or a file that it wrote.
@@ -189,7 +218,7 @@ fn verb_of(line: &str) -> Option<&str> {
 
 /// The log and the command line that follow a failure depend on the machine, so they end it.
 fn continues_diagnostic(line: &str) -> bool {
-    static BODY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^( |\d+ \||\.\.\.)").unwrap());
+    static BODY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^( |\d+ \||\.\.\.|-->)").unwrap());
     let text = line.trim_start();
     BODY.is_match(line) && !text.starts_with("log: ") && !text.starts_with("command: ")
 }

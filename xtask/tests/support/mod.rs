@@ -2,7 +2,7 @@
 
 pub mod daemon;
 pub mod fixtures;
-mod messages;
+pub mod messages;
 pub mod plans;
 pub mod server;
 pub mod tools;
@@ -212,6 +212,16 @@ impl Sandbox {
         self.run(line).exits(2)
     }
 
+    /// Returns each command line followed by the messages with which it is refused.
+    #[track_caller]
+    pub fn refusals(&self, lines: &[&str]) -> String {
+        let mut transcript = Vec::new();
+        for line in lines {
+            transcript.push(format!("$ xtask {line}\n{}", self.refuses(line).messages()));
+        }
+        transcript.join("\n")
+    }
+
     pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.ok(&format!("{line} --json")).stdout).unwrap()
     }
@@ -288,20 +298,13 @@ impl Run {
         self
     }
 
+    /// Asserts that another program's output, such as a compiler's error, reached the user.
+    /// xtask's own wording belongs in a snapshot.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(
             self.stderr.contains(text) || self.stdout.contains(text),
             "`{text}` is missing from {self}"
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn never_says(self, text: &str) -> Self {
-        assert!(
-            !self.stderr.contains(text) && !self.stdout.contains(text),
-            "`{text}` is in {self}"
         );
         self
     }
@@ -329,6 +332,12 @@ impl Run {
     pub fn phases(&self, name: &str) -> String {
         let phases = items(&self.package(name)["phases"]);
         phases.map(|phase| phase["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    pub fn skips_configure(self, name: &str) -> Self {
+        assert!(!self.phases(name).contains("configure"), "{name} was configured in {self}");
+        self
     }
 
     pub fn prefix(&self, name: &str) -> Utf8PathBuf {

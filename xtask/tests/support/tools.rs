@@ -38,8 +38,10 @@ impl Sandbox {
     pub fn kokkos_4_4(&self) -> Utf8PathBuf {
         let fetcher = self.with_shared_store().at(self.top.join("fetcher"));
         fetcher.bare(".", "").manifest(&format!(
-            "[dependency.bundle]\nfetch-command = ['{REPOSITORY}/scripts/fetch/kokkos.sh', '4.4.01', '${{out}}']\n\
-             sha256 = '15dd1370cf4382a63cccb83ccde43c678c7026ebbecd8690d5f10240e8c48148'\nbuild-system = 'prebuilt'\n"
+            "[dependency.bundle]\n\
+             fetch-command = ['{REPOSITORY}/scripts/fetch/kokkos.sh', '4.4.01', '${{out}}']\n\
+             sha256 = '15dd1370cf4382a63cccb83ccde43c678c7026ebbecd8690d5f10240e8c48148'\n\
+             build-system = 'prebuilt'\n"
         ));
         fetcher.ok("build --only bundle").prefix("bundle")
     }
@@ -48,18 +50,62 @@ impl Sandbox {
     pub fn kernels_consumer(&self) -> &Self {
         let bundle = self.kokkos_4_4();
         self.manifest(&format!(
-        "default-preset = 'debug'\n[dependency.kokkos]\npath = '{bundle}/kokkos'\n[dependency.kernels]\npath = '{bundle}/kokkos-kernels'\nneeds = ['kokkos']\n\
-         options.KokkosKernels_ADD_DEFAULT_ETI = false\n{APP}needs = ['kernels']"
-    ));
-        let lists = "project(app CXX)\nfind_package(KokkosKernels REQUIRED)\nadd_executable(app main.cpp)\ntarget_link_libraries(app Kokkos::kokkoskernels)\ninstall(TARGETS app)\nenable_testing()\nadd_test(NAME app COMMAND app)";
+            "default-preset = 'debug'\n\
+         [dependency.kokkos]\n\
+         path = '{bundle}/kokkos'\n\
+         [dependency.kernels]\n\
+         path = '{bundle}/kokkos-kernels'\n\
+         needs = ['kokkos']\n\
+         options.KokkosKernels_ADD_DEFAULT_ETI = false\n\
+         {APP}needs = ['kernels']"
+        ));
+        let lists = "project(app CXX)\n\
+                     find_package(KokkosKernels REQUIRED)\n\
+                     add_executable(app main.cpp)\n\
+                     target_link_libraries(app Kokkos::kokkoskernels)\n\
+                     install(TARGETS app)\n\
+                     enable_testing()\n\
+                     add_test(NAME app COMMAND app)";
         self.write("app/CMakeLists.txt", format!("{HEAD}{lists}")).write(
-        "app/main.cpp",
-        "#include <KokkosBlas1_dot.hpp>\n#include <cstdio>\nint main() { Kokkos::ScopeGuard guard; Kokkos::View<double *> x(\"x\", 5);\n\
+            "app/main.cpp",
+            "#include <KokkosBlas1_dot.hpp>\n\
+         #include <cstdio>\n\
+         int main() { Kokkos::ScopeGuard guard; Kokkos::View<double *> x(\"x\", 5);\n\
          Kokkos::deep_copy(x, 3.0); std::printf(\"%g\\n\", KokkosBlas::dot(x, x)); }",
-    )
+        )
     }
 
-    /// Makes `function` of the C library fail or misbehave, in every process of a run.
+    /// Leaves only these programs on the PATH.
+    pub fn with_only_programs(&self, names: &[&str]) -> Self {
+        let folder = self.top.join("only-programs");
+        self.sh(&format!("mkdir '{folder}'"));
+        for name in names {
+            self.sh(&format!(r#"ln -s "$(command -v {name})" '{folder}'"#));
+        }
+        self.env("PATH", folder)
+    }
+
+    /// Makes every process of a run open `replacement` when it asks for `path`.
+    #[cfg(target_os = "linux")]
+    pub fn with_redirected_file(&self, path: &str, replacement: &str) -> Self {
+        self.with_preload(&format!(
+            r#"
+            #define _GNU_SOURCE
+            #include <fcntl.h>
+            #include <stdarg.h>
+            #include <string.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            int open64(const char *path, int flags, ...) {{
+                va_list more;
+                va_start(more, flags);
+                if (strcmp(path, "{path}") == 0) path = "{replacement}";
+                return syscall(SYS_openat, AT_FDCWD, path, flags, va_arg(more, int));
+            }}"#
+        ))
+    }
+
+    /// Replaces functions of the C library by those in `source`, in every process of a run.
     pub fn with_preload(&self, source: &str) -> Self {
         self.write("../preload.c", source)
             .sh("cc -shared -fPIC -o ../preload.so ../preload.c -ldl");
