@@ -4,11 +4,12 @@ use crate::{
     config::GpuVendor,
     model::{Environment, Facts, ProbeLifetime},
 };
+use std::collections::BTreeSet;
 
 pub struct Gpu {
-    /// As the vendor's visibility variable names it.
+    /// The vendor's visibility variable knows the GPU by this.
     pub id: String,
-    /// Such as `90` or `gfx906`.
+    /// An architecture looks like `90` or `gfx906`.
     pub arch: String,
 }
 
@@ -17,42 +18,75 @@ pub const AMD_VISIBLE: &str = "HIP_VISIBLE_DEVICES";
 
 pub const VISIBLE_DEVICES: [&str; 2] = [NVIDIA_VISIBLE, AMD_VISIBLE];
 
-/// Those that the user has left visible.
+/// One row of nvidia-smi's table describes one GPU.
+struct NvidiaRow<'a> {
+    index: &'a str,
+    capability: &'a str,
+    uuid: &'a str,
+}
+
+impl NvidiaRow<'_> {
+    /// A MIG slice isn't in the table. The GPUs of a machine that has them are all of one kind, so
+    /// any row will do.
+    fn is_named(&self, id: &str) -> bool {
+        self.index == id
+            || id.starts_with("MIG-")
+            || (id.starts_with("GPU-") && self.uuid.starts_with(id))
+    }
+
+    fn gpu(&self, id: &str) -> Gpu {
+        Gpu { id: id.into(), arch: self.capability.replace('.', "") }
+    }
+}
+
+/// Returns the NVIDIA GPUs that the user has left visible.
 pub fn nvidia(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let query = ["nvidia-smi", "--query-gpu=index,compute_cap,uuid", "--format=csv,noheader"];
     let table = facts.output(environment, &query, ProbeLifetime::EveryRun).unwrap_or_default();
-    let rows: Vec<Vec<&str>> =
-        table.lines().map(|row| row.split(',').map(str::trim).collect()).collect();
-    let rows: Vec<_> =
-        rows.iter().filter(|row| row.len() == 3 && row[1].parse::<f32>().is_ok()).collect();
-    let gpu = |id: &str, row: &[&str]| Gpu { id: id.into(), arch: row[1].replace('.', "") };
+    let mut rows = Vec::new();
+    for line in table.lines() {
+        let fields: Vec<&str> = line.split(',').map(str::trim).collect();
+        if let [index, capability, uuid] = fields[..]
+            && capability.parse::<f32>().is_ok()
+        {
+            rows.push(NvidiaRow { index, capability, uuid });
+        }
+    }
     let Some(visible) = environment.variables.get(NVIDIA_VISIBLE) else {
-        return rows.iter().map(|row| gpu(row[0], row)).collect();
+        return rows.iter().map(|row| row.gpu(row.index)).collect();
     };
-    // A MIG slice isn't in the table. The GPUs of a machine that has them are all of one kind.
-    let is_named = |id: &str, row: &[&str]| {
-        row[0] == id || id.starts_with("MIG-") || (id.starts_with("GPU-") && row[2].starts_with(id))
-    };
-    visible
-        .split(',')
-        .map(str::trim)
-        .map_while(|id| rows.iter().find(|row| is_named(id, row)).map(|row| gpu(id, row)))
-        .collect()
+    let mut gpus = Vec::new();
+    for id in visible.split(',').map(str::trim) {
+        // CUDA too ignores everything after an id that names no GPU.
+        let Some(row) = rows.iter().find(|row| row.is_named(id)) else { break };
+        gpus.push(row.gpu(id));
+    }
+    gpus
 }
 
+/// Returns the AMD GPUs that the user has left visible.
 pub fn amd(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let programs = ["rocm_agent_enumerator", "/opt/rocm/bin/rocm_agent_enumerator", "amdgpu-arch"];
     let listing = programs
         .iter()
         .find_map(|program| facts.output(environment, &[program], ProbeLifetime::EveryRun))
         .unwrap_or_default();
-    let archs =
-        listing.lines().map(str::trim).filter(|arch| arch.starts_with("gfx") && *arch != "gfx000");
-    let all =
-        archs.enumerate().map(|(index, arch)| Gpu { id: index.to_string(), arch: arch.into() });
-    let visible = environment.variables.get(AMD_VISIBLE);
-    all.filter(|gpu| visible.is_none_or(|visible| visible.split(',').any(|id| id.trim() == gpu.id)))
-        .collect()
+    let mut gpus = Vec::new();
+    for arch in listing.lines().map(str::trim) {
+        // The CPU is listed as gfx000.
+        if arch.starts_with("gfx") && arch != "gfx000" {
+            gpus.push(Gpu { id: gpus.len().to_string(), arch: arch.into() });
+        }
+    }
+    if let Some(visible) = environment.variables.get(AMD_VISIBLE) {
+        gpus.retain(|gpu| visible.split(',').any(|id| id.trim() == gpu.id));
+    }
+    gpus
+}
+
+/// Returns an AMD architecture without its features, such as `:xnack+`.
+pub fn amd_processor(arch: &str) -> &str {
+    arch.split(':').next().unwrap_or(arch)
 }
 
 pub fn has_gpu(facts: &dyn Facts, environment: &Environment, vendor: GpuVendor) -> bool {
@@ -66,11 +100,8 @@ pub fn has_gpu(facts: &dyn Facts, environment: &Environment, vendor: GpuVendor) 
     }
 }
 
-/// Each architecture once.
+/// Returns each of the GPUs' architectures once.
 pub fn archs(gpus: &[Gpu]) -> Vec<String> {
-    gpus.iter()
-        .map(|gpu| gpu.arch.clone())
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let distinct: BTreeSet<String> = gpus.iter().map(|gpu| gpu.arch.clone()).collect();
+    distinct.into_iter().collect()
 }

@@ -1,14 +1,14 @@
 //! MPI: compiler wrappers and a launcher that all come from one install.
 
-use super::{Additions, Context};
+use super::{additions::Additions, context::Context};
 use crate::model::{Error, ProbeLifetime, Result, Version, shell_quote};
 use camino::Utf8PathBuf;
 
 struct Implementation {
     name: &'static str,
-    /// What its `mpiexec --version` says.
+    /// Its `mpiexec --version` says one of these.
     banners: &'static [&'static str],
-    /// Where systems that offer several MPIs keep its programs.
+    /// Systems that offer several MPIs keep its programs in one of these.
     folders: &'static [&'static str],
 }
 
@@ -33,7 +33,7 @@ const IMPLEMENTATIONS: [Implementation; 2] = [
     },
 ];
 
-/// The `mpi` setting for the one whose `mpiexec --version` says this.
+/// Returns the `mpi` setting for the MPI whose `mpiexec --version` says this.
 pub fn identify(banner: &str) -> Option<&'static str> {
     IMPLEMENTATIONS
         .iter()
@@ -41,8 +41,8 @@ pub fn identify(banner: &str) -> Option<&'static str> {
         .map(|known| known.name)
 }
 
-/// Each program's name, the option that FindMPI reads, and the variable that `configure` scripts
-/// read.
+/// Each row has a program's name, the option that FindMPI reads, and the variable that `configure`
+/// scripts read.
 const PROGRAMS: [(&str, &str, &str); 4] = [
     ("mpicc", "MPI_C_COMPILER", "MPICC"),
     ("mpicxx", "MPI_CXX_COMPILER", "MPICXX"),
@@ -52,7 +52,7 @@ const PROGRAMS: [(&str, &str, &str); 4] = [
 
 struct Install {
     folder: Utf8PathBuf,
-    /// Such as Debian's `.mpich`.
+    /// Each program's name ends in this, such as Debian's `.mpich`.
     suffix: String,
     banner: String,
 }
@@ -62,98 +62,93 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     additions.inputs.set("mpi", choice);
     let install = find(context, choice)?;
     let name = identify(&install.banner).unwrap_or("mpi");
-    additions
-        .inputs
-        .set("mpi", format!("{name} {}", Version::find(&install.banner).unwrap_or_default()));
+    let version = Version::find(&install.banner).unwrap_or_default();
+    additions.inputs.set("mpi", format!("{name} {version}"));
 
     let mut shims = Vec::new();
     for (program, option, variable) in PROGRAMS {
-        let Some(path) = context.facts.program(
-            context.environment,
-            &format!("{}/{program}{}", install.folder, install.suffix),
-        ) else {
-            continue;
-        };
+        let file = format!("{}/{program}{}", install.folder, install.suffix);
+        let Some(path) = context.facts.program(context.environment, &file) else { continue };
         additions.option(option, &path);
-        additions.env.insert(variable.into(), (&path).into());
+        additions.variable(variable, &path);
         let shim = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(path.as_str()));
-        shims.extend((program == "mpiexec").then(|| ("mpirun", shim.clone())));
+        if program == "mpiexec" {
+            shims.push(("mpirun", shim.clone()));
+        }
         shims.push((program, shim));
     }
-    // So that a test which says plain `mpiexec` gets this one too.
+    // With the shims on PATH, a test that says plain `mpiexec` gets this one too.
     let folder = additions.support(context.support_folder, &shims);
     additions.path.push(folder);
 
     if name == "openmpi" {
-        // A laptop has fewer cores than most test suites have ranks, and a container may run as
-        // root.
-        let is_in_container =
-            context.test_environment.is_some_and(|place| place.container().is_some());
-        let crowded = [
-            ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-            ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
-        ];
-        let as_root = [("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]
-            .into_iter()
-            .filter(|_| context.facts.is_root() || is_in_container);
-        additions.tests.env.extend(
-            crowded.into_iter().chain(as_root).map(|(name, value)| (name.into(), value.into())),
-        );
+        relax_open_mpi(context, additions);
     }
     Ok(())
 }
 
-fn find(context: &Context, choice: &str) -> Result<Install> {
-    let install = |launcher: &str| {
-        let launcher = context.facts.program(context.environment, launcher)?;
-        let (folder, suffix) = (
-            launcher.parent()?.to_owned(),
-            launcher.file_name()?.strip_prefix("mpiexec")?.to_owned(),
-        );
-        context.facts.program(context.environment, &format!("{folder}/mpicc{suffix}"))?;
-        let banner = context.facts.output(
-            context.environment,
-            &[launcher.as_str(), "--version"],
-            ProbeLifetime::WhileUnchanged,
-        )?;
-        Some(Install { folder, suffix, banner })
-    };
-    if choice.contains('/') {
-        let missing = || {
-            context.problem(
-                "mpi",
-                format!("{choice}/bin has no working mpiexec and mpicc"),
-                "name the prefix of an MPI install",
-            )
-        };
-        return install(&format!("{choice}/bin/mpiexec")).ok_or_else(missing);
+/// A laptop has fewer cores than most test suites have ranks, and a container may run as root.
+fn relax_open_mpi(context: &Context, additions: &mut Additions) {
+    let env = &mut additions.tests.env;
+    env.insert("OMPI_MCA_rmaps_base_oversubscribe".into(), "1".into());
+    env.insert("PRTE_MCA_rmaps_default_mapping_policy".into(), ":oversubscribe".into());
+    let is_in_container = context.test_environment.is_some_and(|tests| tests.container().is_some());
+    if context.facts.is_root() || is_in_container {
+        env.insert("OMPI_ALLOW_RUN_AS_ROOT".into(), "1".into());
+        env.insert("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM".into(), "1".into());
     }
-    let wanted = choice.to_lowercase().replace(['-', ' '], "");
-    let Some(implementation) = IMPLEMENTATIONS.iter().find(|known| known.name == wanted) else {
-        return Err(Error::unknown("MPI", choice, IMPLEMENTATIONS.map(|known| known.name))
-            .at(context.package.origin("mpi")));
+}
+
+/// `choice` is a prefix, or the name of an implementation.
+fn find(context: &Context, choice: &str) -> Result<Install> {
+    if choice.contains('/') {
+        return install_of(context, &format!("{choice}/bin/mpiexec")).ok_or_else(|| {
+            let message = format!("{choice}/bin has no working mpiexec and mpicc");
+            context.problem("mpi", message, "name the prefix of an MPI install")
+        });
+    }
+    let name = choice.to_lowercase().replace(['-', ' '], "");
+    let Some(implementation) = IMPLEMENTATIONS.iter().find(|known| known.name == name) else {
+        let error = Error::unknown("MPI", choice, IMPLEMENTATIONS.map(|known| known.name));
+        return Err(error.at(context.package.origin("mpi")));
     };
-    // One that a module put on PATH comes first. Debian's plain names are links that can point at
-    // different MPIs.
-    let on_path = context
-        .facts
-        .program(context.environment, "mpiexec")
-        .filter(|path| !["/usr/bin/mpiexec", "/bin/mpiexec"].contains(&path.as_str()));
-    let elsewhere = implementation.folders.iter().map(|folder| format!("{folder}/mpiexec"));
-    let candidates = on_path
-        .map(String::from)
-        .into_iter()
-        .chain([format!("mpiexec.{wanted}")])
-        .chain(elsewhere)
-        .chain(["mpiexec".into()]);
-    let mut installs = candidates.filter_map(|launcher| install(&launcher));
-    installs.find(|install| identify(&install.banner) == Some(implementation.name)).ok_or_else(
-        || {
-            Error::input(format!(
-                "{wanted} isn't installed here: none of its mpiexec and mpicc were found"
-            ))
-            .help("install it or load its module, or set `mpi` to its prefix")
-            .for_lack_of_a_package()
-        },
-    )
+    for launcher in candidate_launchers(context, implementation) {
+        if let Some(install) = install_of(context, &launcher)
+            && identify(&install.banner) == Some(implementation.name)
+        {
+            return Ok(install);
+        }
+    }
+    let message = format!("{name} isn't installed here: none of its mpiexec and mpicc were found");
+    let help = "install it or load its module, or set `mpi` to its prefix";
+    Err(Error::input(message).help(help).for_lack_of_a_package())
+}
+
+/// A launcher that a module put on PATH comes first. Debian's plain names come last, as they are
+/// links that can point at different MPIs.
+fn candidate_launchers(context: &Context, implementation: &Implementation) -> Vec<String> {
+    let mut launchers = Vec::new();
+    if let Some(path) = context.facts.program(context.environment, "mpiexec")
+        && !["/usr/bin/mpiexec", "/bin/mpiexec"].contains(&path.as_str())
+    {
+        launchers.push(path.into_string());
+    }
+    launchers.push(format!("mpiexec.{}", implementation.name));
+    for folder in implementation.folders {
+        launchers.push(format!("{folder}/mpiexec"));
+    }
+    launchers.push("mpiexec".into());
+    launchers
+}
+
+/// Returns `None` unless the launcher works and has an mpicc beside it.
+fn install_of(context: &Context, launcher: &str) -> Option<Install> {
+    let launcher = context.facts.program(context.environment, launcher)?;
+    let folder = launcher.parent()?.to_owned();
+    let suffix = launcher.file_name()?.strip_prefix("mpiexec")?.to_owned();
+    context.facts.program(context.environment, &format!("{folder}/mpicc{suffix}"))?;
+    let probe = [launcher.as_str(), "--version"];
+    let banner =
+        context.facts.output(context.environment, &probe, ProbeLifetime::WhileUnchanged)?;
+    Some(Install { folder, suffix, banner })
 }

@@ -1,0 +1,134 @@
+//! What the ecosystems add to a package's build and to its tests.
+
+use super::cuda_arch::CudaArch;
+use crate::{
+    config::FlagKind,
+    model::{Digest, Error, InputValues, Language, Result, Template},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::{collections::BTreeMap, sync::Arc};
+
+#[derive(Default)]
+pub struct Additions {
+    /// The user's own options win over these.
+    pub options: BTreeMap<String, Template>,
+    pub flags: BTreeMap<FlagKind, Vec<String>>,
+    /// Every compilation must end up with these flags.
+    pub required_flags: BTreeMap<Language, Vec<String>>,
+    /// These programs are used in place of the toolchain's.
+    pub compilers: BTreeMap<Language, Template>,
+    /// These facts about the machine go into the key.
+    pub inputs: InputValues,
+    /// These variables stay out of the key, so whatever in them affects a build must be in `inputs`
+    /// too.
+    pub env: BTreeMap<String, Template>,
+    /// These folders go first on PATH.
+    pub path: Vec<Utf8PathBuf>,
+    /// This program goes in front of each compiler.
+    pub compiler_launcher: Option<Utf8PathBuf>,
+    /// These words go in front of each command.
+    pub command_prefix: Vec<String>,
+    pub support_files: BTreeMap<Utf8PathBuf, String>,
+    pub source_checks: Vec<SourceCheck>,
+    pub hints: Vec<Hint>,
+    pub warnings: Vec<Error>,
+    pub tests: TestAdditions,
+    /// This and `hip_archs` have `native` resolved and one spelling, for the ecosystems that build
+    /// on them.
+    pub(super) cuda: Option<CudaToolkit>,
+    pub(super) hip_archs: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct CudaToolkit {
+    pub root: Option<Utf8PathBuf>,
+    pub archs: Vec<CudaArch>,
+}
+
+#[derive(Clone, Default)]
+pub struct TestAdditions {
+    /// The user's own variables win over these.
+    pub env: BTreeMap<String, Template>,
+    pub findings: Option<Findings>,
+    pub devices: Option<Devices>,
+    /// Each of these variables names a folder that parallel tests must not share.
+    pub private_folders: Vec<&'static str>,
+    /// This says why the tests can't work on this machine.
+    pub obstacle: Option<Error>,
+    /// This says what may make the tests fail on this machine.
+    pub caution: Option<Error>,
+}
+
+/// A program's run-time library may write reports, which fail its test whatever the exit code.
+#[derive(Clone)]
+pub struct Findings {
+    /// Each variable maps to our `:`-separated options for it, which go before the user's.
+    pub options: BTreeMap<&'static str, String>,
+    /// This option takes the path to write reports to.
+    pub log_option: &'static str,
+    /// A report is a finding, and no mere remark, if the library wrote one of these in it.
+    pub markers: &'static [&'static str],
+    /// The user is shown this as the reason for the failure. Nothing is decided by it.
+    pub message: &'static str,
+    /// A report is cut at the line that starts with this, as the rest is of no use to its reader.
+    pub appendix: &'static str,
+}
+
+#[derive(Clone)]
+pub struct Devices {
+    pub variable: &'static str,
+    pub ids: Vec<String>,
+}
+
+/// Some checks need a file of the package's source, so they wait until that is fetched.
+#[derive(Clone)]
+pub struct SourceCheck {
+    pub file: &'static str,
+    pub check: Arc<TextCheck>,
+}
+
+type TextCheck = dyn Fn(&str) -> Result<()> + Send + Sync;
+
+/// A failure whose output holds `phrase` is shown with `help`.
+#[derive(Clone, Copy)]
+pub struct Hint {
+    pub phrase: &'static str,
+    pub help: &'static str,
+}
+
+impl Additions {
+    pub(super) fn option(&mut self, name: impl Into<String>, value: impl Into<Template>) {
+        self.options.insert(name.into(), value.into());
+    }
+
+    pub(super) fn switch(&mut self, name: impl Into<String>, on: bool) {
+        self.option(name, if on { "ON" } else { "OFF" });
+    }
+
+    pub(super) fn variable(&mut self, name: &str, value: impl Into<Template>) {
+        self.env.insert(name.into(), value.into());
+    }
+
+    pub(super) fn add_flags(&mut self, kind: FlagKind, flags: impl IntoIterator<Item = String>) {
+        self.flags.entry(kind).or_default().extend(flags);
+    }
+
+    pub(super) fn cuda_root(&self) -> Option<Utf8PathBuf> {
+        self.cuda.as_ref()?.root.clone()
+    }
+
+    pub(super) fn cuda_archs(&self) -> &[CudaArch] {
+        self.cuda.as_ref().map_or(&[], |toolkit| &toolkit.archs)
+    }
+
+    /// Returns a folder that holds the files. It is named after their contents, so it never
+    /// changes.
+    pub fn support(&mut self, support_folder: &Utf8Path, files: &[(&str, String)]) -> Utf8PathBuf {
+        let digest = Digest::of_parts(files.iter().flat_map(|(name, text)| [*name, text]));
+        let folder = support_folder.join(digest.short());
+        for (name, text) in files {
+            self.support_files.insert(folder.join(name), text.clone());
+        }
+        folder
+    }
+}

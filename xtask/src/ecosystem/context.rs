@@ -1,0 +1,74 @@
+//! What an ecosystem is told about a package and the machine.
+
+use crate::{
+    config::{Kind, Package, Settings, Variant},
+    model::{Compiler, Environment, Error, Facts, Language, ProbeLifetime},
+};
+use camino::Utf8Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub package: &'a Package,
+    pub variant: &'a Variant,
+    /// Each package of the variant maps to all that it depends on, directly or not.
+    pub transitive_deps: &'a BTreeMap<String, BTreeSet<String>>,
+    pub compilers: &'a BTreeMap<Language, Arc<Compiler>>,
+    pub facts: &'a dyn Facts,
+    pub environment: &'a Environment,
+    /// The package's tests run here. It is `None` if this run has no tests.
+    pub test_environment: Option<&'a Environment>,
+    pub root: &'a Utf8Path,
+    pub support_folder: &'a Utf8Path,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn settings(&self) -> &'a Settings {
+        &self.package.settings
+    }
+
+    pub(super) fn compiler(&self, language: Language) -> Option<&'a Compiler> {
+        self.compilers.get(&language).map(Arc::as_ref)
+    }
+
+    pub(super) fn cxx(&self) -> Option<&'a Compiler> {
+        self.compiler(Language::Cxx)
+    }
+
+    pub(super) fn cxx_is_named(&self, name: &str) -> bool {
+        self.cxx().is_some_and(|cxx| Utf8Path::new(&cxx.argv[0]).file_name() == Some(name))
+    }
+
+    /// Tries a command whose outcome depends only on its program, such as a compiler's on a flag.
+    pub(super) fn succeeds(&self, argv: &[&str]) -> bool {
+        self.facts.output(self.environment, argv, ProbeLifetime::WhileUnchanged).is_some()
+    }
+
+    /// Returns the package of this kind that the one at hand builds against.
+    pub(super) fn needed(&self, kind: Kind) -> Option<&'a Package> {
+        let deps = self.transitive_deps.get(&self.package.name)?;
+        let packages = &self.variant.packages;
+        packages.iter().find(|package| package.kind == kind && deps.contains(&package.name))
+    }
+
+    /// Returns the package at hand if it is Kokkos, or else the Kokkos that it builds against.
+    pub(super) fn kokkos(&self) -> Option<&'a Package> {
+        if self.package.kind == Kind::Kokkos {
+            return Some(self.package);
+        }
+        self.needed(Kind::Kokkos)
+    }
+
+    /// Makes an error that points at the line where the package got `setting`.
+    pub(super) fn problem(
+        &self,
+        setting: &str,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Error {
+        Error::input(message).at(self.package.origin(setting)).help(help)
+    }
+}
