@@ -1,10 +1,10 @@
 //! Where a remote is, and the credentials that may go there.
 
-use super::s3::Bucket;
+use super::{credential::credential, s3::Bucket};
 use crate::{
     config::RemoteSettings,
     files,
-    model::{Error, Result, variable},
+    model::{Error, Result},
 };
 use base64::Engine;
 use camino::Utf8PathBuf;
@@ -17,11 +17,6 @@ pub enum Address {
     S3(Bucket),
 }
 
-/// A pasted one often ends in a line break.
-pub fn credential(name: &str) -> Option<String> {
-    variable(name).map(|value| value.trim().into())
-}
-
 impl Address {
     pub fn parse(settings: &RemoteSettings) -> Result<Self> {
         let Some((scheme, rest)) = settings.url.split_once("://") else {
@@ -32,10 +27,10 @@ impl Address {
             return Ok(Self::Folder(files::user_path(&settings.base, &settings.url)));
         };
         match scheme.to_lowercase().as_str() {
-            "file" => Ok(Self::Folder(files::user_path(
-                &settings.base,
-                &percent_decode_str(rest).decode_utf8_lossy(),
-            ))),
+            "file" => {
+                let path = percent_decode_str(rest).decode_utf8_lossy();
+                Ok(Self::Folder(files::user_path(&settings.base, &path)))
+            }
             "s3" => Bucket::parse(rest, settings.is_users_own).map(Self::S3),
             scheme @ ("http" | "https") => Self::http(scheme, rest, settings.is_users_own),
             _ => Err(Error::input("the remote's scheme isn't known")
@@ -44,38 +39,44 @@ impl Address {
     }
 
     fn http(scheme: &str, rest: &str, is_users_own: bool) -> Result<Self> {
-        let (login, place) =
-            rest.rsplit_once('@').map_or((None, rest), |(login, place)| (Some(login), place));
+        let (login, place) = match rest.rsplit_once('@') {
+            Some((login, place)) => (Some(login), place),
+            None => (None, rest),
+        };
         if login.is_some_and(|login| login.contains('/')) {
-            return Err(Error::input(
-                "the remote has an `@` after a `/`, which leaves its host in doubt",
-            )
-            .help("write %2F for a `/` in a password, and %40 for an `@` in a path"));
+            let message = "the remote has an `@` after a `/`, which leaves its host in doubt";
+            let help = "write %2F for a `/` in a password, and %40 for an `@` in a path";
+            return Err(Error::input(message).help(help));
         }
         let base = format!("{scheme}://{}", place.trim_end_matches('/'));
-        if place.contains(['?', '#'])
-            || !base.parse::<ureq::http::Uri>().is_ok_and(|uri| uri.host().is_some())
-        {
-            return Err(Error::input("the remote is not the URL of a folder on a server").help(
-                "write one such as https://cache.example.org/xtask, with no query and no spaces",
-            ));
+        let has_host = base.parse::<ureq::http::Uri>().is_ok_and(|uri| uri.host().is_some());
+        if place.contains(['?', '#']) || !has_host {
+            let message = "the remote is not the URL of a folder on a server";
+            let help =
+                "write one such as https://cache.example.org/xtask, with no query and no spaces";
+            return Err(Error::input(message).help(help));
         }
         if login.is_some() && !is_users_own {
             return Err(Error::input("the manifest's remote holds a password")
                 .help("give such a URL in XTASK_REMOTE, where it isn't committed"));
         }
-        let basic = |login: &str| {
-            let pair: Vec<u8> =
-                percent_decode_str(login).chain((!login.contains(':')).then_some(b':')).collect();
-            format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(pair))
+        let authorization = match login {
+            Some(login) => Some(basic_authorization(login)),
+            None if is_users_own => {
+                credential("XTASK_REMOTE_TOKEN").map(|token| format!("Bearer {token}"))
+            }
+            None => None,
         };
-        let bearer = || {
-            credential("XTASK_REMOTE_TOKEN")
-                .filter(|_| is_users_own)
-                .map(|token| format!("Bearer {token}"))
-        };
-        Ok(Self::Http { base, authorization: login.map(basic).or_else(bearer) })
+        Ok(Self::Http { base, authorization })
     }
+}
+
+fn basic_authorization(login: &str) -> String {
+    let mut user_and_password: Vec<u8> = percent_decode_str(login).collect();
+    if !login.contains(':') {
+        user_and_password.push(b':');
+    }
+    format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(user_and_password))
 }
 
 impl std::fmt::Display for Address {

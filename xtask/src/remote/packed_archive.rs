@@ -16,7 +16,7 @@ pub struct PackedArchive {
     pub size: u64,
 }
 
-/// How an archive is wrong.
+/// The text says how an archive is wrong.
 pub type Damage = String;
 
 impl PackedArchive {
@@ -34,24 +34,21 @@ impl PackedArchive {
         let mut builder = tar::Builder::new(ZstdWriter::new(fs::File::create(archive)?));
         for (name, item) in &inventory.0 {
             match item {
-                Item::Folder => builder.append_data(
-                    &mut header(EntryType::Directory, 0o755, 0),
-                    name,
-                    io::empty(),
-                ),
+                Item::Folder => {
+                    let mut header = header(EntryType::Directory, 0o755, 0);
+                    builder.append_data(&mut header, name, io::empty())?;
+                }
                 Item::Link(target) => {
-                    builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)
+                    let mut header = header(EntryType::Symlink, 0o777, 0);
+                    builder.append_link(&mut header, name, target)?;
                 }
                 Item::File { size, executable, .. } => {
-                    let mut header =
-                        header(EntryType::Regular, if *executable { 0o755 } else { 0o644 }, *size);
-                    builder.append_data(
-                        &mut header,
-                        name,
-                        cancel.reader(fs::File::open(folder.join(name))?.take(*size)),
-                    )
+                    let mode = if *executable { 0o755 } else { 0o644 };
+                    let mut header = header(EntryType::Regular, mode, *size);
+                    let contents = fs::File::open(folder.join(name))?.take(*size);
+                    builder.append_data(&mut header, name, cancel.reader(contents))?;
                 }
-            }?;
+            }
         }
         builder.into_inner()?.flush()?;
         Self::of(archive)
@@ -88,20 +85,17 @@ impl PackedArchive {
         }
         let unpacked = write_files(archive, inventory, folder, cancel);
         cancel.check()?;
-        Ok(match unpacked {
-            Ok(()) => {
-                inventory.damage(folder, &mut files::FileHashes::default()).map_or(Ok(()), Err)
-            }
-            Err(cause)
-                if matches!(
-                    cause.kind(),
-                    io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
-                ) =>
-            {
+        if let Err(cause) = unpacked {
+            // A full disk is no fault of the archive.
+            if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
                 return Err(cause.into());
             }
-            Err(cause) => Err(format!("its archive can't be unpacked: {cause}")),
-        })
+            return Ok(Err(format!("its archive can't be unpacked: {cause}")));
+        }
+        match inventory.damage(folder, &mut files::FileHashes::default()) {
+            Some(damage) => Ok(Err(damage)),
+            None => Ok(Ok(())),
+        }
     }
 }
 
@@ -115,13 +109,15 @@ pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
     header
 }
 
-/// Then nothing is written through a link, or above the top.
+/// If every item lies in a listed folder, nothing is written through a link or above the top.
 fn lies_in_a_folder_of(inventory: &Inventory, name: &str) -> bool {
-    let is_plain = name.split('/').all(|part| !matches!(part, "" | "." | ".."));
-    is_plain
-        && name
-            .rsplit_once('/')
-            .is_none_or(|(parent, _)| inventory.0.get(parent) == Some(&Item::Folder))
+    if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        return false;
+    }
+    match name.rsplit_once('/') {
+        Some((parent, _)) => inventory.0.get(parent) == Some(&Item::Folder),
+        None => true,
+    }
 }
 
 fn write_files(
@@ -130,7 +126,8 @@ fn write_files(
     folder: &Utf8Path,
     cancel: &Cancel,
 ) -> io::Result<()> {
-    // Room for every header, with the longest names. An archive that unpacks to more is cut off.
+    // The limit leaves room for every header, with the longest names. An archive that unpacks to
+    // more is cut off.
     let limit = inventory.size().saturating_add((inventory.0.len() as u64 + 1) * (16 << 10));
     let reader = ZstdReader::new(BufReader::new(fs::File::open(archive)?));
     for entry in tar::Archive::new(cancel.reader(reader.take(limit))).entries()? {

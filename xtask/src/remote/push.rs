@@ -1,17 +1,24 @@
 //! Writing an entry to a remote.
 
-use super::{MAX_RECORDS, NOT_FOUND, Remote, RemoteRecord, archive_name, folder_of};
+use super::{
+    client::{MAX_RECORDS, Remote},
+    remote_record::{self, RemoteRecord},
+    transport::NOT_FOUND,
+};
 use crate::{
     files,
-    model::Result,
+    model::{Error, Result},
     net::{Fault, Reply},
     store::Record,
 };
+use camino::Utf8Path;
+
+const ATTEMPTS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pushed {
     Bytes(u64),
-    /// It has a build that serves the same hosts.
+    /// The remote already has a build that serves the same hosts.
     Needless,
 }
 
@@ -19,86 +26,94 @@ impl Remote {
     /// With `distrust`, an archive that is there already is read and compared, and replaced if it
     /// is damaged.
     pub fn push(&self, record: &Record, distrust: bool) -> Result<Pushed> {
-        // Reading back shows a server that keeps nothing, and another host's push that took the
-        // same number.
-        const ATTEMPTS: usize = 4;
         let first = self.push_once(record, distrust)?;
+        if first == Pushed::Needless {
+            return Ok(first);
+        }
+        // Pushing again reads back what was sent. That shows a server that keeps nothing, and
+        // another host's push that took the same number.
         for _ in 1..ATTEMPTS {
-            if first == Pushed::Needless || self.push_once(record, false)? == Pushed::Needless {
+            if self.push_once(record, false)? == Pushed::Needless {
                 return Ok(first);
             }
         }
-        Err(self.explain(
-            &format!("can't push `{}` to", record.package),
-            &Fault::Other("it doesn't give back what it was sent".into()),
-        ))
+        let fault = Fault::Other("it doesn't give back what it was sent".into());
+        Err(self.push_error(record, &fault))
     }
 
     fn push_once(&self, record: &Record, distrust: bool) -> Result<Pushed> {
-        let failed =
-            |fault: Fault| self.explain(&format!("can't push `{}` to", record.package), &fault);
-        let remote_records = self.fetch_records(&record.package, &record.key)?.map_err(failed)?;
+        let records = self
+            .fetch_records(&record.package, &record.key)?
+            .map_err(|fault| self.push_error(record, &fault))?;
         let (_cleanup, scratch) = self.store.scratch()?;
-        let (archive, description) = (scratch.join("archive"), scratch.join("offer.json"));
 
-        let mut number =
-            remote_records.iter().position(Option::is_none).unwrap_or(remote_records.len());
-        let serves_alike = |remote_record: &RemoteRecord| {
-            remote_record.record.observed == record.observed
-                && remote_record.differing_dependency(&record.transitive_deps).is_none()
-                && remote_record
-                    .obstacle(&self.store, &record.transitive_deps, &record.entry)
-                    .is_none()
-        };
-        if let Some((place, Some(remote_record))) = remote_records
-            .iter()
-            .enumerate()
-            .find(|(_, remote_record)| remote_record.as_ref().is_some_and(serves_alike))
-        {
-            let check = || -> Result<Reply> {
-                if !distrust {
-                    return self.transport.head(&archive_name(remote_record));
+        let mut number = records.iter().position(Option::is_none).unwrap_or(records.len());
+        for (their_number, theirs) in records.iter().enumerate() {
+            if let Some(theirs) = theirs
+                && self.serves_same_hosts(theirs, record)
+            {
+                if self.has_archive(theirs, distrust, &scratch)? {
+                    return Ok(Pushed::Needless);
                 }
-                let reply = self.transport.get(
-                    &archive_name(remote_record),
-                    &archive,
-                    remote_record.archive.size,
-                )?;
-                let unpack = || {
-                    remote_record.archive.unpack(
-                        &archive,
-                        &remote_record.record.files,
-                        &scratch.join("theirs"),
-                        &self.transport.cancel,
-                    )
-                };
-                Ok(if matches!(reply, Reply::Done) && unpack()?.is_err() {
-                    Reply::Failed(Fault::Status(NOT_FOUND, None))
-                } else {
-                    reply
-                })
-            };
-            match check()? {
-                Reply::Done => return Ok(Pushed::Needless),
-                Reply::Failed(Fault::Status(NOT_FOUND, _) | Fault::TooLarge) => number = place,
-                Reply::Failed(fault) => return Err(failed(fault)),
+                number = their_number;
+                break;
             }
         }
-        let remote_record = RemoteRecord::pack(record, &archive, &self.transport.cancel)?;
+
+        let archive = scratch.join("archive");
+        let ours = RemoteRecord::pack(record, &archive, &self.transport.cancel)?;
         if number == MAX_RECORDS {
             // There is no telling which is oldest, so the checksum picks one to replace.
-            number = usize::from_str_radix(&remote_record.archive.sha256.as_str()[..2], 16)
-                .unwrap_or(0)
-                % MAX_RECORDS;
+            let first_byte = usize::from_str_radix(&ours.archive.sha256.as_str()[..2], 16);
+            number = first_byte.unwrap_or(0) % MAX_RECORDS;
         }
-        files::write_json(&description, &remote_record)?;
-        if let Reply::Failed(fault) = self.transport.put(&archive_name(&remote_record), &archive)? {
-            return Err(failed(fault));
+        let record_file = scratch.join("offer.json");
+        files::write_json(&record_file, &ours)?;
+        self.upload(record, &ours.archive_name(), &archive)?;
+        let name = remote_record::record_name(&record.package, &record.key, number);
+        self.upload(record, &name, &record_file)?;
+        Ok(Pushed::Bytes(ours.archive.size))
+    }
+
+    fn serves_same_hosts(&self, theirs: &RemoteRecord, ours: &Record) -> bool {
+        theirs.record.observed == ours.observed
+            && theirs.differing_dependency(&ours.transitive_deps).is_none()
+            && theirs.obstacle(&self.store, &ours.transitive_deps, &ours.entry).is_none()
+    }
+
+    /// With `distrust`, an archive counts only if it unpacks to what its record lists.
+    fn has_archive(
+        &self,
+        theirs: &RemoteRecord,
+        distrust: bool,
+        scratch: &Utf8Path,
+    ) -> Result<bool> {
+        let file = scratch.join("archive");
+        let reply = if distrust {
+            self.transport.get(&theirs.archive_name(), &file, theirs.archive.size)?
+        } else {
+            self.transport.head(&theirs.archive_name())?
+        };
+        match reply {
+            Reply::Done if distrust => {
+                let folder = scratch.join("theirs");
+                let cancel = &self.transport.cancel;
+                Ok(theirs.archive.unpack(&file, &theirs.record.files, &folder, cancel)?.is_ok())
+            }
+            Reply::Done => Ok(true),
+            Reply::Failed(Fault::Status(NOT_FOUND, _) | Fault::TooLarge) => Ok(false),
+            Reply::Failed(fault) => Err(self.push_error(&theirs.record, &fault)),
         }
-        let name = format!("{}/{number}.json", folder_of(&record.package, &record.key));
-        if let Reply::Failed(fault) = self.transport.put(&name, &description)? {
-            return Err(failed(fault));
+    }
+
+    fn upload(&self, record: &Record, name: &str, file: &Utf8Path) -> Result<()> {
+        match self.transport.put(name, file)? {
+            Reply::Done => Ok(()),
+            Reply::Failed(fault) => Err(self.push_error(record, &fault)),
         }
-        Ok(Pushed::Bytes(remote_record.archive.size))
+    }
+
+    fn push_error(&self, record: &Record, fault: &Fault) -> Error {
+        self.explain(&format!("can't push `{}` to", record.package), fault)
     }
 }

@@ -17,20 +17,20 @@ const SOURCE_ENDINGS: [&str; 20] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "hip", "f", "f90", "f03", "h", "hh", "hpp", "hxx", "cuh",
     "inl", "ipp", "tcc", "inc", "def",
 ];
-/// Sections that only debuggers read.
+/// Only debuggers read the sections whose names start with these.
 const UNLOADED: [&str; 6] =
     [".debug", ".zdebug", "__debug", ".comment", ".strtab", ".GCC.command.line"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Embedding {
-    /// Text files and links that name the store or an entry.
+    /// These text files and links name the store or an entry.
     pub texts: Vec<String>,
-    /// Why the entry works only where it is.
+    /// This says why the entry works only where it is.
     pub obstacle: Option<String>,
 }
 
-/// Old text, and what stands for it in the new store.
+/// Each pair is an old text, and what stands for it in the new store.
 pub type Renames = Vec<(String, String)>;
 
 /// A script or a .pc file would have to quote any other path, in a way that can't be known.
@@ -41,12 +41,9 @@ pub fn is_plain(root: &Utf8Path) -> bool {
 impl Embedding {
     pub fn of(record: &Record, cancel: &Cancel) -> Result<Self> {
         let root = format!("{}/", record.store_root());
-        let entries: Vec<&String> = record
-            .transitive_deps
-            .values()
-            .map(|transitive_deps| &transitive_deps.entry)
-            .chain([&record.entry])
-            .collect();
+        let mut entries: Vec<&str> =
+            record.transitive_deps.values().map(|dependency| dependency.entry.as_str()).collect();
+        entries.push(&record.entry);
         let mut embedding = Self::default();
         for (name, item) in &record.files.0 {
             cancel.check()?;
@@ -55,46 +52,40 @@ impl Embedding {
                 Item::Link(target) => target.as_str().into(),
                 Item::File { .. } => fs::read(record.prefix.join(name))?,
             };
-            if memchr::memchr(0, &bytes).is_some() {
-                let needs = |path| format!("{name} needs {path}");
-                embedding.obstacle =
-                    embedding.obstacle.or_else(|| needed_path(&bytes, &root, &entries).map(needs));
-            } else if entries
-                .iter()
-                .chain([&&root])
-                .any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some())
-            {
+            let is_binary = memchr::memchr(0, &bytes).is_some();
+            if is_binary {
+                if embedding.obstacle.is_none()
+                    && let Some(path) = needed_path(&bytes, &root, &entries)
+                {
+                    embedding.obstacle = Some(format!("{name} needs {path}"));
+                }
+            } else if holds(&bytes, &root) || entries.iter().any(|entry| holds(&bytes, entry)) {
                 embedding.texts.push(name.clone());
             }
         }
-        if !embedding.texts.is_empty() && !is_plain(record.store_root()) {
-            embedding.obstacle.get_or_insert(format!("its files may hold {root} in a quoted form"));
+        if embedding.obstacle.is_none()
+            && !embedding.texts.is_empty()
+            && !is_plain(record.store_root())
+        {
+            embedding.obstacle = Some(format!("its files may hold {root} in a quoted form"));
         }
         Ok(embedding)
     }
 
     /// `record` lists what was unpacked into `prefix`.
     pub fn rewrite(&self, record: &Record, prefix: &Utf8Path, renames: &Renames) -> Result<()> {
-        let renamed = |bytes: Vec<u8>| {
-            renames.iter().fold(bytes, |bytes, (old, new)| replace(&bytes, old, new))
-        };
         for name in &self.texts {
             let path = prefix.join(name);
             match record.files.0.get(name) {
                 Some(Item::File { .. }) => {
-                    let text = renamed(fs::read(&path)?);
-                    fs::OpenOptions::new()
-                        .write(true)
-                        .truncate(true)
-                        .open(&path)?
-                        .write_all(&text)?;
+                    let text = rename_all(fs::read(&path)?, renames);
+                    let mut file = fs::OpenOptions::new().write(true).truncate(true).open(&path)?;
+                    file.write_all(&text)?;
                 }
                 Some(Item::Link(target)) => {
+                    let target = rename_all(target.as_str().into(), renames);
                     files::remove(&path)?;
-                    fs::os::unix::fs::symlink(
-                        &*String::from_utf8_lossy(&renamed(target.as_str().into())),
-                        &path,
-                    )?;
+                    fs::os::unix::fs::symlink(String::from_utf8_lossy(&target).as_ref(), &path)?;
                 }
                 _ => {}
             }
@@ -103,8 +94,20 @@ impl Embedding {
     }
 }
 
+fn holds(bytes: &[u8], text: impl AsRef<[u8]>) -> bool {
+    memmem::find(bytes, text.as_ref()).is_some()
+}
+
+fn rename_all(mut bytes: Vec<u8>, renames: &Renames) -> Vec<u8> {
+    for (old, new) in renames {
+        bytes = replace(&bytes, old, new);
+    }
+    bytes
+}
+
 fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
-    let (mut result, mut done) = (Vec::new(), 0);
+    let mut result = Vec::new();
+    let mut done = 0;
     for start in memmem::find_iter(bytes, old) {
         result.extend_from_slice(&bytes[done..start]);
         result.extend_from_slice(new.as_bytes());
@@ -114,20 +117,13 @@ fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     result
 }
 
-/// The first path in the store that a program could use. Debug information can't be used, nor the
-/// name of a source file, as `assert` and the sanitizers keep for their messages.
-fn needed_path(binary: &[u8], root: &str, entries: &[&String]) -> Option<String> {
-    let mut searched = 0;
-    for unloaded in
-        unloaded_ranges(binary).into_iter().chain(std::iter::once(binary.len()..binary.len()))
-    {
-        let mut rest = binary.get(searched..unloaded.start).unwrap_or_default();
+/// Describes the first path in the store that a program could use. Debug information can't be used,
+/// nor the name of a source file, as `assert` and the sanitizers keep for their messages.
+fn needed_path(binary: &[u8], root: &str, entries: &[&str]) -> Option<String> {
+    for mut rest in loaded_parts(binary) {
         while let Some(start) = memmem::find(rest, root.as_bytes()) {
             let tail = &rest[start + root.len()..];
-            let length = tail
-                .iter()
-                .position(|byte| *byte <= b' ' || b":;,()\"'".contains(byte))
-                .unwrap_or(tail.len());
+            let length = tail.iter().position(|byte| ends_a_path(*byte)).unwrap_or(tail.len());
             let inside = String::from_utf8_lossy(&tail[..length]);
             if !is_source_file(root, &inside) {
                 return Some(format!("the path {root}{inside}"));
@@ -140,23 +136,28 @@ fn needed_path(binary: &[u8], root: &str, entries: &[&String]) -> Option<String>
         if let Some(found) = hidden_entry(rest, entries) {
             return Some(found);
         }
-        searched = searched.max(unloaded.end);
     }
     None
 }
 
-/// A path may be relative, or cut into the eight-byte operands of instructions. Eight digits of the
-/// key show either way.
-fn hidden_entry(bytes: &[u8], entries: &[&String]) -> Option<String> {
-    let shows = |entry: &&&String| {
-        let key = entry.rsplit('-').nth(1).unwrap_or_default();
-        key.as_bytes().windows(8).any(|digits| memmem::find(bytes, digits).is_some())
-    };
-    entries.iter().find(shows).map(|entry| format!("a path in {entry}"))
+fn ends_a_path(byte: u8) -> bool {
+    byte <= b' ' || b":;,()\"'".contains(&byte)
 }
 
-/// Of those that were compiled: an installed file outside include/ may be one that the program
-/// reads.
+/// A path may be relative, or cut into the eight-byte operands of instructions. Eight digits of the
+/// key show either way.
+fn hidden_entry(bytes: &[u8], entries: &[&str]) -> Option<String> {
+    for entry in entries {
+        let key = entry.rsplit('-').nth(1).unwrap_or_default();
+        if key.as_bytes().windows(8).any(|digits| holds(bytes, digits)) {
+            return Some(format!("a path in {entry}"));
+        }
+    }
+    None
+}
+
+/// Says whether the path is of a file that was compiled. An installed file outside include/ doesn't
+/// count, as it may be one that the program reads.
 fn is_source_file(root: &str, inside: &str) -> bool {
     let is_header = inside.contains("/include/");
     match Utf8Path::new(inside).extension() {
@@ -168,7 +169,19 @@ fn is_source_file(root: &str, inside: &str) -> bool {
     }
 }
 
-/// In order, for an object file, a program, or a static or shared library.
+/// Returns what lies between the sections that only debuggers read.
+fn loaded_parts(binary: &[u8]) -> Vec<&[u8]> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for unloaded in unloaded_ranges(binary) {
+        parts.push(binary.get(start..unloaded.start).unwrap_or_default());
+        start = start.max(unloaded.end);
+    }
+    parts.push(binary.get(start..).unwrap_or_default());
+    parts
+}
+
+/// The ranges are sorted. `binary` may be an object file, a program, or a static or shared library.
 fn unloaded_ranges(binary: &[u8]) -> Vec<Range<usize>> {
     let members = match ArchiveFile::parse(binary) {
         Ok(archive) => {
@@ -182,13 +195,14 @@ fn unloaded_ranges(binary: &[u8]) -> Vec<Range<usize>> {
         let Some(Ok(object)) = binary.get(range(base, size)).map(object::File::parse) else {
             continue;
         };
-        let is_unloaded = |name: &str| UNLOADED.iter().any(|start| name.starts_with(start));
-        let sections = object.sections().filter(|section| section.name().is_ok_and(is_unloaded));
-        ranges.extend(
-            sections
-                .filter_map(|section| section.file_range())
-                .map(|(start, size)| range(base.saturating_add(start), size)),
-        );
+        for section in object.sections() {
+            if let Ok(name) = section.name()
+                && UNLOADED.iter().any(|start| name.starts_with(start))
+                && let Some((start, size)) = section.file_range()
+            {
+                ranges.push(range(base.saturating_add(start), size));
+            }
+        }
     }
     ranges.sort_by_key(|range| range.start);
     ranges

@@ -6,14 +6,14 @@ use super::{
 };
 use crate::{
     files::{self, Inventory},
-    model::{Cancel, Result},
+    model::{Cancel, Digest, Result},
     store::{Entry, EntryRef, Record, Store},
 };
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// Of a remote's files, and of an exported archive.
+/// This is the version of a remote's files, and of an exported archive.
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,6 +30,15 @@ pub enum Refusal {
     Unfit(String),
 }
 
+/// Returns the folder of a remote that holds all the builds of a key.
+pub fn key_folder(package: &str, key: &Digest) -> String {
+    format!("v{FORMAT}/{package}/{key}")
+}
+
+pub fn record_name(package: &str, key: &Digest, number: usize) -> String {
+    format!("{}/{number}.json", key_folder(package, key))
+}
+
 impl RemoteRecord {
     pub fn pack(record: &Record, archive: &Utf8Path, cancel: &Cancel) -> Result<Self> {
         let archive = PackedArchive::pack(&record.prefix, &record.files, archive, cancel)?;
@@ -41,22 +50,27 @@ impl RemoteRecord {
         })
     }
 
+    pub fn archive_name(&self) -> String {
+        let folder = key_folder(&self.record.package, &self.record.key);
+        format!("{folder}/{}", self.archive.file_name())
+    }
+
     pub fn is_well_formed(&self) -> bool {
         self.format == FORMAT && self.record.format == Record::FORMAT && self.record.is_well_named()
     }
 
-    /// A package that it was built against, of which `ours` has another build.
+    /// Returns a package that it was built against, of which `ours` has another build.
     pub fn differing_dependency<'a>(
         &self,
         ours: &'a BTreeMap<String, EntryRef>,
     ) -> Option<&'a String> {
-        let is_same = |name, ours: &EntryRef| {
-            self.record
-                .transitive_deps
-                .get(name)
-                .is_some_and(|theirs| theirs.as_built() == ours.as_built())
-        };
-        ours.iter().find(|(name, ours)| !is_same(*name, ours)).map(|(name, _)| name)
+        for (name, our_entry) in ours {
+            let their_entry = self.record.transitive_deps.get(name);
+            if their_entry.map(EntryRef::as_built) != Some(our_entry.as_built()) {
+                return Some(name);
+            }
+        }
+        None
     }
 
     fn renames(
@@ -66,34 +80,37 @@ impl RemoteRecord {
         entry: &str,
     ) -> Renames {
         let record = &self.record;
-        let names = record.transitive_deps.iter().filter_map(|(name, old)| {
-            Some((old.entry.clone(), transitive_deps.get(name)?.entry.clone()))
-        });
-        let roots = (format!("{}/", record.store_root()), format!("{}/", store.root()));
-        names
-            .chain([(record.entry.clone(), entry.into()), roots])
-            .filter(|(old, new)| old != new)
-            .collect()
+        let mut renames = Vec::new();
+        for (name, theirs) in &record.transitive_deps {
+            if let Some(ours) = transitive_deps.get(name) {
+                renames.push((theirs.entry.clone(), ours.entry.clone()));
+            }
+        }
+        renames.push((record.entry.clone(), entry.into()));
+        renames.push((format!("{}/", record.store_root()), format!("{}/", store.root())));
+        renames.retain(|(old, new)| old != new);
+        renames
     }
 
-    /// Why it can't lie in this store under the name `entry`.
+    /// Says why the build can't lie in this store under the name `entry`.
     pub fn obstacle(
         &self,
         store: &Store,
         transitive_deps: &BTreeMap<String, EntryRef>,
         entry: &str,
     ) -> Option<String> {
-        let needs_quotes = !self.embedding.texts.is_empty() && !relocation::is_plain(store.root());
-        let unquoted = || {
-            needs_quotes.then(|| {
-                format!("{} would need quotes in {}", store.root(), self.embedding.texts[0])
-            })
-        };
-        self.embedding
-            .obstacle
-            .clone()
-            .or_else(unquoted)
-            .filter(|_| !self.renames(store, transitive_deps, entry).is_empty())
+        if self.renames(store, transitive_deps, entry).is_empty() {
+            return None;
+        }
+        if let Some(obstacle) = &self.embedding.obstacle {
+            return Some(obstacle.clone());
+        }
+        if let Some(file) = self.embedding.texts.first()
+            && !relocation::is_plain(store.root())
+        {
+            return Some(format!("{} would need quotes in {file}", store.root()));
+        }
+        None
     }
 
     /// Makes it an entry of this store, on top of the entries `transitive_deps`.
@@ -118,14 +135,13 @@ impl RemoteRecord {
         };
         let work = claim.work.clone();
         if let Err(refusal) = unpacked {
+            // Giving up the claim removes the prefix, but would leave the work folder.
             drop(claim);
-            return Ok(files::remove(&work).map(|()| Err(refusal))?);
+            files::remove(&work)?;
+            return Ok(Err(refusal));
         }
-        self.embedding.rewrite(
-            theirs,
-            &claim.prefix,
-            &self.renames(store, transitive_deps, &claim.entry),
-        )?;
+        let renames = self.renames(store, transitive_deps, &claim.entry);
+        self.embedding.rewrite(theirs, &claim.prefix, &renames)?;
         let files = Inventory::of(&claim.prefix, &mut store.hashes(&claim.entry), cancel)?;
         let record = Record {
             entry: claim.entry.clone(),

@@ -1,6 +1,6 @@
 //! Requests to S3, signed with Signature Version 4.
 
-use super::address::credential;
+use super::{credential::credential, url_path};
 use crate::{
     model::{Digest, Error, Result, variable},
     net::Request,
@@ -9,11 +9,11 @@ use ring::hmac;
 use std::time::SystemTime;
 
 pub struct Bucket {
-    /// As the user wrote it.
+    /// Messages show the bucket as the user wrote it.
     pub shown: String,
     scheme: String,
     host: String,
-    /// Encoded, and with no `/` at its end.
+    /// The path is encoded, and has no `/` at its end.
     path: String,
     region: String,
     keys: Option<Keys>,
@@ -25,14 +25,25 @@ struct Keys {
     session: Option<String>,
 }
 
+impl Keys {
+    fn from_environment() -> Option<Self> {
+        Some(Self {
+            id: credential("AWS_ACCESS_KEY_ID")?,
+            secret: credential("AWS_SECRET_ACCESS_KEY")?,
+            session: credential("AWS_SESSION_TOKEN"),
+        })
+    }
+}
+
 impl Bucket {
     /// `place` is what follows `s3://`. Only a remote that is the user's own gets their keys.
     pub fn parse(place: &str, is_users_own: bool) -> Result<Self> {
         let (name, folder) = place.split_once('/').unwrap_or((place, ""));
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         {
-            return Err(Error::input("the remote names no S3 bucket")
-                .help("write s3://BUCKET/FOLDER, and give keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
+            let help = "write s3://BUCKET/FOLDER, \
+                        and give keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+            return Err(Error::input("the remote names no S3 bucket").help(help));
         }
         let region = variable("AWS_REGION")
             .or_else(|| variable("AWS_DEFAULT_REGION"))
@@ -43,29 +54,21 @@ impl Bucket {
             None if name.contains('.') => format!("https://s3.{region}.amazonaws.com/{name}"),
             None => format!("https://{name}.s3.{region}.amazonaws.com"),
         };
-        let is_web = |(scheme, rest): &(&str, &str)| {
-            ["http", "https"].contains(scheme) && !rest.contains('@')
-        };
-        let (scheme, rest) = url.split_once("://").filter(is_web).ok_or_else(|| {
-            Error::input("AWS_ENDPOINT_URL is not a server's URL")
-                .help("write one such as https://s3.example.org:9000")
-        })?;
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        if !matches!(scheme, "http" | "https") || rest.contains('@') {
+            let help = "write one such as https://s3.example.org:9000";
+            return Err(Error::input("AWS_ENDPOINT_URL is not a server's URL").help(help));
+        }
         let (host, top) = rest.split_once('/').unwrap_or((rest, ""));
-        let path = top.split('/').chain(folder.split('/')).filter(|part| !part.is_empty());
-        let keys = credential("AWS_ACCESS_KEY_ID")
-            .zip(credential("AWS_SECRET_ACCESS_KEY"))
-            .filter(|_| is_users_own);
+        let default_port = if scheme == "http" { ":80" } else { ":443" };
+        let parts = top.split('/').chain(folder.split('/')).filter(|part| !part.is_empty());
         Ok(Self {
             shown: format!("s3://{place}"),
             scheme: scheme.into(),
-            host: host.trim_end_matches(if scheme == "http" { ":80" } else { ":443" }).into(),
-            path: path.map(|part| format!("/{}", super::transport::encode(part))).collect(),
+            host: host.trim_end_matches(default_port).into(),
+            path: parts.map(|part| format!("/{}", url_path::encode(part))).collect(),
             region,
-            keys: keys.map(|(id, secret)| Keys {
-                id,
-                secret,
-                session: credential("AWS_SESSION_TOKEN"),
-            }),
+            keys: if is_users_own { Keys::from_environment() } else { None },
         })
     }
 
@@ -73,10 +76,12 @@ impl Bucket {
     /// along.
     pub fn request(&self, method: &str, name: &str, body: &Digest) -> Request {
         let path = format!("{}/{name}", self.path);
-        let headers =
-            self.keys.as_ref().map(|keys| self.sign(keys, method, &path, body, SystemTime::now()));
+        let headers = match &self.keys {
+            Some(keys) => self.sign(keys, method, &path, body, SystemTime::now()),
+            None => Vec::new(),
+        };
         let url = format!("{}://{}{path}", self.scheme, self.host);
-        Request { url, headers: headers.unwrap_or_default(), follows_redirects: false }
+        Request { url, headers, follows_redirects: false }
     }
 
     fn sign(
@@ -93,26 +98,31 @@ impl Bucket {
             ("x-amz-content-sha256", body.to_string()),
             ("x-amz-date", time.clone()),
         ];
-        headers.extend(keys.session.clone().map(|token| ("x-amz-security-token", token)));
+        if let Some(token) = &keys.session {
+            headers.push(("x-amz-security-token", token.clone()));
+        }
         let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
         let lines: String =
             headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
         let request = Digest::of(format!("{method}\n{path}\n\n{lines}\n{names}\n{body}"));
 
-        let scope = [&time[..8], &self.region, "s3", "aws4_request"];
-        let statement = format!("AWS4-HMAC-SHA256\n{time}\n{}\n{request}", scope.join("/"));
-        let chain = |key: Vec<u8>, text: &str| {
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
-        };
-        let signature = scope
-            .into_iter()
-            .chain([statement.as_str()])
-            .fold(format!("AWS4{}", keys.secret).into_bytes(), chain);
-        let (id, scope, signature) = (&keys.id, scope.join("/"), hex::encode(signature));
-        headers.push((
-            "authorization",
-            format!("AWS4-HMAC-SHA256 Credential={id}/{scope}, SignedHeaders={names}, Signature={signature}"),
-        ));
+        let scope_parts = [&time[..8], &self.region, "s3", "aws4_request"];
+        let mut signing_key = format!("AWS4{}", keys.secret).into_bytes();
+        for part in scope_parts {
+            signing_key = hmac_sha256(&signing_key, part);
+        }
+        let scope = scope_parts.join("/");
+        let statement = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{request}");
+        let signature = hex::encode(hmac_sha256(&signing_key, &statement));
+        let authorization = format!(
+            "AWS4-HMAC-SHA256 Credential={}/{scope}, SignedHeaders={names}, Signature={signature}",
+            keys.id
+        );
+        headers.push(("authorization", authorization));
         headers
     }
+}
+
+fn hmac_sha256(key: &[u8], text: &str) -> Vec<u8> {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text.as_bytes()).as_ref().to_vec()
 }

@@ -1,6 +1,6 @@
 //! Reading and writing one file of a remote, within a bounded time.
 
-use super::address::Address;
+use super::{address::Address, url_path::encode};
 use crate::{
     files,
     model::{Cancel, Digest, Result},
@@ -9,10 +9,9 @@ use crate::{
 use bytesize::ByteSize;
 use camino::Utf8Path;
 use fs_err as fs;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::{fs::File, io, sync::Arc, time::Duration};
 
-/// The status of a file that isn't there. A folder answers with it too.
+/// A server gives this status for a file that isn't there. A folder answers with it too.
 pub const NOT_FOUND: u16 = 404;
 /// A transfer earns more time only at this rate.
 const MIN_BYTES_PER_SECOND: u64 = 256 << 10;
@@ -21,15 +20,9 @@ const PAUSES_BEFORE_RETRIES: [Duration; 2] =
 
 pub struct Transport {
     pub address: Address,
-    /// How long the remote may be silent, or fall behind.
+    /// The remote may be silent, or fall behind, for this long.
     pub timeout: Duration,
     pub cancel: Cancel,
-}
-
-pub fn encode(name: &str) -> String {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
-    utf8_percent_encode(name, RESERVED).to_string()
 }
 
 impl Transport {
