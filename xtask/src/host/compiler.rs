@@ -1,9 +1,12 @@
 //! What a compiler really is, whatever it is called and wherever it lies.
 
-use super::{Host, probes};
-use crate::model::{
-    Compiler, CompilerFamily, Digest, Environment, Error, Facts, Language, ProbeLifetime, Result,
-    Version, shell_join,
+use super::{prober::Prober, probes};
+use crate::{
+    files,
+    model::{
+        Compiler, CompilerFamily, Digest, Environment, Error, Facts, Language, ProbeLifetime,
+        Result, Version, shell_join,
+    },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeMap;
@@ -17,31 +20,29 @@ const STEERING: [&str; 6] =
 const DRIVERS: [&str; 8] = ["gcc", "g++", "clang", "clang++", "gfortran", "nvcc", "icx", "icpx"];
 
 pub fn identify(
-    host: &Host,
+    prober: &Prober,
     environment: &Environment,
     language: Language,
     argv: &[String],
 ) -> Result<Compiler> {
     let ask = || {
-        let (compiler, parts) = probe(host, environment, language, argv)?;
+        let (compiler, parts) = probe(prober, environment, language, argv)?;
         Some((serde_json::to_string(&compiler).ok()?, parts))
     };
     let program = Utf8Path::new(&argv[0]);
-    let real = crate::files::real_path(program);
-    let is_driver =
-        real.file_name().is_some_and(|name| name.split('-').any(|part| DRIVERS.contains(&part)));
-    let answer = if is_driver && argv.len() == 1 && probes::speaks_for_itself(environment, program)
+    let answer = if argv.len() == 1
+        && is_driver(program)
+        && probes::is_self_contained(environment, program)
     {
-        let steering = STEERING.iter().map(|name| environment.get(name).unwrap_or_default());
-        let question = [PROBE, language.cmake_name(), program.as_str()]
-            .into_iter()
-            .chain(steering)
-            .map(String::from);
-        host.probes.recall(&question.collect::<Vec<_>>(), ask)
+        let mut question = vec![PROBE.into(), language.cmake_name().into(), program.to_string()];
+        for name in STEERING {
+            question.push(environment.get(name).unwrap_or_default().into());
+        }
+        prober.probes.recall(&question, ask)
     } else {
         ask().map(|(text, _)| text)
     };
-    host.cancel.check()?;
+    prober.cancel.check()?;
     answer.and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(|| {
         let line = shell_join(argv);
         Error::input(format!("`{line}` doesn't work as a {} compiler", language.cmake_name()))
@@ -49,22 +50,27 @@ pub fn identify(
     })
 }
 
-/// The compiler, and the files that it consists of.
+fn is_driver(program: &Utf8Path) -> bool {
+    let real = files::real_path(program);
+    real.file_name().is_some_and(|name| name.split('-').any(|part| DRIVERS.contains(&part)))
+}
+
+/// Returns the compiler, and the files that it consists of.
 fn probe(
-    host: &Host,
+    prober: &Prober,
     environment: &Environment,
     language: Language,
     argv: &[String],
 ) -> Option<(Compiler, Vec<Utf8PathBuf>)> {
-    let (dialect, proper) = match language {
+    let (dialect, front_end) = match language {
         Language::C => ("c", "cc1"),
         Language::Fortran => ("f95-cpp-input", "f951"),
         _ => ("c++", "cc1plus"),
     };
     // Behind a wrapper the files may be out of our reach, so they are summed where they are.
-    let summer = if environment.wrapper.is_some() { "cksum" } else { "" };
-    let head = ["sh", "-c", PROBE, "probe", dialect, proper, summer].map(String::from);
-    let answer = host.output_of(environment, &[&head[..], argv].concat())?;
+    let checksum_tool = if environment.wrapper.is_some() { "cksum" } else { "" };
+    let head = ["sh", "-c", PROBE, "probe", dialect, front_end, checksum_tool].map(String::from);
+    let answer = prober.output(environment, &[&head[..], argv].concat())?;
     let [_, banner, macros, parts, folders] = answer.split("@@section\n").collect::<Vec<_>>()[..]
     else {
         return None;
@@ -72,7 +78,7 @@ fn probe(
     let definitions =
         macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
     let macros: BTreeMap<&str, &str> = definitions.collect();
-    let (family, version) = name(banner, &macros)?;
+    let (family, version) = family_and_version(banner, &macros)?;
 
     let mut evidence: Vec<String> =
         macros.iter().map(|(name, value)| format!("{name} {value}")).collect();
@@ -84,14 +90,13 @@ fn probe(
     if environment.wrapper.is_some() {
         evidence.push(parts.into());
     } else {
-        let mut hashes = host.store.hashes("compilers");
-        files.extend(parts.lines().map(Utf8PathBuf::from));
-        evidence.extend(
-            files
-                .iter()
-                .filter_map(|file| hashes.digest(file).ok())
-                .map(|digest| digest.to_string()),
-        );
+        let mut hashes = prober.store.hashes("compilers");
+        for file in parts.lines().map(Utf8PathBuf::from) {
+            if let Ok(digest) = hashes.digest(&file) {
+                evidence.push(digest.to_string());
+            }
+            files.push(file);
+        }
     }
     let searched =
         folders.lines().find_map(|line| line.strip_prefix("libraries: =")).unwrap_or_default();
@@ -99,62 +104,72 @@ fn probe(
         .split(':')
         .filter_map(|folder| Utf8Path::new(folder).canonicalize_utf8().ok())
         .collect();
-    Some((
-        Compiler {
-            argv: argv.into(),
-            family,
-            version,
-            identity: Digest::of_parts(evidence),
-            library_folders,
-        },
-        files,
-    ))
+    let identity = Digest::of_parts(evidence);
+    Some((Compiler { argv: argv.into(), family, version, identity, library_folders }, files))
 }
 
-fn name(banner: &str, macros: &BTreeMap<&str, &str>) -> Option<(CompilerFamily, Version)> {
-    let version = |names: [&str; 3]| {
-        Some(Version(
-            names.iter().map(|name| macros.get(name)?.parse().ok()).collect::<Option<_>>()?,
-        ))
-    };
-    let clang = || version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]);
-    let stated = || Version::find(banner).unwrap_or_default();
-    Some(match () {
-        () if banner.contains("Cuda compilation tools") => {
-            (CompilerFamily::Nvcc, Version::find(banner.split("release").nth(1)?)?)
-        }
-        () if macros.contains_key("__INTEL_LLVM_COMPILER") => (CompilerFamily::Intel, stated()),
-        () if macros.contains_key("__NVCOMPILER") => (CompilerFamily::Nvhpc, stated()),
-        () if macros.contains_key("__apple_build_version__") => {
-            (CompilerFamily::AppleClang, clang()?)
-        }
-        () if macros.contains_key("__clang__") => (CompilerFamily::Clang, clang()?),
-        () if macros.contains_key("__GNUC__") => {
-            (CompilerFamily::Gcc, version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])?)
-        }
-        () if banner.trim().is_empty() => return None,
-        () => (CompilerFamily::Unknown, stated()),
-    })
+/// The order matters, as most compilers also define the macros of those that they imitate.
+fn family_and_version(
+    banner: &str,
+    macros: &BTreeMap<&str, &str>,
+) -> Option<(CompilerFamily, Version)> {
+    const CLANG: [&str; 3] = ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"];
+    const GCC: [&str; 3] = ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"];
+    let stated = Version::find(banner).unwrap_or_default();
+    if banner.contains("Cuda compilation tools") {
+        Some((CompilerFamily::Nvcc, Version::find(banner.split("release").nth(1)?)?))
+    } else if macros.contains_key("__INTEL_LLVM_COMPILER") {
+        Some((CompilerFamily::Intel, stated))
+    } else if macros.contains_key("__NVCOMPILER") {
+        Some((CompilerFamily::Nvhpc, stated))
+    } else if macros.contains_key("__apple_build_version__") {
+        Some((CompilerFamily::AppleClang, version_in(macros, CLANG)?))
+    } else if macros.contains_key("__clang__") {
+        Some((CompilerFamily::Clang, version_in(macros, CLANG)?))
+    } else if macros.contains_key("__GNUC__") {
+        Some((CompilerFamily::Gcc, version_in(macros, GCC)?))
+    } else if banner.trim().is_empty() {
+        None
+    } else {
+        Some((CompilerFamily::Unknown, stated))
+    }
 }
 
-pub fn native_cpu(host: &Host, environment: &Environment, compiler: &[String]) -> String {
-    let macros = ["-march=native", "-mcpu=native"]
-        .into_iter()
-        .filter(|_| !compiler.is_empty())
-        .find_map(|flag| {
-            let argv: Vec<&str> = compiler
-                .iter()
-                .map(String::as_str)
-                .chain([flag, "-dM", "-E", "-x", "c++", "/dev/null"])
-                .collect();
-            host.output(environment, &argv, ProbeLifetime::EveryRun)
-        });
+fn version_in(macros: &BTreeMap<&str, &str>, names: [&str; 3]) -> Option<Version> {
+    let mut parts = Vec::new();
+    for name in names {
+        parts.push(macros.get(name)?.parse().ok()?);
+    }
+    Some(Version(parts))
+}
+
+pub fn native_cpu(facts: &dyn Facts, environment: &Environment, compiler: &[String]) -> String {
     // A compiler that can't say is taken to use all that the CPU has.
-    let features = "grep -m 2 -E '^(flags|Features|cpu|CPU part)\\s*:' /proc/cpuinfo || sysctl -n machdep.cpu.brand_string";
-    let text = macros
-        .or_else(|| host.output(environment, &["sh", "-c", features], ProbeLifetime::EveryRun))
+    let features = "grep -m 2 -E '^(flags|Features|cpu|CPU part)\\s*:' /proc/cpuinfo \
+                    || sysctl -n machdep.cpu.brand_string";
+    let text = native_macros(facts, environment, compiler)
+        .or_else(|| facts.output(environment, &["sh", "-c", features], ProbeLifetime::EveryRun))
         .unwrap_or_default();
     let mut lines: Vec<&str> = text.lines().collect();
     lines.sort_unstable();
     Digest::of_parts(lines).short().into()
+}
+
+/// Returns the macros that the compiler defines when it tunes for this CPU.
+fn native_macros(
+    facts: &dyn Facts,
+    environment: &Environment,
+    compiler: &[String],
+) -> Option<String> {
+    if compiler.is_empty() {
+        return None;
+    }
+    for flag in ["-march=native", "-mcpu=native"] {
+        let mut argv: Vec<&str> = compiler.iter().map(String::as_str).collect();
+        argv.extend([flag, "-dM", "-E", "-x", "c++", "/dev/null"]);
+        if let Some(macros) = facts.output(environment, &argv, ProbeLifetime::EveryRun) {
+            return Some(macros);
+        }
+    }
+    None
 }

@@ -2,7 +2,7 @@
 //! modules and setup.
 
 use crate::{
-    model::{Cancel, Command, EnvSpec, Environment, Error, Result},
+    model::{Cancel, Command, EnvChanges, EnvSpec, Environment, Error, Result},
     process,
 };
 use camino::Utf8PathBuf;
@@ -35,83 +35,106 @@ const REMOVED: [&str; 19] = [
 ];
 
 pub fn enter(spec: &EnvSpec, id: usize, cancel: &Cancel) -> Result<Environment> {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        Some((name.into_string().ok()?, value.into_string().ok()?))
-    };
-    let mut variables: Variables = env::vars_os().filter_map(text).collect();
-    let removed = REMOVED
-        .into_iter()
-        .filter(|name| variables.contains_key(*name))
-        .map(|name| (name.to_owned(), None));
-    let changes = removed.chain(spec.env.clone()).collect();
+    let inherited = inherited_variables();
     let mut environment =
-        Environment { id, wrapper: spec.wrapper.clone(), changes, ..Environment::default() };
+        Environment { id, wrapper: spec.wrapper.clone(), ..Environment::default() };
+    for name in REMOVED {
+        if inherited.contains_key(name) {
+            environment.changes.insert(name.to_owned(), None);
+        }
+    }
+    environment.changes.extend(spec.env.clone());
 
-    for folder in environment.container().iter().flat_map(|container| &container.to_make) {
-        // Docker would make a missing one as root.
-        fs_err::create_dir_all(folder)?;
+    if let Some(container) = environment.container() {
+        // Docker would make a missing folder as root.
+        for folder in &container.to_make {
+            fs_err::create_dir_all(folder)?;
+        }
     }
     if !spec.modules.is_empty() || spec.setup.is_some() {
-        let setup = spec.setup.as_ref().map_or("", |file| file.as_str());
-        let command = environment
-            .command(["bash", "-c", include_str!("activate.sh"), "activate", setup])
-            .args(&spec.modules);
-        let answer = ask(
-            &command,
-            "setting up the toolchain",
-            "check its `modules` with `module avail`, and its `setup` script",
-            cancel,
-        )?;
-        let (before, after) = answer.split_once("\0@@after\0").ok_or_else(|| {
-            Error::input(format!("{setup} ended the shell"))
-                .help("a script that is sourced must use `return`, and not `exit`")
-        })?;
-        environment.variables = parse(after);
-        activate(&mut environment, &parse(before));
+        activate(&mut environment, spec, cancel)?;
     } else if spec.wrapper.is_some() {
-        let command = environment.command(["sh", "-c", r"printf '\0@@before\0'; env -0"]);
-        let (doing, help) = match environment.container() {
-            Some(_) => (
-                "starting the container",
-                "check its `args`, `mounts` and `gpus`; the image must have `sh` and `env`",
-            ),
-            None => ("the wrapper", "a `wrapper` must run the command in its last arguments"),
-        };
-        environment.variables = parse(&ask(&command, doing, help, cancel)?);
+        environment.variables = variables_behind_wrapper(&environment, cancel)?;
     } else {
-        for (name, value) in &environment.changes {
-            match value {
-                Some(value) => variables.insert(name.clone(), value.clone()),
-                None => variables.remove(name),
-            };
-        }
-        environment.variables = variables;
+        environment.variables = with_changes(inherited, &environment.changes);
     }
     if environment.container().is_some() {
-        environment.mounts = mount_points(
-            &process::capture(&environment.command(["cat", "/proc/self/mountinfo"]), cancel)?
-                .or_fail("listing the container's mounts")?,
-        );
+        let command = environment.command(["cat", "/proc/self/mountinfo"]);
+        let table =
+            process::capture(&command, cancel)?.or_fail("listing the container's mounts")?;
+        environment.mounts = mount_points(&table);
     }
     Ok(environment)
 }
 
-/// The engine, the site and the user's arguments may all add to those that we ask for.
-fn mount_points(table: &str) -> Vec<Utf8PathBuf> {
-    let unescaped = |field: &str| {
-        [(r"\040", " "), (r"\011", "\t"), (r"\134", r"\")]
-            .iter()
-            .fold(field.to_owned(), |path, (code, plain)| path.replace(code, plain))
-    };
-    table
-        .lines()
-        .filter_map(|row| row.split(' ').nth(4))
-        .filter(|point| *point != "/")
-        .map(|point| unescaped(point).into())
-        .collect()
+fn inherited_variables() -> Variables {
+    let mut variables = Variables::new();
+    for (name, value) in env::vars_os() {
+        if let Ok(name) = name.into_string()
+            && let Ok(value) = value.into_string()
+        {
+            variables.insert(name, value);
+        }
+    }
+    variables
 }
 
-fn ask(command: &Command, doing: &str, help: &str, cancel: &Cancel) -> Result<String> {
+fn with_changes(mut variables: Variables, changes: &EnvChanges) -> Variables {
+    for (name, value) in changes {
+        match value {
+            Some(value) => variables.insert(name.clone(), value.clone()),
+            None => variables.remove(name),
+        };
+    }
+    variables
+}
+
+fn variables_behind_wrapper(environment: &Environment, cancel: &Cancel) -> Result<Variables> {
+    let command = environment.command(["sh", "-c", r"printf '\0@@before\0'; env -0"]);
+    let listing = if environment.container().is_some() {
+        let help = "check its `args`, `mounts` and `gpus`; the image must have `sh` and `env`";
+        list_variables(&command, "starting the container", help, cancel)?
+    } else {
+        let help = "a `wrapper` must run the command in its last arguments";
+        list_variables(&command, "the wrapper", help, cancel)?
+    };
+    Ok(parse(&listing))
+}
+
+/// Loads the modules and sources the setup script in a shell, and keeps what they changed.
+fn activate(environment: &mut Environment, spec: &EnvSpec, cancel: &Cancel) -> Result<()> {
+    let setup = spec.setup.as_ref().map_or("", |file| file.as_str());
+    let command = environment
+        .command(["bash", "-c", include_str!("activate.sh"), "activate", setup])
+        .args(&spec.modules);
+    let help = "check its `modules` with `module avail`, and its `setup` script";
+    let listings = list_variables(&command, "setting up the toolchain", help, cancel)?;
+    let Some((before, after)) = listings.split_once("\0@@after\0") else {
+        let help = "a script that is sourced must use `return`, and not `exit`";
+        return Err(Error::input(format!("{setup} ended the shell")).help(help));
+    };
+    environment.variables = parse(after);
+    record_changes(environment, &parse(before));
+    Ok(())
+}
+
+/// The engine, the site and the user's arguments may all add to the mounts that we ask for.
+fn mount_points(table: &str) -> Vec<Utf8PathBuf> {
+    let mut points = Vec::new();
+    for row in table.lines() {
+        if let Some(point) = row.split(' ').nth(4)
+            && point != "/"
+        {
+            let unescaped =
+                point.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\134", r"\");
+            points.push(unescaped.into());
+        }
+    }
+    points
+}
+
+/// Returns what the command prints after its marker, as a wrapper may print things of its own.
+fn list_variables(command: &Command, doing: &str, help: &str, cancel: &Cancel) -> Result<String> {
     let answer = process::capture(command, cancel)?
         .or_fail(doing)
         .map_err(|error| Error::input(error.message).help(help))?;
@@ -129,8 +152,8 @@ fn parse(listing: &str) -> Variables {
         .collect()
 }
 
-/// The shell's and the module system's own notes, which differ from run to run and mean nothing to
-/// a build.
+/// The shell and the module system keep notes of their own, which differ from run to run and mean
+/// nothing to a build.
 fn is_bookkeeping(name: &str) -> bool {
     ["_", "BASH_", "LMOD_", "MODULES_", "MODULEPATH", "MODULESHOME"]
         .iter()
@@ -138,18 +161,16 @@ fn is_bookkeeping(name: &str) -> bool {
         || ["PWD", "OLDPWD", "SHLVL", "MANPATH", "INFOPATH"].contains(&name)
 }
 
-fn activate(environment: &mut Environment, before: &Variables) {
-    for name in before
-        .keys()
-        .filter(|name| !is_bookkeeping(name) && !environment.variables.contains_key(*name))
-    {
-        environment.changes.insert(name.clone(), None);
+fn record_changes(environment: &mut Environment, before: &Variables) {
+    for name in before.keys() {
+        if !is_bookkeeping(name) && !environment.variables.contains_key(name) {
+            environment.changes.insert(name.clone(), None);
+        }
     }
-    for (name, value) in environment
-        .variables
-        .iter()
-        .filter(|(name, value)| !is_bookkeeping(name) && before.get(*name) != Some(value))
-    {
+    for (name, value) in &environment.variables {
+        if is_bookkeeping(name) || before.get(name) == Some(value) {
+            continue;
+        }
         let old: Vec<&str> =
             before.get(name).map(|old| old.split(':').collect()).unwrap_or_default();
         let added: Vec<&str> = value.split(':').filter(|item| !old.contains(item)).collect();
@@ -162,13 +183,13 @@ fn activate(environment: &mut Environment, before: &Variables) {
 /// than `xtask`.
 #[allow(unsafe_code)]
 pub fn remove_cargo_additions() {
-    let own_folder =
-        env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
-    let (Some(own_folder), Some(_)) = (own_folder, env::var_os("CARGO_MANIFEST_DIR")) else {
+    if env::var_os("CARGO_MANIFEST_DIR").is_none() {
         return;
-    };
+    }
+    let Ok(program) = env::current_exe() else { return };
+    let Some(own_folder) = program.parent() else { return };
     let is_cargos = |folder: &PathBuf| {
-        folder.starts_with(&own_folder)
+        folder.starts_with(own_folder)
             || folder.join("rustlib").exists()
             || folder.iter().any(|part| part == "rustlib")
     };

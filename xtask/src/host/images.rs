@@ -1,6 +1,6 @@
 //! What a container image really is, whatever it is called.
 
-use super::Host;
+use super::prober::Prober;
 use crate::{
     files::Inventory,
     model::{Cancel, ContainerEngine, Digest, Environment, Error, Image, Result, UserMapping},
@@ -9,41 +9,41 @@ use crate::{
 use camino::Utf8Path;
 
 pub fn inspect(
-    host: &Host,
+    prober: &Prober,
     environment: &Environment,
     engine: ContainerEngine,
     name: &str,
 ) -> Result<Option<Image>> {
     if engine == ContainerEngine::Apptainer {
-        let (path, mut hashes) = (
-            Utf8Path::new(name),
-            host.store.hashes(&format!("image-{}", Digest::of(name).short())),
-        );
-        let digest = match path.metadata() {
-            Ok(metadata) if metadata.is_dir() => {
-                Inventory::of_readable(path, &mut hashes, &host.cancel)?.digest()
-            }
-            Ok(_) => hashes.digest(path)?,
-            Err(_) => return Ok(None),
-        };
-        return Ok(Some(Image { digest: digest.to_string(), users: UserMapping::Unchanged }));
+        return inspect_on_disk(prober, name);
     }
-    let found = host.output_of(
-        environment,
-        &[engine.to_string().as_str(), "image", "inspect", "--format", "{{.Id}}", name],
-    );
-    let is_known = found.is_some()
-        && engine == ContainerEngine::Podman
-        && rustix::process::geteuid().is_root();
-    let users = if is_known {
+    let program = engine.to_string();
+    let argv = [program.as_str(), "image", "inspect", "--format", "{{.Id}}", name];
+    let id = prober.output(environment, &argv);
+    let is_rootful_podman =
+        engine == ContainerEngine::Podman && rustix::process::geteuid().is_root();
+    let users = if id.is_some() && is_rootful_podman {
         UserMapping::Unchanged
     } else {
-        user_mapping(environment, engine, &host.cancel)?
+        user_mapping(environment, engine, &prober.cancel)?
     };
-    Ok(found.map(|id| Image { digest: id.trim().trim_start_matches("sha256:").into(), users }))
+    Ok(id.map(|id| Image { digest: id.trim().trim_start_matches("sha256:").into(), users }))
 }
 
-/// It also tells an engine that doesn't work from one that lacks the image.
+/// An image of Apptainer's is a file or a folder.
+fn inspect_on_disk(prober: &Prober, name: &str) -> Result<Option<Image>> {
+    let path = Utf8Path::new(name);
+    let Ok(metadata) = path.metadata() else { return Ok(None) };
+    let mut hashes = prober.store.hashes(&format!("image-{}", Digest::of(name).short()));
+    let digest = if metadata.is_dir() {
+        Inventory::of_readable(path, &mut hashes, &prober.cancel)?.digest()
+    } else {
+        hashes.digest(path)?
+    };
+    Ok(Some(Image { digest: digest.to_string(), users: UserMapping::Unchanged }))
+}
+
+/// Asking also tells an engine that doesn't work from one that lacks the image.
 fn user_mapping(
     environment: &Environment,
     engine: ContainerEngine,
@@ -54,15 +54,11 @@ fn user_mapping(
     } else {
         "{{len .Host.IDMappings.UIDMap}}"
     };
-    let answer = process::capture(
-        &environment.command([engine.to_string().as_str(), "info", "--format", format]),
-        cancel,
-    )?;
-    let answer = answer.or_fail(format!("`{engine} info`")).map_err(|error| {
-        Error::input(error.message).help(
-            "start the engine and get access to it, or choose another with `container.engine`",
-        )
-    })?;
+    let command = environment.command([engine.to_string().as_str(), "info", "--format", format]);
+    let help = "start the engine and get access to it, or choose another with `container.engine`";
+    let answer = process::capture(&command, cancel)?
+        .or_fail(format!("`{engine} info`"))
+        .map_err(|error| Error::input(error.message).help(help))?;
     Ok(match answer.trim().parse::<usize>() {
         Ok(1) => UserMapping::RootIsTheUser,
         Ok(2..) => UserMapping::OnRequest,
@@ -78,9 +74,10 @@ pub fn pull(
     cancel: &Cancel,
 ) -> Result<()> {
     let command = environment.command([&engine.to_string(), "pull", "--quiet", name]);
-    let answer =
-        process::capture_while(&command, cancel, &mut || true)?.or_fail(format!("pulling {name}"));
-    answer.map(drop).map_err(|error| {
-        Error::input(error.message).help("check `container.image`, and log in to its registry")
-    })
+    let captured = process::capture_while(&command, cancel, &mut || true)?;
+    if let Err(error) = captured.or_fail(format!("pulling {name}")) {
+        let help = "check `container.image`, and log in to its registry";
+        return Err(Error::input(error.message).help(help));
+    }
+    Ok(())
 }

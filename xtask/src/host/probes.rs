@@ -21,6 +21,12 @@ struct Answer {
     programs: Vec<(Utf8PathBuf, Stamp)>,
 }
 
+impl Answer {
+    fn is_current(&self) -> bool {
+        self.programs.iter().all(|(path, stamp)| Stamp::of_path(path) == Some(*stamp))
+    }
+}
+
 pub struct Probes {
     file: Utf8PathBuf,
     known: Mutex<BTreeMap<String, Answer>>,
@@ -31,7 +37,7 @@ impl Probes {
         Self { known: Mutex::new(files::read_json(&file).unwrap_or_default()), file }
     }
 
-    /// `ask` gives the answer, and the files that it hangs on.
+    /// `ask` gives the answer, and the files that it depends on.
     pub fn recall(
         &self,
         question: &[String],
@@ -39,29 +45,33 @@ impl Probes {
     ) -> Option<String> {
         let key = Digest::of_parts(question).short().to_owned();
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let holds = |answer: &&Answer| {
-            answer.programs.iter().all(|(path, stamp)| Stamp::of_path(path) == Some(*stamp))
-        };
-        if let Some(answer) = known.get(&key).filter(holds) {
+        if let Some(answer) = known.get(&key)
+            && answer.is_current()
+        {
             return Some(answer.text.clone());
         }
         let (text, paths) = ask()?;
-        let stamped = |path: Utf8PathBuf| {
-            Stamp::of_path(&path).filter(|stamp| stamp.is_settled()).map(|stamp| (path, stamp))
-        };
-        if let Some(programs) = paths.into_iter().map(stamped).collect() {
-            if known.len() >= MAX_REMEMBERED {
-                known.clear();
+        let mut programs = Vec::new();
+        for path in paths {
+            match Stamp::of_path(&path) {
+                Some(stamp) if stamp.is_settled() => programs.push((path, stamp)),
+                // A later change to this file might not show, so the answer isn't kept.
+                _ => return Some(text),
             }
-            known.insert(key, Answer { text: text.clone(), programs });
-            let _ = files::write_json(&self.file, &*known);
         }
+        if known.len() >= MAX_REMEMBERED {
+            known.clear();
+        }
+        known.insert(key, Answer { text: text.clone(), programs });
+        // If the file can't be written, the next run just asks again.
+        let _ = files::write_json(&self.file, &*known);
         Some(text)
     }
 }
 
-/// False for a script, or anything behind a wrapper: what they run can change while they don't.
-pub fn speaks_for_itself(environment: &Environment, program: &Utf8Path) -> bool {
+/// A script isn't self-contained, nor is anything behind a wrapper: what they run can change while
+/// they don't.
+pub fn is_self_contained(environment: &Environment, program: &Utf8Path) -> bool {
     let mut start = [0; 2];
     let is_readable =
         std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok();

@@ -1,6 +1,34 @@
 //! How many cores and how much memory this process may really use.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
+
+/// The two versions of cgroups keep the same figures under different names.
+struct CgroupVersion {
+    /// In /proc/self/cgroup, the path of this process's group follows this text.
+    marker: &'static str,
+    mount: &'static str,
+    limit_file: &'static str,
+    usage_file: &'static str,
+    /// This line of memory.stat counts the page cache that the kernel can take back.
+    reclaimable: &'static str,
+}
+
+const CGROUP_VERSIONS: [CgroupVersion; 2] = [
+    CgroupVersion {
+        marker: "0::/",
+        mount: "sys/fs/cgroup",
+        limit_file: "memory.max",
+        usage_file: "memory.current",
+        reclaimable: "inactive_file ",
+    },
+    CgroupVersion {
+        marker: ":memory:/",
+        mount: "sys/fs/cgroup/memory",
+        limit_file: "memory.limit_in_bytes",
+        usage_file: "memory.usage_in_bytes",
+        reclaimable: "total_inactive_file ",
+    },
+];
 
 fn slurm_number(name: &str) -> Option<u64> {
     std::env::var(name).ok()?.parse().ok().filter(|number| *number > 0)
@@ -14,7 +42,7 @@ pub fn default_jobs() -> usize {
     allocated.map_or(cores, |allocated| cores.min(allocated as usize))
 }
 
-/// The least of what the machine, each enclosing cgroup and a Slurm allocation have left.
+/// Returns the least of what the machine, each enclosing cgroup and a Slurm allocation have left.
 pub fn available_memory() -> Option<u64> {
     let per_cpu = || slurm_number("SLURM_MEM_PER_CPU")?.checked_mul(default_jobs() as u64);
     let allocated = slurm_number("SLURM_MEM_PER_NODE")
@@ -24,36 +52,37 @@ pub fn available_memory() -> Option<u64> {
 }
 
 fn available_under(root: &Utf8Path) -> Option<u64> {
-    let read = |file: Utf8PathBuf| std::fs::read_to_string(file).unwrap_or_default();
-    let field = |text: &str, name: &str| {
-        text.lines().find_map(|line| {
-            line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok()
-        })
-    };
-    let machine =
-        field(&read(root.join("proc/meminfo")), "MemAvailable:").map(|kibibytes| kibibytes << 10);
-    let groups = read(root.join("proc/self/cgroup"));
-    let versions = [
-        ("0::/", "sys/fs/cgroup", "memory.max", "memory.current", "inactive_file "),
-        (
-            ":memory:/",
-            "sys/fs/cgroup/memory",
-            "memory.limit_in_bytes",
-            "memory.usage_in_bytes",
-            "total_inactive_file ",
-        ),
-    ];
-    let in_groups = versions.into_iter().flat_map(|(marker, mount, limit, usage, reclaimable)| {
-        let group = groups.lines().find_map(|line| Some(Utf8Path::new(line.split_once(marker)?.1)));
-        group.into_iter().flat_map(Utf8Path::ancestors).filter_map(move |group| {
-            let file = |name: &str| read(root.join(mount).join(group).join(name));
-            let limit = field(&file(limit), "")?;
-            let used = field(&file(usage), "")?
-                .saturating_sub(field(&file("memory.stat"), reclaimable).unwrap_or(0));
-            Some(limit.saturating_sub(used))
-        })
-    });
-    in_groups.chain(machine).min()
+    let mut amounts = Vec::new();
+    if let Some(kibibytes) = number_after("MemAvailable:", &root.join("proc/meminfo")) {
+        amounts.push(kibibytes << 10);
+    }
+    let groups = std::fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
+    for version in &CGROUP_VERSIONS {
+        let Some((_, own)) = groups.lines().find_map(|line| line.split_once(version.marker)) else {
+            continue;
+        };
+        for group in Utf8Path::new(own).ancestors() {
+            if let Some(bytes) = available_in_group(version, &root.join(version.mount).join(group))
+            {
+                amounts.push(bytes);
+            }
+        }
+    }
+    amounts.into_iter().min()
+}
+
+/// Returns `None` for a group with no limit.
+fn available_in_group(version: &CgroupVersion, folder: &Utf8Path) -> Option<u64> {
+    let limit = number_after("", &folder.join(version.limit_file))?;
+    let used = number_after("", &folder.join(version.usage_file))?;
+    let reclaimable = number_after(version.reclaimable, &folder.join("memory.stat")).unwrap_or(0);
+    Some(limit.saturating_sub(used.saturating_sub(reclaimable)))
+}
+
+/// Returns the first number in the file that follows `label` at the start of a line.
+fn number_after(label: &str, file: &Utf8Path) -> Option<u64> {
+    let text = std::fs::read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok())
 }
 
 #[cfg(test)]

@@ -1,0 +1,29 @@
+//! Running the short commands by which the machine is asked.
+
+use super::probes::Probes;
+use crate::{
+    model::{Cancel, Environment},
+    process::{self, Exit},
+    store::Store,
+};
+
+pub struct Prober {
+    /// The store remembers the digests of compilers and images.
+    pub store: Store,
+    pub cancel: Cancel,
+    pub probes: Probes,
+}
+
+impl Prober {
+    pub fn new(store: &Store, cancel: &Cancel) -> Self {
+        let probes = Probes::open(store.host_cache_file("probes"));
+        Self { store: store.clone(), cancel: cancel.clone(), probes }
+    }
+
+    /// Returns the command's standard output, untranslated, if it succeeds.
+    pub fn output(&self, environment: &Environment, argv: &[impl AsRef<str>]) -> Option<String> {
+        let command = environment.command(argv.iter().map(AsRef::as_ref)).env("LC_ALL", "C");
+        let captured = process::capture(&command, &self.cancel).ok()?;
+        if captured.exit == Exit::SUCCESS { Some(captured.stdout) } else { None }
+    }
+}
