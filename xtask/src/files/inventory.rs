@@ -3,7 +3,7 @@
 use super::{FileHashes, stays_inside, utf8};
 use crate::model::{Cancel, Digest, Error, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use fs_err as fs;
+use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, io, os::unix::fs::PermissionsExt, time::SystemTime};
 
@@ -15,36 +15,37 @@ pub enum Item {
     Link(Utf8PathBuf),
 }
 
-/// Items by relative path. A folder sorts before what it holds.
+/// Each relative path maps to its item. A folder sorts before what it holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inventory(pub BTreeMap<String, Item>);
 
-/// Deeper than any real tree, and an end to links that lead in a circle.
+/// This is deeper than any real tree, and puts an end to links that lead in a circle.
 const MAX_DEPTH: usize = 100;
 
 impl Inventory {
-    /// Everything in a folder of ours, links as links.
+    /// Lists everything in a folder of ours, and follows no link.
     pub fn of(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
         inventory.add(root, Utf8Path::new(""), hashes, false, cancel)?;
         Ok(inventory)
     }
 
-    /// A user's source folder: without build trees and version control, and with what its outward
-    /// links point to.
+    /// Lists a user's source folder without its build trees and version control, and with what its
+    /// outward links point to.
     pub fn of_source(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
         inventory.add(root, Utf8Path::new(""), hashes, true, cancel)?;
         Ok(inventory)
     }
 
-    /// The files and links that this user can read, in somebody else's folder.
+    /// Lists the files and links that this user can read, in somebody else's folder.
     pub fn of_readable(root: &Utf8Path, hashes: &mut FileHashes, cancel: &Cancel) -> Result<Self> {
         let mut inventory = Self::default();
         for path in super::walk(root, |_| true) {
             cancel.check()?;
-            let name = path.strip_prefix(root).unwrap_or(&path).to_string();
-            inventory.0.extend(Item::at(&path, hashes).ok().map(|item| (name, item)));
+            if let Ok(item) = Item::at(&path, hashes) {
+                inventory.0.insert(path.strip_prefix(root).unwrap_or(&path).to_string(), item);
+            }
         }
         Ok(inventory)
     }
@@ -72,15 +73,15 @@ impl Inventory {
             }
             if metadata.is_symlink() {
                 let target = utf8(fs::read_link(&path)?)?;
-                match path.metadata() {
-                    Ok(outside)
-                        if is_source
-                            && !stays_inside(&folder.join(&target))
-                            && !leads_back(&path) =>
-                    {
-                        metadata = outside
-                    }
-                    _ => drop(self.0.insert(name.to_string(), Item::Link(target))),
+                if is_source
+                    && let Ok(outside) = path.metadata()
+                    && !stays_inside(&folder.join(&target))
+                    && !leads_back(&path)
+                {
+                    metadata = outside;
+                } else {
+                    self.0.insert(name.into(), Item::Link(target));
+                    continue;
                 }
             }
             if metadata.is_file() && !(is_source && name.ends_with(".git")) {
@@ -117,22 +118,29 @@ impl Inventory {
     }
 
     pub fn size(&self) -> u64 {
-        self.0
-            .values()
-            .map(|item| if let Item::File { size, .. } = item { *size } else { 0 })
-            .fold(0, u64::saturating_add)
+        let mut total: u64 = 0;
+        for item in self.0.values() {
+            if let Item::File { size, .. } = item {
+                // The sizes may come from a remote, and be anything.
+                total = total.saturating_add(*size);
+            }
+        }
+        total
     }
 
-    /// The first way in which `root` no longer holds these items.
+    /// Describes the first way in which `root` no longer holds these items.
     pub fn damage(&self, root: &Utf8Path, hashes: &mut FileHashes) -> Option<String> {
-        self.0.iter().find_map(|(name, item)| match Item::at(&root.join(name), hashes) {
-            Ok(found) if found == *item => None,
-            Ok(_) => Some(format!("{name} was altered")),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Some(format!("{name} is missing"))
+        for (name, item) in &self.0 {
+            match Item::at(&root.join(name), hashes) {
+                Ok(found) if found == *item => {}
+                Ok(_) => return Some(format!("{name} was altered")),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Some(format!("{name} is missing"));
+                }
+                Err(error) => return Some(format!("{name} can't be read: {error}")),
             }
-            Err(error) => Some(format!("{name} can't be read: {error}")),
-        })
+        }
+        None
     }
 
     /// Every copy is writable and gets one mtime, so that Make never takes a shipped `configure`
@@ -145,7 +153,6 @@ impl Inventory {
                 Item::Folder => fs::create_dir(to.join(name))?,
                 Item::Link(target) => fs::os::unix::fs::symlink(target, to.join(name))?,
                 Item::File { executable, .. } => {
-                    use fs::os::unix::fs::OpenOptionsExt;
                     let mode = if *executable { 0o777 } else { 0o666 };
                     let copy = fs::OpenOptions::new()
                         .write(true)
@@ -161,7 +168,7 @@ impl Inventory {
     }
 }
 
-/// Whether a link points at or above a folder that was passed on the way to it.
+/// Says whether a link points at or above a folder that was passed on the way to it.
 fn leads_back(link: &Utf8Path) -> bool {
     let target = super::real_path(link);
     link.ancestors().skip(1).any(|folder| super::real_path(folder).starts_with(&target))
@@ -169,10 +176,13 @@ fn leads_back(link: &Utf8Path) -> bool {
 
 impl Item {
     pub fn at(path: &Utf8Path, hashes: &mut FileHashes) -> io::Result<Self> {
-        match path.symlink_metadata()? {
-            metadata if metadata.is_dir() => Ok(Self::Folder),
-            metadata if metadata.is_symlink() => Ok(Self::Link(path.read_link_utf8()?)),
-            metadata => Self::file(path, &metadata, hashes),
+        let metadata = path.symlink_metadata()?;
+        if metadata.is_dir() {
+            Ok(Self::Folder)
+        } else if metadata.is_symlink() {
+            Ok(Self::Link(path.read_link_utf8()?))
+        } else {
+            Self::file(path, &metadata, hashes)
         }
     }
 

@@ -20,7 +20,7 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 /// A marker from another host is dead after this long without a heartbeat.
 const SILENCE: Duration = Duration::from_secs(120);
 
-/// Exclusive, until dropped.
+/// The lock is exclusive, and held until it is dropped.
 pub struct Lock(Held);
 
 enum Held {
@@ -36,11 +36,10 @@ impl Lock {
             if let Some(lock) = Self::try_take(path)? {
                 return Ok(lock);
             }
-            if !std::mem::replace(&mut announced, true) {
-                events(Event::status(
-                    "Blocking",
-                    format!("waiting for another xtask that is {purpose}"),
-                ));
+            if !announced {
+                let text = format!("waiting for another xtask that is {purpose}");
+                events(Event::status("Blocking", text));
+                announced = true;
             }
             cancel.check()?;
             thread::sleep(POLL);
@@ -56,7 +55,7 @@ impl Lock {
         }
     }
 
-    /// Whether holding it proves that no `SharedLock` on the file is held on this host.
+    /// Only a kernel lock proves that no `SharedLock` on the file is held on this host.
     pub fn is_kernel_lock(&self) -> bool {
         matches!(self.0, Held::Kernel(_))
     }
@@ -65,7 +64,11 @@ impl Lock {
         let host = super::host_name();
         if let Ok(holder) = std::fs::read_to_string(&path) {
             let pid = holder.strip_prefix(&format!("{host} ")).and_then(|pid| pid.parse().ok());
-            if pid.map_or_else(|| super::age(&path) > SILENCE, |pid| !process::is_running(pid)) {
+            let is_dead = match pid {
+                Some(pid) => !process::is_running(pid),
+                None => super::age(&path) > SILENCE,
+            };
+            if is_dead {
                 Self::break_marker(&path, &holder)?;
             }
             return Ok(None);
@@ -87,12 +90,15 @@ impl Lock {
         Ok(Some(Self(Held::Marker { path, _heartbeat: heartbeat })))
     }
 
-    /// One waiter at a time, or a slow one would remove the marker that a quicker one has just
-    /// made.
+    /// Waiters take turns, or a slow one would remove the marker that a quicker one has just made.
     fn break_marker(path: &Utf8Path, dead_holder: &str) -> io::Result<()> {
         let turn = Utf8PathBuf::from(format!("{path}.breaking"));
         if std::fs::create_dir(&turn).is_err() {
-            return if super::age(&turn) > HEARTBEAT { super::remove(&turn) } else { Ok(()) };
+            // A waiter that died during its turn must not block the others for ever.
+            if super::age(&turn) > HEARTBEAT {
+                super::remove(&turn)?;
+            }
+            return Ok(());
         }
         if std::fs::read_to_string(path).is_ok_and(|holder| holder == dead_holder) {
             super::remove(path)?;
@@ -111,8 +117,8 @@ impl Drop for Lock {
     }
 }
 
-/// Says "in use" to whoever tries the exclusive lock. It does nothing where there are no locks or
-/// no write access.
+/// A shared lock says "in use" to whoever tries the exclusive one. It does nothing where there are
+/// no locks or no write access.
 pub struct SharedLock(Option<File>);
 
 impl SharedLock {
@@ -123,22 +129,24 @@ impl SharedLock {
 
 impl Drop for SharedLock {
     fn drop(&mut self) {
-        let _ = self.0.as_ref().map(File::unlock);
+        if let Some(file) = &self.0 {
+            let _ = file.unlock();
+        }
     }
 }
 
 fn open(path: &Utf8Path) -> io::Result<File> {
-    let create = || {
-        fs::OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(path)
-            .map(fs::File::into_file)
-    };
+    if let Ok(file) = open_or_create(path) {
+        return Ok(file);
+    }
     // Another user's lock file may be readable only, which is enough on a local disk.
-    create().or_else(|_| File::open(path)).or_else(|_| {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        create()
-    })
+    if let Ok(file) = File::open(path) {
+        return Ok(file);
+    }
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    open_or_create(path)
+}
+
+fn open_or_create(path: &Utf8Path) -> io::Result<File> {
+    Ok(fs::OpenOptions::new().read(true).append(true).create(true).open(path)?.into_file())
 }

@@ -15,15 +15,15 @@ pub fn rewrite(file: &Utf8Path, contents: &str) -> Result<()> {
 /// Readers see the old contents or the new, never a part.
 pub fn rewrite_with(file: &Utf8Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let real = real_path(file);
-    let present = real.symlink_metadata().ok();
-    if present.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+    let existing = real.symlink_metadata().ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return Err(Error::input(format!("{file} is a folder, a device, a pipe or a broken link"))
             .help("only a plain file can be written here: name one, or move that away"));
     }
     let mut draft = draft_beside(&real)?;
-    present
-        .into_iter()
-        .try_for_each(|metadata| draft.as_file().set_permissions(metadata.permissions()))?;
+    if let Some(metadata) = existing {
+        draft.as_file().set_permissions(metadata.permissions())?;
+    }
     write(draft.as_file_mut())?;
     draft.persist(&real).map_err(io::Error::from)?;
     Ok(())

@@ -7,7 +7,7 @@ use ruzstd::{
 };
 use std::io::{self, BufRead, Read, Write};
 
-const FRAME: usize = 2 << 20;
+const FRAME_SIZE: usize = 2 << 20;
 const FRAMES_AT_ONCE: usize = 16;
 
 pub struct ZstdReader<R> {
@@ -27,8 +27,9 @@ impl<R: BufRead> Read for ZstdReader<R> {
         while self.decoder.can_collect() == 0 {
             if self.is_in_frame {
                 let step = BlockDecodingStrategy::UptoBlocks(1);
-                self.is_in_frame =
-                    !self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
+                let is_frame_done =
+                    self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
+                self.is_in_frame = !is_frame_done;
             } else if self.input.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {
@@ -40,7 +41,7 @@ impl<R: BufRead> Read for ZstdReader<R> {
     }
 }
 
-/// Compresses on all cores. It must be flushed at the end.
+/// The writer compresses on all cores. It must be flushed at the end.
 pub struct ZstdWriter<W> {
     output: W,
     pending: Vec<u8>,
@@ -55,7 +56,7 @@ impl<W> ZstdWriter<W> {
 impl<W: Write> Write for ZstdWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.pending.extend_from_slice(bytes);
-        if self.pending.len() >= FRAME * FRAMES_AT_ONCE {
+        if self.pending.len() >= FRAME_SIZE * FRAMES_AT_ONCE {
             self.flush()?;
         }
         Ok(bytes.len())
@@ -63,9 +64,11 @@ impl<W: Write> Write for ZstdWriter<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         let compress = |frame| compress_to_vec(frame, CompressionLevel::Fastest);
-        let frames: Vec<Vec<u8>> = self.pending.par_chunks(FRAME).map(compress).collect();
+        let frames: Vec<Vec<u8>> = self.pending.par_chunks(FRAME_SIZE).map(compress).collect();
         self.pending.clear();
-        frames.iter().try_for_each(|frame| self.output.write_all(frame))?;
+        for frame in frames {
+            self.output.write_all(&frame)?;
+        }
         self.output.flush()
     }
 }
