@@ -9,20 +9,23 @@ pub fn bootstrap() -> Vec<Template> {
 
 pub fn configure(arguments: &[Template]) -> Vec<Template> {
     let prefix = || Template::folder(Place::Prefix, None);
-    let fixed = [
+    let mut argv = vec![
         Template::folder(Place::Source, None).then("/configure"),
         Template::from("--prefix=").then(prefix()),
         Template::from("--libdir=").then(prefix()).then("/lib"),
     ];
-    fixed.into_iter().chain(arguments.iter().cloned()).collect()
+    argv.extend_from_slice(arguments);
+    argv
 }
 
 pub fn make(targets: &[String], arguments: &[Template]) -> Vec<Template> {
-    let targets = targets.iter().map(|target| target.as_str().into());
-    std::iter::once("make".into()).chain(targets).chain(arguments.iter().cloned()).collect()
+    let mut argv = vec![Template::from("make")];
+    argv.extend(targets.iter().cloned().map(Template::from));
+    argv.extend_from_slice(arguments);
+    argv
 }
 
-/// What CMake adds for each build type, for build systems that have no such notion.
+/// Returns what CMake adds for a build type, for build systems that have no such notion.
 pub fn build_type_flags(build_type: &str) -> &'static [&'static str] {
     match build_type {
         "Debug" => &["-g"],

@@ -5,11 +5,11 @@ use crate::{
     model::{Error, Result, TestCase, Verdict},
 };
 use camino::Utf8Path;
-use serde::Deserialize;
-use std::{fmt::Write, io, time::Duration};
+use serde::{Deserialize, Serialize};
+use std::{io, time::Duration};
 
-/// Which tests to run, by regular expression.
-#[derive(Clone, Debug, Default, serde::Serialize, Deserialize)]
+/// These regular expressions choose the tests to run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Filters {
     pub name: Option<String>,
     pub exclude: Option<String>,
@@ -18,23 +18,25 @@ pub struct Filters {
 }
 
 impl Filters {
-    /// Several `-L` must all match, so "any" is one expression.
     pub fn arguments(&self) -> Vec<String> {
-        let any = |labels: &[String]| Some(labels.join("|")).filter(|_| !labels.is_empty());
-        let given = [
-            ("-R", self.name.clone()),
-            ("-E", self.exclude.clone()),
-            ("-L", any(&self.labels)),
-            ("-LE", any(&self.exclude_labels)),
-        ];
-        given
-            .into_iter()
-            .filter_map(|(flag, pattern)| Some([flag.into(), unlike_a_flag(pattern?)]))
-            .flatten()
-            .collect()
+        let mut arguments = Vec::new();
+        if let Some(pattern) = &self.name {
+            arguments.extend(["-R".into(), escape_leading_dash(pattern)]);
+        }
+        if let Some(pattern) = &self.exclude {
+            arguments.extend(["-E".into(), escape_leading_dash(pattern)]);
+        }
+        // Several `-L` must all match, so "any" is one expression.
+        if !self.labels.is_empty() {
+            arguments.extend(["-L".into(), escape_leading_dash(&self.labels.join("|"))]);
+        }
+        if !self.exclude_labels.is_empty() {
+            arguments.extend(["-LE".into(), escape_leading_dash(&self.exclude_labels.join("|"))]);
+        }
+        arguments
     }
 
-    /// The same choice, for a test that CTest doesn't run.
+    /// Makes the same choice for a test that CTest doesn't run.
     pub fn accepts(&self, name: &str, labels: &[String]) -> bool {
         let any_label = |patterns: &[String]| {
             patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)))
@@ -47,8 +49,11 @@ impl Filters {
 }
 
 /// CTest 4 takes a value that starts with `-` for the next option.
-fn unlike_a_flag(pattern: String) -> String {
-    pattern.strip_prefix('-').map(|rest| format!("[-]{rest}")).unwrap_or(pattern)
+fn escape_leading_dash(pattern: &str) -> String {
+    match pattern.strip_prefix('-') {
+        Some(rest) => format!("[-]{rest}"),
+        None => pattern.into(),
+    }
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {
@@ -66,18 +71,23 @@ pub const LIST: [&str; 3] = ["--show-only=json-v1", "-FA", ".*"];
 
 pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String> {
     let mut arguments = vec!["--output-on-failure".into(), "--no-tests=ignore".into()];
-    arguments.extend((jobs > 1).then(|| ["-j".into(), jobs.to_string()]).into_iter().flatten());
-    arguments.extend(
-        timeout_each
-            .into_iter()
-            .flat_map(|limit| ["--timeout".into(), limit.as_secs_f64().to_string()]),
-    );
+    if jobs > 1 {
+        arguments.extend(["-j".into(), jobs.to_string()]);
+    }
+    if let Some(limit) = timeout_each {
+        arguments.extend(["--timeout".into(), limit.as_secs_f64().to_string()]);
+    }
     arguments
 }
 
 /// A long `-R` matches nothing, so tests are chosen by their place in the listing, counted from 0.
 pub fn choose(places: &[usize]) -> [String; 2] {
-    ["-I".into(), places.iter().fold("0,0,0".into(), |list, place| format!("{list},{}", place + 1))]
+    // The first three numbers are a range's start, end and stride, and these make it empty.
+    let mut list = String::from("0,0,0");
+    for place in places {
+        list += &format!(",{}", place + 1);
+    }
+    ["-I".into(), list]
 }
 
 pub fn parse_listing(output: &str) -> Result<Vec<String>> {
@@ -91,18 +101,20 @@ pub fn parse_listing(output: &str) -> Result<Vec<String>> {
     }
     // Scripts that discover tests may print before it, and a folder with no tests prints nothing.
     let Some(start) = output.find("{\n  \"backtraceGraph\"") else { return Ok(Vec::new()) };
-    let listing =
-        serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>().next();
-    let listing = listing
-        .transpose()
-        .map_err(|cause| Error::failed(format!("can't read ctest's list of tests: {cause}")))?;
-    Ok(listing.into_iter().flat_map(|listing| listing.tests).map(|test| test.name).collect())
+    let mut documents = serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>();
+    match documents.next() {
+        Some(Ok(listing)) => Ok(listing.tests.into_iter().map(|test| test.name).collect()),
+        Some(Err(cause)) => {
+            Err(Error::failed(format!("can't read ctest's list of tests: {cause}")))
+        }
+        None => Ok(Vec::new()),
+    }
 }
 
-/// What is added to one test, over its own properties.
+/// An amendment is added to one test, over its own properties.
 #[derive(Default)]
 pub struct Amendment {
-    /// In the form of ENVIRONMENT_MODIFICATION.
+    /// Each change is in the form of ENVIRONMENT_MODIFICATION.
     pub env: Vec<String>,
     pub lock: Option<String>,
 }
@@ -113,56 +125,59 @@ pub fn write_overlay<'a>(
     build: &Utf8Path,
     tests: impl Iterator<Item = (&'a str, Amendment)>,
 ) -> io::Result<()> {
+    files::write_atomically(&folder.join("CTestTestfile.cmake"), overlay_tests(build, tests))?;
+    files::write_atomically(&folder.join("CTestCustom.cmake"), overlay_custom_settings(build))?;
+    files::write_atomically(&folder.join("DartConfiguration.tcl"), overlay_timeout(build))
+}
+
+fn overlay_tests<'a>(
+    build: &Utf8Path,
+    tests: impl Iterator<Item = (&'a str, Amendment)>,
+) -> String {
     let mut text = format!("subdirs({})\n", quote(build.as_str()));
     for (name, amendment) in tests {
         let changes: Vec<String> =
             amendment.env.iter().map(|change| change.replace(';', "\\;")).collect();
-        let lock = amendment
-            .lock
-            .map(|lock| format!(" RESOURCE_LOCK {}", quote(&lock)))
-            .unwrap_or_default();
-        let _ = writeln!(
-            text,
-            "set_tests_properties({} PROPERTIES ENVIRONMENT_MODIFICATION {}{lock})",
-            quote(name),
-            quote(&changes.join(";"))
-        );
+        let mut properties = format!("ENVIRONMENT_MODIFICATION {}", quote(&changes.join(";")));
+        if let Some(lock) = &amendment.lock {
+            properties += &format!(" RESOURCE_LOCK {}", quote(lock));
+        }
+        text += &format!("set_tests_properties({} PROPERTIES {properties})\n", quote(name));
     }
-    files::write_atomically(&folder.join("CTestTestfile.cmake"), text)?;
-    // CTest reads the project's settings from the folder that it starts in, and runs their commands
-    // there.
-    let custom = ["CTestCustom.cmake", "CTestCustom.ctest"]
-        .map(|name| build.join(name))
-        .into_iter()
-        .find(|file| file.exists());
-    let mut text =
-        custom.map(|file| format!("include({})\n", quote(file.as_str()))).unwrap_or_default();
-    for list in ["CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"] {
-        let _ = writeln!(
-            text,
-            "if({list})\n  list(TRANSFORM {list} PREPEND {})\nendif()",
-            quote(&format!("cmake -E chdir \"{build}\" "))
-        );
-    }
-    files::write_atomically(&folder.join("CTestCustom.cmake"), text)?;
-    let settings = ["CTestConfiguration.ini", "DartConfiguration.tcl"]
-        .iter()
-        .find_map(|name| files::read_lossy(&build.join(name)).ok());
-    let limit =
-        settings.iter().flat_map(|text| text.lines()).filter(|line| line.starts_with("TimeOut:"));
-    files::write_atomically(
-        &folder.join("DartConfiguration.tcl"),
-        limit.map(|line| format!("{line}\n")).collect::<String>(),
-    )
+    text
 }
 
-/// A bracket argument, which nothing inside can end or escape.
+/// CTest reads the project's settings from the folder that it starts in, and runs their commands
+/// there.
+fn overlay_custom_settings(build: &Utf8Path) -> String {
+    let mut text = String::new();
+    let candidates = [build.join("CTestCustom.cmake"), build.join("CTestCustom.ctest")];
+    if let Some(file) = candidates.iter().find(|file| file.exists()) {
+        text += &format!("include({})\n", quote(file.as_str()));
+    }
+    let in_build = quote(&format!("cmake -E chdir \"{build}\" "));
+    for list in ["CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"] {
+        text += &format!("if({list})\n  list(TRANSFORM {list} PREPEND {in_build})\nendif()\n");
+    }
+    text
+}
+
+/// Returns the lines that give the project's default time limit for a test.
+fn overlay_timeout(build: &Utf8Path) -> String {
+    let settings = files::read_lossy(&build.join("CTestConfiguration.ini"))
+        .or_else(|_| files::read_lossy(&build.join("DartConfiguration.tcl")))
+        .unwrap_or_default();
+    let lines = settings.lines().filter(|line| line.starts_with("TimeOut:"));
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+/// Returns a bracket argument, which nothing inside can end or escape.
 fn quote(text: &str) -> String {
     let closed = format!("{text}]");
-    let fence = (0..)
-        .map(|count| "=".repeat(count))
-        .find(|fence| !closed.contains(&format!("]{fence}]")))
-        .unwrap_or_default();
+    let mut fence = String::new();
+    while closed.contains(&format!("]{fence}]")) {
+        fence.push('=');
+    }
     format!("[{fence}[{text}]{fence}]")
 }
 
@@ -193,7 +208,8 @@ pub fn read_results(file: &Utf8Path) -> Result<Vec<TestCase>> {
     }
     let suite: Suite = quick_xml::de::from_str(&files::read_lossy(file)?)
         .map_err(|cause| Error::failed(format!("can't read ctest's results in {file}: {cause}")))?;
-    let case = |case: Case| {
+    let mut cases = Vec::new();
+    for case in suite.testcase {
         let message =
             case.skipped.or(case.failure).map(|remark| remark.message).unwrap_or_default();
         let verdict = match case.status.as_str() {
@@ -203,7 +219,13 @@ pub fn read_results(file: &Utf8Path) -> Result<Vec<TestCase>> {
             "notrun" if message.starts_with("SKIP_") => Verdict::Skipped,
             _ => Verdict::Failed,
         };
-        TestCase { name: case.name, verdict, seconds: case.time, message, output: case.output }
-    };
-    Ok(suite.testcase.into_iter().map(case).collect())
+        cases.push(TestCase {
+            name: case.name,
+            verdict,
+            seconds: case.time,
+            message,
+            output: case.output,
+        });
+    }
+    Ok(cases)
 }

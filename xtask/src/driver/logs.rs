@@ -11,6 +11,7 @@ use std::{
 const LONGEST_LINE: u64 = 16 << 10;
 const SHOWN_WIDTH: usize = 1_000;
 const SHOWN_LINES: usize = 60;
+const LINES_BEFORE_MATCH: usize = 12;
 /// Of a longer log only the end is searched.
 const SEARCHED: u64 = 16 << 20;
 
@@ -18,26 +19,30 @@ pub fn lines(log: &Utf8Path) -> impl Iterator<Item = String> + use<> {
     lines_from(log, 0)
 }
 
-/// An overlong line is cut short.
+/// A log that can't be read has no lines.
 fn lines_from(log: &Utf8Path, start: u64) -> impl Iterator<Item = String> + use<> {
     let mut reader = File::open(log).ok().map(BufReader::new);
-    let _ = reader.as_mut().map(|reader| reader.seek(SeekFrom::Start(start)));
-    std::iter::from_fn(move || {
-        let (reader, mut line) = (reader.as_mut()?, Vec::new());
-        reader.take(LONGEST_LINE).read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
-        if !line.ends_with(b"\n") {
-            reader.skip_until(b'\n').ok()?;
-        }
-        Some(
-            console::strip_ansi_codes(
-                String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']),
-            )
-            .into_owned(),
-        )
-    })
+    if let Some(reader) = &mut reader {
+        let _ = reader.seek(SeekFrom::Start(start));
+    }
+    std::iter::from_fn(move || read_line(reader.as_mut()?))
 }
 
-/// What one command wrote to a log.
+/// An overlong line is cut short.
+fn read_line(reader: &mut BufReader<File>) -> Option<String> {
+    let mut bytes = Vec::new();
+    let length = reader.take(LONGEST_LINE).read_until(b'\n', &mut bytes).ok()?;
+    if length == 0 {
+        return None;
+    }
+    if !bytes.ends_with(b"\n") {
+        reader.skip_until(b'\n').ok()?;
+    }
+    let line = String::from_utf8_lossy(&bytes);
+    Some(console::strip_ansi_codes(line.trim_end_matches(['\n', '\r'])).into_owned())
+}
+
+/// A section is what one command wrote to a log.
 #[derive(Clone, Copy)]
 pub struct Section<'a> {
     pub log: &'a Utf8Path,
@@ -69,60 +74,59 @@ impl Section<'_> {
         Vec::from(last).join("\n")
     }
 
-    /// From the first error on, with the lines that lead up to it. Failing that, the end.
+    /// Returns the first error, with the lines that lead up to it and those that follow. If there
+    /// is none, it returns the end.
     pub fn errors(self) -> String {
         let excerpt = self.around(is_error);
         if excerpt.is_empty() { self.tail(SHOWN_LINES / 2) } else { excerpt }
     }
 
     pub fn warnings(self) -> String {
-        self.around(|line| {
-            line.contains(": warning")
-                && !line.starts_with("make")
-                && !line.starts_with("gmake")
-                && !line.starts_with("ninja")
-        })
+        self.around(is_warning)
     }
 
-    fn around(self, is_wanted: impl Fn(&str) -> bool) -> String {
-        const LEAD: usize = 12;
+    /// Returns the first line that matches, among its neighbours, or nothing if none does.
+    fn around(self, matches: fn(&str) -> bool) -> String {
         let mut kept = VecDeque::new();
         let mut lines = self.lines();
         loop {
             let Some(line) = lines.next() else { return String::new() };
-            if is_wanted(&line) {
+            if matches(&line) {
                 kept.push_back(line);
                 break;
             }
             if is_chatter(&line) {
                 kept.clear();
-            } else if kept.len() < LEAD {
-                kept.push_back(line);
-            } else {
-                kept.rotate_left(1);
-                kept[LEAD - 1] = line;
+                continue;
+            }
+            kept.push_back(line);
+            if kept.len() > LINES_BEFORE_MATCH {
+                kept.pop_front();
             }
         }
-        let rest = lines.filter(|line| !is_chatter(line)).take(SHOWN_LINES - kept.len());
-        kept.into_iter()
-            .chain(rest)
-            .map(shorten)
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim_matches('\n')
-            .into()
+        let room = SHOWN_LINES - kept.len();
+        kept.extend(lines.filter(|line| !is_chatter(line)).take(room));
+        let shown: Vec<String> = kept.into_iter().map(shorten).collect();
+        shown.join("\n").trim_matches('\n').into()
     }
 
-    /// The build tool's latest count of its work, such as `12/40` or `35%`.
+    /// Returns the build tool's latest count of its work, such as `12/40` or `35%`.
     pub fn progress(self) -> Option<String> {
         self.last_bytes(4096).filter_map(|line| counter(&line).map(String::from)).last()
     }
 }
 
 fn shorten(line: String) -> String {
-    line.char_indices()
-        .nth(SHOWN_WIDTH)
-        .map_or_else(|| line.clone(), |(end, _)| format!("{} ...", &line[..end]))
+    match line.char_indices().nth(SHOWN_WIDTH) {
+        Some((end, _)) => format!("{} ...", &line[..end]),
+        None => line,
+    }
+}
+
+/// A build tool's own warnings, as about its job server, say nothing about the code.
+fn is_warning(line: &str) -> bool {
+    let is_build_tools = ["make", "gmake", "ninja"].iter().any(|tool| line.starts_with(tool));
+    line.contains(": warning") && !is_build_tools
 }
 
 fn is_error(line: &str) -> bool {
@@ -132,24 +136,21 @@ fn is_error(line: &str) -> bool {
 }
 
 fn counter(line: &str) -> Option<&str> {
-    let bracketed =
-        line.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(inside, _)| inside);
-    let text = bracketed.or_else(|| line.split_once(" Test ").map(|(before, _)| before))?.trim();
+    // Ninja and Make put the count in brackets, and CTest puts it before the word "Test".
+    let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    let (text, _) = bracketed.or_else(|| line.split_once(" Test "))?;
+    let text = text.trim();
     let is_count =
         text.contains(['/', '%']) && text.chars().all(|c| c.is_ascii_digit() || "/% ".contains(c));
     is_count.then_some(text)
 }
 
-/// Progress, and the command lines that build tools echo.
+/// Chatter is progress, and the command lines that build tools echo.
 fn is_chatter(line: &str) -> bool {
     let is_compile = line.contains(" -o ") && (line.contains(" -c ") || line.starts_with(": &&"));
-    counter(line).is_some()
-        || is_compile
-        || ["-- ", "FAILED: ", "ninja: build stopped", "checking ", "$ "]
-            .iter()
-            .any(|start| line.starts_with(start))
-        || (line.contains("make")
-            && (line.contains(": *** [")
-                || line.contains(" directory '")
-                || line.contains("Waiting for unfinished")))
+    let starts = ["-- ", "FAILED: ", "ninja: build stopped", "checking ", "$ "];
+    let is_status = starts.iter().any(|start| line.starts_with(start));
+    let phrases = [": *** [", " directory '", "Waiting for unfinished"];
+    let is_from_make = line.contains("make") && phrases.iter().any(|phrase| line.contains(phrase));
+    counter(line).is_some() || is_compile || is_status || is_from_make
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 pub type JobId = u64;
 
-const ENDS: [&str; 11] = [
+const FINAL_STATES: [&str; 11] = [
     "COMPLETED",
     "FAILED",
     "CANCELLED",
@@ -22,7 +22,7 @@ const ENDS: [&str; 11] = [
     "REVOKED",
     "SPECIAL_EXIT",
 ];
-/// What squeue says of a job that Slurm has forgotten, if it is asked about no other.
+/// squeue says this of a job that Slurm has forgotten, if it is asked about no other.
 pub const FORGOTTEN: &str = "Invalid job id";
 
 pub struct Submission<'a> {
@@ -40,7 +40,7 @@ pub struct Status {
 
 impl Status {
     pub fn has_ended(&self) -> bool {
-        ENDS.contains(&self.state.as_str())
+        FINAL_STATES.contains(&self.state.as_str())
     }
 
     pub fn has_succeeded(&self) -> bool {
@@ -59,38 +59,40 @@ fn list(jobs: &[JobId], separator: &str) -> String {
 impl Submission<'_> {
     pub fn sbatch(&self) -> Command {
         let Allocation { partition, account, time, cpus, gpus, args } = self.allocation;
-        let (cpus, after) = (
-            cpus.map(|cpus| cpus.to_string()),
-            (!self.after.is_empty()).then(|| format!("afterok:{}", list(self.after, ":"))),
-        );
+        let mut command = Command::new([
+            "sbatch",
+            "--parsable",
+            // A job that is run again would report its events twice.
+            "--no-requeue",
+            "--kill-on-invalid-dep=yes",
+            "--export=ALL",
+        ]);
+        // With these defaults sbatch would block, or start jobs that we couldn't follow.
+        for name in ["SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SLURM_CLUSTERS"] {
+            if std::env::var_os(name).is_some() {
+                command.env.insert(name.into(), None);
+            }
+        }
+        let argv = &mut command.argv;
+        argv.push(format!("--job-name={}", self.name));
+        argv.push(format!("--output={}", self.output.as_str().replace('%', "%%")));
+        let cpus = cpus.map(|cpus| cpus.to_string());
         let options = [
             ("partition", partition),
             ("account", account),
             ("time", time),
             ("cpus-per-task", &cpus),
             ("gpus", gpus),
-            ("dependency", &after),
         ];
-        let unfollowable = ["SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SLURM_CLUSTERS"]
-            .into_iter()
-            .filter(|name| std::env::var_os(name).is_some());
-        // A job that is run again would tell its story twice.
-        Command {
-            env: unfollowable.map(|name| (name.into(), None)).collect(),
-            ..Command::default()
+        for (name, value) in options {
+            if let Some(value) = value {
+                argv.push(format!("--{name}={value}"));
+            }
         }
-        .args(["sbatch", "--parsable", "--no-requeue", "--kill-on-invalid-dep=yes", "--export=ALL"])
-        .args([
-            format!("--job-name={}", self.name),
-            format!("--output={}", self.output.as_str().replace('%', "%%")),
-        ])
-        .args(
-            options
-                .into_iter()
-                .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
-        )
-        .args(args)
-        .args([format!("--wrap=exec {}", shell_join(&self.command.argv))])
+        if !self.after.is_empty() {
+            argv.push(format!("--dependency=afterok:{}", list(self.after, ":")));
+        }
+        command.args(args).args([format!("--wrap=exec {}", shell_join(&self.command.argv))])
     }
 }
 
@@ -100,17 +102,22 @@ pub fn parse_id(answer: &str) -> Option<JobId> {
     answer.lines().rev().find_map(|line| line.split(';').next()?.trim().parse().ok())
 }
 
-/// Without the user's defaults, which could hide a job or ask a question.
-fn plainly(program: &str) -> Command {
+/// The user's defaults, in variables named after the program, could hide a job or ask a question.
+fn without_user_defaults(program: &str) -> Command {
     let start = format!("{}_", program.to_uppercase());
-    let names = std::env::vars_os()
-        .filter_map(|(name, _)| name.into_string().ok())
-        .filter(|name| name.starts_with(&start));
-    Command { env: names.map(|name| (name, None)).collect(), ..Command::new([program]) }
+    let mut command = Command::new([program]);
+    for (name, _) in std::env::vars_os() {
+        if let Ok(name) = name.into_string()
+            && name.starts_with(&start)
+        {
+            command.env.insert(name, None);
+        }
+    }
+    command
 }
 
 pub fn squeue(jobs: &[JobId]) -> Command {
-    plainly("squeue").args([
+    without_user_defaults("squeue").args([
         "--noheader",
         "--all",
         "--states=all",
@@ -120,19 +127,21 @@ pub fn squeue(jobs: &[JobId]) -> Command {
 }
 
 pub fn parse_queue(answer: &str) -> BTreeMap<JobId, Status> {
-    let row = |line: &str| {
-        let mut fields = line.trim().splitn(3, ' ');
-        Some((
-            fields.next()?.parse().ok()?,
-            Status {
-                state: fields.next()?.into(),
-                reason: fields.next().unwrap_or_default().into(),
-            },
-        ))
-    };
-    answer.lines().filter_map(row).collect()
+    answer.lines().filter_map(parse_row).collect()
+}
+
+fn parse_row(line: &str) -> Option<(JobId, Status)> {
+    let mut fields = line.trim().splitn(3, ' ');
+    let id = fields.next()?.parse().ok()?;
+    let state = fields.next()?.into();
+    let reason = fields.next().unwrap_or_default().into();
+    Some((id, Status { state, reason }))
 }
 
 pub fn scancel(jobs: &[JobId], only_pending: bool) -> Command {
-    plainly("scancel").args(["--quiet"]).args(only_pending.then_some("--state=PENDING")).args(jobs)
+    let mut command = without_user_defaults("scancel").args(["--quiet"]);
+    if only_pending {
+        command = command.args(["--state=PENDING"]);
+    }
+    command.args(jobs)
 }
