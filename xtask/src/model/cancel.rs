@@ -13,7 +13,7 @@ use std::{
 /// its end even after Ctrl-C.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
-    /// The number of the signal that cancelled the run, or zero until one does.
+    /// This is the number of the signal that cancelled the run, or zero until one does.
     signal: Arc<AtomicUsize>,
 }
 

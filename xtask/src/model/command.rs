@@ -3,15 +3,15 @@
 use camino::Utf8PathBuf;
 use std::{borrow::Cow, collections::BTreeMap};
 
-/// Variables to set, or with `None` to remove, in an inherited environment.
+/// Each variable is set in an inherited environment, or with `None` removed from it.
 pub type EnvChanges = BTreeMap<String, Option<String>>;
 
-/// A program that runs the command given as its last arguments, perhaps somewhere else.
+/// A wrapper runs the command given as its last arguments, perhaps somewhere else.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Wrapper {
     pub argv: Vec<String>,
     pub cwd: Utf8PathBuf,
-    /// What the wrapper itself is started with.
+    /// The wrapper itself is started with these changes.
     pub env: EnvChanges,
     pub container: Option<super::ContainerSpec>,
 }
@@ -46,15 +46,18 @@ impl Command {
 
     /// Gives Docker's or Podman's `run` one more option. Any other command stays as it is.
     pub fn with_run_option(mut self, option: &str) -> Self {
-        if let Some((place, wrapper)) = self.run_verb_at().zip(self.wrapper.as_mut()) {
+        if let Some(place) = self.run_verb_at()
+            && let Some(wrapper) = &mut self.wrapper
+        {
             wrapper.argv.insert(place + 1, option.into());
         }
         self
     }
 
-    /// Another command for the same Docker or Podman.
+    /// Returns another command for the same Docker or Podman.
     pub fn to_engine(&self, arguments: &[&str]) -> Option<Self> {
-        let (wrapper, place) = self.wrapper.as_ref().zip(self.run_verb_at())?;
+        let wrapper = self.wrapper.as_ref()?;
+        let place = self.run_verb_at()?;
         Some(Self {
             env: wrapper.env.clone(),
             ..Self::new(&wrapper.argv[..place]).args(arguments).cwd(&wrapper.cwd)
@@ -65,8 +68,8 @@ impl Command {
         self.wrapper.as_ref()?.container.as_ref()?.run_verb_at
     }
 
-    /// The same command with no wrapper field. A wrapper may drop the environment and the folder,
-    /// so they cross it as arguments.
+    /// Returns the same command with its wrapper in `argv`. A wrapper may drop the environment and
+    /// the folder, so they cross it as arguments.
     pub fn flattened(&self) -> Cow<'_, Self> {
         let Some(wrapper) = &self.wrapper else { return Cow::Borrowed(self) };
         let mut argv = wrapper.argv.clone();
@@ -97,14 +100,19 @@ impl Command {
     }
 
     fn env_words(&self) -> Vec<String> {
-        let removed = self
-            .env
-            .iter()
-            .filter(|(_, value)| value.is_none())
-            .flat_map(|(name, _)| ["-u".into(), name.clone()]);
-        let set =
-            self.env.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
-        std::iter::once("env".to_owned()).chain(removed).chain(set).collect()
+        let mut words = vec!["env".to_owned()];
+        // `env` takes its options before the first assignment.
+        for (name, value) in &self.env {
+            if value.is_none() {
+                words.extend(["-u".into(), name.clone()]);
+            }
+        }
+        for (name, value) in &self.env {
+            if let Some(value) = value {
+                words.push(format!("{name}={value}"));
+            }
+        }
+        words
     }
 }
 

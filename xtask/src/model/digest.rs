@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use std::{fmt, io};
+use std::{
+    fmt,
+    io::{self, BufRead},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -24,10 +27,13 @@ impl Digest {
     }
 
     pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
-        use io::BufRead;
-        let (mut reader, mut hasher) =
-            (io::BufReader::with_capacity(1 << 16, reader), Sha256::new());
-        while let chunk @ [_, ..] = reader.fill_buf()? {
+        let mut reader = io::BufReader::with_capacity(1 << 16, reader);
+        let mut hasher = Sha256::new();
+        loop {
+            let chunk = reader.fill_buf()?;
+            if chunk.is_empty() {
+                break;
+            }
             let length = chunk.len();
             hasher.update(chunk);
             reader.consume(length);
@@ -35,7 +41,7 @@ impl Digest {
         Ok(Self(hex::encode(hasher.finalize())))
     }
 
-    /// Enough to tell things apart in folder names and messages.
+    /// Sixteen digits are enough to tell things apart in folder names and messages.
     pub fn short(&self) -> &str {
         &self.0[..16]
     }

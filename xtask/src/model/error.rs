@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
-    /// Bad usage, a bad manifest or a missing prerequisite.
+    /// The usage or the manifest is wrong, or a prerequisite is missing.
     Input,
     /// The work itself went wrong.
     Failed,
@@ -21,11 +21,15 @@ pub struct Error {
     pub message: String,
     pub origin: Option<Origin>,
     pub help: Option<String>,
-    /// Whether installing a system package may cure it.
+    /// Installing a system package may cure such an error.
     pub lacks_a_package: bool,
 }
 
 impl Error {
+    pub const FULL_DISK: &str = "the disk is full: free some space, \
+        for example with `xtask cache gc --max-size 1GiB` or `xtask clean`, \
+        or point XTASK_CACHE_DIR and XTASK_BUILD_DIR at another disk";
+
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), origin: None, help: None, lacks_a_package: false }
     }
@@ -42,7 +46,7 @@ impl Error {
         Self::new(ErrorKind::Interrupted, "interrupted")
     }
 
-    /// A name that isn't among the `known` ones, with the nearest as the cure.
+    /// Reports a name that isn't among the `known` ones, with the nearest as the cure.
     pub fn unknown<S: AsRef<str>>(
         what: &str,
         name: &str,
@@ -70,11 +74,9 @@ impl Error {
         self.message = secrets.hide(&self.message);
         self.help = self.help.as_deref().map(|help| secrets.hide(help));
         if let Some(Origin { file, .. }) = &mut self.origin {
-            *file = TextFile::new(
-                &secrets.hide(&file.name),
-                &secrets.blot(&file.text),
-                file.provenance,
-            );
+            let name = secrets.hide(&file.name);
+            let text = secrets.blot(&file.text);
+            *file = TextFile::new(&name, &text, file.provenance);
         }
     }
 
@@ -100,16 +102,12 @@ impl From<io::Error> for Error {
         match cause.kind() {
             StorageFull | QuotaExceeded => error.help(Self::FULL_DISK),
             PermissionDenied | ReadOnlyFilesystem => error.help(
-                "get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a folder that you can write to",
+                "get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR \
+                 at a folder that you can write to",
             ),
             _ => error,
         }
     }
-}
-
-impl Error {
-    pub const FULL_DISK: &str = "the disk is full: free some space, for example with `xtask cache gc --max-size 1GiB` \
-        or `xtask clean`, or point XTASK_CACHE_DIR and XTASK_BUILD_DIR at another disk";
 }
 
 /// Readers pass an interrupt up through `io::Error`, as their traits demand.
@@ -122,7 +120,7 @@ fn is_interruption(cause: &io::Error) -> bool {
 
 impl std::error::Error for Error {}
 
-/// The nearest known name, or the first few when none is near.
+/// Suggests the nearest known name, or lists the first few when none is near.
 pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
     const LISTED: usize = 16;
     let known: Vec<S> = known.into_iter().collect();
@@ -133,14 +131,11 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
         return "there is none to choose from".into();
     }
     let listed: Vec<&str> = known.iter().take(LISTED).map(AsRef::as_ref).collect();
-    format!(
-        "expected one of: {}{}",
-        listed.join(", "),
-        if known.len() > LISTED { ", ..." } else { "" }
-    )
+    let more = if known.len() > LISTED { ", ..." } else { "" };
+    format!("expected one of: {}{more}", listed.join(", "))
 }
 
-/// The one that was most likely meant, if any is near.
+/// Returns the one that was most likely meant, if any is near.
 pub fn nearest<'a, T>(
     name: &str,
     known: impl IntoIterator<Item = &'a T>,
@@ -156,8 +151,8 @@ pub fn nearest<'a, T>(
         .map(|(_, item)| item)
 }
 
-/// What kind of place a value came from. Whoever reads a file states this, and all decisions go by
-/// it, because a checkout can give its files any name.
+/// This is the kind of place that a value came from. Whoever reads a file states it, and all
+/// decisions go by it, because a checkout can give its files any name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Provenance {
     /// A preset or toolchain that is compiled into this program.
@@ -176,7 +171,8 @@ pub enum Provenance {
 }
 
 impl Provenance {
-    /// Whether the user chose the value for themselves, rather than getting it with a checkout.
+    /// Says whether the user chose the value for themselves, rather than getting it with a
+    /// checkout.
     pub fn is_users_own(self) -> bool {
         matches!(self, Self::LocalFile | Self::CommandLine | Self::Environment)
     }
@@ -196,7 +192,7 @@ impl TextFile {
     }
 }
 
-/// Where a value was written.
+/// An origin is the place where a value was written.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub file: Arc<TextFile>,
@@ -204,7 +200,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// A value that no file holds, such as one from the command line.
+    /// Makes the origin of a value that no file holds, such as one from the command line.
     pub fn named(name: &str, provenance: Provenance) -> Self {
         Self { file: TextFile::new(name, "", provenance), span: 0..0 }
     }
@@ -214,12 +210,10 @@ impl Origin {
     }
 
     pub fn line(&self) -> Option<usize> {
-        let before = self
-            .file
-            .text
-            .as_bytes()
-            .get(..self.span.start)
-            .filter(|_| !self.file.text.is_empty())?;
+        if self.file.text.is_empty() {
+            return None;
+        }
+        let before = self.file.text.as_bytes().get(..self.span.start)?;
         Some(before.iter().filter(|byte| **byte == b'\n').count() + 1)
     }
 }

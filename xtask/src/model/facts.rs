@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, sync::Arc};
 
-/// How to reach the place where a package's commands run.
+/// A spec says how to reach the place where a package's commands run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct EnvSpec {
     pub wrapper: Option<Wrapper>,
@@ -17,25 +17,25 @@ pub struct EnvSpec {
     pub setup: Option<Utf8PathBuf>,
 }
 
-/// A site once entered.
+/// An environment is what `Facts::enter` finds in the place that an `EnvSpec` describes.
 #[derive(Debug, Default)]
 pub struct Environment {
-    /// Tells environments apart in the host's memory of its answers.
+    /// The host remembers its answers about an environment under this number.
     pub id: usize,
     pub wrapper: Option<Wrapper>,
-    /// Every variable that a command sees.
+    /// These are all the variables that a command sees.
     pub variables: BTreeMap<String, String>,
-    /// How they differ from the inherited ones.
+    /// These changes turn the inherited variables into `variables`.
     pub changes: EnvChanges,
-    /// The part of the changes that modules and the setup script made. Of a search path, only what
-    /// they added.
+    /// Modules and the setup script made these changes. Of a search path, only what they added is
+    /// kept.
     pub activated: BTreeMap<String, String>,
-    /// In a container, the folders that don't come from its image.
+    /// In a container, these folders don't come from its image.
     pub mounts: Vec<Utf8PathBuf>,
 }
 
 impl Environment {
-    /// Empty counts as unset, as it does for CMake.
+    /// An empty variable counts as unset, as it does for CMake.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
@@ -44,7 +44,7 @@ impl Environment {
         self.wrapper.as_ref()?.container.as_ref()
     }
 
-    /// Whether commands here may mean by a path the same file as we do.
+    /// Says whether commands here may mean by a path the same file as we do.
     pub fn shares(&self, path: &Utf8Path) -> bool {
         self.container().is_none() || self.mounts.iter().any(|folder| path.starts_with(folder))
     }
@@ -66,11 +66,11 @@ words!(CompilerFamily {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compiler {
-    /// The resolved program, and any arguments that came with it in CC or CXX.
+    /// The resolved program comes first, and then any arguments that came with it in CC or CXX.
     pub argv: Vec<String>,
     pub family: CompilerFamily,
     pub version: Version,
-    /// Covers its predefined macros, its programs and its C library, and not its path.
+    /// The identity covers its predefined macros, its programs and its C library, and not its path.
     pub identity: Digest,
     pub library_folders: Vec<Utf8PathBuf>,
 }
@@ -97,7 +97,7 @@ pub trait Facts: Sync {
 
     fn program(&self, environment: &Environment, name: &str) -> Option<Utf8PathBuf>;
 
-    /// The standard output of a short command, or `None` if it is missing or fails.
+    /// Returns the standard output of a short command, or `None` if it is missing or fails.
     fn output(
         &self,
         environment: &Environment,
@@ -105,13 +105,10 @@ pub trait Facts: Sync {
         lifetime: ProbeLifetime,
     ) -> Option<String>;
 
-    /// What `--version` says.
+    /// Returns the version that `--version` states.
     fn version(&self, environment: &Environment, program: &str) -> Option<Version> {
-        Version::find(&self.output(
-            environment,
-            &[program, "--version"],
-            ProbeLifetime::WhileUnchanged,
-        )?)
+        let argv = [program, "--version"];
+        Version::find(&self.output(environment, &argv, ProbeLifetime::WhileUnchanged)?)
     }
 
     fn compiler(
@@ -121,14 +118,14 @@ pub trait Facts: Sync {
         argv: &[String],
     ) -> Result<Arc<Compiler>>;
 
-    /// The compilers that a CMake toolchain file sets.
+    /// Returns the compilers that a CMake toolchain file sets.
     fn toolchain_compilers(
         &self,
         environment: &Environment,
         file: &Utf8Path,
     ) -> BTreeMap<Language, String>;
 
-    /// The path with its symbolic links resolved, if it exists.
+    /// Returns the path with its symbolic links resolved, if it exists.
     fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf>;
 
     fn read(&self, file: &Utf8Path) -> Result<String>;
@@ -139,7 +136,7 @@ pub trait Facts: Sync {
         self.user_and_group().0 == 0
     }
 
-    /// `None` if the engine doesn't have it.
+    /// Returns `None` if the engine doesn't have the image.
     fn image(
         &self,
         environment: &Environment,
@@ -153,6 +150,7 @@ pub trait Facts: Sync {
         engine: ContainerEngine,
         name: &str,
     ) -> Result<()>;
-    /// Stands for the instruction set that `-march=native` means here.
+
+    /// Returns a digest of the instruction set that `-march=native` means here.
     fn native_cpu(&self, environment: &Environment, compiler: &[String]) -> String;
 }

@@ -7,14 +7,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub struct Source {
     pub location: Location,
     pub patches: Vec<Utf8PathBuf>,
-    /// The folder to build, inside the source.
+    /// This folder inside the source is the one to build.
     pub subdir: Utf8PathBuf,
-    /// The line to blame when the source is wrong.
+    /// Errors about the source point at this line.
     pub origin: Origin,
 }
 
 impl Source {
-    /// The folder to build, in a copy of the source at `top`.
+    /// Returns the folder to build, in a copy of the source at `top`.
     pub fn inside(&self, top: &Utf8Path) -> Utf8PathBuf {
         top.components().chain(self.subdir.components()).collect()
     }
@@ -28,18 +28,18 @@ pub enum Location {
     Path(Utf8PathBuf),
 }
 
-/// A source whose exact contents are decided.
+/// A source is pinned once its exact contents are decided.
 #[derive(Clone, Debug)]
 pub struct PinnedSource {
     pub source: Source,
-    /// A commit, an archive's checksum, or the digest of a folder's contents.
+    /// The pin is a commit, an archive's checksum, or the digest of a folder's contents.
     pub pin: String,
-    /// One for each of the source's patches.
+    /// There is one digest for each of the source's patches.
     pub patches: Vec<Digest>,
 }
 
 impl PinnedSource {
-    /// What it is, whichever mirror or checkout it comes from.
+    /// The identity is the same whichever mirror or checkout the source comes from.
     pub fn identity(&self) -> String {
         match self.source.location {
             Location::Git { submodules: true, .. } => {
@@ -51,12 +51,11 @@ impl PinnedSource {
         }
     }
 
-    /// The name of the patched tree in the store.
+    /// The store knows the patched tree by this.
     pub fn id(&self) -> Digest {
-        Digest::of_parts(
-            std::iter::once(self.identity().as_str())
-                .chain(self.patches.iter().map(Digest::as_str)),
-        )
+        let mut parts = vec![self.identity()];
+        parts.extend(self.patches.iter().map(Digest::to_string));
+        Digest::of_parts(parts)
     }
 
     pub fn unpatched(&self) -> Self {

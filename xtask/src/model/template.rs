@@ -8,9 +8,9 @@ words!(Place { Source = "source", Build = "build", Prefix = "prefix" });
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Slot {
     Jobs,
-    /// The file that a `fetch-command` writes.
+    /// A `fetch-command` writes this file.
     Out,
-    /// A folder of the named package, or of the package at hand.
+    /// The folder belongs to the named package, or else to the package at hand.
     Folder(Place, Option<String>),
 }
 
@@ -18,7 +18,7 @@ pub enum Slot {
 enum Part {
     Text(String),
     Slot(Slot),
-    /// One word for a shell. It can be quoted only once it is bound.
+    /// This is one word for a shell. It can be quoted only once it is bound.
     Word(Template),
 }
 
@@ -27,7 +27,7 @@ enum Part {
 pub struct Template(Vec<Part>);
 
 impl Template {
-    /// Text as a manifest must write it, for it to stay as it is.
+    /// Returns the text as a manifest must write it, for it to stay as it is.
     pub fn escape(text: &str) -> String {
         text.replace("${", "$${")
     }
@@ -53,7 +53,7 @@ impl Template {
             .unwrap_or_default()
     }
 
-    /// The words as one string for a shell, as CFLAGS holds them.
+    /// Joins the words into one string for a shell, as CFLAGS holds them.
     pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a Template>) -> Self {
         let quote = |word: &Template| match word.literal() {
             Some(text) => shell_quote(text).as_ref().into(),
@@ -66,7 +66,7 @@ impl Template {
         self.0.is_empty()
     }
 
-    /// The text, if there is no slot in it.
+    /// Returns the text, if there is no slot in it.
     pub fn literal(&self) -> Option<&str> {
         match self.0.as_slice() {
             [] => Some(""),
@@ -84,12 +84,15 @@ impl Template {
     }
 
     pub fn bind(&self, value_of: &dyn Fn(&Slot) -> String) -> String {
-        let text = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Slot(slot) => value_of(slot),
-            Part::Word(word) => shell_quote(&word.bind(value_of)).into_owned(),
-        };
-        self.0.iter().map(text).collect()
+        let mut bound = String::new();
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => bound.push_str(text),
+                Part::Slot(slot) => bound.push_str(&value_of(slot)),
+                Part::Word(word) => bound.push_str(&shell_quote(&word.bind(value_of))),
+            }
+        }
+        bound
     }
 }
 
@@ -128,13 +131,16 @@ impl fmt::Display for Slot {
     }
 }
 
-/// As a manifest would write it.
+/// A template is shown as a manifest would write it.
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().try_for_each(|part| match part {
-            Part::Text(text) => f.write_str(&Self::escape(text)),
-            Part::Slot(slot) => slot.fmt(f),
-            Part::Word(word) => word.fmt(f),
-        })
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => f.write_str(&Self::escape(text))?,
+                Part::Slot(slot) => slot.fmt(f)?,
+                Part::Word(word) => word.fmt(f)?,
+            }
+        }
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ impl Version {
         text.split('.').map(|part| part.parse().ok()).collect::<Option<_>>().map(Self)
     }
 
-    /// The first dotted number in a `--version` banner.
+    /// Returns the first dotted number in a `--version` banner.
     pub fn find(banner: &str) -> Option<Self> {
         banner
             .split(|c: char| !c.is_ascii_digit() && c != '.')
@@ -22,12 +22,9 @@ impl Version {
 
     /// Compares only as many parts as `wanted` has, so 14.0.6 equals 14.
     pub fn compare(&self, wanted: &[u32]) -> Ordering {
-        self.0
-            .iter()
-            .copied()
-            .chain(std::iter::repeat(0))
-            .take(wanted.len())
-            .cmp(wanted.iter().copied())
+        let mut parts = self.0.clone();
+        parts.resize(wanted.len(), 0);
+        parts.as_slice().cmp(wanted)
     }
 
     pub fn at_least(&self, wanted: &[u32]) -> bool {

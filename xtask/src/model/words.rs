@@ -1,6 +1,6 @@
 //! Small closed vocabularies, each with the spelling that users see.
 
-/// An enum whose values are written as fixed words in manifests, flags and reports.
+/// The values of such an enum are written as fixed words in manifests, flags and reports.
 pub trait Word: Copy + 'static {
     const ALL: &'static [Self];
     const WORDS: &'static [&'static str];
@@ -16,7 +16,8 @@ pub trait Word: Copy + 'static {
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[serde(rename = $word)] $variant),+
         }
@@ -35,7 +36,13 @@ macro_rules! words {
 }
 pub(crate) use words;
 
-words!(Phase { Fetch = "fetch", Configure = "configure", Build = "build", Install = "install", Test = "test" });
+words!(Phase {
+    Fetch = "fetch",
+    Configure = "configure",
+    Build = "build",
+    Install = "install",
+    Test = "test",
+});
 words!(Role { Dependency = "dependency", Project = "project" });
 words!(Language { C = "c", Cxx = "cxx", Cuda = "cuda", Hip = "hip", Fortran = "fortran" });
 
@@ -71,16 +78,18 @@ impl Language {
     }
 }
 
-/// "1 test", "2 tests", "2 entries".
+/// Counts in words, as in "1 test", "2 tests" and "2 entries".
 pub fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with('a'))) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        (_, None) => format!("{number} {noun}s"),
+    if number == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) if !stem.ends_with('a') => format!("{number} {stem}ies"),
+        _ => format!("{number} {noun}s"),
     }
 }
 
-/// Rounded up, for systems that take a limit in minutes.
+/// Rounds up, for systems that take a limit in minutes.
 pub fn whole_minutes(limit: std::time::Duration) -> u64 {
     limit.as_secs().div_ceil(60).max(1)
 }
