@@ -11,7 +11,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, io};
 
-/// All that an entry must match.
+/// An entry must match all of this.
 pub struct EntryQuery<'a> {
     pub package: &'a str,
     pub key: &'a Digest,
@@ -21,7 +21,7 @@ pub struct EntryQuery<'a> {
     pub cpu: &'a dyn Fn() -> String,
 }
 
-/// Safe from `gc` for as long as it is held.
+/// An entry is safe from `gc` for as long as it is held.
 pub struct Entry {
     pub record: Record,
     _in_use: SharedLock,
@@ -29,11 +29,12 @@ pub struct Entry {
 
 pub enum Lookup {
     Hit(Box<Entry>),
-    /// With what is wrong with the key's entries, if it has any.
+    /// The reason says what is wrong with the key's entries, if it has any.
     Miss(Option<Reason>),
 }
 
-/// An entry's folder while it is being built. Dropped unpublished, the folder goes.
+/// A claim holds an entry's folder while it is being built. If the claim is dropped unpublished,
+/// the folder is removed.
 pub struct Claim {
     pub entry: String,
     pub prefix: Utf8PathBuf,
@@ -41,7 +42,7 @@ pub struct Claim {
     in_use: Option<SharedLock>,
 }
 
-/// Who is building in a folder, so that a dead builder's leavings can be told from a live one's
+/// A builder writes down who it is, so that a dead one's leavings can be told from a live one's
 /// work.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Builder {
@@ -87,13 +88,14 @@ impl Store {
     pub fn find(&self, query: &EntryQuery) -> Lookup {
         let mut reason = None;
         for file in self.record_files(query.package, Some(query.key)) {
-            // Taken before looking, so that `gc` can't remove what has just been found good.
+            // The lock comes first, so that `gc` can't remove what has just been found good.
             let in_use =
                 SharedLock::take(&self.use_lock_file(file.file_stem().unwrap_or_default()));
             let Some(record) = Self::read_record(&file).filter(|record| record.key == *query.key)
             else {
-                reason = reason
-                    .or_else(|| file.exists().then(|| Reason::RecordUnreadable(file.clone())));
+                if reason.is_none() && file.exists() {
+                    reason = Some(Reason::RecordUnreadable(file));
+                }
                 continue;
             };
             match self.fault(&record, query) {
@@ -108,19 +110,20 @@ impl Store {
         if record.prefix != self.prefix(&record.entry) {
             return Some(Reason::StoreMoved { built_for: record.prefix.clone() });
         }
-        if let Some((name, _)) = query
-            .transitive_deps
-            .iter()
-            .find(|(name, entry)| record.transitive_deps.get(*name) != Some(entry))
-        {
-            return Some(Reason::BuiltAgainstOther(name.clone()));
+        for (name, entry) in &query.transitive_deps {
+            if record.transitive_deps.get(name) != Some(entry) {
+                return Some(Reason::BuiltAgainstOther(name.clone()));
+            }
         }
         let mut hashes = self.hashes(&record.entry);
-        let damage = record.files.damage(&record.prefix, &mut hashes).map(Reason::EntryDamaged);
-        damage.or_else(|| record.observed.difference(query, &mut hashes))
+        if let Some(damage) = record.files.damage(&record.prefix, &mut hashes) {
+            return Some(Reason::EntryDamaged(damage));
+        }
+        record.observed.difference(query, &mut hashes)
     }
 
-    /// This store's own whole copy of a build that another store made, on the given entries.
+    /// Returns this store's own whole copy of a build that another store made, on the given
+    /// entries.
     pub fn copy_of(
         &self,
         theirs: &Record,
@@ -129,19 +132,20 @@ impl Store {
         let files = self.record_files(&theirs.package, Some(&theirs.key));
         files.iter().filter_map(|file| Self::read_record(file)).find(|ours| {
             ours.reference().as_built() == theirs.reference().as_built()
-                && (&ours.observed, &ours.transitive_deps) == (&theirs.observed, transitive_deps)
+                && ours.observed == theirs.observed
+                && ours.transitive_deps == *transitive_deps
                 && ours.prefix == self.prefix(&ours.entry)
                 && ours.files.damage(&ours.prefix, &mut self.hashes(&ours.entry)).is_none()
         })
     }
 
-    /// How the entry's files differ from its record, by reading them all.
+    /// Reads all of the entry's files, and says how they differ from its record.
     pub fn verify(&self, record: &Record) -> Option<String> {
         let _ = self.forget_hashes(&record.entry);
         record.files.damage(&self.prefix(&record.entry), &mut self.hashes(&record.entry))
     }
 
-    /// The package's entry whose inputs differ least, the last used among equals.
+    /// Returns the package's entry whose inputs differ least, the last used among equals.
     pub fn nearest(&self, package: &str, inputs: &InputValues) -> Option<(String, Vec<Change>)> {
         const LOOKED_AT: usize = 50;
         #[derive(Deserialize)]
@@ -166,7 +170,7 @@ impl Store {
         let _ = files::touch(&self.source_folder(name).record_file());
     }
 
-    /// The name that `claim` would take now.
+    /// Returns the name that `claim` would take now.
     pub fn next_entry(&self, package: &str, key: &Digest) -> String {
         let mut names = (0..).map(|number| Self::entry_name(package, key, number));
         names.find(|entry| !self.record_file(package, entry).exists()).unwrap_or_default()
@@ -174,15 +178,17 @@ impl Store {
 
     /// Takes the lowest free number, so that paths repeat and a compiler cache hits.
     pub fn claim(&self, package: &str, key: &Digest) -> Result<Claim> {
-        let mut names = (0..).map(|number| Self::entry_name(package, key, number));
+        let mut number = 0;
         loop {
-            if let Some(claim) = self.claim_exactly(package, names.next().unwrap_or_default())? {
+            let entry = Self::entry_name(package, key, number);
+            if let Some(claim) = self.claim_exactly(package, entry)? {
                 return Ok(claim);
             }
+            number += 1;
         }
     }
 
-    /// `None` if the name is taken.
+    /// Returns `None` if the name is taken.
     pub fn claim_exactly(&self, package: &str, entry: String) -> Result<Option<Claim>> {
         if self.record_file(package, &entry).exists() {
             return Ok(None);
@@ -233,10 +239,11 @@ pub fn is_short_digest(text: &str) -> bool {
     text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// `None` for a folder that this tool didn't name.
+/// Returns `None` for a folder that this tool didn't name.
 pub(super) fn package_of(entry: &str) -> Option<&str> {
     let mut parts = entry.rsplitn(3, '-');
-    parts.next()?.parse::<usize>().ok()?;
-    parts.next().filter(|key| is_short_digest(key))?;
-    parts.next()
+    let number = parts.next()?;
+    let key = parts.next()?;
+    let package = parts.next()?;
+    if number.parse::<usize>().is_ok() && is_short_digest(key) { Some(package) } else { None }
 }

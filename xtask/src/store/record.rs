@@ -15,22 +15,22 @@ pub struct Record {
     pub format: u32,
     pub package: String,
     pub key: Digest,
-    /// The folder's name: `<package>-<key>-<n>`.
+    /// The entry's folder has this name: `<package>-<key>-<n>`.
     pub entry: String,
-    /// The path that the install has embedded.
+    /// The install has this path embedded in it.
     pub prefix: Utf8PathBuf,
     pub inputs: InputValues,
     pub files: Inventory,
-    /// Of `files`, for entries above to compare.
+    /// This is the digest of `files`, which the entries that depend on this one compare.
     pub contents: Digest,
     #[serde(rename = "beneath")]
     pub transitive_deps: BTreeMap<String, EntryRef>,
     #[serde(rename = "outside")]
     pub observed: ObservedInputs,
-    /// The id of its source in the store.
+    /// The store knows the entry's source by this id.
     pub source: Option<Digest>,
     pub unused_options: Vec<String>,
-    /// Of an entry that came from another store: its `contents` where it was built.
+    /// An entry that came from another store keeps here the `contents` that it was built with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Digest>,
 }
@@ -46,7 +46,7 @@ impl Record {
         }
     }
 
-    /// Whether a record from elsewhere names only folders of its own.
+    /// Says whether a record from elsewhere names only folders of its own.
     pub fn is_well_named(&self) -> bool {
         let is_plain = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains('/');
         let is_entry_of = |package: &str, entry: &str| {
@@ -59,10 +59,10 @@ impl Record {
             && self
                 .transitive_deps
                 .iter()
-                .all(|(package, transitive_deps)| is_entry_of(package, &transitive_deps.entry))
+                .all(|(package, dependency)| is_entry_of(package, &dependency.entry))
     }
 
-    /// The root of the store that it was made for.
+    /// Returns the root of the store that the entry was made for.
     pub fn store_root(&self) -> &Utf8Path {
         self.prefix.ancestors().nth(2).unwrap_or(&self.prefix)
     }
@@ -89,6 +89,15 @@ mod tests {
     use proptest::prelude::*;
     use serde_json::json;
 
+    fn file_of_size(size: u64) -> serde_json::Value {
+        json!({ "file": { "size": size, "sha256": "c".repeat(64), "executable": false } })
+    }
+
+    fn is_one_plain_name(name: &str) -> bool {
+        let components: Vec<_> = Utf8Path::new(name).components().collect();
+        matches!(components[..], [camino::Utf8Component::Normal(_)])
+    }
+
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
@@ -99,18 +108,31 @@ mod tests {
             key in "a{64}|A{64}|é{32}|a{0,3}",
             sizes: [u64; 2],
         ) {
-            let (digest, file) = ("c".repeat(64), |size| json!({ "file": { "size": size, "sha256": "c".repeat(64), "executable": false } }));
             let written = json!({
-                "format": 1, "package": package, "key": key, "entry": entry, "prefix": format!("/store/entries/{entry}"), "inputs": {},
-                "files": { "a": file(sizes[0]), "b": file(sizes[1]) }, "contents": digest, "beneath": {},
-                "outside": { "files": {}, "env": {}, "cpu": null }, "source": null, "unused-options": [],
+                "format": 1,
+                "package": package,
+                "key": key,
+                "entry": entry,
+                "prefix": format!("/store/entries/{entry}"),
+                "inputs": {},
+                "files": { "a": file_of_size(sizes[0]), "b": file_of_size(sizes[1]) },
+                "contents": "c".repeat(64),
+                "beneath": {},
+                "outside": { "files": {}, "env": {}, "cpu": null },
+                "source": null,
+                "unused-options": [],
             });
             let Ok(record) = serde_json::from_value::<Record>(written) else { return Ok(()) };
-            let again: Record = serde_json::from_str(&serde_json::to_string(&record).unwrap()).unwrap();
-            assert_eq!((again.reference(), &again.files), (record.reference(), &record.files));
-            assert!(record.files.size() >= sizes[0] && record.key.short().len() == 16);
-            let stays_put = |name: &str| matches!(Utf8Path::new(name).components().collect::<Vec<_>>()[..], [camino::Utf8Component::Normal(_)]);
-            assert!(!record.is_well_named() || (stays_put(&record.entry) && stays_put(&record.package)), "{package} {entry}");
+            let text = serde_json::to_string(&record).unwrap();
+            let again: Record = serde_json::from_str(&text).unwrap();
+            assert_eq!(again.reference(), record.reference());
+            assert_eq!(again.files, record.files);
+            assert!(record.files.size() >= sizes[0]);
+            assert_eq!(record.key.short().len(), 16);
+            if record.is_well_named() {
+                assert!(is_one_plain_name(&record.entry), "{entry}");
+                assert!(is_one_plain_name(&record.package), "{package}");
+            }
         }
     }
 }
