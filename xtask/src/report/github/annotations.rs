@@ -24,7 +24,10 @@ pub struct Annotation {
 /// there is no `text`, the message is on other lines.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     [
-        r"^(?<file>[^:]+):(?<line>\d+):(?:(?<column>\d+):)? (?:(?:fatal |runtime )?(?<level>error|warning): (?<text>.*)|Failure$)",
+        concat!(
+            r"^(?<file>[^:]+):(?<line>\d+):(?:(?<column>\d+):)? ",
+            r"(?:(?:fatal |runtime )?(?<level>error|warning): (?<text>.*)|Failure$)",
+        ),
         r"^(?<file>[^:]+)\((?<line>\d+)\): (?<level>error|warning)[^:]*: (?<text>.*)",
         r"^CMake Error(?: \(dev\))? at (?<file>[^:]+):(?<line>\d+)",
         r"^(?<file>[^:]+\.[fF]\d*):(?<line>\d+):(?<column>\d+):$",
