@@ -20,6 +20,8 @@ mod report;
 mod run;
 mod source;
 mod store;
+#[cfg(test)]
+mod style_tests;
 
 /// Runs `xtask` with this process's arguments, and returns its exit code.
 ///
