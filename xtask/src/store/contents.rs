@@ -1,6 +1,6 @@
 //! What the store holds, as `xtask cache list` shows it and as `gc` weighs it.
 
-use super::{Record, SourceFolder, Store, entries::is_short_digest};
+use super::{Record, SourceFolder, Store, names::is_short_digest};
 use crate::{files, model::words};
 use std::time::SystemTime;
 

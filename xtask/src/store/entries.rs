@@ -1,6 +1,6 @@
 //! Finding a valid entry for a key, and making a new one.
 
-use super::{EntryRef, Record, Store};
+use super::{EntryQuery, EntryRef, Record, Store};
 use crate::{
     files::{self, SharedLock},
     model::{Cancel, Change, Digest, InputValues, Reason, Result},
@@ -10,16 +10,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, io};
-
-/// An entry must match all of this.
-pub struct EntryQuery<'a> {
-    pub package: &'a str,
-    pub key: &'a Digest,
-    pub transitive_deps: BTreeMap<String, EntryRef>,
-    pub root: &'a Utf8Path,
-    pub variables: &'a BTreeMap<String, String>,
-    pub cpu: &'a dyn Fn() -> String,
-}
 
 /// An entry is safe from `gc` for as long as it is held.
 pub struct Entry {
@@ -233,17 +223,4 @@ impl Drop for Claim {
             let _ = files::remove(&self.prefix);
         }
     }
-}
-
-pub fn is_short_digest(text: &str) -> bool {
-    text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit())
-}
-
-/// Returns `None` for a folder that this tool didn't name.
-pub(super) fn package_of(entry: &str) -> Option<&str> {
-    let mut parts = entry.rsplitn(3, '-');
-    let number = parts.next()?;
-    let key = parts.next()?;
-    let package = parts.next()?;
-    if number.parse::<usize>().is_ok() && is_short_digest(key) { Some(package) } else { None }
 }

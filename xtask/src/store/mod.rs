@@ -5,16 +5,20 @@ mod checkouts;
 mod contents;
 mod entries;
 mod gc;
+mod names;
 mod observed;
+mod query;
 mod record;
 mod source_folder;
 mod sweep;
 
 pub use contents::{Stored, StoredKind};
-pub use entries::{Claim, Entry, EntryQuery, Lookup, is_short_digest};
+pub use entries::{Claim, Entry, Lookup};
 pub use gc::{DEFAULT_SIZE_LIMIT, Limits, SizeLimit};
+pub use names::{EntryRef, is_short_digest};
 pub use observed::{FileDigests, ObservedInputs};
-pub use record::{EntryRef, Record};
+pub use query::EntryQuery;
+pub use record::Record;
 pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{

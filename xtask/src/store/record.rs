@@ -1,6 +1,6 @@
 //! What is written down about a finished build. Its appearance is what publishes an entry.
 
-use super::ObservedInputs;
+use super::{EntryRef, ObservedInputs, names::package_of};
 use crate::{
     files::Inventory,
     model::{Digest, InputValues},
@@ -49,9 +49,8 @@ impl Record {
     /// Says whether a record from elsewhere names only folders of its own.
     pub fn is_well_named(&self) -> bool {
         let is_plain = |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains('/');
-        let is_entry_of = |package: &str, entry: &str| {
-            is_plain(entry) && super::entries::package_of(entry) == Some(package)
-        };
+        let is_entry_of =
+            |package: &str, entry: &str| is_plain(entry) && package_of(entry) == Some(package);
         is_entry_of(&self.package, &self.entry)
             && self.entry.contains(self.key.short())
             && self.prefix.ends_with(&self.entry)
@@ -65,21 +64,6 @@ impl Record {
     /// Returns the root of the store that the entry was made for.
     pub fn store_root(&self) -> &Utf8Path {
         self.prefix.ancestors().nth(2).unwrap_or(&self.prefix)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct EntryRef {
-    pub entry: String,
-    pub contents: Digest,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Digest>,
-}
-
-impl EntryRef {
-    /// Names one build in every store that it has travelled to.
-    pub fn as_built(&self) -> &Digest {
-        self.origin.as_ref().unwrap_or(&self.contents)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::{
     Store,
-    entries::{BUILDER_FILE, Builder, package_of},
+    entries::{BUILDER_FILE, Builder},
+    names::package_of,
 };
 use crate::{
     files::{self, Lock},
