@@ -38,7 +38,8 @@ pub struct RunArgs {
     #[arg(long)]
     push: bool,
     /// Where to build and test
-    #[arg(long = "on", value_name = "WHERE", default_value = "local", value_parser = word::<Executor>())]
+    #[arg(long = "on", value_name = "WHERE", default_value = "local")]
+    #[arg(value_parser = word::<Executor>())]
     executor: Executor,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]

@@ -32,7 +32,8 @@ pub struct Test {
     #[arg(long)]
     rerun_failed: bool,
     /// Run the tests N times, or until one fails
-    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Test what is built already
     #[arg(long, conflicts_with = "fresh")]

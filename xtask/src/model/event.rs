@@ -173,7 +173,13 @@ pub struct UnitOutline {
     pub source: Option<Utf8PathBuf>,
 }
 
-words!(Outcome { Built = "built", Cached = "cached", Restored = "restored", Failed = "failed", Skipped = "skipped" });
+words!(Outcome {
+    Built = "built",
+    Cached = "cached",
+    Restored = "restored",
+    Failed = "failed",
+    Skipped = "skipped",
+});
 words!(Verdict { Passed = "passed", Flaky = "flaky", Failed = "failed", Skipped = "skipped" });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

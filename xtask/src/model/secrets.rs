@@ -112,7 +112,7 @@ impl Secrets {
         self.rewrite(text, str::to_owned, |secret| fingerprint(&secret.value))
     }
 
-    /// Returns the command as a line to paste into a shell, which takes each secret from a variable.
+    /// Returns the command as a line for a shell, which takes each secret from a variable.
     pub fn command_line(&self, command: &Command) -> String {
         command.to_shell(|word| self.quote(word))
     }

@@ -106,8 +106,8 @@ fn no_setting_changes_the_commands_and_leaves_the_key() {
     }
 }
 
-/// If a line of the snapshot changes on its right side alone, old entries would be taken for the new
-/// commands. Add an input for what changed, or else raise `RECIPE_VERSION`.
+/// If a line of the snapshot changes on its right side alone, old entries would be taken for the
+/// new commands. Add an input for what changed, or else raise `RECIPE_VERSION`.
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_released_key_keeps_its_commands() {

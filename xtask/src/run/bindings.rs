@@ -47,7 +47,7 @@ impl Bindings {
         command
     }
 
-    /// Returns a command with the unit's variables and folder, to which a program is yet to be added.
+    /// Returns a command with the unit's variables and folder, but no program yet.
     pub fn empty_command(&self, unit: &Unit, runs_in: RunsIn, jobs: usize) -> Command {
         self.invoke(unit, runs_in, &Invocation::default(), jobs)
     }

@@ -161,7 +161,7 @@ fn build(context: &TaskContext, query: &DependencyQuery) -> TaskResult<Entry> {
     let entry = run.store.publish(claim, record, run.cancel)?;
     // Removing thousands of files would hold up the packages that need this one.
     context.background.start(move || {
-        // Debug information names the copy, so a link lets debuggers and sanitizers show the source.
+        // Debug information names the copy, so a link lets a debugger show the source.
         if files::make_empty_folder(&work).is_ok() {
             let _ = symlink(&source.folder, copy);
         }

@@ -78,7 +78,7 @@ pub struct BuildRecord {
     pub is_complete: bool,
     /// The compilers and custom commands read these files outside the build folder.
     pub sources: ObservedInputs,
-    /// They read these inside it. Only a configure can replace those, so only then are they compared.
+    /// They read these inside it. Only a configure can replace those, so only it compares them.
     pub generated_sources: ObservedInputs,
     /// These artifacts lie outside the build folder, where another variant may replace them.
     pub artifacts_outside: ObservedInputs,

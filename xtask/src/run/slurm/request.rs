@@ -33,7 +33,7 @@ impl Message {
         request_file.with_extension("events")
     }
 
-    /// The file is opened each time, here and in `read_new`, as only that makes NFS pass changes on.
+    /// The file is opened each time, here and in `read_new`, so that NFS passes changes on.
     pub fn send(&self, file: &Utf8Path) -> io::Result<()> {
         let line = serde_json::to_string(self)? + "\n";
         fs_err::OpenOptions::new().append(true).open(file)?.write_all(line.as_bytes())

@@ -116,7 +116,7 @@ impl Isolation<'_> {
         amendment
     }
 
-    /// Fails a test that left a finding among the `reports`, and keeps its output only if it failed.
+    /// Fails a test that left a finding among the `reports`, and keeps only failures' output.
     pub fn judge(
         &self,
         case: TestCase,
