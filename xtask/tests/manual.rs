@@ -129,9 +129,8 @@ fn each_module_imports_only_from_those_below_it() {
     let page = repository.read("docs/architecture.md");
     let layers: Vec<&str> =
         page.lines().filter_map(|row| row.strip_prefix("| `")?.split(['`', '/']).next()).collect();
-    for file in
-        repository.sh("cd xtask/src && find . -name '*.rs' ! -name lib.rs ! -name main.rs").lines()
-    {
+    let find = "find . -name '*.rs' ! -name lib.rs ! -name main.rs ! -name style_tests.rs";
+    for file in repository.at("xtask/src").sh(find).lines() {
         let module = file[2..].split(['/', '.']).next().unwrap();
         let rank = layers.iter().position(|layer| *layer == module).unwrap();
         let text = repository.read(format!("xtask/src/{file}"));

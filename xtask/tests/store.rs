@@ -366,7 +366,7 @@ fn the_size_limit_is_kept_unasked_but_never_at_the_cost_of_the_running_build() {
     let run = sandbox.ok("build --preset n=2");
     assert_snapshot!(run.messages(), @"
     Rebuilding dep: options.N changed: `1` -> `2`
-    Note removed 1 old item from the cache, to keep it under [SIZE]
+    Note removed 1 old item from the cache, to keep it under [SIZE]: dep
     ");
     let prefix = run.prefix("dep");
     assert_eq!(sandbox.entries(), [prefix.file_name().unwrap()]);

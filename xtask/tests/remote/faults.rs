@@ -206,6 +206,8 @@ fn a_server_that_answers_everything_with_a_login_page_fails_only_a_push() {
 fn a_folder_that_is_not_mounted_costs_one_warning_and_one_that_cannot_be_made_fails_a_push() {
     let sandbox = two_dependencies();
     let run = sandbox.env("XTASK_REMOTE", "../mount/cache").ok("build");
+    // Either dependency may be the first to ask.
+    let run = run.masking("/v1/other/", "/v1/dep/");
     assert_snapshot!(run.messages(), @"
     warning: going on without the remote [TMP]/mount/cache: failed to open file
         `[TMP]/mount/cache/v1/dep/[HASH]/0.json`: No such file or directory (os error [CODE])
