@@ -13,6 +13,7 @@ mod host;
 mod interop;
 mod model;
 mod net;
+mod observe;
 mod plan;
 mod process;
 mod remote;

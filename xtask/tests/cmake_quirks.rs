@@ -48,15 +48,15 @@ fn files_and_variables_that_a_configure_reads_are_watched() {
 #[test]
 fn globs_are_evaluated_again_wherever_they_point() {
     let sandbox = app(
-        r"file(GLOB outside ../cases/*)
+        r"file(GLOB outside ../cases/*.case)
         file(GLOB_RECURSE deep RELATIVE ${CMAKE_SOURCE_DIR} *.[xy])
         set(all ${outside} ${deep})
         list(LENGTH all count)
         add_compile_definitions(VALUE=${count})",
         "",
     );
-    settles_on(sandbox.write("cases/one", ""), "", "1");
-    settles_on(sandbox.write("cases/two", ""), "", "2");
+    settles_on(sandbox.write("cases/one.case", ""), "", "1");
+    settles_on(sandbox.write("cases/two.case", ""), "", "2");
     settles_on(sandbox.write("app/deep/er/file.y", ""), "", "3");
 
     let run = sandbox.write("app/deep/matches-nothing.z", "").ok("build");
@@ -312,7 +312,7 @@ fn a_globbed_file_behind_a_link_is_seen_when_it_appears() {
             include(${file})
         endforeach()",
     );
-    assert_snapshot!(reason, @"Reconfiguring app: app/more/t.cmake was added, which it looks for");
+    assert_snapshot!(reason, @"Reconfiguring app: app/more was added, which it looks for");
 }
 
 /// The CMake code in `rule` must make the file `out`.

@@ -49,6 +49,7 @@ fn with_program(sandbox: &Sandbox, name: &str, body: &str) -> Sandbox {
 fn assert_builds_tests_and_caches(sandbox: &Sandbox) {
     let run = sandbox.ok("build").outcome("dep", "built");
     assert_eq!(run.tests("passed"), ["app", "inside"]);
+    assert_eq!(run.package("app")["inputs"], "observed");
     assert!(sandbox.exists("build/default/app/Makefile"));
     assert_eq!(sandbox.ok("run -- app").stdout, "1\n");
     assert_eq!(sandbox.sh("find build '../the cache' ! -user $(id -u)"), "");

@@ -104,24 +104,21 @@ fn a_compiler_under_another_path_is_the_same_compiler() {
     assert_eq!(key(&sandbox.env("CC", "gcc"), ""), key(&through_link, ""));
 }
 
-/// Returns a sandbox whose compiler sees another CPU once the file `other-cpu` exists.
+/// Returns a sandbox whose compiler sees another CPU once the variable OTHER_CPU is set.
 fn on_two_cpus() -> Sandbox {
     let sandbox = Sandbox::new();
-    let root = &sandbox.root;
-    let body = format!(
-        r#"case "$*" in *=native*)
-            if [ -e {root}/other-cpu ]; then set -- "$@" -D__OTHER_CPU__; fi ;;
+    let body = r#"case "$*" in *=native*)
+            if [ -n "$OTHER_CPU" ]; then set -- "$@" -D__OTHER_CPU__; fi ;;
         esac
-        exec gcc "$@""#
-    );
-    let compiler = sandbox.script("../cc", &body);
+        exec gcc "$@""#;
+    let compiler = sandbox.script("../cc", body);
     sandbox.bare_app_and_dep().env("CC", &compiler).env("CXX", &compiler)
 }
 
 fn key_depends_on_cpu(settings: &str) -> bool {
     let sandbox = on_two_cpus();
     let first = key(sandbox.append("xtask.toml", settings), "");
-    let second = key(sandbox.write("other-cpu", ""), "");
+    let second = key(&sandbox.env("OTHER_CPU", 1), "");
     first != second
 }
 
@@ -136,7 +133,7 @@ fn the_cpu_is_in_the_key_only_of_a_build_that_is_tuned_for_it() {
 fn a_dependency_that_tunes_itself_for_one_cpu_is_not_used_on_another() {
     let sandbox = on_two_cpus();
     sandbox.library("dep", "add_compile_options(-march=native)", "1").ok("build");
-    let run = sandbox.write("other-cpu", "").ok("build").outcome("dep", "built");
+    let run = sandbox.env("OTHER_CPU", 1).ok("build").outcome("dep", "built");
     assert_snapshot!(run.status("Rebuilding"), @"
     Rebuilding dep: the native CPU changed: `[HASH]` -> `[HASH]`
     ");

@@ -4,6 +4,7 @@ use crate::{
     engine::{Pinning, Selection, Workspace},
     files, host,
     model::{EnvSpec, Error, ErrorKind, Events, Phase, ProbeLifetime, Result},
+    observe::Observer,
     plan::{Goal, Unit},
     report,
     source::PinMode,
@@ -153,6 +154,11 @@ fn machine(workspace: &Workspace) -> Result<String> {
     }
     let mut rows =
         vec![vec!["jobs".into(), jobs], vec!["cache".into(), workspace.store.root().to_string()]];
+    let observer = match Observer::find(facts.as_ref(), &here, &workspace.build_root) {
+        Ok(_) => "on".into(),
+        Err(obstacle) => format!("off, so inputs are inferred: {obstacle}"),
+    };
+    rows.push(vec!["observer".into(), observer]);
     for name in PROGRAMS {
         let found = match facts.program(&here, name) {
             Some(path) => format!("{path} {}", facts.version(&here, name).unwrap_or_default()),

@@ -31,6 +31,7 @@ mod word;
 use crate::{
     host,
     model::{ErrorKind, Result},
+    observe::{self, Observer},
     process, report,
 };
 use clap::{CommandFactory, Parser, Subcommand};
@@ -87,6 +88,9 @@ pub fn main() -> ExitCode {
     if process::serve_as_guardian() {
         return ExitCode::SUCCESS;
     }
+    if let Some(code) = observe::serve() {
+        return code;
+    }
     host::remove_cargo_additions();
     let Cli { mut global, command } = Cli::parse();
     let ending = dispatch(&mut global, command).unwrap_or_else(|error| {
@@ -105,6 +109,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
     global.cancel = process::cancel_on_signals()?;
+    Observer::check_switch()?;
     for (name, value) in std::env::vars_os() {
         global.secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
     }

@@ -76,6 +76,25 @@ pub fn build(config: Option<&str>, targets: &[String], arguments: &[Template]) -
     argv
 }
 
+/// Returns the configuration and the targets that a `cmake --build` command asks for.
+pub fn goals_of_build(argv: &[String]) -> (Option<String>, Vec<String>) {
+    let mut config = None;
+    let mut targets = Vec::new();
+    let mut option = "";
+    for word in argv.iter().skip_while(|word| *word != "--build") {
+        match option {
+            _ if word.starts_with('-') => option = word,
+            "--config" => config = Some(word.clone()),
+            "--target" | "-t" => targets.push(word.clone()),
+            _ => {}
+        }
+    }
+    if targets.is_empty() {
+        targets.push("all".into());
+    }
+    (config, targets)
+}
+
 pub fn install(config: Option<&str>) -> Vec<Template> {
     on_build_folder("--install", config)
 }
@@ -90,6 +109,21 @@ pub fn forget_configuration(build: &Utf8Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Under Make, CMake looks for the modules that Fortran sources use only in sources with new times.
+/// After this it looks in all the sources of the object's target.
+pub fn forget_scanned_modules(object: &Utf8Path) -> io::Result<()> {
+    match object.ancestors().find(|folder| folder.extension() == Some("dir")) {
+        Some(folder) => files::remove(&folder.join("depend.internal")),
+        None => Ok(()),
+    }
+}
+
+/// Says whether the build tool runs CMake again when this file is older than a CMakeLists.txt.
+pub fn is_compared_with_lists(file: &Utf8Path) -> bool {
+    let names = ["Makefile", CACHE_FILE, "cmake_install.cmake", "CTestTestfile.cmake"];
+    file.extension() == Some("ninja") || names.iter().any(|name| file.ends_with(name))
 }
 
 fn is_version(name: &str) -> bool {

@@ -5,23 +5,24 @@ use crate::{
     model::{Error, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use std::{collections::BTreeMap, io};
 
 const API: &str = ".cmake/api/v1";
 
 #[derive(Default)]
 pub struct Model {
-    /// The files that configuring read, but for CMake's own modules and what it generated.
+    /// Configuring read these CMake files and templates. Those that it generated are left out.
     pub inputs: Vec<Utf8PathBuf>,
-    /// By language, as CMake spells it.
+    /// Each language, as CMake spells it, maps to its compiler.
     pub compilers: BTreeMap<String, Utf8PathBuf>,
+    /// The linker looks in these folders without being told to.
     pub library_folders: Vec<Utf8PathBuf>,
-    /// The one that is really used, whatever the cache says.
+    /// This is the build type that is really used, whatever the cache says.
     pub build_type: Option<String>,
     pub targets: Vec<Target>,
-    /// The files and folders that installing copies. `None` if it also runs code, and so might read
-    /// anything.
+    /// Installing copies these files and folders. If it also runs code, it might read anything, and
+    /// there is no such list.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
     pub destinations: Vec<Utf8PathBuf>,
 }
@@ -29,18 +30,19 @@ pub struct Model {
 pub struct Target {
     pub name: String,
     pub artifacts: Vec<Utf8PathBuf>,
-    /// A language and its flags, for each group of sources.
+    /// Each group of sources has a language and its flags.
     pub compilations: Vec<(String, Vec<String>)>,
     pub link_words: Vec<String>,
 }
 
-/// To be called before configuring.
+/// Call this before configuring.
 pub fn request(build: &Utf8Path) -> io::Result<()> {
     let folder = build.join(API).join("query/client-xtask");
     fs_err::create_dir_all(&folder)?;
-    ["codemodel-v2", "cmakeFiles-v1", "toolchains-v1"]
-        .iter()
-        .try_for_each(|query| fs_err::write(folder.join(query), ""))
+    for query in ["codemodel-v2", "cmakeFiles-v1", "toolchains-v1"] {
+        fs_err::write(folder.join(query), "")?;
+    }
+    Ok(())
 }
 
 /// One shape serves all of the reply's documents: each fills only the fields that it has.
@@ -54,8 +56,6 @@ struct Node {
     language: String,
     fragment: String,
     is_generated: bool,
-    #[serde(rename = "isCMake")]
-    is_cmake: bool,
     objects: Vec<Node>,
     inputs: Vec<Node>,
     toolchains: Vec<Node>,
@@ -83,7 +83,7 @@ struct Installer {
     paths: Vec<serde_json::Value>,
 }
 
-fn document<T: DeserializeOwned>(file: &Utf8Path) -> Result<T> {
+fn document(file: &Utf8Path) -> Result<Node> {
     serde_json::from_str(&files::read_lossy(file)?)
         .map_err(|cause| Error::failed(format!("can't read CMake's {file}: {cause}")))
 }
@@ -96,37 +96,30 @@ pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
         Error::failed(format!("CMake described nothing in {reply}"))
             .help("a `wrapper` must share the build folder, at the same path")
     })?;
-    let open = |node: &Node| document::<Node>(&reply.join(&node.json_file));
+    let open = |node: &Node| document(&reply.join(&node.json_file));
+
     let mut model = Model { install_sources: Some(Vec::new()), ..Model::default() };
-    for object in document::<Node>(&index)?
-        .objects
-        .iter()
-        .filter(|object| ["cmakeFiles", "toolchains", "codemodel"].contains(&object.kind.as_str()))
-    {
-        let object = open(object)?;
-        let inputs = object.inputs.iter().filter(|input| !input.is_generated && !input.is_cmake);
-        model.inputs.extend(inputs.map(|input| source.join(&input.path)));
-        for (language, compiler) in object
-            .toolchains
-            .into_iter()
-            .filter_map(|toolchain| Some((toolchain.language, toolchain.compiler?)))
-        {
-            model.library_folders.extend(
-                compiler.implicit.into_iter().flat_map(|implicit| implicit.link_directories),
-            );
-            model.compilers.insert(language, compiler.path);
-        }
-        for configuration in &object.configurations {
-            model.build_type = Some(configuration.name.clone());
-            for target in &configuration.targets {
-                model.targets.push(read_target(open(target)?, build));
+    for object in document(&index)?.objects {
+        match object.kind.as_str() {
+            "cmakeFiles" => {
+                let inputs = open(&object)?.inputs.into_iter().filter(|input| !input.is_generated);
+                model.inputs.extend(inputs.map(|input| files::tidy(&source.join(input.path))));
             }
-            for directory in &configuration.directories {
-                open(directory)?
-                    .installers
-                    .iter()
-                    .for_each(|installer| model.add_installer(installer, source, build));
+            "toolchains" => model.add_toolchains(open(&object)?.toolchains),
+            "codemodel" => {
+                for configuration in open(&object)?.configurations {
+                    for target in &configuration.targets {
+                        model.targets.push(read_target(open(target)?, build));
+                    }
+                    for directory in &configuration.directories {
+                        for installer in open(directory)?.installers {
+                            model.add_installer(installer, source, build);
+                        }
+                    }
+                    model.build_type = Some(configuration.name);
+                }
             }
+            _ => {}
         }
     }
     Ok(model)
@@ -136,32 +129,44 @@ fn read_target(node: Node, build: &Utf8Path) -> Target {
     let words = |fragments: &[Node]| -> Vec<String> {
         fragments.iter().flat_map(|node| shlex::split(&node.fragment).unwrap_or_default()).collect()
     };
+    let mut compilations = Vec::new();
+    for group in node.compile_groups {
+        compilations.push((group.language, words(&group.compile_command_fragments)));
+    }
     Target {
         artifacts: node.artifacts.iter().map(|artifact| build.join(&artifact.path)).collect(),
-        compilations: node
-            .compile_groups
-            .iter()
-            .map(|group| (group.language.clone(), words(&group.compile_command_fragments)))
-            .collect(),
+        compilations,
         link_words: node.link.map(|link| words(&link.command_fragments)).unwrap_or_default(),
         name: node.name,
     }
 }
 
 impl Model {
-    fn add_installer(&mut self, installer: &Installer, source: &Utf8Path, build: &Utf8Path) {
-        self.destinations.push(installer.destination.clone());
+    fn add_toolchains(&mut self, toolchains: Vec<Node>) {
+        for toolchain in toolchains {
+            let Some(compiler) = toolchain.compiler else { continue };
+            if let Some(implicit) = compiler.implicit {
+                self.library_folders.extend(implicit.link_directories);
+            }
+            self.compilers.insert(toolchain.language, compiler.path);
+        }
+    }
+
+    fn add_installer(&mut self, installer: Installer, source: &Utf8Path, build: &Utf8Path) {
+        self.destinations.push(installer.destination);
         let base = match installer.kind.as_str() {
             "file" | "directory" | "fileSet" => source,
             "target" | "export" => build,
-            _ => return self.install_sources = None,
+            _ => {
+                self.install_sources = None;
+                return;
+            }
         };
-        let paths = installer
-            .paths
-            .iter()
-            .filter_map(|path| path.as_str().or_else(|| path["from"].as_str()));
-        if let Some(sources) = &mut self.install_sources {
-            sources.extend(paths.map(|path| base.join(path)));
+        let Some(sources) = &mut self.install_sources else { return };
+        for path in &installer.paths {
+            if let Some(path) = path.as_str().or_else(|| path["from"].as_str()) {
+                sources.push(base.join(path));
+            }
         }
     }
 }

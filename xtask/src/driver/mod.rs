@@ -1,10 +1,13 @@
 //! The command lines of the tools that do the work, and the files that they leave behind.
 
 pub mod autotools;
+pub mod build_graph;
 pub mod cmake;
 pub mod ctest;
 pub mod depfiles;
 pub mod file_api;
+pub mod fortran;
 pub mod logs;
+pub mod ninja;
 pub mod slurm;
 pub mod trace;

@@ -1,10 +1,14 @@
-//! What a configure did that CMake keeps no account of, read from its trace.
+//! What a configure used, read from CMake's trace where it can't be observed.
 
-use crate::{files, model::Digest};
+use crate::{
+    files,
+    observe::{Accesses, GitQuery, Write},
+};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
+    fs::File,
     io::{BufRead, BufReader},
 };
 
@@ -12,253 +16,227 @@ pub fn arguments(file: &Utf8Path) -> [String; 3] {
     ["--trace-expand".into(), "--trace-format=json-v1".into(), format!("--trace-redirect={file}")]
 }
 
-#[derive(Default)]
-pub struct Trace {
-    pub read: BTreeSet<Utf8PathBuf>,
-    pub written: BTreeSet<Utf8PathBuf>,
-    pub globs: BTreeSet<Glob>,
-    /// For each file that custom commands depend on, their outputs.
-    pub custom_readers: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
-    pub custom_outputs: BTreeSet<Utf8PathBuf>,
-    /// Where FetchContent and ExternalProject keep what they download.
-    pub fetched: BTreeSet<Utf8PathBuf>,
-    /// Stands for the calls that take targets out of the default build.
-    pub exclusions: Option<Digest>,
-    /// By source folder, as the build tree needn't mirror the source.
-    binary_folders: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Glob {
-    pub pattern: Utf8PathBuf,
-    recursive: bool,
-}
-
 #[derive(Deserialize)]
 struct Call {
     cmd: String,
     args: Vec<String>,
+    file: Utf8PathBuf,
+    /// This is the depth of the call within its folder. A CMakeLists.txt itself is at 1.
+    frame: usize,
+    /// This counts the folders above as well. It came in CMake 3.25.
+    global_frame: Option<usize>,
 }
 
-const WATCHED: [&str; 8] = [
-    "add_custom_target",
+const WATCHED: [&str; 9] = [
     "add_subdirectory",
-    "file",
-    "configure_file",
     "aux_source_directory",
-    "add_custom_command",
-    "fetchcontent_declare",
-    "externalproject_add",
+    "configure_file",
+    "elseif",
+    "execute_process",
+    "file",
+    "find_program",
+    "if",
+    "include",
 ];
 
-pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path) -> Trace {
-    let (mut trace, mut folder, mut exclusions) = (Trace::default(), source.to_owned(), Vec::new());
-    let lines = std::fs::File::open(file)
-        .map(BufReader::new)
-        .into_iter()
-        .flat_map(|reader| reader.split(b'\n').map_while(Result::ok));
-    for line in lines {
-        // Parsing all of a long trace would take longer than the configure did.
-        let line = String::from_utf8_lossy(&line);
-        let field = |name: &str| {
-            line.rsplit_once(name).and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default()
-        };
-        if let Some(list) = field("\"file\":\"")
-            .strip_suffix("CMakeLists.txt")
-            .filter(|_| !line.contains("/CMakeFiles/CMake"))
-        {
-            folder = serde_json::from_str(&format!("\"{list}\"")).unwrap_or(folder);
-        }
-        let is_exclusion = line.contains("EXCLUDE_FROM_ALL")
-            && ["add_", "set_"]
-                .iter()
-                .any(|start| field("\"cmd\":\"").to_lowercase().starts_with(start));
-        let is_question =
-            ["EXISTS", "IS_DIRECTORY", "OPTIONAL"].iter().any(|word| line.contains(word))
-                && ["if", "elseif", "include"]
-                    .iter()
-                    .any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")));
-        if !is_exclusion
-            && !is_question
-            && !WATCHED.iter().any(|name| name.eq_ignore_ascii_case(field("\"cmd\":\"")))
-        {
-            continue;
-        }
+pub fn read(file: &Utf8Path, source: &Utf8Path, build: &Utf8Path, accesses: &mut Accesses) {
+    let Ok(file) = File::open(file) else { return };
+    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+    let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+    let mut reader = Reader { accesses, binary_folders: BTreeMap::new() };
+    reader.binary_folders.insert(source.into(), build.into());
+    // Each depth at which a folder's calls start maps to the last folder that was there.
+    let mut folders = BTreeMap::new();
+    for line in lines.filter(|line| is_worth_parsing(line)) {
         let Ok(call) = serde_json::from_str::<Call>(&line) else { continue };
-        exclusions.extend(call.args.iter().filter(|_| is_exclusion).cloned());
-        let words: Vec<&str> = call
-            .args
-            .iter()
-            .flat_map(|argument| argument.split(';'))
-            .filter(|word| !word.is_empty())
-            .collect();
-        let binary = folder.strip_prefix(source).map_or_else(
-            |_| folder.clone(),
-            |inside| if folder.starts_with(build) { folder.clone() } else { build.join(inside) },
-        );
-        let binary = trace.binary_folders.get(&folder).cloned().unwrap_or(binary);
-        trace.add(&call.cmd.to_lowercase(), &words, &folder, &binary);
+        // A function works in its caller's folder, and not in that of the file that defines it.
+        let depth = call.global_frame.map_or(0, |global| global.saturating_sub(call.frame));
+        if call.frame == 1 && call.file.ends_with("CMakeLists.txt") && !is_trial(&call.file) {
+            folders.insert(depth, call.file.with_file_name(""));
+        }
+        let folder = folders.get(&depth).map_or(source, Utf8PathBuf::as_path);
+        let arguments = call.args.iter().flat_map(|argument| argument.split(';'));
+        let words: Vec<&str> = arguments.filter(|word| !word.is_empty()).collect();
+        reader.add(&call.cmd.to_lowercase(), &words, folder, build);
+        // A configure that fails gives no other list of its files.
+        if !reader.accesses.read.contains(&call.file) {
+            reader.accesses.read.insert(call.file);
+        }
     }
-    trace.exclusions = Some(Digest::of_parts(exclusions));
-    trace
 }
 
-fn is_keyword(word: &str) -> bool {
-    const KEYWORDS: &str = "APPEND BYPRODUCTS COMMAND COMMAND_EXPAND_LISTS COMMENT CONDITION \
-        CONTENT DEPENDS DEPFILE DESTINATION DIRECTORY_PERMISSIONS FILES_MATCHING FILE_PERMISSIONS \
-        FOLLOW_SYMLINK_CHAIN IMPLICIT_DEPENDS INPUT JOB_POOL MAIN_DEPENDENCY NO_SOURCE_PERMISSIONS \
-        OUTPUT PATTERN REGEX SOURCES USES_TERMINAL USE_SOURCE_PERMISSIONS VERBATIM \
-        WORKING_DIRECTORY";
-    KEYWORDS.split(' ').any(|keyword| keyword == word)
+/// Says whether a file belongs to one of the little projects of `try_compile`.
+fn is_trial(file: &Utf8Path) -> bool {
+    file.as_str().contains("/CMakeFiles/")
 }
 
-/// The words between a keyword and the next.
-fn values<'a>(words: &'a [&'a str], keyword: &'a str) -> impl Iterator<Item = &'a str> {
-    let starts = words.iter().enumerate().filter(move |(_, word)| **word == keyword);
-    starts.flat_map(|(index, _)| {
-        words[index + 1..].iter().copied().take_while(|word| !is_keyword(word))
-    })
+/// Parsing all of a long trace would take longer than the configure did.
+fn is_worth_parsing(line: &str) -> bool {
+    let command = line.rsplit_once("\"cmd\":\"").and_then(|(_, rest)| rest.split('"').next());
+    let command = command.unwrap_or_default().to_lowercase();
+    let is_idle_condition =
+        command.ends_with("if") && !line.contains("EXISTS") && !line.contains("IS_DIRECTORY");
+    // Every folder has a first call at this depth, and a loop there is cheap to pass over.
+    let may_enter_folder = line.contains("\"frame\":1,") && !["set", "string"].contains(&&*command);
+    may_enter_folder || (WATCHED.contains(&command.as_str()) && !is_idle_condition)
 }
 
-impl Trace {
-    /// Relative inputs start at `folder`, and most relative outputs at `binary`.
-    fn add(&mut self, command: &str, words: &[&str], folder: &Utf8Path, binary: &Utf8Path) {
+/// Returns the words between a keyword and the next.
+fn values<'a>(words: &[&'a str], keyword: &str) -> Vec<&'a str> {
+    const KEYWORDS: [&str; 16] = [
+        "COMMAND",
+        "CONDITION",
+        "CONTENT",
+        "DESTINATION",
+        "DOC",
+        "ERROR_QUIET",
+        "HINTS",
+        "INPUT",
+        "NAMES",
+        "NAMES_PER_DIR",
+        "OUTPUT",
+        "OUTPUT_QUIET",
+        "PATHS",
+        "PATTERN",
+        "REQUIRED",
+        "TIMEOUT",
+    ];
+    const ENDINGS: [&str; 7] =
+        ["_DIRECTORY", "_FATAL", "_FILE", "_PERMISSIONS", "_SUFFIXES", "_VARIABLE", "_WHITESPACE"];
+    let is_keyword = |word: &str| {
+        KEYWORDS.contains(&word)
+            || word.starts_with("NO_")
+            || ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    let after = words.iter().copied().skip_while(|word| *word != keyword).skip(1);
+    after.take_while(|word| !is_keyword(word)).collect()
+}
+
+struct Reader<'a> {
+    accesses: &'a mut Accesses,
+    /// Each source folder maps to its build folder, which needn't mirror it.
+    binary_folders: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+}
+
+impl Reader<'_> {
+    /// Relative inputs start at the source `folder`, and most relative outputs at its build folder.
+    fn add(&mut self, command: &str, words: &[&str], folder: &Utf8Path, build: &Utf8Path) {
+        let binary = self.binary_folders.get(folder).map_or(build, |known| known).to_owned();
         let input = |word: &str| files::normalize(&folder.join(word));
         let output = |word: &str| files::normalize(&binary.join(word));
+        let accesses = &mut self.accesses;
         match (command, words) {
-            ("configure_file", [_, written, ..]) => self.written.extend([output(written)]),
-            ("aux_source_directory", [listed, ..]) => {
-                self.globs.extend([Glob { pattern: input(listed).join("*.*"), recursive: false }])
-            }
-            (
-                "file",
-                [
-                    "READ" | "STRINGS" | "MD5" | "SHA1" | "SHA256" | "SHA512" | "SIZE"
-                    | "COPY_FILE",
-                    read,
-                    ..,
-                ],
-            ) => self.read.extend([input(read)]),
-            ("file", ["WRITE" | "APPEND", written, ..]) => self.written.extend([input(written)]),
-            ("file", ["GENERATE" | "CONFIGURE", ..]) => {
-                self.written.extend(values(words, "OUTPUT").take(1).map(output))
-            }
-            ("file", ["ARCHIVE_EXTRACT", ..]) => {
-                self.read.extend(values(words, "INPUT").take(1).map(input))
-            }
-            ("file", [verb @ ("COPY" | "INSTALL"), ..]) => {
-                for copied in values(words, verb).map(input) {
-                    self.globs.extend(
-                        copied
-                            .is_dir()
-                            .then(|| Glob { pattern: copied.join("*"), recursive: true }),
-                    );
-                    self.read.extend(
-                        files::walk(&copied, files::is_source_folder).chain([copied.clone()]),
-                    );
-                }
-            }
-            ("file", [verb @ ("GLOB" | "GLOB_RECURSE"), _, rest @ ..]) => {
-                let patterns = rest.iter().filter(|word| word.contains(['*', '?', '[']));
-                self.globs.extend(patterns.map(|pattern| Glob {
-                    pattern: input(pattern),
-                    recursive: *verb == "GLOB_RECURSE",
-                }));
-            }
             ("add_subdirectory", [added, rest @ ..]) => {
                 let named =
-                    rest.first().filter(|word| !["EXCLUDE_FROM_ALL", "SYSTEM"].contains(*word));
-                let mirrored =
-                    input(added).strip_prefix(folder).map(|inside| binary.join(inside)).ok();
-                self.binary_folders.extend(
-                    named
-                        .map(|name| output(name))
-                        .or(mirrored)
-                        .map(|built_in| (input(added), built_in)),
-                );
+                    rest.first().filter(|word| !["EXCLUDE_FROM_ALL", "SYSTEM"].contains(word));
+                let added = input(added);
+                let mirrored = added.strip_prefix(folder).map_or("", Utf8Path::as_str);
+                let built_in = output(named.map_or(mirrored, |name| name));
+                self.binary_folders.insert(added, built_in);
             }
-            // A name with no wildcard matches its file for as long as that exists.
-            ("if" | "elseif", _) => {
-                let asked =
-                    words.windows(2).filter(|pair| ["EXISTS", "IS_DIRECTORY"].contains(&pair[0]));
-                self.globs
-                    .extend(asked.map(|pair| Glob { pattern: input(pair[1]), recursive: false }));
+            ("aux_source_directory", [listed, ..]) => {
+                accesses.searched.insert(input(listed));
             }
-            ("include", [file, ..]) => {
-                self.globs.extend([Glob { pattern: input(file), recursive: false }])
+            ("configure_file", [_, written, ..]) => {
+                accesses.written.insert(output(written), Write::Replaced);
             }
-            ("add_custom_command" | "add_custom_target", _) => {
-                let outputs: BTreeSet<_> = values(words, "OUTPUT")
-                    .chain(values(words, "BYPRODUCTS"))
-                    .map(output)
-                    .collect();
-                for read in values(words, "DEPENDS")
-                    .chain(values(words, "MAIN_DEPENDENCY"))
-                    .map(input)
-                    .filter(|read| read.is_file())
-                {
-                    self.custom_readers.entry(read).or_default().extend(outputs.iter().cloned());
+            ("execute_process", _) => self.add_process(words, build),
+            ("file", [verb, rest @ ..]) => match (*verb, rest) {
+                ("GENERATE" | "CONFIGURE", _) => {
+                    for written in values(rest, "OUTPUT").iter().take(1) {
+                        accesses.written.insert(output(written), Write::Replaced);
+                    }
                 }
-                self.custom_outputs.extend(outputs);
+                ("DOWNLOAD", [_, written, ..]) => {
+                    accesses.downloaded.insert(output(written));
+                }
+                _ => self.add_file_operation(words, &input),
+            },
+            ("find_program", [_, first, ..]) => {
+                let mut names = values(words, "NAMES");
+                if names.is_empty() {
+                    names.push(first);
+                }
+                names.retain(|name| !name.contains('/'));
+                accesses.programs.extend(names.into_iter().map(String::from));
             }
-            ("fetchcontent_declare" | "externalproject_add", _) => {
-                self.fetched.extend(values(words, "SOURCE_DIR").take(1).map(output))
+            ("if" | "elseif", _) => {
+                for pair in words.windows(2) {
+                    if ["EXISTS", "IS_DIRECTORY"].contains(&pair[0]) {
+                        accesses.probed.insert(input(pair[1]));
+                    }
+                }
+            }
+            ("include", [file, "OPTIONAL", ..]) => {
+                accesses.probed.insert(input(file));
             }
             _ => {}
         }
     }
+
+    fn add_file_operation(&mut self, words: &[&str], input: &dyn Fn(&str) -> Utf8PathBuf) {
+        let accesses = &mut self.accesses;
+        match words {
+            ["READ" | "STRINGS" | "SIZE" | "TIMESTAMP" | "COPY_FILE", file, ..]
+            | ["MD5" | "SHA1" | "SHA256" | "SHA512", file, ..] => {
+                accesses.read.insert(input(file));
+            }
+            ["WRITE", file, ..] => {
+                accesses.written.insert(input(file), Write::Replaced);
+            }
+            ["APPEND", file, ..] => {
+                accesses.written.entry(input(file)).or_insert(Write::Amended);
+            }
+            ["ARCHIVE_EXTRACT", ..] => {
+                accesses.read.extend(values(words, "INPUT").into_iter().take(1).map(input));
+            }
+            [verb @ ("COPY" | "INSTALL"), ..] => {
+                for copied in values(words, verb) {
+                    accesses.add_tree(&input(copied));
+                }
+            }
+            [verb @ ("GLOB" | "GLOB_RECURSE"), _, patterns @ ..] => {
+                for pattern in patterns.iter().filter(|word| word.contains(['*', '?', '['])) {
+                    accesses.searched.extend(globbed(&input(pattern), *verb == "GLOB_RECURSE"));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Of what a program reads, we know only the files that its command line names.
+    fn add_process(&mut self, words: &[&str], build: &Utf8Path) {
+        let folder = build.join(values(words, "WORKING_DIRECTORY").first().unwrap_or(&""));
+        let command = values(words, "COMMAND");
+        let Some((program, arguments)) = command.split_first() else { return };
+        let arguments: Vec<String> = arguments.iter().map(ToString::to_string).collect();
+        let name = Utf8Path::new(program).file_name().unwrap_or_default();
+        if name == "git" {
+            self.accesses.queries.extend(GitQuery::recognise(&folder, &arguments));
+            return;
+        }
+        if name == *program {
+            self.accesses.programs.insert(name.into());
+        }
+        let skipped = usize::from(name == "cmake");
+        for word in command.iter().skip(skipped).chain(&values(words, "INPUT_FILE")) {
+            let path = files::normalize(&folder.join(word));
+            if ["curl", "wget"].contains(&name) {
+                self.accesses.downloaded.insert(path);
+            } else if path.is_file() {
+                self.accesses.read.insert(path);
+            }
+        }
+    }
 }
 
-impl Glob {
-    /// What it matches now, outside build folders.
-    pub fn matches(&self) -> Vec<Utf8PathBuf> {
-        let is_fixed = |folder: &&Utf8Path| !folder.as_str().contains(['*', '?', '[']);
-        if is_fixed(&self.pattern.as_path()) {
-            return self.pattern.exists().then(|| self.pattern.clone()).into_iter().collect();
-        }
-        let (Some(base), Some(folder), Some(name)) = (
-            self.pattern.ancestors().skip(1).find(is_fixed),
-            self.pattern.parent(),
-            self.pattern.file_name(),
-        ) else {
-            return Vec::new();
-        };
-        let translate = |glob: &str| {
-            regex_lite::escape(glob)
-                .replace("\\*", "[^/]*")
-                .replace("\\?", "[^/]")
-                .replace("\\[!", "[^")
-                .replace("\\[", "[")
-                .replace("\\]", "]")
-                .replace("\\-", "-")
-        };
-        let between = if self.recursive { "(/.*)?" } else { "" };
-        let Ok(regex) = regex_lite::Regex::new(&format!(
-            "^{}{between}/{}$",
-            translate(folder.as_str()),
-            translate(name)
-        )) else {
-            return Vec::new();
-        };
-        let depth = if self.recursive {
-            usize::MAX
-        } else {
-            self.pattern.components().count() - base.components().count()
-        };
-        let is_source = |entry: &walkdir::DirEntry| {
-            !entry.file_type().is_dir()
-                || Utf8Path::from_path(entry.path()).is_some_and(files::is_source_folder)
-        };
-        let entries = walkdir::WalkDir::new(base)
-            .follow_links(!self.recursive)
-            .min_depth(1)
-            .max_depth(depth)
-            .into_iter()
-            .filter_entry(is_source)
-            .flatten();
-        entries
-            .filter_map(|entry| Utf8PathBuf::from_path_buf(entry.into_path()).ok())
-            .filter(|path| regex.is_match(path.as_str()))
-            .collect()
-    }
+/// Returns the folders that a glob may look in.
+fn globbed(pattern: &Utf8Path, is_recursive: bool) -> Vec<Utf8PathBuf> {
+    let is_fixed = |folder: &&Utf8Path| !folder.as_str().contains(['*', '?', '[']);
+    let Some(base) = pattern.ancestors().skip(1).find(is_fixed) else { return Vec::new() };
+    let segments = pattern.components().count() - base.components().count();
+    let depth = if is_recursive { usize::MAX } else { segments - 1 };
+    let mut folders = vec![base.to_owned()];
+    folders.extend(files::source_folders_below(base, depth));
+    folders
 }

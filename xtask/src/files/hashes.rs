@@ -8,13 +8,24 @@ use std::{
     fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-/// Size, mtime, ctime and inode. No program can set a ctime, so an edit that keeps size and mtime
-/// still shows.
+/// What `stat` says of a file. No program can set a ctime, so an edit that keeps the size and the
+/// mtime still shows. The times are in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp(u64, i64, i64, u64);
+#[serde(from = "(u64, i64, i64, u64)", into = "(u64, i64, i64, u64)")]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: i64,
+    changed: i64,
+    inode: u64,
+}
 
 const NANOS: i64 = 1_000_000_000;
 
@@ -22,11 +33,12 @@ impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         let nanos =
             |seconds: i64, fraction: i64| seconds.wrapping_mul(NANOS).wrapping_add(fraction);
-        let (mtime, ctime) = (
-            nanos(metadata.mtime(), metadata.mtime_nsec()),
-            nanos(metadata.ctime(), metadata.ctime_nsec()),
-        );
-        Self(metadata.len(), mtime, ctime, metadata.ino())
+        Self {
+            size: metadata.len(),
+            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
+            inode: metadata.ino(),
+        }
     }
 
     pub fn of_path(path: &Utf8Path) -> Option<Self> {
@@ -34,19 +46,65 @@ impl Stamp {
     }
 
     pub fn changed_at(self) -> SystemTime {
-        UNIX_EPOCH + Duration::from_nanos(self.2.max(0).unsigned_abs())
+        UNIX_EPOCH + Duration::from_nanos(self.changed.max(0).unsigned_abs())
+    }
+
+    /// Says whether its file system keeps only whole seconds.
+    pub fn is_coarse(self) -> bool {
+        self.changed % NANOS == 0
     }
 
     /// A second edit within one tick of the file system's clock would get the same stamp.
     pub fn is_settled(self) -> bool {
         let tick =
-            if self.2 % NANOS == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+            if self.is_coarse() { Duration::from_secs(2) } else { Duration::from_millis(20) };
         self.changed_at().elapsed().is_ok_and(|age| age > tick)
     }
 }
 
-/// The digests for one subject, such as an entry or a project. It is only a memory: losing it costs
-/// time. The default one remembers nothing beyond its own life.
+// Thousands of stamps are stored, so each is a short list without the fields' names.
+impl From<(u64, i64, i64, u64)> for Stamp {
+    fn from((size, modified, changed, inode): (u64, i64, i64, u64)) -> Self {
+        Self { size, modified, changed, inode }
+    }
+}
+
+impl From<Stamp> for (u64, i64, i64, u64) {
+    fn from(stamp: Stamp) -> Self {
+        (stamp.size, stamp.modified, stamp.changed, stamp.inode)
+    }
+}
+
+/// Returns the digest of each regular file that can be read. A build that ran on many cores has
+/// written more than one core could read in good time.
+pub fn digests(files: &[Utf8PathBuf]) -> Vec<Option<Digest>> {
+    const FILES_PER_THREAD: usize = 4;
+    let digest = |file: &Utf8PathBuf| FileHashes::default().digest(file).ok();
+    if files.len() <= FILES_PER_THREAD {
+        return files.iter().map(digest).collect();
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let next = AtomicUsize::new(0);
+    let results: Vec<OnceLock<Option<Digest>>> = files.iter().map(|_| OnceLock::new()).collect();
+    let work = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(file) = files.get(index) else { break };
+            results[index].get_or_init(|| digest(file));
+        }
+    };
+    // Rayon would have this thread take up another task while it waits.
+    thread::scope(|scope| {
+        for _ in 1..cores.min(files.len() / FILES_PER_THREAD) {
+            scope.spawn(work);
+        }
+        work();
+    });
+    results.into_iter().map(|result| result.into_inner().flatten()).collect()
+}
+
+/// These are the digests for one subject, such as an entry or a project. It is only a
+/// memory: losing it costs time. The default one remembers nothing beyond its own life.
 #[derive(Default)]
 pub struct FileHashes {
     file: Option<Utf8PathBuf>,
@@ -73,9 +131,7 @@ impl FileHashes {
         metadata: &Metadata,
     ) -> io::Result<Digest> {
         let stamp = Stamp::of(metadata);
-        if let Some((_, digest)) =
-            self.known.get(path.as_str()).filter(|(known, _)| *known == stamp)
-        {
+        if let Some(digest) = self.recall(path.as_str(), stamp) {
             return Ok(digest.clone());
         }
         if !metadata.is_file() {
@@ -85,10 +141,20 @@ impl FileHashes {
         let settled = stamp.is_settled();
         let digest = Digest::of_reader(fs_err::File::open(path)?)?;
         if settled {
-            self.known.insert(path.to_string(), (stamp, digest.clone()));
-            self.changed = true;
+            self.remember(path.to_string(), stamp, digest.clone());
         }
         Ok(digest)
+    }
+
+    /// Returns what was remembered under this name, if that was for the same stamp.
+    pub fn recall(&self, name: &str, stamp: Stamp) -> Option<&Digest> {
+        self.known.get(name).filter(|(known, _)| *known == stamp).map(|(_, digest)| digest)
+    }
+
+    /// The stamp must have settled before whatever it vouches for was read.
+    pub fn remember(&mut self, name: String, stamp: Stamp, digest: Digest) {
+        self.known.insert(name, (stamp, digest));
+        self.changed = true;
     }
 }
 

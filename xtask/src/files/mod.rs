@@ -6,7 +6,7 @@ mod lock;
 mod rewrite;
 mod zstd;
 
-pub use hashes::{FileHashes, Stamp};
+pub use hashes::{FileHashes, Stamp, digests};
 pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
 pub use rewrite::{rewrite, rewrite_with};
@@ -17,9 +17,10 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use fs_err as fs;
 use serde::{Serialize, de::DeserializeOwned};
 use std::{
+    collections::BTreeSet,
     fs::Permissions,
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::PathBuf,
     time::{Duration, SystemTime},
 };
@@ -47,6 +48,20 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
     normal
 }
 
+/// Drops `..` from a path, unless a symbolic link gives it another meaning.
+pub fn tidy(path: &Utf8Path) -> Utf8PathBuf {
+    let normal = normalize(path);
+    if !path.as_str().contains("..") {
+        return normal;
+    }
+    // Only the part up to the last `..` is in doubt, and links after it must stay as they are.
+    let Some(head) = path.ancestors().find(|head| head.ends_with("..")) else { return normal };
+    match (head.canonicalize_utf8(), path.strip_prefix(head)) {
+        (Ok(real), Ok(tail)) if real != real_path(&normalize(head)) => normalize(&real.join(tail)),
+        _ => normal,
+    }
+}
+
 /// A path as a user typed it: relative to `base`, or to the home folder after `~`.
 pub fn user_path(base: &Utf8Path, typed: &str) -> Utf8PathBuf {
     let in_home = typed.strip_prefix("~/").or((typed == "~").then_some(""));
@@ -68,6 +83,18 @@ pub fn real_path(path: &Utf8Path) -> Utf8PathBuf {
 /// Whether a relative path stays below the folder that it starts from.
 pub fn stays_inside(path: &Utf8Path) -> bool {
     path.is_relative() && !normalize(path).starts_with("..")
+}
+
+/// Says whether a path lies inside a folder. Both must be normal. This is many times quicker than
+/// `starts_with`, which counts for the thousands of paths in a build.
+pub fn is_below(path: &Utf8Path, folder: &Utf8Path) -> bool {
+    let rest = path.as_str().strip_prefix(folder.as_str().trim_end_matches('/'));
+    rest.is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// Unlike `exists`, this is also true of a link that leads nowhere.
+pub fn is_there(path: &Utf8Path) -> bool {
+    path.symlink_metadata().is_ok()
 }
 
 pub fn read_lossy(file: &Utf8Path) -> io::Result<String> {
@@ -118,6 +145,20 @@ pub fn remove(path: &Utf8Path) -> io::Result<()> {
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
+/// Removes these files, and these folders unless something else has come to use them. A `.git`
+/// folder is of no use in part, so it goes whole.
+pub fn remove_listed(paths: &BTreeSet<Utf8PathBuf>) -> io::Result<()> {
+    // Going backwards, a folder comes after what it holds.
+    for path in paths.iter().rev() {
+        if path.is_dir() && !path.is_symlink() && !path.ends_with(".git") {
+            let _ = std::fs::remove_dir(path);
+        } else {
+            remove(path)?;
+        }
+    }
+    Ok(())
+}
+
 pub fn make_empty_folder(folder: &Utf8Path) -> io::Result<()> {
     remove(folder)?;
     fs::create_dir_all(folder)
@@ -145,6 +186,16 @@ pub fn walk(
         .flatten()
         .filter(|entry| !entry.file_type().is_dir())
         .filter_map(|entry| Utf8PathBuf::from_path_buf(entry.into_path()).ok())
+}
+
+/// Returns the source folders below `root`, down to this depth.
+pub fn source_folders_below(root: &Utf8Path, depth: usize) -> Vec<Utf8PathBuf> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry.file_type().is_dir()
+            && Utf8Path::from_path(entry.path()).is_some_and(is_source_folder)
+    };
+    let entries = WalkDir::new(root).max_depth(depth).into_iter().filter_entry(is_source).flatten();
+    entries.skip(1).filter_map(|entry| Utf8PathBuf::from_path_buf(entry.into_path()).ok()).collect()
 }
 
 /// False for version control, caches and build trees, which no source includes.
@@ -176,13 +227,42 @@ pub fn modified(path: &Utf8Path) -> Option<SystemTime> {
     path.symlink_metadata().ok()?.modified().ok()
 }
 
+/// Says whether a file or a folder may have been edited since this time.
+///
+/// Its ctime shows any edit, even one that keeps the mtime. But a build that links to a file, or
+/// makes a script executable, moves the ctime too.
+pub fn has_changed_since(path: &Utf8Path, time: SystemTime) -> bool {
+    let Ok(metadata) = path.metadata() else { return false };
+    let is_earlier = |moment: io::Result<SystemTime>| moment.is_ok_and(|moment| moment < time);
+    let is_old_script = metadata.mode() & 0o100 != 0 && is_earlier(metadata.created());
+    let has_other_cause = metadata.is_file() && (metadata.nlink() > 1 || is_old_script);
+    Stamp::of(&metadata).changed_at() >= time
+        && !(has_other_cause && is_earlier(metadata.modified()))
+}
+
 /// Time since the last change. Zero for a missing path, or one from a clock that runs ahead.
 pub fn age(path: &Utf8Path) -> Duration {
     modified(path).and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }
 
-pub fn set_modified(file: &Utf8Path, time: SystemTime) -> io::Result<()> {
-    fs::File::open(file)?.set_modified(time)
+/// `nanoseconds` counts from 1970, as in a `Stamp`. A symbolic link is never followed.
+pub fn set_modified(file: &Utf8Path, nanoseconds: i64) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
+    const NANOS: i64 = 1_000_000_000;
+    let times = Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+        last_modification: Timespec {
+            tv_sec: nanoseconds.div_euclid(NANOS),
+            tv_nsec: nanoseconds.rem_euclid(NANOS) as _,
+        },
+    };
+    Ok(rustix::fs::utimensat(CWD, file.as_str(), &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// Says whether the path is a file's only name. Through a link of either kind, setting its time
+/// would touch another file, which may be the user's.
+pub fn is_sole_name(path: &Utf8Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1)
 }
 
 /// Sets a file's time to now. Unlike a chosen time, that works on a file that another user owns.

@@ -1,6 +1,6 @@
 //! The one stream that tells every reporter what a run does.
 
-use super::{Error, Phase, Role, Secrets, words};
+use super::{Error, Method, Phase, Role, Secrets, words};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -73,6 +73,7 @@ pub enum Event {
         unit: UnitId,
         outcome: Outcome,
         prefix: Utf8PathBuf,
+        method: Method,
     },
     /// Some or all of the unit's work never ran.
     Abandoned {

@@ -19,10 +19,8 @@ use std::{
 pub enum ChangeCost {
     /// The input acts only after the install, so it is enough to undo what it did there.
     Reinstall,
-    /// The input shows in the build tool's command lines, so that tool redoes what it affects.
+    /// The input shows in the build tool's rules, so only the rules that differ run.
     Reconfigure,
-    /// The input chooses what is built, so programs that are no longer chosen must go as well.
-    ReconfigureAndRelink,
     /// The input acts on a compilation without showing in its command line, which is all that a
     /// build tool compares.
     CleanBuild,

@@ -1,6 +1,7 @@
 //! The types that every layer shares.
 
 mod cancel;
+pub mod cmake_syntax;
 mod command;
 mod container;
 mod digest;
@@ -31,7 +32,7 @@ pub use facts::{Compiler, CompilerFamily, EnvSpec, Environment, Facts, ProbeLife
 #[cfg(test)]
 pub use fake_facts::FakeFacts;
 pub use inputs::{Change, ChangeCost, Input, InputValues, Inputs};
-pub use reason::{Decision, FileChange, Reason};
+pub use reason::{Decision, FileChange, Method, Reason};
 pub use secrets::Secrets;
 pub use source::{Location, PinnedSource, Source};
 pub use template::{Place, Slot, Template};

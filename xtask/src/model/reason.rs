@@ -2,6 +2,7 @@
 
 use super::{Change, Digest};
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Whether earlier work can be used. Each side holds what the caller needs to go on.
@@ -22,9 +23,12 @@ pub enum Reason {
     },
     /// A variable that the earlier build consulted differs, or the CPU that it was tuned for does.
     MachineChanged(Change),
-    /// A file has appeared where a project's configure globbed or looked for one.
-    GlobMatchAdded(Utf8PathBuf),
-    GlobMatchRemoved(Utf8PathBuf),
+    /// This name, which the earlier build looked up on PATH, leads to another program or to none.
+    ProgramChanged(String),
+    /// This package, which the earlier build looked for, has come, gone or moved.
+    PackageChanged(String),
+    /// This command, such as `git describe`, now says something else.
+    AnswerChanged(String),
     /// The named package, which this one needs, has yet to be built.
     NeedNotBuilt(String),
     /// The named package has no pin, so neither its key nor any above it can be known.
@@ -46,6 +50,9 @@ pub enum Reason {
     ConfigureUnfinished,
     CMakeCacheGone,
     CMakeCacheEdited,
+    BuiltUnobserved,
+    /// Something other than the command that makes this file has changed or removed it.
+    OutputAltered(Utf8PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +64,24 @@ pub enum FileChange {
     /// Nobody knows which of its contents the build read.
     EditedDuringBuild,
     Removed,
+    /// It has appeared where the build listed a folder or found nothing.
+    Added,
+    /// The build only looked for it, and it has gone.
+    Dropped,
+    /// It has other permissions, is of another kind, or leads elsewhere.
+    Replaced,
+}
+
+/// How a build's inputs came to be known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// They were worked out from what CMake and the compilers write down.
+    #[default]
+    Inferred,
+    /// Some work was done out of sight, as by a compiler cache, and its inputs were inferred.
+    PartlyObserved,
+    Observed,
 }
 
 impl fmt::Display for Reason {
@@ -65,8 +90,13 @@ impl fmt::Display for Reason {
             Self::InputsChanged(changes) => f.write_str(&Change::summarize(changes)),
             Self::FileChanged { name, change } => write!(f, "{name} {change}"),
             Self::MachineChanged(change) => change.fmt(f),
-            Self::GlobMatchAdded(name) => write!(f, "{name} was added, which it looks for"),
-            Self::GlobMatchRemoved(name) => write!(f, "{name} was removed, which it looks for"),
+            Self::ProgramChanged(name) => write!(f, "PATH now leads elsewhere for `{name}`"),
+            Self::PackageChanged(name) => {
+                write!(f, "the package {name}, which it looks for, was installed or removed")
+            }
+            Self::AnswerChanged(command) => write!(f, "`{command}` now says something else"),
+            Self::BuiltUnobserved => f.write_str("it was built without the observer"),
+            Self::OutputAltered(name) => write!(f, "{name} isn't as the build left it"),
             Self::NeedNotBuilt(package) => write!(f, "`{package}` beneath it is to be built"),
             Self::SourceNotPinned(package) => {
                 write!(f, "the source of `{package}` isn't pinned yet")
@@ -102,6 +132,9 @@ impl fmt::Display for FileChange {
             }
             Self::EditedDuringBuild => f.write_str("changed during the last build"),
             Self::Removed => f.write_str("is gone"),
+            Self::Added => f.write_str("was added, which it looks for"),
+            Self::Dropped => f.write_str("was removed, which it looks for"),
+            Self::Replaced => f.write_str("has other permissions, or leads elsewhere"),
         }
     }
 }

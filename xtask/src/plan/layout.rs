@@ -64,6 +64,10 @@ impl ProjectTree {
         tree
     }
 
+    pub fn journal(&self) -> Utf8PathBuf {
+        self.state.join("journal.json")
+    }
+
     /// A project whose source is fetched is built from a copy in this folder.
     pub fn source_copy(&self) -> Utf8PathBuf {
         self.state.join("source")

@@ -154,7 +154,7 @@ fn each_change_has_its_cost() {
         ("steps = [{ name = 's', after = 'install', run = ['s'] }]", Some(ChangeCost::Reinstall)),
         ("options.FAST = true", Some(ChangeCost::Reconfigure)),
         ("env.CXXFLAGS = '-O1'", Some(ChangeCost::Reconfigure)),
-        ("targets = ['one']", Some(ChangeCost::ReconfigureAndRelink)),
+        ("targets = ['one']", Some(ChangeCost::Reconfigure)),
         ("env.ANYTHING_FLAGS = '1'", Some(ChangeCost::CleanBuild)),
         ("steps = [{ name = 's', before = 'build', run = ['s'] }]", Some(ChangeCost::CleanBuild)),
         ("toolchain = 'clang'", Some(ChangeCost::CleanBuild)),

@@ -176,13 +176,8 @@ fn expression(command: &Command) -> Result<duct::Expression> {
         _ => program.clone(),
     };
     let mut expression = duct::cmd(program, arguments).unchecked();
+    check_folder(command)?;
     if let Some(cwd) = &command.cwd {
-        if !cwd.is_dir() {
-            return Err(Error::failed(format!(
-                "can't run `{}` in {cwd}: no such folder",
-                command.argv[0]
-            )));
-        }
         expression = expression.dir(cwd);
     }
     Ok(command.env.iter().fold(expression, |expression, (name, value)| match value {
@@ -191,7 +186,18 @@ fn expression(command: &Command) -> Result<duct::Expression> {
     }))
 }
 
-fn cannot_start(command: &Command, cause: &io::Error) -> Error {
+/// A missing folder would otherwise be reported as a missing program.
+pub fn check_folder(command: &Command) -> Result<()> {
+    let command = command.flattened();
+    match (command.argv.first(), &command.cwd) {
+        (Some(program), Some(cwd)) if !cwd.is_dir() => {
+            Err(Error::failed(format!("can't run `{program}` in {cwd}: no such folder")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn cannot_start(command: &Command, cause: &io::Error) -> Error {
     let message =
         format!("can't run `{}`: {cause}", command.argv.first().map_or("", String::as_str));
     match cause.kind() {

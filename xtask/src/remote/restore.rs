@@ -94,7 +94,7 @@ impl Remote {
             return Some(format!("it was built against another build of `{name}`"));
         }
         let mut hashes = self.store.hashes("remote");
-        if let Some(reason) = theirs.record.observed.difference(query, &mut hashes) {
+        if let Some(reason) = query.difference_from(&theirs.record.observed, &mut hashes) {
             return Some(reason.to_string());
         }
         theirs.obstacle(&self.store, &query.transitive_deps, &theirs.record.entry)

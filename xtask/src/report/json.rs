@@ -1,7 +1,7 @@
 //! The report of `--report`. Its types are its own, since its fields may only ever be added to.
 
 use super::ledger::{Counts, Ledger, PhaseRecord, UnitEntry};
-use crate::model::{Outcome, Phase, Role, TestCase};
+use crate::model::{Method, Outcome, Phase, Role, TestCase};
 use camino::Utf8Path;
 use serde::Serialize;
 
@@ -33,6 +33,7 @@ struct Package<'a> {
     key: Option<&'a str>,
     prefix: Option<&'a Utf8Path>,
     reason: Option<&'a str>,
+    inputs: Option<Method>,
     phases: Vec<PhaseRun<'a>>,
     tests: &'a [TestCase],
 }
@@ -82,6 +83,7 @@ fn package(unit: UnitEntry<'_>) -> Package<'_> {
         key: outline.key.as_deref(),
         prefix: record.prefix.as_deref(),
         reason: record.reason(),
+        inputs: record.method,
         phases: record.phases.iter().map(phase_run).collect(),
         tests: &record.cases,
     }
@@ -96,6 +98,7 @@ fn skipped_project<'a>(name: &'a str, reason: &'a str) -> Package<'a> {
         key: None,
         prefix: None,
         reason: Some(reason),
+        inputs: None,
         phases: Vec::new(),
         tests: &[],
     }

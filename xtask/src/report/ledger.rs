@@ -2,8 +2,8 @@
 //! off this.
 
 use crate::model::{
-    Error, ErrorKind, Event, Failure, Outcome, Outline, Phase, TestCase, UnitId, UnitOutline,
-    Verdict,
+    Error, ErrorKind, Event, Failure, Method, Outcome, Outline, Phase, TestCase, UnitId,
+    UnitOutline, Verdict,
 };
 use camino::Utf8PathBuf;
 use std::{fmt, time::Instant};
@@ -31,6 +31,7 @@ pub struct UnitEntry<'a> {
 pub struct UnitRecord {
     finished: Option<Outcome>,
     pub prefix: Option<Utf8PathBuf>,
+    pub method: Option<Method>,
     /// This says why the unit was built again.
     pub stale: Option<String>,
     /// This says why some of the unit's work never ran.
@@ -82,7 +83,9 @@ impl Ledger {
                 self.variant_errors.resize(outline.variants.len(), None);
                 self.outline = outline;
             }
-            Event::Stale { unit, reason, .. } => self.units[unit].stale = Some(reason),
+            Event::Stale { unit, reason, .. } => {
+                self.units[unit].stale.get_or_insert(reason);
+            }
             Event::PhaseStarted { unit, phase, log } => {
                 let started =
                     PhaseRecord { phase, start: now, seconds: 0.0, log, has_failed: false };
@@ -93,7 +96,8 @@ impl Ledger {
             }
             Event::Tested { unit, cases } => self.units[unit].cases = cases,
             Event::Failed { unit, failure } => self.units[unit].fail(failure),
-            Event::Finished { unit, outcome, prefix } => {
+            Event::Finished { unit, outcome, prefix, method } => {
+                self.units[unit].method = Some(method);
                 self.units[unit].finished = Some(outcome);
                 self.units[unit].prefix = Some(prefix);
             }

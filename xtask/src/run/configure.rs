@@ -1,15 +1,15 @@
 //! Configuring with CMake, and checking that it did what was asked. It often exits with 0 when it
 //! didn't.
 
-use super::{context::TaskResult, job::Job, option_warnings::OptionReport};
+use super::{context::TaskResult, inference, job::Job, option_warnings::OptionReport};
 use crate::{
     driver::{
         cmake::{self, CacheEntry},
         file_api::{self, Model},
-        logs,
+        logs, trace,
     },
     files,
-    model::{Error, Event, Failure, Result},
+    model::{Compiler, Error, Event, Failure, Result},
     plan::{Action, CMakeRequest},
     process::Exit,
 };
@@ -22,6 +22,24 @@ pub struct Configured {
     pub options: OptionReport,
 }
 
+impl Configured {
+    /// Yields the libraries and programs that CMake found, each after its variable's name.
+    pub fn found_files(&self) -> impl Iterator<Item = (&str, &Utf8Path)> {
+        self.cache.iter().filter_map(|(name, entry)| {
+            let path = Utf8Path::new(&entry.value);
+            // Which Make or Ninja drives a build makes no difference to it.
+            let is_found = entry.cache_type == "FILEPATH" && name != "CMAKE_MAKE_PROGRAM";
+            (is_found && path.is_absolute()).then_some((name.as_str(), path))
+        })
+    }
+
+    pub fn is_tuned_for_this_cpu(&self) -> bool {
+        let compilations = self.model.targets.iter().flat_map(|target| &target.compilations);
+        let mut flags = compilations.flat_map(|(_, flags)| flags);
+        flags.any(|flag| Compiler::NATIVE.iter().any(|mark| flag.ends_with(mark)))
+    }
+}
+
 /// Makes the ecosystems' checks that need the package's source.
 pub fn check_source(job: &Job) -> TaskResult {
     for check in &job.unit.recipe.source_checks {
@@ -32,16 +50,15 @@ pub fn check_source(job: &Job) -> TaskResult {
     Ok(())
 }
 
-/// `more_arguments` are added to the command line.
-pub fn configure(
-    job: &mut Job,
-    action: &Action,
-    request: &CMakeRequest,
-    more_arguments: &[String],
-) -> TaskResult<Configured> {
+/// Where it can't be observed, CMake is asked for its trace.
+pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest) -> TaskResult<Configured> {
     let folders = job.bindings.own.clone();
     file_api::request(&folders.build)?;
-    let mut attempt = job.attempt(action, &|command| command.args(more_arguments))?;
+    let mut tracing = Vec::new();
+    if !job.can_observe() {
+        tracing.extend(trace::arguments(&inference::trace_file(job)));
+    }
+    let mut attempt = job.attempt(action, &|command| command.args(&tracing))?;
 
     let has_failed = attempt.ended.exit != Exit::SUCCESS;
     if has_failed && attempt.ended.output().mentions(&[cmake::MINIMUM_TOO_OLD]) {
@@ -58,7 +75,7 @@ pub fn configure(
             job.label()
         )));
         cmake::forget_configuration(&folders.build)?;
-        attempt = job.attempt(action, &|command| command.args([option]))?;
+        attempt = job.attempt(action, &|command| command.args(&tracing).args([option]))?;
     }
     let ended = attempt.ended;
     if ended.exit != Exit::SUCCESS {

@@ -11,7 +11,7 @@ use crate::{
 };
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
-use std::os::unix::fs::PermissionsExt;
+use std::{collections::BTreeMap, os::unix::fs::PermissionsExt};
 
 /// A task's failure is a value to report, where an `Error` would end the whole run.
 pub type TaskResult<T = ()> = std::result::Result<T, Box<Failure>>;
@@ -58,6 +58,12 @@ impl<'a> Run<'a> {
             cancel: self.cancel,
             secrets: self.secrets,
         }
+    }
+
+    /// Returns the unit's variables as a fingerprint may hold them.
+    pub fn variables(self, unit: &Unit) -> BTreeMap<String, String> {
+        let variables = unit.environment.variables.iter();
+        variables.map(|(name, value)| (name.clone(), self.secrets.fingerprint(value))).collect()
     }
 
     /// Returns what `-march=native` means to the unit's compiler here.

@@ -5,21 +5,24 @@ use super::{
     context::{Run, TaskResult},
     fetch,
     freshness::DependencyQuery,
-    job::Job,
-    observed, option_warnings,
+    inference,
+    job::{Job, Watch},
+    option_warnings,
     output::{BuiltUnit, ProvidedDependency, TaskOutput},
+    scope,
     task_context::TaskContext,
 };
 use crate::{
     config::BuildSystem,
-    driver::{cmake, depfiles, logs::Section},
+    driver::{cmake, logs::Section},
     files::{self, FileHashes, Inventory, Item, Lock},
-    model::{Compiler, Decision, Error, Event, Outcome, Phase, Reason},
+    model::{Compiler, Decision, Error, Event, Method, Outcome, Phase, Reason},
+    observe::{Accesses, ObservedInputs},
     plan::{ActionKind, Dependency, Folders, Unit},
-    store::{Claim, Entry, Lookup, ObservedInputs, Record},
+    store::{Claim, Entry, Lookup, Record},
 };
 use camino::Utf8PathBuf;
-use std::{os::unix::fs::symlink, sync::Arc, time::SystemTime};
+use std::{os::unix::fs::symlink, sync::Arc};
 
 /// Each build gets its own copy of the source, since some write into it.
 pub fn source_copy(run: Run, entry: &str) -> Utf8PathBuf {
@@ -60,7 +63,8 @@ pub fn provide(context: &TaskContext, dependency: &Dependency) -> TaskResult<Tas
         source = Some(fetch::obtain(run, id)?);
     }
     let record = &entry.record;
-    run.tell(Event::Finished { unit: id, outcome, prefix: record.prefix.clone() });
+    let method = record.observed.method;
+    run.tell(Event::Finished { unit: id, outcome, prefix: record.prefix.clone(), method });
     let built = Arc::new(BuiltUnit {
         folders: finished_folders(run, context.unit, &record.entry),
         reference: record.reference(),
@@ -108,10 +112,10 @@ fn provide_under_lock(
         }
     }
     announce("Rebuilding", reason);
-    Ok((build(context, query)?, Outcome::Built))
+    Ok((build(context, query, true)?, Outcome::Built))
 }
 
-fn build(context: &TaskContext, query: &DependencyQuery) -> TaskResult<Entry> {
+fn build(context: &TaskContext, query: &DependencyQuery, may_observe: bool) -> TaskResult<Entry> {
     let run = context.run;
     let unit = context.unit;
     let source = fetch::obtain(run, context.task.unit)?;
@@ -127,18 +131,31 @@ fn build(context: &TaskContext, query: &DependencyQuery) -> TaskResult<Entry> {
     if unit.package.build_system == BuildSystem::Prebuilt {
         install_prebuilt(&mut job)?;
     }
-    let started = SystemTime::now();
+    if !may_observe {
+        job.stop_observing();
+    }
     let mut configured = None;
-    job.run_actions(|job, action| {
-        let ActionKind::CMakeConfigure(request) = &action.kind else { return job.perform(action) };
-        configured = Some(configure::configure(job, action, request, &[])?);
-        Ok(())
-    })?;
+    let (result, watch) = job.watch(|job| {
+        job.run_actions(|job, action| {
+            let ActionKind::CMakeConfigure(request) = &action.kind else {
+                return job.perform(action);
+            };
+            configured = Some(configure::configure(job, action, request)?);
+            Ok(())
+        })
+    });
+    if job.stops_observing_after(&watch) {
+        drop((job, claim));
+        return build(context, query, false);
+    }
+    let mut accesses = watch.accesses();
+    inference::add_configure(&mut accesses, &job, configured.as_ref())?;
+    result?;
 
     let mut hashes = run.store.hashes(&claim.entry);
     let files = Inventory::of(&claim.prefix, &mut hashes, run.cancel)?;
     check_install(&job, &files, &claim)?;
-    let observed = observe(&job, configured.as_ref(), started, &mut hashes);
+    let observed = fingerprint(&job, configured.as_ref(), accesses, &watch, &mut hashes);
     let options = configured.map(|configured| configured.options).unwrap_or_default();
     option_warnings::warn_of_overruled(run, unit, &options);
 
@@ -211,34 +228,26 @@ fn check_install(job: &Job, installed: &Inventory, claim: &Claim) -> TaskResult 
     Ok(())
 }
 
-/// Gathers what the build, which began at `started`, took from the machine.
-fn observe(
+fn fingerprint(
     job: &Job,
     configured: Option<&Configured>,
-    started: SystemTime,
+    mut accesses: Accesses,
+    watch: &Watch,
     hashes: &mut FileHashes,
 ) -> ObservedInputs {
-    let build = &job.bindings.own.build;
-    let mut inputs = ObservedInputs::default();
-    let mut read: Vec<Utf8PathBuf> = depfiles::in_build_folder(build).into_keys().collect();
-    read.extend(observed::named_in_settings(job));
+    if accesses.method != Method::Observed {
+        inference::add_build(&mut accesses, job, configured);
+        inference::add_files_in_settings(&mut accesses, job);
+    }
+    let scope = scope::without_own_folders(job);
+    let mut inputs = scope::fingerprint(job, &accesses, &scope, watch.started, hashes);
 
-    let is_tuned_for_this_cpu;
-    if let Some(configured) = configured {
-        read.extend(observed::found_by_cmake(configured));
-        read.extend(configured.model.inputs.iter().cloned());
-        inputs.env = observed::package_variables(job, configured);
-        is_tuned_for_this_cpu = observed::is_tuned_for_this_cpu(configured);
-    } else {
-        let texts = [job.log_of(Phase::Build), build.join("config.status"), build.join("Makefile")];
-        read.extend(observed::libraries_named_in(job, &texts));
-        is_tuned_for_this_cpu =
-            texts.iter().any(|log| Section { log, start: 0 }.mentions(&Compiler::NATIVE));
-    }
-    if is_tuned_for_this_cpu {
-        inputs.cpu = Some(job.run.native_cpu(job.unit));
-    }
-    read.retain(|path| observed::is_external(job, path));
-    inputs.replace_files(read, job.run.root, Some(started), hashes);
+    let is_tuned_for_this_cpu = match configured {
+        Some(configured) => configured.is_tuned_for_this_cpu(),
+        None => inference::texts_with_command_lines(job)
+            .iter()
+            .any(|log| Section { log, start: 0 }.mentions(&Compiler::NATIVE)),
+    };
+    inputs.cpu = is_tuned_for_this_cpu.then(|| job.run.native_cpu(job.unit));
     inputs
 }

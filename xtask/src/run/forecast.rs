@@ -4,7 +4,9 @@ use super::{
     bindings::Bindings,
     context::Run,
     dependency,
-    freshness::{self, DependencyQuery, ProjectQuery, RealDisk, Remedy},
+    freshness::{self, DependencyQuery, ProjectQuery, Remedy},
+    job::find_observer,
+    project,
     project_state::ProjectState,
     testing::TestCommands,
 };
@@ -123,14 +125,17 @@ fn forecast_dependency(run: Run, unit: &Unit, dependency: &Dependency, needs: Ne
 fn forecast_project(run: Run, unit: &Unit, project: &Project, needs: Needs) -> Forecast {
     let tree = &project.tree;
     let state = ProjectState::read(tree);
-    let query = ProjectQuery::new(run, unit, tree, &needs.references);
+    let mut query = ProjectQuery::new(run, unit, tree, &needs.references);
+    // Asking a container would mean writing a copy of this program for it.
+    query.is_observed = unit.environment.wrapper.is_none() && find_observer(run, unit).is_some();
+    query.altered_by_tests = project::leftovers::altered(tree);
     // Where no run has been, even a memory of digests must not be written.
     let mut hashes =
         if state.is_some() { freshness::open_hashes(tree) } else { FileHashes::default() };
-    let (expected_work, reason) = match query.decide(state.as_ref(), &mut RealDisk(&mut hashes)) {
+    let decision = query.decide(state.as_ref(), &mut query.real_disk(&mut hashes));
+    let (expected_work, reason) = match decision {
         Decision::Fresh(()) => (ExpectedWork::Incremental, None),
         Decision::Stale(stale) => match stale.remedy {
-            Remedy::Recompile => (ExpectedWork::Incremental, None),
             Remedy::Reinstall => (ExpectedWork::Incremental, Some(stale.reason)),
             Remedy::Reconfigure | Remedy::Wipe => (ExpectedWork::Build, Some(stale.reason)),
         },

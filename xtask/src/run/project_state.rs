@@ -4,12 +4,12 @@
 
 use super::option_warnings::OptionReport;
 use crate::{
-    driver::trace::Glob,
-    files::{self, Inventory, Item, Stamp},
-    model::{Digest, InputValues, Inputs},
+    files::{self, Inventory, Item},
+    model::{Digest, InputValues, Inputs, Method},
+    observe::ObservedInputs,
     plan::{Folders, ProjectTree},
     process,
-    store::{EntryRef, ObservedInputs},
+    store::EntryRef,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use std::{
     io,
 };
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectState {
@@ -29,29 +29,42 @@ pub struct ProjectState {
     pub settings: InputValues,
     /// It was built against packages in these folders, which its tests may name.
     pub needed: BTreeMap<String, Folders>,
+    /// The observer could be used whenever this folder was worked in.
+    pub is_observed: bool,
     pub configure: ConfigureRecord,
     pub rules: BuildRules,
     pub build: BuildRecord,
     pub install: InstallRecord,
+    pub steps: BTreeMap<String, StepRecord>,
 }
 
 /// What the last configure read and wrote.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConfigureRecord {
+    /// This counts the configures in the folder.
+    pub number: u64,
     pub is_complete: bool,
     /// We last left CMakeCache.txt with this digest.
     pub cmake_cache: Option<Digest>,
-    /// It read these CMake files, other files and variables.
     pub read: ObservedInputs,
-    /// It found these libraries and programs.
-    pub found: ObservedInputs,
-    pub globs: Vec<Glob>,
-    pub glob_matches: BTreeSet<Utf8PathBuf>,
-    /// It wrote these files into the build folder.
-    pub generated: Vec<Utf8PathBuf>,
-    /// It wrote these files elsewhere, as into the source tree.
+    /// It made these files and folders in the build folder.
+    pub generated: BTreeSet<Utf8PathBuf>,
+    pub downloads: Downloads,
+    /// It wrote these files into the source tree.
     pub written_outside: ObservedInputs,
     pub options: OptionReport,
+}
+
+/// What the configures so far have fetched into the build folder.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Downloads {
+    /// FetchContent looks after these folders.
+    pub managed: BTreeSet<Utf8PathBuf>,
+    /// The project's own code cloned, downloaded or unpacked these.
+    pub guarded: BTreeSet<Utf8PathBuf>,
+    /// That code is in these files, and `request` is a digest of what it asked for.
+    pub code: BTreeSet<Utf8PathBuf>,
+    pub request: Option<Digest>,
 }
 
 /// What the last configure says that building and installing will do.
@@ -59,46 +72,46 @@ pub struct ConfigureRecord {
 pub struct BuildRules {
     /// The targets make these programs and libraries.
     pub artifacts: BTreeSet<Utf8PathBuf>,
-    pub custom_outputs: BTreeSet<Utf8PathBuf>,
-    /// Each input of a custom command maps to what is made from it.
-    pub custom_readers: BTreeMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
-    /// This stands for the targets and folders that `all` leaves out.
-    pub exclusions: Option<Digest>,
     /// This is Ninja's path, under the single-config Ninja generator.
     pub ninja: Option<String>,
+    /// A link that isn't observed is taken to use these programs, and libraries from these folders.
+    pub link_tools: Vec<Utf8PathBuf>,
+    pub library_folders: Vec<Utf8PathBuf>,
     /// The install copies these, and does nothing else. One with scripts has no such list.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
     /// The install has scripts, which may work on the real prefix whatever DESTDIR says.
     pub installs_in_place: bool,
 }
 
-/// What the builds so far read and wrote.
+/// What the other tasks need to know of the build. The journal has the rest.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct BuildRecord {
     pub is_complete: bool,
-    /// The compilers and custom commands read these files outside the build folder.
-    pub sources: ObservedInputs,
-    /// They read these inside it. Only a configure can replace those, so only it compares them.
-    pub generated_sources: ObservedInputs,
+    pub has_unobserved_work: bool,
     /// These artifacts lie outside the build folder, where another variant may replace them.
     pub artifacts_outside: ObservedInputs,
-    pub has_stale_nested_build: bool,
-    /// While Ninja's log has this stamp, nothing was built since `sources` was recorded.
-    pub ninja_log: Option<Stamp>,
 }
 
 /// What the prefix holds, and how it got there.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct InstallRecord {
-    /// This stands for the state of the install's sources when it last ran.
-    pub stamp: Option<Digest>,
+    /// The install needn't run again while this holds.
+    pub read: Option<ObservedInputs>,
     pub installed: Inventory,
     /// These include what the build and the steps put into the prefix.
     pub prefix_files: BTreeSet<Utf8PathBuf>,
-    /// The steps after the install made these files and folders.
-    pub made_by_steps: BTreeSet<Utf8PathBuf>,
-    /// Those steps also changed or removed something that only a clean build brings back.
-    pub is_altered_by_steps: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepRecord {
+    pub follows_install: bool,
+    /// It made these files and folders in the build folder and the prefix.
+    pub made: BTreeSet<Utf8PathBuf>,
+    /// Those may stay while this holds.
+    pub read: Option<ObservedInputs>,
+    /// It also changed or removed something that only a clean build brings back.
+    pub has_altered_others: bool,
+    pub needs_privileges: bool,
 }
 
 /// The default is the state of an empty build folder.
@@ -109,10 +122,12 @@ impl Default for ProjectState {
             inputs: Inputs::default(),
             settings: InputValues::default(),
             needed: BTreeMap::new(),
+            is_observed: true,
             configure: ConfigureRecord::default(),
             rules: BuildRules::default(),
             build: BuildRecord::default(),
             install: InstallRecord::default(),
+            steps: BTreeMap::new(),
         }
     }
 }
@@ -127,10 +142,25 @@ impl ProjectState {
         files::write_json(&tree.state.join("state.json"), self)
     }
 
+    pub fn method(&self) -> Method {
+        if !self.is_observed {
+            Method::Inferred
+        } else if self.build.has_unobserved_work || self.configure.read.method != Method::Observed {
+            Method::PartlyObserved
+        } else {
+            Method::Observed
+        }
+    }
+
+    /// Yields what the configure and the steps have made.
+    pub fn made_outside_the_build(&self) -> impl Iterator<Item = &BTreeSet<Utf8PathBuf>> {
+        self.steps.values().map(|step| &step.made).chain([&self.configure.generated])
+    }
+
     /// Returns what stands for this install among the inputs of the projects that need it.
     ///
     /// They configure again when files come or go, or when one changes that a configure check may
-    /// read. Their build tools see the others change by mtime.
+    /// read. Their journals see the others change.
     pub fn reference(&self) -> EntryRef {
         let mut parts = Vec::new();
         for name in &self.install.prefix_files {

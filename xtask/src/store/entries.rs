@@ -109,7 +109,7 @@ impl Store {
         if let Some(damage) = record.files.damage(&record.prefix, &mut hashes) {
             return Some(Reason::EntryDamaged(damage));
         }
-        record.observed.difference(query, &mut hashes)
+        query.difference_from(&record.observed, &mut hashes)
     }
 
     /// Returns this store's own whole copy of a build that another store made, on the given

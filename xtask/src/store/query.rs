@@ -1,7 +1,11 @@
 //! What a run asks of the store.
 
 use super::EntryRef;
-use crate::model::Digest;
+use crate::{
+    files::FileHashes,
+    model::{Digest, Reason},
+    observe::{Audience, ObservedInputs, Prober},
+};
 use camino::Utf8Path;
 use std::collections::BTreeMap;
 
@@ -13,4 +17,17 @@ pub struct EntryQuery<'a> {
     pub root: &'a Utf8Path,
     pub variables: &'a BTreeMap<String, String>,
     pub cpu: &'a dyn Fn() -> String,
+}
+
+impl EntryQuery<'_> {
+    /// Returns the first way in which this machine differs from the one that a build saw.
+    pub fn difference_from(
+        &self,
+        seen: &ObservedInputs,
+        hashes: &mut FileHashes,
+    ) -> Option<Reason> {
+        let mut prober = Prober::new(self.root, self.variables, Audience::Anyone, hashes);
+        let difference = seen.difference(self.root, self.variables, &mut prober);
+        difference.or_else(|| seen.cpu_difference(self.cpu))
+    }
 }

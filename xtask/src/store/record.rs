@@ -1,9 +1,10 @@
 //! What is written down about a finished build. Its appearance is what publishes an entry.
 
-use super::{EntryRef, ObservedInputs, names::package_of};
+use super::{EntryRef, names::package_of};
 use crate::{
     files::Inventory,
     model::{Digest, InputValues},
+    observe::ObservedInputs,
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};

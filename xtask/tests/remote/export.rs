@@ -74,7 +74,7 @@ fn a_damaged_or_foreign_file_is_refused() {
     let make_files = r#"
         export LC_ALL=C
         gzip -k whole.tar
-        head -c 4000 whole.tar >short.tar
+        head -c $(($(wc -c <whole.tar) - 1600)) whole.tar >short.tar
         : >empty.tar
         sed '0,/"format":1/s//"format":2/' whole.tar >later.tar
         sed 's/\x28\xb5\x2f\xfd/xxxx/' whole.tar >altered.tar"#;

@@ -142,7 +142,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         let is_kept = |name: &str| {
             let upper = name.to_uppercase();
-            ["PATH", "HOME", "TMPDIR"].contains(&name)
+            ["PATH", "HOME", "TMPDIR", "XTASK_OBSERVE"].contains(&name)
                 || upper.ends_with("_PROXY")
                 || ["PIP_", "SSL_", "PYENV"].iter().any(|start| name.starts_with(start))
         };

@@ -1,7 +1,6 @@
 //! `xtask init`: a project's first files. None that exists is touched.
 
 mod cargo;
-mod cmake_syntax;
 mod install_source;
 mod manifest;
 mod new_file;

@@ -1,6 +1,6 @@
 //! What a project's CMake files say of it, without running them.
 
-use super::cmake_syntax::{self, Call};
+use crate::model::cmake_syntax::{self, Call};
 use crate::{
     driver::cmake,
     files,

@@ -33,6 +33,7 @@ pub struct StepInfo {
     pub always: bool,
     /// The step follows its phase's own work, and doesn't precede it.
     pub is_after: bool,
+    pub builds_a_target: bool,
 }
 
 /// Which of a package's two environments a command gets.
@@ -83,6 +84,13 @@ impl Action {
         match &self.kind {
             ActionKind::Step(step) => Some(step),
             _ => None,
+        }
+    }
+
+    pub fn runs_build_tool(&self) -> bool {
+        match self.step() {
+            Some(step) => step.builds_a_target,
+            None => self.phase == Phase::Build,
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
     driver::cmake::{self, Generator},
     ecosystem::Additions,
     model::{
-        ChangeCost::{CleanBuild, Reconfigure, ReconfigureAndRelink},
+        ChangeCost::{CleanBuild, Reconfigure},
         Language, Phase, Place, Role, Template, Word,
     },
 };
@@ -263,7 +263,7 @@ pub fn keyed_targets<'a>(
     context: &PackageContext,
 ) -> &'a mut Commands {
     let settings = context.settings();
-    builder.setting_unless_empty("targets", settings.targets.join(" "), ReconfigureAndRelink);
+    builder.setting_unless_empty("targets", settings.targets.join(" "), Reconfigure);
     let arguments = Template::shell_line(&settings.build_args);
-    builder.setting_unless_empty("build-args", arguments, ReconfigureAndRelink)
+    builder.setting_unless_empty("build-args", arguments, Reconfigure)
 }

@@ -43,6 +43,7 @@ fn step_action(context: &PackageContext, step: &Step, build_parallelism: &Parall
         name: step.name.clone(),
         always: step.always,
         is_after: step.position == Position::After(phase),
+        builds_a_target: matches!(step.action, StepAction::Target(_)),
     };
     let mut action = Action {
         phase,

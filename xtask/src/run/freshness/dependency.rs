@@ -51,7 +51,7 @@ impl DependencyQuery<'_> {
             key: self.key,
             transitive_deps: self.deps.clone(),
             root: self.run.root,
-            variables: &self.unit.environment.variables,
+            variables: &self.run.variables(self.unit),
             cpu: &|| self.run.native_cpu(self.unit),
         })
     }

@@ -1,17 +1,15 @@
 //! All that deciding about a project asks of the disk. Tests answer from memory.
 
 use crate::{
-    driver::{cmake, trace::Glob},
+    driver::cmake,
     files::{self, FileHashes},
-    model::Digest,
+    observe::{Answers, Prober},
     plan::ProjectTree,
-    store::FileDigests,
 };
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
-pub trait Disk: FileDigests {
+pub trait Disk: Answers {
     fn exists(&self, path: &Utf8Path) -> bool;
-    fn glob(&self, glob: &Glob) -> Vec<Utf8PathBuf>;
     /// Says whether another CMake build, such as an ExternalProject's, lies in the build folder.
     fn has_nested_build(&self, build: &Utf8Path) -> bool;
 }
@@ -21,21 +19,9 @@ pub fn open_hashes(tree: &ProjectTree) -> FileHashes {
     FileHashes::open(tree.state.join("hashes.json"))
 }
 
-pub struct RealDisk<'a>(pub &'a mut FileHashes);
-
-impl FileDigests for RealDisk<'_> {
-    fn digest_of(&mut self, path: &Utf8Path) -> Option<Digest> {
-        self.0.digest_of(path)
-    }
-}
-
-impl Disk for RealDisk<'_> {
+impl Disk for Prober<'_> {
     fn exists(&self, path: &Utf8Path) -> bool {
         path.exists()
-    }
-
-    fn glob(&self, glob: &Glob) -> Vec<Utf8PathBuf> {
-        glob.matches().into_iter().collect()
     }
 
     fn has_nested_build(&self, build: &Utf8Path) -> bool {

@@ -8,9 +8,9 @@
 //! - The **declared inputs** (`model::Inputs`) are known before anything runs: the source, the
 //!   compilers, the flags, the options, the packages that it needs. `plan::recipe` writes each one
 //!   as it puts the same value into a command, and gives it the cost of a change to it.
-//! - The **observed inputs** (`store::ObservedInputs`) are known only afterwards: the headers that
-//!   the compilers read, the files that CMake read, the libraries that it found, the variables that
-//!   it consulted. Files are known by their contents, so an edit that keeps the mtime still shows.
+//! - The **observed inputs** (`observe::ObservedInputs`) are known only afterwards: the files that
+//!   the commands read or found absent, the folders that they listed, where PATH led them. Files
+//!   are known by their contents, so an edit that keeps the mtime shows, and a `touch` doesn't.
 //!
 //! Work is fresh while both halves match what is there now. Otherwise it is stale, always with a
 //! `model::Reason` to show the user. When in doubt, as after a killed run, it is stale.
@@ -28,14 +28,13 @@
 //!
 //! | what changed | remedy |
 //! | --- | --- |
-//! | A source or header of the user's | `Recompile` what was made from it. |
 //! | A step that follows the install | `Reinstall`, without what the old step made. |
-//! | An option, a flag, a need, a system header, or what the configure read | `Reconfigure`. |
-//! | A compiler, a system library, or anything else that no command line shows | `Wipe`. |
+//! | An option, a flag, a need, or what the configure read | `Reconfigure`. |
+//! | A compiler, or any other setting that no command line shows | `Wipe`. |
 //!
-//! The Configure task, which is a project's first, makes this one decision for all its tasks and
-//! removes what is stale. The Build task then lets Ninja or Make make whatever is missing, and the
-//! Install task runs if the files that it copies have changed. Tests always run.
+//! The Configure task, which is a project's first, makes this decision. Each command of the build
+//! then has a fingerprint of its own, in `run::journal`, and so have the install and each step.
+//! Tests always run.
 
 mod dependency;
 mod disk;
@@ -44,5 +43,5 @@ mod project;
 mod tests;
 
 pub use dependency::{DependencyQuery, is_fetch_fresh};
-pub use disk::{RealDisk, open_hashes};
+pub use disk::open_hashes;
 pub use project::{ProjectQuery, Remedy, Staleness};

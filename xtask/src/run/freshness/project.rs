@@ -3,7 +3,9 @@
 use super::disk::Disk;
 use crate::{
     driver::cmake,
+    files::FileHashes,
     model::{ChangeCost, Decision, Input, Inputs, Reason},
+    observe::{Answer, Audience, Mentions, Probe, Prober},
     plan::{ProjectTree, Unit},
     run::{
         context::Run,
@@ -17,12 +19,10 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Each remedy costs more than the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
-    /// What was made from the changed files is removed, so that the build tool makes it again.
-    Recompile,
     /// What the old steps after the install made is removed, so that the new ones start afresh.
     Reinstall,
-    /// CMake runs from an empty cache, but the objects stay: the build tool sees by itself whose
-    /// command has changed.
+    /// CMake runs from an empty cache, but the objects stay: the journal sees whose rule has
+    /// changed.
     Reconfigure,
     /// The project is built from an empty folder.
     Wipe,
@@ -34,9 +34,7 @@ pub struct Staleness {
     pub remedy: Remedy,
     /// This is the first change that calls for it.
     pub reason: Reason,
-    // Short of a wipe, the lesser changes need their own remedies too.
-    pub changed_sources: Vec<Utf8PathBuf>,
-    pub must_relink: bool,
+    /// A step after the install has changed, whatever else has.
     pub must_undo_steps: bool,
 }
 
@@ -45,9 +43,13 @@ pub struct ProjectQuery<'a> {
     pub root: &'a Utf8Path,
     pub tree: &'a ProjectTree,
     pub inputs: Inputs,
-    pub variables: &'a BTreeMap<String, String>,
+    pub variables: BTreeMap<String, String>,
     pub native_cpu: Box<dyn Fn() -> String + 'a>,
     pub is_fresh_requested: bool,
+    /// The run is known to have an observer.
+    pub is_observed: bool,
+    /// The last tests changed or removed these files.
+    pub altered_by_tests: BTreeSet<Utf8PathBuf>,
 }
 
 impl<'a> ProjectQuery<'a> {
@@ -67,10 +69,16 @@ impl<'a> ProjectQuery<'a> {
             root: run.root,
             tree,
             inputs,
-            variables: &unit.environment.variables,
+            variables: run.variables(unit),
             native_cpu: Box::new(move || run.native_cpu(unit)),
             is_fresh_requested: run.options.fresh,
+            is_observed: false,
+            altered_by_tests: BTreeSet::new(),
         }
+    }
+
+    pub fn real_disk<'d>(&'d self, hashes: &'d mut FileHashes) -> Prober<'d> {
+        Prober::new(self.root, &self.variables, Audience::ThisFolder, hashes)
     }
 
     pub fn decide(
@@ -85,8 +93,12 @@ impl<'a> ProjectQuery<'a> {
             found.add(Remedy::Wipe, Reason::LastRunKilled);
         } else if let Some(state) = state
             && disk.exists(&self.tree.folders.build)
+            && (!state.build.is_complete || disk.exists(&self.tree.journal()))
         {
             self.compare_declared(state, disk, &mut found);
+            if self.is_observed && !state.is_observed {
+                found.add(Remedy::Wipe, Reason::BuiltUnobserved);
+            }
             if !found.calls_for_wipe() {
                 self.check_configure(state, disk, &mut found);
                 self.compare_observed(state, disk, &mut found);
@@ -116,80 +128,49 @@ impl<'a> ProjectQuery<'a> {
         let (changes, costs): (Vec<_>, BTreeSet<_>) =
             self.inputs.changes_since(&state.inputs).into_iter().unzip();
         let Some(highest) = costs.last() else { return };
-        found.must_relink = costs.contains(&ChangeCost::ReconfigureAndRelink);
         found.must_undo_steps = costs.contains(&ChangeCost::Reinstall);
 
+        let mut steps = state.steps.values();
+        let cant_be_undone = steps.any(|step| step.follows_install && step.has_altered_others);
         let remedy = match highest {
             ChangeCost::CleanBuild => Remedy::Wipe,
-            _ if found.must_undo_steps && state.install.is_altered_by_steps => Remedy::Wipe,
+            _ if found.must_undo_steps && cant_be_undone => Remedy::Wipe,
             ChangeCost::Reinstall => Remedy::Reinstall,
             // An ExternalProject keeps a CMake cache of its own, which would outlive ours.
             _ if disk.has_nested_build(&self.tree.folders.build) => Remedy::Wipe,
-            ChangeCost::Reconfigure | ChangeCost::ReconfigureAndRelink => Remedy::Reconfigure,
+            ChangeCost::Reconfigure => Remedy::Reconfigure,
         };
         found.add(remedy, Reason::InputsChanged(changes));
     }
 
     fn check_configure(&self, state: &ProjectState, disk: &mut dyn Disk, found: &mut Changes) {
         let cache = self.tree.folders.build.join(cmake::CACHE_FILE);
+        let as_we_left_it = state.configure.cmake_cache.clone().map(Answer::Digest);
         if !state.configure.is_complete {
             found.add(Remedy::Reconfigure, Reason::ConfigureUnfinished);
         } else if !disk.exists(&cache) {
             found.add(Remedy::Reconfigure, Reason::CMakeCacheGone);
-        } else if disk.digest_of(&cache) != state.configure.cmake_cache {
+        } else if Some(disk.answer(&Probe::Contents(cache), &Mentions::default())) != as_we_left_it
+        {
             found.add(Remedy::Reconfigure, Reason::CMakeCacheEdited);
+        } else if let Some(file) =
+            self.altered_by_tests.intersection(&state.configure.generated).next()
+        {
+            let name = file.strip_prefix(self.root).unwrap_or(file);
+            found.add(Remedy::Reconfigure, Reason::OutputAltered(name.into()));
         }
     }
 
     fn compare_observed(&self, state: &ProjectState, disk: &mut dyn Disk, found: &mut Changes) {
         let configure = &state.configure;
-        for file in state.build.sources.changed_files(self.root, disk) {
-            // A system header may also have decided a configure check.
-            let remedy =
-                if self.is_users(&file.path) { Remedy::Recompile } else { Remedy::Reconfigure };
-            found.add(remedy, file.reason);
-            found.changed_sources.push(file.path);
-        }
-        for file in configure.found.changed_files(self.root, disk) {
-            // A system library or program may have gone into anything, in ways that nobody records.
-            let remedy = if self.is_users(&file.path) { Remedy::Reconfigure } else { Remedy::Wipe };
-            found.add(remedy, file.reason);
-            found.must_relink = true;
-        }
-        if let Some(reason) = configure.found.changed_machine(self.variables, &self.native_cpu) {
+        if let Some(reason) = configure.read.cpu_difference(&self.native_cpu) {
             found.add(Remedy::Wipe, reason);
         }
-        for files in [&configure.read, &configure.written_outside] {
-            if let Some(file) = files.changed_files(self.root, disk).next() {
-                found.add(Remedy::Reconfigure, file.reason);
+        for inputs in [&configure.read, &configure.written_outside] {
+            if let Some(reason) = inputs.difference(self.root, &self.variables, disk) {
+                found.add(Remedy::Reconfigure, reason);
             }
         }
-        if let Some(reason) = configure.read.changed_machine(self.variables, &self.native_cpu) {
-            found.add(Remedy::Reconfigure, reason);
-        }
-        if let Some(reason) = self.changed_glob(state, disk) {
-            found.add(Remedy::Reconfigure, reason);
-        }
-        if let Some(file) = state.build.artifacts_outside.changed_files(self.root, disk).next() {
-            found.add(Remedy::Recompile, file.reason);
-            found.must_relink = true;
-        }
-    }
-
-    fn changed_glob(&self, state: &ProjectState, disk: &dyn Disk) -> Option<Reason> {
-        let now: BTreeSet<Utf8PathBuf> =
-            state.configure.globs.iter().flat_map(|glob| disk.glob(glob)).collect();
-        let file = state.configure.glob_matches.symmetric_difference(&now).next()?;
-        let name = file.strip_prefix(self.root).unwrap_or(file).to_owned();
-        if now.contains(file) {
-            Some(Reason::GlobMatchAdded(name))
-        } else {
-            Some(Reason::GlobMatchRemoved(name))
-        }
-    }
-
-    fn is_users(&self, path: &Utf8Path) -> bool {
-        path.starts_with(self.root) || path.starts_with(&self.tree.folders.source)
     }
 }
 
@@ -197,8 +178,6 @@ impl<'a> ProjectQuery<'a> {
 #[derive(Default)]
 struct Changes {
     worst: Option<(Remedy, Reason)>,
-    changed_sources: Vec<Utf8PathBuf>,
-    must_relink: bool,
     must_undo_steps: bool,
 }
 
@@ -214,16 +193,12 @@ impl Changes {
     }
 
     fn into_decision(self) -> Decision<(), Staleness> {
-        let Self { worst, changed_sources, must_relink, must_undo_steps } = self;
+        let Self { worst, must_undo_steps } = self;
         match worst {
             None => Decision::Fresh(()),
-            Some((remedy, reason)) => Decision::Stale(Staleness {
-                remedy,
-                reason,
-                changed_sources,
-                must_relink,
-                must_undo_steps,
-            }),
+            Some((remedy, reason)) => {
+                Decision::Stale(Staleness { remedy, reason, must_undo_steps })
+            }
         }
     }
 }

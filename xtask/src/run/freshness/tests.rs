@@ -2,15 +2,14 @@
 
 use super::{ProjectQuery, disk::Disk};
 use crate::{
-    driver::trace::Glob,
     model::{Decision, Digest},
+    observe::{Answer, Answers, Mentions, Probe},
     plan::{Plan, scenario::Scenario},
     run::project_state::{BusyMark, ProjectState},
-    store::{FileDigests, ObservedInputs},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use insta::assert_snapshot;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const ROOT: &str = "/checkout";
 const CMAKE_CACHE: &str = "build/default/app/CMakeCache.txt";
@@ -18,22 +17,27 @@ const CMAKE_CACHE: &str = "build/default/app/CMakeCache.txt";
 #[derive(Default)]
 struct FakeDisk {
     files: BTreeMap<Utf8PathBuf, &'static str>,
+    variables: BTreeMap<String, String>,
     has_nested_build: bool,
 }
 
-impl FileDigests for FakeDisk {
-    fn digest_of(&mut self, path: &Utf8Path) -> Option<Digest> {
-        self.files.get(path).map(Digest::of)
+impl Answers for FakeDisk {
+    fn answer(&mut self, probe: &Probe, _: &Mentions) -> Answer {
+        let file = probe.path().and_then(|name| self.files.get(&Utf8Path::new(ROOT).join(name)));
+        match (probe, file) {
+            (Probe::Contents(_), Some(text)) => Answer::Digest(Digest::of(text)),
+            (Probe::Presence(_), Some(_)) => Answer::File { target: None, mode: 0o644 },
+            (Probe::Variable(name), _) => {
+                self.variables.get(name).cloned().map_or(Answer::Nothing, Answer::Text)
+            }
+            _ => Answer::Nothing,
+        }
     }
 }
 
 impl Disk for FakeDisk {
     fn exists(&self, path: &Utf8Path) -> bool {
         self.files.keys().any(|file| file.starts_with(path))
-    }
-
-    fn glob(&self, _: &Glob) -> Vec<Utf8PathBuf> {
-        Vec::new()
     }
 
     fn has_nested_build(&self, _: &Utf8Path) -> bool {
@@ -45,7 +49,7 @@ struct BuiltProject {
     plan: Plan,
     state: ProjectState,
     disk: FakeDisk,
-    variables: BTreeMap<String, String>,
+    altered_by_tests: BTreeSet<Utf8PathBuf>,
 }
 
 fn plan(lines: &str) -> Plan {
@@ -58,26 +62,18 @@ impl BuiltProject {
             plan: plan(""),
             state: ProjectState::default(),
             disk: FakeDisk::default(),
-            variables: BTreeMap::new(),
+            altered_by_tests: BTreeSet::new(),
         };
         project.state.inputs = project.plan.units[0].recipe.inputs.clone();
         project.state.configure.is_complete = true;
         project.write(CMAKE_CACHE, "old");
         project.state.configure.cmake_cache = Some(Digest::of("old"));
-        project.state.configure.read = project.observe(&["CMakeLists.txt"]);
-        project.state.configure.read.env.insert("FLAVOUR".into(), None);
-        project.state.configure.found = project.observe(&["/usr/lib/libz.so"]);
-        project.state.build.sources = project.observe(&["solver.h", "/usr/include/zlib.h"]);
+        project.write("CMakeLists.txt", "old");
+        let read = &mut project.state.configure.read;
+        read.insert(Probe::Contents("CMakeLists.txt".into()), Answer::Digest(Digest::of("old")));
+        read.insert(Probe::Presence("/usr/include/zlib.h".into()), Answer::Nothing);
+        read.insert(Probe::Variable("FLAVOUR".into()), Answer::Nothing);
         project
-    }
-
-    fn observe(&mut self, names: &[&str]) -> ObservedInputs {
-        let mut observed = ObservedInputs::default();
-        for name in names {
-            self.write(name, "old");
-            observed.files.insert(name.into(), Some(Digest::of("old")));
-        }
-        observed
     }
 
     fn write(&mut self, name: &str, text: &'static str) -> &mut Self {
@@ -96,19 +92,18 @@ impl BuiltProject {
             root: ROOT.into(),
             tree: &unit.as_project().unwrap().tree,
             inputs: unit.recipe.inputs.clone(),
-            variables: &self.variables,
+            variables: self.disk.variables.clone(),
             native_cpu: Box::new(|| "zen3".into()),
             is_fresh_requested: false,
+            is_observed: true,
+            altered_by_tests: self.altered_by_tests.clone(),
         };
         let Decision::Stale(stale) = query.decide(Some(&self.state), &mut self.disk) else {
             return "fresh".into();
         };
         let mut text = format!("{:?}: {}", stale.remedy, stale.reason);
-        for source in &stale.changed_sources {
-            text += &format!("\nremove what was made from {source}");
-        }
-        if stale.must_relink {
-            text += "\nlink again";
+        if stale.must_undo_steps {
+            text += "\nundo the steps after the install";
         }
         text
     }
@@ -120,45 +115,65 @@ fn an_unchanged_project_is_fresh() {
 }
 
 #[test]
-fn an_edited_header_costs_only_what_was_made_from_it() {
-    assert_snapshot!(BuiltProject::new().write("solver.h", "new").decide(), @r"
-    Recompile: solver.h changed: `cba06b5736faf67e` -> `11507a0e2f5e69d5`
-    remove what was made from /checkout/solver.h
+fn a_file_that_the_configure_never_read_is_left_to_the_journal() {
+    assert_eq!(BuiltProject::new().write("solver.h", "new").decide(), "fresh");
+}
+
+#[test]
+fn a_file_that_the_configure_read_counts() {
+    assert_snapshot!(BuiltProject::new().write("CMakeLists.txt", "new").decide(), @"
+    Reconfigure: CMakeLists.txt changed: `cba06b5736faf67e` -> `11507a0e2f5e69d5`
     ");
 }
 
 #[test]
-fn a_system_header_may_also_have_decided_a_check() {
-    assert_snapshot!(BuiltProject::new().write("/usr/include/zlib.h", "new").decide(), @r"
-    Reconfigure: /usr/include/zlib.h changed: `cba06b5736faf67e` -> `11507a0e2f5e69d5`
-    remove what was made from /usr/include/zlib.h
+fn a_file_that_the_configure_found_absent_counts() {
+    assert_snapshot!(BuiltProject::new().write("/usr/include/zlib.h", "new").decide(), @"
+    Reconfigure: /usr/include/zlib.h was added, which it looks for
     ");
 }
 
 #[test]
-fn a_system_library_may_have_gone_into_anything() {
-    assert_snapshot!(BuiltProject::new().write("/usr/lib/libz.so", "new").decide(), @r"
-    Wipe: /usr/lib/libz.so changed: `cba06b5736faf67e` -> `11507a0e2f5e69d5`
-    link again
+fn a_generated_file_that_a_test_has_altered_is_made_again() {
+    let mut project = BuiltProject::new();
+    project.altered_by_tests.insert("/checkout/build/default/app/input.txt".into());
+    assert_eq!(project.decide(), "fresh");
+    project.state.configure.generated.clone_from(&project.altered_by_tests);
+    assert_snapshot!(project.decide(), @"
+    Reconfigure: build/default/app/input.txt isn't as the build left it
     ");
+}
+
+#[test]
+fn inferred_work_never_passes_for_observed() {
+    let mut project = BuiltProject::new();
+    project.state.is_observed = false;
+    assert_snapshot!(project.decide(), @"Wipe: it was built without the observer");
+}
+
+#[test]
+fn a_build_without_its_journal_is_not_trusted() {
+    let mut project = BuiltProject::new();
+    project.state.build.is_complete = true;
+    assert_snapshot!(project.decide(), @"Wipe: nothing is known of its build folder");
 }
 
 #[test]
 fn the_costliest_change_gives_the_reason_and_the_lesser_ones_keep_their_remedies() {
     let mut project = BuiltProject::new();
-    assert_snapshot!(project.write("solver.h", "new").set("targets = ['one']").decide(), @r"
-    Reconfigure: targets changed: (none) -> `one`
-    remove what was made from /checkout/solver.h
-    link again
+    project.set("steps = [{ name = 'pack', after = 'install', run = ['pack'] }]");
+    assert_snapshot!(project.write("CMakeLists.txt", "new").decide(), @"
+    Reconfigure: CMakeLists.txt changed: `cba06b5736faf67e` -> `11507a0e2f5e69d5`
+    undo the steps after the install
     ");
 }
 
 #[test]
 fn a_variable_that_the_configure_consulted_counts() {
     let mut project = BuiltProject::new();
-    project.variables.insert("UNRELATED".into(), "1".into());
+    project.disk.variables.insert("UNRELATED".into(), "1".into());
     assert_eq!(project.decide(), "fresh");
-    project.variables.insert("FLAVOUR".into(), "mint".into());
+    project.disk.variables.insert("FLAVOUR".into(), "mint".into());
     assert_snapshot!(project.decide(), @"Reconfigure: env.FLAVOUR changed: (none) -> `mint`");
 }
 
@@ -172,8 +187,9 @@ fn a_cache_that_somebody_else_edited_is_made_again() {
 #[test]
 fn a_step_after_the_install_costs_no_build() {
     let step = "steps = [{ name = 'pack', after = 'install', run = ['pack'] }]";
-    assert_snapshot!(BuiltProject::new().set(step).decide(), @r"
+    assert_snapshot!(BuiltProject::new().set(step).decide(), @"
     Reinstall: steps.1 changed: (none) -> `after install: pack`
+    undo the steps after the install
     ");
 }
 

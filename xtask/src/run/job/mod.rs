@@ -2,9 +2,11 @@
 
 mod explain;
 mod phase_log;
+mod watch;
 
 pub use explain::{cure, failure};
 pub use phase_log::{EndedCommand, Overrun, PhaseLog};
+pub use watch::{Watch, find_observer};
 
 use super::{
     bindings::Bindings,
@@ -13,11 +15,12 @@ use super::{
 };
 use crate::{
     model::{Command, Error, ErrorKind, Event, Failure, Phase, UnitId, count},
+    observe::Observer,
     plan::{Action, Folders, Parallelism, Unit},
     process::Exit,
 };
 use camino::Utf8PathBuf;
-use std::rc::Rc;
+use std::{cell::OnceCell, rc::Rc};
 
 pub struct Job<'a> {
     pub context: &'a TaskContext<'a>,
@@ -25,7 +28,12 @@ pub struct Job<'a> {
     pub id: UnitId,
     pub unit: &'a Unit,
     pub bindings: Bindings,
-    log_folder: Utf8PathBuf,
+    pub log_folder: Utf8PathBuf,
+    pub has_lost_an_observation: bool,
+    /// This is looked for only when it is needed, as that may start a container.
+    observer: OnceCell<Option<Observer>>,
+    /// Commands are observed only while this is set.
+    watch: Option<Watch>,
     open_phase: Option<Rc<PhaseLog<'a>>>,
 }
 
@@ -47,6 +55,9 @@ impl<'a> Job<'a> {
             unit: context.unit,
             bindings: Bindings { own, needed },
             log_folder,
+            has_lost_an_observation: false,
+            observer: OnceCell::new(),
+            watch: None,
             open_phase: None,
         }
     }
@@ -79,6 +90,36 @@ impl<'a> Job<'a> {
 
     pub fn end_phase(&mut self) {
         self.open_phase = None;
+    }
+
+    fn observer(&self) -> Option<&Observer> {
+        self.observer.get_or_init(|| find_observer(self.run, self.unit)).as_ref()
+    }
+
+    pub fn can_observe(&self) -> bool {
+        self.observer().is_some()
+    }
+
+    pub fn stop_observing(&mut self) {
+        self.observer = OnceCell::from(None);
+    }
+
+    /// Does some work, and returns with its result what its commands were seen to do.
+    pub fn watch<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Watch) {
+        self.watch = Some(Watch::new(self.observer().cloned()));
+        let result = work(self);
+        let watch = self.watch.take().unwrap_or_else(|| Watch::new(None));
+        self.has_lost_an_observation |= watch.is_lost;
+        (result, watch)
+    }
+
+    /// Says whether the watched work must be done again, which will then not be observed.
+    pub fn stops_observing_after(&mut self, watch: &Watch) -> bool {
+        let needs_privileges = watch.needs_privileges(self.run, &self.label());
+        if needs_privileges {
+            self.stop_observing();
+        }
+        needs_privileges
     }
 
     /// Gives each of the task's actions to `perform`. After a failure it gives it only the steps
@@ -166,7 +207,7 @@ impl<'a> Job<'a> {
     }
 
     fn attempt_once(
-        &self,
+        &mut self,
         log: &PhaseLog,
         action: &Action,
         adjust: &dyn Fn(Command) -> Command,
@@ -185,7 +226,12 @@ impl<'a> Job<'a> {
                 budget.connect(command, parallelism, inherited_path)
             }
         };
-        Ok(Attempt { ended: log.run(&command, &shown, action.invocation.timeout)?, jobs })
+        let start = |command: &Command| log.run(command, &shown, action.invocation.timeout);
+        let ended = match &mut self.watch {
+            Some(watch) => watch.run(command, &self.log_folder, start)?,
+            None => start(&command)?,
+        };
+        Ok(Attempt { ended, jobs })
     }
 
     pub fn failure(&self, action: &Action, ended: &EndedCommand) -> Box<Failure> {

@@ -3,24 +3,10 @@
 use crate::{
     model::Error,
     run::{
-        context::TaskResult,
-        job::Job,
-        observed,
-        project_state::{BuildRules, ProjectState},
-        task_context::FirstWrite,
+        context::TaskResult, job::Job, project_state::ProjectState, scope, task_context::FirstWrite,
     },
 };
-use camino::Utf8PathBuf;
 use std::sync::PoisonError;
-
-pub fn artifacts_outside(job: &Job, rules: &BuildRules) -> Vec<Utf8PathBuf> {
-    rules
-        .artifacts
-        .iter()
-        .filter(|artifact| observed::is_external(job, artifact))
-        .cloned()
-        .collect()
-}
 
 /// Variants of one run may share a file only if they write the same into it.
 pub fn claim(job: &Job, state: &ProjectState) -> TaskResult {
@@ -28,8 +14,9 @@ pub fn claim(job: &Job, state: &ProjectState) -> TaskResult {
     for (name, digest) in &state.configure.written_outside.files {
         writes.push((job.run.root.join(name), digest.clone()));
     }
-    for artifact in artifacts_outside(job, &state.rules) {
-        writes.push((artifact, None));
+    let scope = scope::without_own_folders(job);
+    for artifact in state.rules.artifacts.iter().filter(|artifact| scope.watches(artifact)) {
+        writes.push((artifact.clone(), None));
     }
 
     let mut claims = job.context.source_tree_writes.lock().unwrap_or_else(PoisonError::into_inner);

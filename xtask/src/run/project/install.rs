@@ -5,18 +5,20 @@
 //! empty folder, and the prefix is then brought into line by content.
 
 use crate::{
-    files::{self, FileHashes, Inventory, Item, Stamp},
-    model::{Digest, Error, Event},
+    files::{self, FileHashes, Inventory, Item},
+    model::{Error, Event, Method},
+    observe::ObservedInputs,
     plan::{Action, ProjectTree},
     run::{
         context::TaskResult,
-        job::Job,
+        job::{Job, Watch},
         project_state::{InstallRecord, ProjectState},
+        scope,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err as fs;
-use std::{collections::BTreeSet, io};
+use std::{collections::BTreeSet, io, os::unix::fs::PermissionsExt};
 
 pub fn install(
     job: &mut Job,
@@ -27,23 +29,35 @@ pub fn install(
     let prefix = &tree.folders.prefix;
     let record = &mut state.install;
     let mut hashes = FileHashes::open(tree.state.join("install-hashes.json"));
-    let stamp = state.rules.install_sources.as_deref().and_then(stamp_of);
-    let has_same_sources = stamp.is_some() && stamp == record.stamp;
+    let has_same_sources =
+        record.read.as_ref().is_some_and(|read| scope::still_holds(job, read, &mut hashes));
     if has_same_sources && record.installed.damage(prefix, &mut hashes).is_none() {
         return Ok(());
     }
-    record.stamp = None;
+    record.read = None;
 
     let stage = tree.state.join("stage");
     let staged_prefix = stage.join(prefix.strip_prefix("/").unwrap_or(prefix));
-    files::remove(&stage)?;
-    fs::create_dir_all(&staged_prefix)?;
-    fs::create_dir_all(prefix)?;
-    if state.rules.installs_in_place {
-        stage_through_prefix(job, action, &record.installed, prefix, &staged_prefix)?;
-    } else {
-        job.perform_with(action, &|command| command.env("DESTDIR", &stage))?;
-    }
+    let watch = loop {
+        files::remove(&stage)?;
+        fs::create_dir_all(&staged_prefix)?;
+        fs::create_dir_all(prefix)?;
+        let (result, watch) = job.watch(|job| {
+            if state.rules.installs_in_place {
+                return stage_through_prefix(
+                    job,
+                    action,
+                    &record.installed,
+                    prefix,
+                    &staged_prefix,
+                );
+            }
+            job.perform_with(action, &|command| command.env("DESTDIR", &stage)).map(drop)
+        });
+        if !job.stops_observing_after(&watch) {
+            break result.map(|()| watch)?;
+        }
+    };
 
     let staged = Inventory::of(&staged_prefix, &mut FileHashes::default(), job.run.cancel)?;
     remove_uninstalled(prefix, &record.installed, &staged);
@@ -52,8 +66,32 @@ pub fn install(
     warn_of_files_outside_prefix(job, &stage);
     files::remove(&stage)?;
     record.installed = staged;
-    record.stamp = stamp;
+    record.read = fingerprint(job, &watch, state.rules.install_sources.as_deref(), &mut hashes);
     Ok(())
+}
+
+/// An install has none if it may have read anything, or if its scripts wrote elsewhere.
+fn fingerprint(
+    job: &Job,
+    watch: &Watch,
+    sources: Option<&[Utf8PathBuf]>,
+    hashes: &mut FileHashes,
+) -> Option<ObservedInputs> {
+    let mut scope = scope::with_own_folders(job);
+    scope.excluded.push(job.bindings.own.prefix.clone());
+    let mut accesses = watch.accesses();
+    if accesses.method != Method::Observed {
+        for source in sources? {
+            accesses.add_tree(source);
+        }
+    }
+    let is_elsewhere = |path: &Utf8PathBuf| {
+        scope.watches(path) && !path.ends_with("install_manifest.txt") && path.is_file()
+    };
+    if accesses.written.keys().any(is_elsewhere) {
+        return None;
+    }
+    Some(scope::fingerprint(job, &accesses, &scope, watch.started, hashes))
 }
 
 fn remove_uninstalled(prefix: &Utf8Path, old: &Inventory, new: &Inventory) {
@@ -75,11 +113,15 @@ fn move_changed(
     for (name, item) in &staged.0 {
         let target = prefix.join(name);
         if Item::at(&target, hashes).is_ok_and(|present| present == *item) {
+            copy_permissions(&from.join(name), &target)?;
             continue;
         }
         files::remove(&target)?;
         match item {
-            Item::Folder => fs::create_dir(&target)?,
+            Item::Folder => {
+                fs::create_dir(&target)?;
+                copy_permissions(&from.join(name), &target)?;
+            }
             Item::Link(_) => fs::rename(from.join(name), &target)?,
             Item::File { .. } => {
                 fs::rename(from.join(name), &target)?;
@@ -88,6 +130,16 @@ fn move_changed(
                 files::touch(&target)?;
             }
         }
+    }
+    Ok(())
+}
+
+/// An inventory tells only whether a file is executable. We must be able to fill a folder later.
+fn copy_permissions(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
+    let wanted = fs::symlink_metadata(from)?;
+    let mode = wanted.permissions().mode() | if wanted.is_dir() { 0o700 } else { 0 };
+    if !wanted.is_symlink() && fs::metadata(to)?.permissions().mode() != mode {
+        fs::set_permissions(to, PermissionsExt::from_mode(mode))?;
     }
     Ok(())
 }
@@ -131,21 +183,6 @@ fn move_files<'a>(
         fs::rename(from.join(name), to.join(name))?;
     }
     Ok(())
-}
-
-/// Returns nothing while a file is too new for its stamp to vouch for it.
-fn stamp_of(sources: &[Utf8PathBuf]) -> Option<Digest> {
-    let mut stamps = Vec::new();
-    for source in sources {
-        for path in [source.clone()].into_iter().chain(files::walk(source, |_| true)) {
-            let stamp = Stamp::of_path(&path);
-            if stamp.is_some_and(|stamp| !stamp.is_settled()) {
-                return None;
-            }
-            stamps.push(format!("{path} {stamp:?}"));
-        }
-    }
-    Some(Digest::of_parts(stamps))
 }
 
 /// Returns the files and links in the prefix, by relative path.

@@ -2,16 +2,18 @@
 //! would give.
 
 mod compile;
+mod downloads;
 mod in_tree;
 mod install;
-mod invalidate;
+pub mod leftovers;
+mod listing;
 mod reconfigure;
 mod steps;
 
 use super::{
     context::TaskResult,
     fetch,
-    freshness::{self, ProjectQuery, RealDisk},
+    freshness::{self, ProjectQuery, Remedy, Staleness},
     job::Job,
     option_warnings,
     output::{BuiltUnit, TaskOutput},
@@ -20,9 +22,10 @@ use super::{
 };
 use crate::{
     driver::cmake,
-    files::FileHashes,
+    files::{self, FileHashes},
     model::{Decision, Error, Event, Outcome},
-    plan::{ActionKind, Project, ProjectTree, ProjectWork},
+    observe::{Audience, Prober},
+    plan::{Action, ActionKind, Project, ProjectTree, ProjectWork},
 };
 use std::sync::Arc;
 
@@ -32,17 +35,28 @@ pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOu
     let mut job = new_job(context, tree);
     let mut hashes = freshness::open_hashes(tree);
     let saved = ProjectState::read(tree);
-    let query = ProjectQuery::new(context.run, context.unit, tree, &context.received.references());
-    let decision = query.decide(saved.as_ref(), &mut RealDisk(&mut hashes));
+    let mut query =
+        ProjectQuery::new(context.run, context.unit, tree, &context.received.references());
+    query.is_observed = job.can_observe();
+    query.altered_by_tests = leftovers::altered(tree);
+    leftovers::remove(tree)?;
+    let decision = query.decide(saved.as_ref(), &mut query.real_disk(&mut hashes));
 
     let busy = BusyMark::of(tree);
     busy.await_its_guardian();
     busy.set()?;
     let mut state = saved.clone().unwrap_or_default();
     if let Decision::Stale(staleness) = decision {
-        invalidate::remove_stale_work(&job, tree, &mut state, &staleness, &mut hashes)?;
+        remove_stale_work(&job, tree, &mut state, &staleness)?;
         state.inputs = query.inputs.clone();
     }
+    for step in state.steps.values_mut() {
+        if !step.made.is_disjoint(&query.altered_by_tests) {
+            step.read = None;
+        }
+    }
+    leftovers::forget(tree)?;
+    state.is_observed = query.is_observed;
     state.settings.clone_from(&work.project.settings);
     state.needed.clone_from(&job.bindings.needed);
     if context.unit.source.is_some() && !tree.folders.source.exists() {
@@ -55,14 +69,14 @@ pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOu
     let result = job.run_actions(|job, action| {
         let ActionKind::CMakeConfigure(request) = &action.kind else {
             has_run_steps = true;
-            return steps::run(job, action, &mut state);
+            return steps::run(job, action, tree, &mut state);
         };
         if has_run_steps
             && state.configure.is_complete
             && let Decision::Stale(staleness) =
-                query.decide_after_steps(&state, &mut RealDisk(&mut hashes))
+                query.decide_after_steps(&state, &mut query.real_disk(&mut hashes))
         {
-            invalidate::remove_stale_work(job, tree, &mut state, &staleness, &mut hashes)?;
+            remove_stale_work(job, tree, &mut state, &staleness)?;
         }
         if !state.configure.is_complete {
             reconfigure::configure(job, action, request, tree, &mut state, &mut hashes)?;
@@ -72,12 +86,47 @@ pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOu
     finish(job, work, saved.as_ref(), state, result)
 }
 
+/// Says why the work is redone, and leaves `state` describing what is left.
+fn remove_stale_work(
+    job: &Job,
+    tree: &ProjectTree,
+    state: &mut ProjectState,
+    staleness: &Staleness,
+) -> TaskResult {
+    let folders = &tree.folders;
+    let verb = match staleness.remedy {
+        Remedy::Reinstall => "Reinstalling",
+        Remedy::Reconfigure => "Reconfiguring",
+        Remedy::Wipe => "Rebuilding",
+    };
+    if folders.build.exists() {
+        let reason = staleness.reason.to_string();
+        job.run.tell(Event::Stale { unit: job.id, verb: verb.into(), reason });
+    }
+
+    if staleness.remedy == Remedy::Wipe {
+        for path in [&folders.build, &folders.prefix, &tree.source_copy(), &tree.journal()] {
+            files::remove(path)?;
+        }
+        *state = ProjectState::default();
+        return Ok(());
+    }
+    if staleness.remedy == Remedy::Reconfigure {
+        state.configure.is_complete = false;
+    }
+    state.build.is_complete = false;
+    if staleness.must_undo_steps {
+        steps::undo_those_after_install(tree, state)?;
+    }
+    Ok(())
+}
+
 pub fn build(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput> {
     let tree = &work.project.tree;
     let (mut job, saved) = resume(context, tree)?;
     let mut state = ProjectState::clone(&saved);
     let result = job.run_actions(|job, action| match action.kind {
-        ActionKind::Step(_) => steps::run(job, action, &mut state),
+        ActionKind::Step(_) => steps::run(job, action, tree, &mut state),
         _ => compile::compile(job, action, tree, &mut state),
     });
     state.build.is_complete = true;
@@ -89,10 +138,28 @@ pub fn install(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutp
     let (mut job, saved) = resume(context, tree)?;
     let mut state = ProjectState::clone(&saved);
     let result = job.run_actions(|job, action| match action.kind {
-        ActionKind::Step(_) => steps::run(job, action, &mut state),
+        ActionKind::Step(_) => steps::run(job, action, tree, &mut state),
         _ => install::install(job, action, tree, &mut state),
     });
     finish(job, work, Some(&saved), state, result)
+}
+
+/// Runs a step among the tests that builds a target. Nothing that it changes needs saving but the
+/// journal.
+pub fn build_for_tests(job: &mut Job, action: &Action, tree: &ProjectTree) -> TaskResult {
+    let mut state = ProjectState::read(tree).unwrap_or_default();
+    BusyMark::of(tree).set()?;
+    let result = compile::compile(job, action, tree, &mut state);
+    clear_busy_mark(job, tree)?;
+    result
+}
+
+/// If nobody knows what a killed command left behind, the next run must start from nothing.
+fn clear_busy_mark(job: &Job, tree: &ProjectTree) -> TaskResult {
+    if !job.has_lost_an_observation {
+        BusyMark::of(tree).clear()?;
+    }
+    Ok(())
 }
 
 fn new_job<'a>(context: &'a TaskContext<'a>, tree: &ProjectTree) -> Job<'a> {
@@ -131,7 +198,7 @@ fn finish(
     if saved != Some(&state) {
         state.write(tree)?;
     }
-    BusyMark::of(tree).clear()?;
+    clear_busy_mark(&job, tree)?;
     job.end_phase();
     result?;
     if !work.is_last {
@@ -140,7 +207,8 @@ fn finish(
 
     option_warnings::warn_of_overruled(job.run, job.unit, &state.configure.options);
     let prefix = tree.folders.prefix.clone();
-    job.run.tell(Event::Finished { unit: job.id, outcome: Outcome::Built, prefix });
+    let method = state.method();
+    job.run.tell(Event::Finished { unit: job.id, outcome: Outcome::Built, prefix, method });
     let prefix_files = state.install.prefix_files.iter();
     let built = BuiltUnit {
         folders: tree.folders.clone(),
@@ -169,9 +237,11 @@ pub fn check_is_built(context: &TaskContext, project: &Project) -> TaskResult<Ta
 
     // Another variant may have replaced what this one wrote into the source tree.
     let mut hashes = freshness::open_hashes(tree);
+    let variables = run.variables(context.unit);
+    let mut prober = Prober::new(run.root, &variables, Audience::ThisFolder, &mut hashes);
     for written in [&state.build.artifacts_outside, &state.configure.written_outside] {
-        if let Some(file) = written.changed_files(run.root, &mut hashes).next() {
-            let error = Error::input(format!("since {label} was built, {}", file.reason));
+        if let Some(reason) = written.difference(run.root, &variables, &mut prober) {
+            let error = Error::input(format!("since {label} was built, {reason}"));
             return Err(error.help("build it again").into());
         }
     }
@@ -182,6 +252,7 @@ pub fn check_is_built(context: &TaskContext, project: &Project) -> TaskResult<Ta
         return Err(error.help(help).into());
     }
     let prefix = tree.folders.prefix.clone();
-    run.tell(Event::Finished { unit: context.task.unit, outcome: Outcome::Cached, prefix });
+    let method = state.method();
+    run.tell(Event::Finished { unit: context.task.unit, outcome: Outcome::Cached, prefix, method });
     Ok(TaskOutput::ProjectAdvanced(Arc::new(state)))
 }

@@ -1,29 +1,22 @@
 //! Configuring a project as if for the first time, without losing the objects that are still good.
 
-use super::invalidate;
+use super::listing::{self, Listing};
 use crate::{
-    driver::{
-        cmake::{self, Generator},
-        depfiles,
-        trace::{self, Trace},
-    },
-    files::{self, FileHashes, Stamp},
-    model::Digest,
+    driver::cmake::{self, Generator},
+    files::{self, FileHashes},
+    observe::{Accesses, Answer, ObservedInputs, Probe, Scope, Write},
     plan::{Action, CMakeRequest, ProjectTree},
     run::{
         configure::{self, Configured},
         context::TaskResult,
+        inference,
         job::Job,
-        observed,
-        project_state::{ConfigureRecord, ProjectState},
+        project_state::{BuildRules, Downloads, ProjectState},
+        scope,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    os::unix::fs::MetadataExt,
-    time::SystemTime,
-};
+use std::collections::BTreeSet;
 
 pub fn configure(
     job: &mut Job,
@@ -33,235 +26,121 @@ pub fn configure(
     state: &mut ProjectState,
     hashes: &mut FileHashes,
 ) -> TaskResult {
-    let root = job.run.root;
     let build = &tree.folders.build;
-    state.install.stamp = None;
-    state.build.ninja_log = None;
-    state.configure.read.refresh(root, hashes);
-    state.configure.found.refresh(root, hashes);
+    let record = &mut state.configure;
+    state.install.read = None;
+    record.number += 1;
     configure::check_source(job)?;
 
-    let removed = remove_generated(&mut state.configure, build, hashes)?;
+    // A header that only the old options generate must go.
+    record.downloads.remove_if_asked_for_otherwise(&state.inputs)?;
+    files::remove_listed(&record.generated)?;
+    record.generated.retain(|folder| folder.is_dir());
     cmake::forget_configuration(build)?;
-    let mut before = BTreeMap::new();
-    for file in own_files(build) {
-        before.insert(file.clone(), Stamp::of_path(&file));
-    }
 
-    let started = SystemTime::now();
-    let trace_file = tree.state.join("trace.json");
-    let result = configure::configure(job, action, request, &trace::arguments(&trace_file));
-    let trace = trace::read(&trace_file, &tree.folders.source, build);
-    files::remove(&trace_file)?;
-    // A configure that failed has left files too, which the next one must not find.
-    state.configure.generated = generated_files(build, &before, &trace);
+    let before = list(build, &record.downloads);
+    let (result, watch) = job.watch(|job| configure::configure(job, action, request));
+    let mut accesses = watch.accesses();
+    inference::add_configure(&mut accesses, job, result.as_ref().ok())?;
+
+    // A configure that failed has left files too, which the next one must not find. What it was
+    // downloading may be only a part, and so may a clone if it was cut short.
+    let mut made = list(build, &record.downloads).since(&before).made;
+    let lacked_privileges = job.stops_observing_after(&watch);
+    if result.is_err() {
+        accesses.downloaded.clear();
+    }
+    if !job.run.cancel.is_cancelled() && !watch.is_lost && !lacked_privileges {
+        record.downloads.take_from(&mut made, build, &accesses, watch.started);
+        record.downloads.note_request(&accesses.read, &state.inputs);
+    }
+    record.generated.extend(made);
+    if lacked_privileges {
+        return configure(job, action, request, tree, state, hashes);
+    }
     let configured = result?;
 
-    restore_mtimes(&removed, hashes);
-    // A copied or unpacked file has its original's mtime, which the build tool takes for old.
-    let changed = state.build.generated_sources.changed_files(root, hashes);
-    let changed: Vec<Utf8PathBuf> = changed.map(|file| file.path).collect();
-    invalidate::remove_what_was_made_from(&changed, build, state)?;
+    let mut scope = scope::without_own_folders(job);
+    // A step before the configure may make what it reads.
+    scope.included.extend(state.steps.values().flat_map(|step| &step.made).cloned());
+    scope.included.retain(|path| !path.is_dir() || !path.starts_with(build));
+    record.written_outside = written_outside(job, &mut accesses, &scope, hashes);
+    record.read = scope::fingerprint(job, &accesses, &scope, watch.started, hashes);
+    record.read.cpu = configured.is_tuned_for_this_cpu().then(|| job.run.native_cpu(job.unit));
 
-    replace_outputs(state, &configured, &trace, build)?;
-    record_rules(job, state, request, &configured, &trace);
-    record_inputs(job, state, &configured, trace, started, hashes);
-    state.configure.options = configured.options;
-    state.configure.is_complete = true;
-    Ok(())
-}
-
-struct RemovedFile {
-    path: Utf8PathBuf,
-    digest: Digest,
-    modified: SystemTime,
-}
-
-/// A header that only the old options generate must go.
-fn remove_generated(
-    record: &mut ConfigureRecord,
-    build: &Utf8Path,
-    hashes: &mut FileHashes,
-) -> TaskResult<Vec<RemovedFile>> {
-    let mut removed = Vec::new();
-    for path in std::mem::take(&mut record.generated) {
-        if let (Ok(digest), Some(modified)) = (hashes.digest(&path), files::modified(&path)) {
-            removed.push(RemovedFile { path: path.clone(), digest, modified });
-        }
-        files::remove(&path)?;
-        // A project may take a folder's presence to mean that it is filled.
-        for folder in path.ancestors().skip(1) {
-            if folder == build || std::fs::remove_dir(folder).is_err() {
-                break;
-            }
-        }
-    }
-    Ok(removed)
-}
-
-/// A file that has come back the same gets its mtime back, so that nothing is compiled for it.
-fn restore_mtimes(removed: &[RemovedFile], hashes: &mut FileHashes) {
-    for RemovedFile { path, digest, modified } in removed {
-        if can_keep_mtime(path) && hashes.digest(path).is_ok_and(|now| now == *digest) {
-            let _ = files::set_modified(path, *modified);
-        }
-    }
-}
-
-/// A link shares its mtime with a source. With an old mtime, the build tool's own files would make
-/// it run CMake again.
-fn can_keep_mtime(file: &Utf8Path) -> bool {
-    let names = ["Makefile", cmake::CACHE_FILE, "cmake_install.cmake", "CTestTestfile.cmake"];
-    let is_build_tools =
-        file.extension() == Some("ninja") || names.iter().any(|name| file.ends_with(name));
-    let is_plain_file =
-        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1);
-    is_plain_file && !is_build_tools
-}
-
-/// Yields the build folder's files, without the bookkeeping of CMake, Ninja and FetchContent.
-fn own_files(build: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
-    let enter = |folder: &Utf8Path| {
-        let name = folder.file_name().unwrap_or_default();
-        !["CMakeFiles", ".cmake", "_deps"].contains(&name) && !name.ends_with("-subbuild")
-    };
-    let is_ninjas = |file: &Utf8Path| file.file_name().unwrap_or_default().starts_with(".ninja_");
-    files::walk(build, enter).filter(move |file| !is_ninjas(file))
-}
-
-/// What FetchContent unpacked doesn't count, since it wouldn't be fetched again if it were removed.
-fn generated_files(
-    build: &Utf8Path,
-    before: &BTreeMap<Utf8PathBuf, Option<Stamp>>,
-    trace: &Trace,
-) -> Vec<Utf8PathBuf> {
-    let mut downloads: Vec<Utf8PathBuf> = trace.fetched.iter().cloned().collect();
-    // The cache is read again here, as a configure that failed has one too.
-    if let Some(base) = cmake::read_cache(build).unwrap_or_default().remove("FETCHCONTENT_BASE_DIR")
-    {
-        downloads.push(base.value.into());
-    }
-    downloads.retain(|folder| folder.starts_with(build) && folder != build);
-
-    let mut generated = Vec::new();
-    for file in own_files(build) {
-        let is_new = before.get(&file) != Some(&Stamp::of_path(&file));
-        if is_new && !downloads.iter().any(|folder| file.starts_with(folder)) {
-            generated.push(file);
-        }
-    }
-    generated
-}
-
-/// Removes the outputs of rules that are gone, which a test could otherwise go on using.
-fn replace_outputs(
-    state: &mut ProjectState,
-    configured: &Configured,
-    trace: &Trace,
-    build: &Utf8Path,
-) -> TaskResult {
-    let rules = &mut state.rules;
-    if rules.exclusions != trace.exclusions {
-        invalidate::remove_artifacts(rules)?;
-        rules.exclusions = trace.exclusions.clone();
-    }
-    let artifacts: BTreeSet<Utf8PathBuf> =
-        configured.model.targets.iter().flat_map(|target| target.artifacts.clone()).collect();
-    let is_in_build = |file: &&Utf8PathBuf| file.starts_with(build) && *file != build;
-    let custom_outputs: BTreeSet<Utf8PathBuf> =
-        trace.custom_outputs.iter().filter(is_in_build).cloned().collect();
-
-    for old in rules.artifacts.iter().chain(&rules.custom_outputs) {
-        let is_still_made = artifacts.contains(old)
-            || custom_outputs.contains(old)
-            || state.configure.generated.contains(old);
-        if !is_still_made && old.is_file() {
+    let rules = rules_of(job, request, &configured);
+    // The journal removes the rest of what is no longer built. It has no rules to go by for Xcode.
+    for old in &state.rules.artifacts {
+        let goes = !rules.artifacts.contains(old) || request.generator == Generator::Xcode;
+        if goes && old.is_file() && !record.generated.contains(old) {
             files::remove(old)?;
         }
     }
-    rules.artifacts = artifacts;
-    rules.custom_outputs = custom_outputs;
+    state.rules = rules;
+    record.options = configured.options;
+    record.is_complete = true;
     Ok(())
 }
 
-fn record_rules(
+/// CMake looks after its own folders, in which the objects lie too.
+fn list(build: &Utf8Path, downloads: &Downloads) -> Listing {
+    Listing::of(&[build], &|path| {
+        matches!(path.file_name(), Some("CMakeFiles" | ".cmake"))
+            || listing::is_tools_own(path, build)
+            || downloads.managed.contains(path)
+            || downloads.guarded.contains(path)
+    })
+}
+
+/// Returns the files that the configure wrote among the user's own.
+fn written_outside(
     job: &Job,
-    state: &mut ProjectState,
-    request: &CMakeRequest,
-    configured: &Configured,
-    trace: &Trace,
-) {
-    let rules = &mut state.rules;
-    rules.custom_readers.clear();
-    for (input, outputs) in &trace.custom_readers {
-        if observed::is_external(job, input) {
-            rules.custom_readers.insert(input.clone(), outputs & &rules.custom_outputs);
+    accesses: &mut Accesses,
+    scope: &Scope,
+    hashes: &mut FileHashes,
+) -> ObservedInputs {
+    // CMake writes a draft beside a file, and drops it if the file already holds the same.
+    let drafted = accesses.written.keys().filter_map(|path| path.as_str().rsplit_once(".tmp"));
+    let drafted: Vec<Utf8PathBuf> = drafted.map(|(file, _)| file.into()).collect();
+    for file in drafted.into_iter().filter(|file| accesses.read.contains(file)) {
+        accesses.written.entry(file).or_insert(Write::Replaced);
+    }
+
+    let mut written = ObservedInputs::default();
+    for (file, how) in &accesses.written {
+        if *how == Write::Replaced
+            && scope.watches(file)
+            && scope.is_users(file)
+            && !file.as_str().contains("/.git/")
+            && let Ok(digest) = hashes.digest(file)
+        {
+            let name = file.strip_prefix(job.run.root).unwrap_or(file);
+            written.insert(Probe::Contents(name.into()), Answer::Digest(digest));
         }
     }
-    rules.ninja = match configured.cache.get("CMAKE_MAKE_PROGRAM") {
+    written
+}
+
+fn rules_of(job: &Job, request: &CMakeRequest, configured: &Configured) -> BuildRules {
+    let model = &configured.model;
+    let artifacts = model.targets.iter().flat_map(|target| &target.artifacts);
+    let artifacts: BTreeSet<Utf8PathBuf> = artifacts.map(|path| files::normalize(path)).collect();
+    let ninja = match configured.cache.get("CMAKE_MAKE_PROGRAM") {
         Some(program) if request.generator == Generator::Ninja => Some(program.value.clone()),
         _ => None,
     };
+    let is_link_tool = |name: &str| ["CMAKE_AR", "CMAKE_LINKER", "CMAKE_RANLIB"].contains(&name);
+    let link_tools = configured.found_files().filter(|(name, _)| is_link_tool(name));
 
-    let model = &configured.model;
     let prefix = &job.bindings.own.prefix;
     let stays_in_prefix =
         model.destinations.iter().all(|folder| folder.is_relative() || folder.starts_with(prefix));
-    rules.install_sources.clone_from(&model.install_sources);
-    rules.installs_in_place = model.install_sources.is_none() && stays_in_prefix;
-}
-
-/// Writes down all that this configure, which began at `started`, depended on.
-fn record_inputs(
-    job: &Job,
-    state: &mut ProjectState,
-    configured: &Configured,
-    trace: Trace,
-    started: SystemTime,
-    hashes: &mut FileHashes,
-) {
-    let root = job.run.root;
-    let record = &mut state.configure;
-    let is_external = |path: &Utf8PathBuf| observed::is_external(job, path);
-    let is_users =
-        |path: &Utf8Path| path.starts_with(&job.bindings.own.source) || path.starts_with(root);
-
-    let cmake_files = configured.model.inputs.iter().map(|path| depfiles::tidy(path));
-    let cmake_files: Vec<Utf8PathBuf> = cmake_files.filter(is_external).collect();
-    let users_files = cmake_files.iter().filter(|file| is_users(file));
-    record.read.env =
-        observed::variables(job, users_files.flat_map(|file| variables_named_in(file)));
-
-    let written: BTreeSet<Utf8PathBuf> = trace.written.into_iter().filter(is_external).collect();
-    let mut read: Vec<Utf8PathBuf> = trace.read.into_iter().filter(is_external).collect();
-    read.extend(cmake_files);
-    read.retain(|file| !written.contains(file));
-    record.read.replace_files(read, root, Some(started), hashes);
-    record.written_outside.replace_files(written, root, None, hashes);
-
-    record.globs = trace.globs.into_iter().collect();
-    record.globs.retain(|glob| is_external(&glob.pattern) && is_users(&glob.pattern));
-    record.glob_matches = record.globs.iter().flat_map(trace::Glob::matches).collect();
-
-    let mut found = observed::found_by_cmake(configured);
-    found.retain(|path| is_external(path) && !state.rules.artifacts.contains(path));
-    record.found.replace_files(found, root, Some(started), hashes);
-    record.found.env = observed::package_variables(job, configured);
-    record.found.cpu =
-        observed::is_tuned_for_this_cpu(configured).then(|| job.run.native_cpu(job.unit));
-}
-
-/// The trace has only the value of a `$ENV{NAME}`, so names are taken from the file's text.
-fn variables_named_in(cmake_file: &Utf8Path) -> Vec<String> {
-    let text = files::read_lossy(cmake_file).unwrap_or_default();
-    let mut names = Vec::new();
-    for rest in text.split("ENV{").skip(1) {
-        let name = rest.split('}').next().unwrap_or_default();
-        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        // The shell sets these two, and they differ between runs that are otherwise the same.
-        if is_plain && !["PWD", "_"].contains(&name) {
-            names.push(name.into());
-        }
+    BuildRules {
+        artifacts,
+        ninja,
+        link_tools: link_tools.map(|(_, file)| file.to_owned()).collect(),
+        library_folders: model.library_folders.clone(),
+        install_sources: model.install_sources.clone(),
+        installs_in_place: model.install_sources.is_none() && stays_in_prefix,
     }
-    names
 }

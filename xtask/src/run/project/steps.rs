@@ -1,67 +1,106 @@
-//! Running a project's steps, and undoing those that follow the install when they are edited.
+//! Running a project's steps as if for the first time.
 //!
-//! Nothing is built from what such a step makes, so removing that is as good as a clean build.
-//! What it made is found by comparing listings from before and after it.
+//! A step runs on every run. What it made in our folders is removed first, unless it was observed
+//! and nothing that it read has changed. So a step that downloads only what is missing stays quick.
 
-use crate::{
-    files::{self, Stamp},
-    plan::{Action, Folders},
-    run::{context::TaskResult, job::Job, project_state::ProjectState},
+use super::{
+    compile,
+    listing::{self, Listing},
 };
-use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::BTreeMap;
-use walkdir::WalkDir;
+use crate::{
+    files,
+    model::Method,
+    observe::Write,
+    plan::{Action, ProjectTree},
+    run::{
+        context::TaskResult,
+        freshness,
+        job::Job,
+        project_state::{ProjectState, StepRecord},
+        scope,
+    },
+};
 
-pub fn run(job: &mut Job, action: &Action, state: &mut ProjectState) -> TaskResult {
-    if !action.follows_install() {
-        return job.perform(action);
+pub fn run(
+    job: &mut Job,
+    action: &Action,
+    tree: &ProjectTree,
+    state: &mut ProjectState,
+) -> TaskResult {
+    if action.runs_build_tool() && state.configure.is_complete {
+        return compile::compile(job, action, tree, state);
     }
-    let folders = job.bindings.own.clone();
-    let before = listing(&folders);
-    let result = job.perform(action);
-    let after = listing(&folders);
+    // Steps needn't have names of their own.
+    let same_phase = job.unit.recipe.actions.iter().filter(|other| other.phase == action.phase);
+    let number = same_phase.take_while(|other| !std::ptr::eq(other.as_ref(), action)).count();
+    let key = format!("{} {number}", action.phase);
 
-    let record = &mut state.install;
-    for (path, stamp) in &before {
-        // The next install puts its own files right.
-        let name = path.strip_prefix(&folders.prefix);
-        let is_installed = name.is_ok_and(|name| record.installed.0.contains_key(name.as_str()));
-        if after.get(path) != Some(stamp) && !is_installed && !record.made_by_steps.contains(path) {
-            record.is_altered_by_steps = true;
-        }
+    let mut record = state.steps.remove(&key).unwrap_or_default();
+    record.follows_install = action.follows_install();
+    let needed_privileges = record.needs_privileges;
+    let mut result = run_once(job, action, tree, state, &mut record);
+    if record.needs_privileges && !needed_privileges {
+        result = run_once(job, action, tree, state, &mut record);
     }
-    record.made_by_steps.extend(after.into_keys().filter(|path| !before.contains_key(path)));
+    state.steps.insert(key, record);
     result
 }
 
-pub fn undo(prefix: &Utf8Path, state: &mut ProjectState) -> TaskResult {
-    // Going backwards, a folder comes after what it holds.
-    for path in std::mem::take(&mut state.install.made_by_steps).iter().rev() {
-        if path.is_dir() && !path.is_symlink() {
-            // Something else may have come to use the folder since, and it then stays.
-            let _ = std::fs::remove_dir(path);
-        } else if !state.configure.generated.contains(path) {
-            files::remove(path)?;
-        }
+fn run_once(
+    job: &mut Job,
+    action: &Action,
+    tree: &ProjectTree,
+    state: &ProjectState,
+    record: &mut StepRecord,
+) -> TaskResult {
+    let mut hashes = freshness::open_hashes(tree);
+    let read = record.read.take().filter(|read| scope::still_holds(job, read, &mut hashes));
+    if read.is_none() {
+        files::remove_listed(&std::mem::take(&mut record.made))?;
     }
-    state.install.prefix_files.retain(|name| prefix.join(name).symlink_metadata().is_ok());
+
+    let folders = &tree.folders;
+    let is_skipped = |path: &_| listing::is_tools_own(path, &folders.build);
+    let list = || Listing::of(&[&folders.build, &folders.prefix], &is_skipped);
+    let before = list();
+    let result = if read.is_some() || record.needs_privileges {
+        job.perform(action).map(|()| read)
+    } else {
+        let (result, watch) = job.watch(|job| job.perform(action));
+        record.needs_privileges = watch.needs_privileges(job.run, &job.label());
+        let accesses = watch.accesses();
+        let adds_to_a_file = accesses.written.iter().any(|(path, how)| {
+            *how == Write::Amended
+                && (path.starts_with(&folders.build) || path.starts_with(&folders.prefix))
+        });
+        let is_known =
+            accesses.method == Method::Observed && !adds_to_a_file && !record.needs_privileges;
+        let scope = scope::with_own_folders(job);
+        result.map(|()| {
+            is_known.then(|| scope::fingerprint(job, &accesses, &scope, watch.started, &mut hashes))
+        })
+    };
+
+    let difference = list().since(&before);
+    for path in &difference.altered {
+        // The next install puts its own files right.
+        let name = path.strip_prefix(&folders.prefix);
+        let installed = &state.install.installed.0;
+        let is_installed = name.is_ok_and(|name| installed.contains_key(name.as_str()));
+        record.has_altered_others |= !is_installed && !record.made.contains(path);
+    }
+    record.made.extend(difference.made);
+    record.read = result?;
     Ok(())
 }
 
-/// Lists the build folder and the prefix, without the build tool's own files. A folder has no
-/// stamp, as that changes with what it holds.
-fn listing(folders: &Folders) -> BTreeMap<Utf8PathBuf, Option<Stamp>> {
-    let is_bookkeeping = |name: &str| name == "CMakeFiles" || name.starts_with(".ninja_");
-    let mut listing = BTreeMap::new();
-    for top in [&folders.build, &folders.prefix] {
-        let entries = WalkDir::new(top).min_depth(1).into_iter();
-        let entries =
-            entries.filter_entry(|entry| !is_bookkeeping(&entry.file_name().to_string_lossy()));
-        for entry in entries.flatten() {
-            let Ok(metadata) = entry.path().symlink_metadata() else { continue };
-            let Ok(path) = Utf8PathBuf::from_path_buf(entry.into_path()) else { continue };
-            listing.insert(path, (!metadata.is_dir()).then(|| Stamp::of(&metadata)));
-        }
+/// Removes what the steps after the install made. Nothing is built from that, so this is as good as
+/// a clean build.
+pub fn undo_those_after_install(tree: &ProjectTree, state: &mut ProjectState) -> TaskResult {
+    for record in state.steps.values().filter(|record| record.follows_install) {
+        files::remove_listed(&record.made)?;
     }
-    listing
+    state.steps.retain(|_, record| !record.follows_install);
+    state.install.prefix_files.retain(|name| files::is_there(&tree.folders.prefix.join(name)));
+    Ok(())
 }

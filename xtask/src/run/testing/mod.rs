@@ -11,6 +11,7 @@ use super::{
     context::{Run, TaskResult},
     job::{self, Job},
     output::{Outputs, SuiteOutcome, TaskOutput},
+    project::{self, leftovers},
     task_context::TaskContext,
 };
 use crate::{
@@ -37,12 +38,20 @@ pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskRe
         job.run.tell(Event::Warning(caution.clone()));
     }
 
+    leftovers::remove(tree)?;
+    // Under `--no-build` the compilers may be missing, and then all would seem stale.
+    let has_built = job.run.plan.tasks.iter().any(|task| task.unit == job.id && task.builds());
     let mut outcome = SuiteOutcome::Satisfied;
     job.run_actions(|job, action| {
-        let ActionKind::Tests = action.kind else { return job.perform(action) };
-        let log = job.begin(Phase::Test)?;
-        outcome = run_suite(job, &Suite::new(job, &log, tree, plan), tree)?;
-        Ok(())
+        if action.runs_build_tool() && has_built {
+            return project::build_for_tests(job, action, tree);
+        }
+        leftovers::note(tree, || {
+            let ActionKind::Tests = action.kind else { return job.perform(action) };
+            let log = job.begin(Phase::Test)?;
+            outcome = run_suite(job, &Suite::new(job, &log, tree, plan), tree)?;
+            Ok(())
+        })
     })?;
     Ok(TaskOutput::Tested(outcome))
 }

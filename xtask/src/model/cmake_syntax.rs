@@ -1,16 +1,5 @@
 //! Just enough of CMake's syntax to list the commands in a file.
 
-use regex_lite::Regex;
-
-const TOKEN: &str = concat!(
-    r"(?s)#\[=*\[.*?\]=*\]", // A bracket comment.
-    r"|#[^\n]*",             // A line comment.
-    r"|\[=*\[.*?\]=*\]",     // A bracket argument.
-    r#"|"(?:[^"\\]|\\.)*""#, // A quoted argument.
-    r"|[()]",                // A parenthesis.
-    r#"|[^\s()#"]+"#,        // A name, or an unquoted argument.
-);
-
 pub struct Call {
     /// The name is in lower case.
     pub command: String,
@@ -19,12 +8,14 @@ pub struct Call {
 }
 
 pub fn calls(text: &str) -> Vec<Call> {
-    let Ok(tokens) = Regex::new(TOKEN) else { return Vec::new() };
     let mut calls = Vec::new();
     let mut name = "";
     let mut depth = 0usize;
-    for token in tokens.find_iter(text.trim_start_matches('\u{feff}')) {
-        match token.as_str() {
+    let mut rest = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    while !rest.is_empty() {
+        let (token, after) = rest.split_at(token_length(rest));
+        rest = after.trim_ascii_start();
+        match token {
             comment if comment.starts_with('#') => {}
             "(" => {
                 if depth == 0 {
@@ -42,6 +33,43 @@ pub fn calls(text: &str) -> Vec<Call> {
         }
     }
     calls
+}
+
+/// A token is a comment, an argument of any kind, a name or a parenthesis.
+fn token_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let end = match bytes[0] {
+        b'(' | b')' => Some(1),
+        b'#' => match bracket_length(&text[1..]) {
+            Some(length) => Some(1 + length),
+            None => memchr::memchr(b'\n', bytes),
+        },
+        b'"' => quoted_length(bytes),
+        _ => bracket_length(text).or_else(|| {
+            bytes.iter().position(|byte| byte.is_ascii_whitespace() || b"()#\"".contains(byte))
+        }),
+    };
+    end.unwrap_or(text.len())
+}
+
+/// A bracket looks like `[==[ text ]==]`, with any number of equals signs.
+fn bracket_length(text: &str) -> Option<usize> {
+    let inside = text.strip_prefix('[')?;
+    let after_signs = inside.trim_start_matches('=');
+    after_signs.strip_prefix('[')?;
+    let closing = format!("]{}]", &inside[..inside.len() - after_signs.len()]);
+    Some(text.find(&closing)? + closing.len())
+}
+
+fn quoted_length(bytes: &[u8]) -> Option<usize> {
+    let mut index = 1;
+    loop {
+        index += memchr::memchr2(b'"', b'\\', bytes.get(index..)?)?;
+        if bytes[index] == b'"' {
+            return Some(index + 1);
+        }
+        index += 2;
+    }
 }
 
 #[cfg(test)]

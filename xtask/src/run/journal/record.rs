@@ -1,0 +1,132 @@
+//! What the journal holds.
+
+use super::table::Table;
+use crate::{
+    files::{self, Stamp},
+    model::Digest,
+    observe::{Answer, IdSet, Probe, Rule, Scope},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    io,
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Journal {
+    pub(super) table: Table,
+    pub(super) records: Vec<Record>,
+    /// The build tool would run CMake again for a new time on one of these.
+    pub(super) cmake_inputs: IdSet,
+    /// The records follow the rules that the configure with this number wrote.
+    pub configure_number: u64,
+    /// The last build succeeded.
+    pub is_complete: bool,
+    /// While Ninja's log has this stamp, nobody else has built in the folder.
+    pub ninja_log: Option<Stamp>,
+}
+
+/// The fingerprint of one rule's commands.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    pub rule: Rule,
+    /// This is the digest of the rule's commands, if the build tool's files could be read.
+    pub recipe: Option<Digest>,
+    /// The rule belongs to a nested build, which this rule starts.
+    pub parent: Option<Rule>,
+    /// A step that builds this target ran it last, and not the build itself.
+    pub step_target: Option<String>,
+    pub is_partial: bool,
+    pub inputs: IdSet,
+    pub outputs: IdSet,
+    pub condition: Condition,
+}
+
+/// Each condition calls for all that the one before it does, and more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Condition {
+    Fresh,
+    /// It has been cleaned, and the build tool will run it when it is next needed.
+    Waiting,
+    /// It must run, only so that a command of its nested build does.
+    Enclosing,
+    /// Its outputs go too. Those that other commands read stay for now, since it may find them
+    /// unchanged and leave them alone, which spares their readers.
+    Failed,
+    /// Its nested build goes too.
+    Stale,
+    /// Its outputs go even if other commands read them.
+    Tainted,
+    /// Its record goes too.
+    Gone,
+}
+
+/// All that the journal needs to know of the project that it is kept for.
+pub struct BuildFolder<'a> {
+    pub root: &'a Utf8Path,
+    pub build: &'a Utf8Path,
+    pub prefix: &'a Utf8Path,
+    pub scope: Scope<'a>,
+    pub variables: BTreeMap<String, String>,
+    /// The configure and the steps made these, so they aren't the build's to remove.
+    pub protected: Vec<&'a BTreeSet<Utf8PathBuf>>,
+    /// These are the targets' programs and libraries, which may lie anywhere.
+    pub artifacts: &'a BTreeSet<Utf8PathBuf>,
+}
+
+impl BuildFolder<'_> {
+    pub fn holds(&self, path: &Utf8Path) -> bool {
+        files::is_below(path, self.build) || files::is_below(path, self.prefix)
+    }
+
+    /// Any other file that a command writes may be one that the user keeps.
+    pub fn may_remove(&self, path: &Utf8Path) -> bool {
+        (self.holds(path) || self.artifacts.contains(path))
+            && !self.protected.iter().any(|paths| paths.contains(path))
+    }
+}
+
+impl Journal {
+    pub fn read(file: &Utf8Path) -> Option<Self> {
+        files::read_json(file)
+    }
+
+    pub fn write_if_modified(&mut self, file: &Utf8Path) -> io::Result<()> {
+        if !self.table.is_modified && file.exists() {
+            return Ok(());
+        }
+        let used = self.records.iter().flat_map(|record| [&record.inputs, &record.outputs]);
+        self.table.keep_only(&IdSet::union(used.chain([&self.cmake_inputs])));
+        files::write_json(file, self)
+    }
+
+    pub fn is_fully_observed(&self) -> bool {
+        self.records.iter().all(|record| !record.is_partial)
+    }
+
+    pub fn has_nested_build(&self) -> bool {
+        self.records.iter().any(|record| record.parent.is_some())
+    }
+
+    /// Yields each file that the build uses, with its digest.
+    pub fn files(&self) -> impl Iterator<Item = (&Utf8Path, &Digest)> {
+        self.table.rows().filter_map(|(_, row)| match (&row.probe, &row.answer) {
+            (Probe::Contents(file), Answer::Digest(digest)) => Some((file.as_path(), digest)),
+            _ => None,
+        })
+    }
+
+    /// Each rule that has a record maps to whether its command is known to be due.
+    pub fn due_rules(&self) -> HashMap<Rule, bool> {
+        let is_due = |record: &Record| record.condition != Condition::Fresh;
+        self.records.iter().map(|record| (record.rule.clone(), is_due(record))).collect()
+    }
+
+    /// Says whether nothing has written the file since it was last looked at.
+    pub fn is_untouched(&mut self, file: &Utf8Path) -> bool {
+        let slot = self.table.find(&Probe::Contents(file.into()));
+        let recorded = slot.and_then(|slot| self.table.row(slot)?.stamp);
+        recorded == Stamp::of_path(file)
+    }
+}
