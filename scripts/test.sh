@@ -59,7 +59,8 @@ install_large_toolchains() {
 }
 
 install_basics
-install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-utils:libxml2:libxml2 ps:procps:procps-ng:procps
+install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-utils:libxml2:libxml2 ps:procps:procps-ng:procps \
+    gfortran:gfortran:gcc-gfortran:gcc
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi
@@ -83,8 +84,10 @@ cargo test --locked -- --include-ignored
 for other in new-tools oldest-cmake; do
     say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
     PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \
-        configuring:: _quirks:: incremental:: keys:: processes:: sanitizers:: test_phase::
+        configuring:: _quirks:: incremental:: keys:: processes:: sanitizers:: staleness:: test_phase::
 done
+say Testing "again without the observer"
+XTASK_OBSERVE=off cargo test --locked --test end-to-end -- build_systems:: cmake_quirks:: incremental:: keys::
 
 say Checking "that it compiles with $("$tools/oldest-rust/bin/rustc" --version), and for macOS"
 PATH=$tools/oldest-rust/bin:$PATH cargo check --locked --quiet --target-dir target/oldest

@@ -33,5 +33,6 @@ mod secrets;
 mod size_limit;
 mod slurm;
 mod sources;
+mod staleness;
 mod store;
 mod test_phase;
