@@ -78,6 +78,64 @@ fn a_store_of_format_1_opens_whole() {
     ");
 }
 
+/// These are the fields that a record gains from the observer.
+const OBSERVED: &str = r#"{
+  "files": {},
+  "env": {},
+  "cpu": null,
+  "method": "observed",
+  "absent": { "": ["optional.h"] },
+  "probes": [
+    [{ "presence": "folder" }, { "folder": { "target": null } }],
+    [{ "presence": "folder/file" }, { "file": { "target": null, "mode": 0 } }],
+    [{ "listing": "folder" }, { "names": ["file"] }],
+    [{ "glob": "globbed" }, { "names": [] }],
+    [{ "search": "searched" }, { "names": [] }],
+    [{ "program": "mytool" }, "nothing"],
+    [{ "package": "Foo" }, { "names": [] }]
+  ],
+  "mentions": {
+    "globs": ["*.c"],
+    "packages": ["foo"],
+    "variable-patterns": ["*_HOME"],
+    "ignored-variables": ["BAR_*"],
+    "words": " bar foo "
+  }
+}"#;
+
+#[test]
+fn what_a_record_of_format_1_says_was_observed_keeps_its_meaning() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().write("folder/file", "").ok("build");
+    let file = sandbox.sh("ls ../cache/v1/records/dep/*.json");
+    let mut record: serde_json::Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
+    record["outside"] = serde_json::from_str(OBSERVED).unwrap();
+    sandbox
+        .write(&file, record.to_string())
+        .write("globbed/a.txt", "")
+        .write("searched/libz.a", "");
+    assert_eq!(sandbox.env("BAR_HOME", 1).ok("build").package("dep")["outcome"], "cached");
+
+    let first_line = |sandbox: &Sandbox| sandbox.ok("why dep").output_lines_with("dep would be");
+    let mut reasons = vec![first_line(&sandbox.env("FOO_HOME", 1))];
+    let sandbox = sandbox.path_first(sandbox.root.join("bin"));
+    let added = ["optional.h", "folder/more", "globbed/a.c", "searched/libfoo.a", "bin/mytool"];
+    for name in added.into_iter().chain(["share/Foo/FooConfig.cmake"]) {
+        let path = sandbox.script(name, "");
+        reasons.push(first_line(&sandbox));
+        std::fs::remove_file(path).unwrap();
+    }
+    assert_snapshot!(reasons.join("\n"), @"
+    dep would be built: env.FOO_HOME changed: (none) -> `1`
+    dep would be built: optional.h was added, which it looks for
+    dep would be built: folder/more was added, which it looks for
+    dep would be built: globbed/a.c was added, which it looks for
+    dep would be built: searched/libfoo.a was added, which it looks for
+    dep would be built: PATH now leads elsewhere for `mytool`
+    dep would be built: the package Foo, which it looks for, was installed or removed
+    ");
+}
+
 #[test]
 fn a_lock_file_of_format_1_gives_its_pins() {
     let run = written_in_format_1().ok("plan");
