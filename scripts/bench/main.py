@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import large
 import synthetic
-from contenders import EIGHT, ONE, Contender, prepare
+from contenders import EIGHT, LINES, ONE, Contender, prepare
 from measure import Sample, medians
 from synthetic import Row
 
-CASES = ["cold", "warm", "matrix", "ccache", "sleepers", "planning", "memory"]
+CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "sleepers", "planning", "memory"]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -30,6 +31,23 @@ def cold(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
     ours = found["xtask"]
     yield "cold, one variant", against_xtask(found)
     yield "cold, xtask's wall time over CPU seconds / cores", f"{ours.wall / (ours.cpu / CORES):.3f}"
+
+
+def observer(contender: Contender, repeats: int) -> Iterator[Row]:
+    def attempt(variable: str) -> Sample:
+        contender.start_cold()
+        return contender.run(f"{variable} {LINES['xtask'](ONE, False)}")
+
+    ways = {
+        "unobserved": "XTASK_OBSERVE=off",
+        "observed": "XTASK_OBSERVE=on",
+        "observed without the fast wake-up": "XTASK_TEST_SLOW_WAKE_UP=1",
+    }
+    found = medians({name: partial(attempt, variable) for name, variable in ways.items()}, repeats)
+    plain = found.pop("unobserved")
+    for name, sample in found.items():
+        ratios = f"{sample.wall / plain.wall:.3f} x the time, {sample.cpu / plain.cpu:.3f} x the CPU"
+        yield f"cold, {name}, against unobserved ({plain.wall:.3g} s)", ratios
 
 
 def warm(contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
@@ -91,9 +109,11 @@ def main() -> None:
         contenders = prepare(top, arguments.archives)
         cases = {
             "cold": cold(contenders, repeats),
+            "observer": observer(contenders["xtask"], repeats),
             "warm": warm(contenders, repeats),
             "matrix": matrix(contenders, arguments.matrix_repeats),
             "ccache": ccache(contenders, repeats),
+            "large": large.one_edit(top, repeats),
             "sleepers": synthetic.sleepers(top, arguments.new_tools, repeats),
             "planning": synthetic.planning(top, repeats),
             "memory": synthetic.own_memory(top),

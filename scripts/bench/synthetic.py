@@ -2,15 +2,12 @@
 
 import itertools
 import os
-import re
 import shutil
-import subprocess
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measure import Sample, medians, run
+from measure import Sample, medians, own_peak_kilobytes, run
 
 Row = tuple[str, str]
 
@@ -84,14 +81,8 @@ def own_memory(top: Path) -> Iterator[Row]:
     noise = "yes a line of what a build prints | head -c 1000000000"
     project(folder, f'add_custom_target(noise ALL sh -c "{noise}" USES_TERMINAL VERBATIM)')
     (folder / "xtask.toml").write_text("")
-    env = {**os.environ, "XTASK_CACHE_DIR": str(top / "noisy.cache")}
-    child = subprocess.Popen(["xtask", "build"], cwd=folder, env=env, stderr=subprocess.DEVNULL)
-    peak = 0
-    while child.poll() is None:
-        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
-        peak = max(peak, int(found[1]) if found else 0)
-        time.sleep(0.002)
+    _, peak = own_peak_kilobytes("xtask build", folder, {"XTASK_CACHE_DIR": str(top / "noisy.cache")})
     printed = (folder / "build/default/.xtask/noisy/build.log").stat().st_size
-    if child.returncode != 0 or printed < 10**9:
+    if printed < 10**9:
         raise SystemExit("the noisy build didn't print its gigabyte")
     yield "own memory while a build prints 1 GB", f"{peak / 1000:.0f} MB"
