@@ -20,13 +20,19 @@ use crate::{files, model::Version};
 use camino::Utf8Path;
 use kernel::Listener;
 use recorder::Recorder;
-use rustix::event::{PollFd, PollFlags};
+use rustix::{
+    event::{PollFd, PollFlags},
+    process::{Pid, Signal},
+};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::{
     io::{self, PipeWriter, Read},
-    os::{fd::AsFd, unix::process::ExitStatusExt},
+    os::{
+        fd::AsFd,
+        unix::{net::UnixStream, process::ExitStatusExt},
+    },
     process::{Command, ExitCode, ExitStatus, Stdio},
-    sync::{Arc, mpsc},
+    sync::mpsc,
     thread,
 };
 
@@ -72,10 +78,8 @@ pub fn obstacle() -> Option<String> {
 }
 
 fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
-    // Whoever stops the command signals all its family, and we must outlive it to say what it did.
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::default())?;
-    }
+    let (send_child, children) = mpsc::channel();
+    outlive_signals(children)?;
     let (send_listener, listeners) = mpsc::channel();
     let (allow_start, may_start) = mpsc::channel();
     let (send_status, statuses) = mpsc::channel();
@@ -83,7 +87,7 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
         let listener = Listener::filter_this_thread(&calls::traps());
         let _ = send_listener.send((rustix::thread::gettid(), listener));
         if may_start.recv().is_ok() {
-            let _ = send_status.send(run(&argv));
+            let _ = send_status.send(run(&argv, &send_child));
             // This call is stopped like any other, and so wakes the main thread.
             let _ = Utf8Path::new("/").exists();
         }
@@ -117,9 +121,30 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
     }
 }
 
-fn run(argv: &[String]) -> io::Result<ExitStatus> {
+/// Whoever stops the command signals all its family, and we must outlive it to say what it did. A
+/// container's engine signals only us, so there the signal is passed on.
+fn outlive_signals(children: mpsc::Receiver<Pid>) -> io::Result<()> {
+    let (mut signals, sender) = UnixStream::pair()?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
+    }
+    let leads_a_container = rustix::process::getppid().is_none_or(Pid::is_init);
+    thread::spawn(move || {
+        let Ok(child) = children.recv() else { return };
+        while signals.read_exact(&mut [0]).is_ok() {
+            if leads_a_container {
+                let _ = rustix::process::kill_process(child, Signal::TERM);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn run(argv: &[String], send_child: &mpsc::Sender<Pid>) -> io::Result<ExitStatus> {
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    Command::new(program).args(arguments).status()
+    let mut child = Command::new(program).args(arguments).spawn()?;
+    let _ = send_child.send(Pid::from_child(&child));
+    child.wait()
 }
 
 fn end_like(status: ExitStatus) -> ExitCode {
