@@ -97,6 +97,11 @@ pub fn is_there(path: &Utf8Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
+/// Says whether a folder above a path is a symbolic link, so that the path may lie anywhere.
+pub fn is_behind_a_link(path: &Utf8Path) -> bool {
+    path.parent().is_some_and(|folder| real_path(folder) != folder)
+}
+
 pub fn read_lossy(file: &Utf8Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(file)?).into_owned())
 }
@@ -146,10 +151,11 @@ pub fn remove(path: &Utf8Path) -> io::Result<()> {
 }
 
 /// Removes these files, and these folders unless something else has come to use them. A `.git`
-/// folder is of no use in part, so it goes whole.
+/// folder is of no use in part, so it goes whole. What lies behind a link may be the user's, and
+/// stays.
 pub fn remove_listed(paths: &BTreeSet<Utf8PathBuf>) -> io::Result<()> {
     // Going backwards, a folder comes after what it holds.
-    for path in paths.iter().rev() {
+    for path in paths.iter().rev().filter(|path| !is_behind_a_link(path)) {
         if path.is_dir() && !path.is_symlink() && !path.ends_with(".git") {
             let _ = std::fs::remove_dir(path);
         } else {
@@ -263,6 +269,7 @@ pub fn set_modified(file: &Utf8Path, nanoseconds: i64) -> io::Result<()> {
 /// would touch another file, which may be the user's.
 pub fn is_sole_name(path: &Utf8Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() == 1)
+        && !is_behind_a_link(path)
 }
 
 /// Sets a file's time to now. Unlike a chosen time, that works on a file that another user owns.

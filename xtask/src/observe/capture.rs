@@ -102,7 +102,14 @@ impl Probes<'_, '_> {
     }
 
     fn is_input(&self, path: &Utf8Path) -> bool {
-        self.scope.watches(path) && !self.accesses.written.contains_key(path)
+        let is_own = match self.accesses.written.get(path) {
+            // A database is opened for writing even by a command that only reads it.
+            Some(Write::Amended) => {
+                !self.accesses.read.contains(path) || !self.scope.is_users(path)
+            }
+            written => written.is_some(),
+        };
+        self.scope.watches(path) && !is_own
     }
 
     fn add_paths(&mut self, measures_files: bool) {
@@ -222,7 +229,7 @@ fn has_changed_meanwhile(
     };
     let path = probe.path().map(|path| root.join(path)).unwrap_or_default();
     match (probe, answer) {
-        (Probe::Contents(_), _) => is_newer(&path),
+        (Probe::Contents(_), _) => is_newer(&path) && !accesses.written.contains_key(&path),
         (Probe::Presence(_), _) => {
             accesses.existed.get(&path).is_some_and(|was| *was != (*answer != Answer::Nothing))
         }

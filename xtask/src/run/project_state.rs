@@ -152,8 +152,7 @@ impl ProjectState {
         }
     }
 
-    /// Yields what the configure and the steps have made.
-    pub fn made_outside_the_build(&self) -> impl Iterator<Item = &BTreeSet<Utf8PathBuf>> {
+    pub fn made_by_configure_and_steps(&self) -> impl Iterator<Item = &BTreeSet<Utf8PathBuf>> {
         self.steps.values().map(|step| &step.made).chain([&self.configure.generated])
     }
 

@@ -38,6 +38,22 @@ fn a_clone_is_made_again_when_the_project_asks_for_another() {
 }
 
 #[test]
+fn a_file_of_a_clone_that_a_rule_edits_stays() {
+    let sandbox = cloning_project(NINJA);
+    sandbox.append("CMakeLists.txt", leftovers::RULE);
+    sandbox.write("gen.sh", "sed -i s/one/two/ helper/helper.cmake").is_green();
+    sandbox.replace_in("gen.sh", "two", "six").is_green();
+    assert!(sandbox.exists("build/default/app/helper/helper.cmake"));
+}
+
+#[test]
+fn a_clone_follows_a_variable_that_chooses_it() {
+    let sandbox = cloning_project(NINJA);
+    sandbox.replace_in("CMakeLists.txt", "main", "$ENV{BRANCH}").env("BRANCH", "main").is_green();
+    sandbox.env("BRANCH", "red").is_red();
+}
+
+#[test]
 fn a_download_and_what_was_unpacked_from_it_are_kept() {
     for way in EACH_METHOD {
         let sandbox = way.sandbox();

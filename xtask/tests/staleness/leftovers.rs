@@ -60,7 +60,7 @@ fn a_file_that_the_user_puts_into_the_build_folder_stays() {
     assert_eq!(sandbox.read("build/default/app/notes.txt"), "mine");
 }
 
-const RULE: &str = r"
+pub const RULE: &str = r"
     add_custom_command(OUTPUT stamp COMMAND sh ${CMAKE_SOURCE_DIR}/gen.sh ${CMAKE_SOURCE_DIR}
         COMMAND touch stamp)
     add_custom_target(generate ALL DEPENDS stamp)";
@@ -113,15 +113,38 @@ fn a_file_that_one_command_makes_and_another_edits_is_made_again_by_both() {
 }
 
 #[test]
-fn what_a_command_wrote_into_the_source_tree_is_never_removed() {
-    for way in EVERY_WAY {
-        let sandbox = way.project("NONE", &format!("{RULE}\nadd_test(NAME t COMMAND true)"));
-        sandbox.write("gen.sh", "echo kept >$1/generated.txt").is_green();
-        let written = sandbox.modified("generated.txt");
-        sandbox.write("gen.sh", "").is_green();
-        sandbox.lists(".", "NONE", "add_test(NAME t COMMAND true)").is_green();
-        assert_eq!(sandbox.modified("generated.txt"), written);
+fn a_copied_folder_that_another_command_reads_follows_its_source() {
+    for way in OBSERVED {
+        let body = r"
+            add_custom_target(copy ALL ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/d d)
+            add_custom_target(pack ALL tar cf d.tar d)
+            add_dependencies(pack copy)
+            add_test(NAME t COMMAND true)";
+        let sandbox = way.project("NONE", body);
+        sandbox.write("d/folder/file", "").write("d/name", "").is_green();
+        sandbox.sh("rm -r d/folder d/name");
+        sandbox.write("d/name/inside", "").is_green();
+        assert_eq!(sandbox.sh("tar tf build/default/app/d.tar"), "d/\nd/name/\nd/name/inside");
     }
+}
+
+#[test]
+fn what_a_custom_target_copied_goes_with_its_source() {
+    for way in EVERY_WAY {
+        let body = r"
+            add_custom_target(copy ALL ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/d d)
+            add_test(NAME t COMMAND test -e d/one)";
+        let sandbox = way.project("NONE", body);
+        sandbox.write("d/one", "").write("d/two", "").is_green().sh("rm d/one");
+        sandbox.is_red();
+    }
+}
+
+#[test]
+fn a_header_that_was_configured_into_cmakes_own_folder_goes() {
+    let test = "add_test(NAME t COMMAND test -e CMakeFiles/config.h)";
+    let sandbox = NINJA.project("NONE", &format!("configure_file(in CMakeFiles/config.h)\n{test}"));
+    sandbox.write("in", "").is_green().lists(".", "NONE", test).is_red();
 }
 
 fn with_step(way: Way, script: &str) -> Sandbox {

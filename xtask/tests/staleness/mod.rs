@@ -7,6 +7,7 @@ mod leftovers;
 mod observer;
 mod rules;
 mod times;
+mod users_files;
 
 use crate::support::{Run, Sandbox, fixtures::*};
 

@@ -155,6 +155,53 @@ fn a_command_follows_a_generated_file_that_it_does_not_declare() {
     }
 }
 
+#[test]
+fn rounds_go_on_until_the_last_undeclared_reader_is_up_to_date() {
+    let body = r#"
+        function(rule name before)
+          add_custom_command(OUTPUT ${name} COMMAND sh -c "cat ${ARGN} >${name}" VERBATIM)
+          add_custom_target(make_${name} ALL DEPENDS ${name})
+          add_dependencies(make_${name} make_${before})
+        endfunction()
+        add_custom_target(make_none)
+        rule(a none ${CMAKE_SOURCE_DIR}/data)
+        rule(b a a)
+        rule(c b b)
+        rule(d c "a c")
+        add_test(NAME t COMMAND true)"#;
+    let sandbox = NINJA.project("NONE", body);
+    sandbox.write("data", "1").is_green().write("data", "2").ok("test");
+    assert_eq!(sandbox.read("build/default/app/d"), "22");
+}
+
+#[test]
+fn a_target_that_finds_its_work_done_still_follows_what_that_work_read() {
+    for way in OBSERVED {
+        let body = r#"
+            add_custom_target(g ALL sh -c "test -e out || cp ${CMAKE_SOURCE_DIR}/in out" VERBATIM)
+            add_test(NAME t COMMAND grep good out)"#;
+        way.project("NONE", body).write("in", "good").is_green().write("in", "evil").is_red();
+    }
+}
+
+#[test]
+fn a_file_that_a_generator_opens_for_writing_and_only_reads_is_an_input() {
+    let sandbox = generator(NINJA, "cat <>$1/database >out.txt");
+    sandbox.write("database", "good").is_green().replace_in("database", "good", "evil").is_red();
+}
+
+#[test]
+fn a_copy_follows_the_permissions_of_its_source() {
+    let body = r"
+        add_custom_command(OUTPUT copy COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/tool copy)
+        add_custom_target(generate ALL DEPENDS copy)
+        add_test(NAME t COMMAND test -x copy)";
+    let sandbox = NINJA.project("NONE", body);
+    sandbox.script("tool", "");
+    sandbox.is_green().sh("chmod -x tool");
+    sandbox.is_red();
+}
+
 const FORTRAN_PROGRAM: &str = "add_executable(t kinds.f90 main.f90)\nadd_test(NAME t COMMAND t)";
 const USE_KINDS: &str = "program main\nuse kinds\nif (v /= 0) stop 1\nend\n";
 

@@ -181,7 +181,10 @@ impl Recorder {
                 self.note(process, if is_search { Use::Search } else { Use::List }, id);
             }
             Call::MakeFolder(path) => {
-                if let Some(id) = resolve(path).filter(|id| !self.paths.path(*id).exists()) {
+                let Some(id) = resolve(path) else { return };
+                if self.paths.path(id).exists() {
+                    self.note(process, Use::Probe, id);
+                } else {
                     self.write(process, id, Write::Replaced);
                 }
             }

@@ -69,7 +69,7 @@ impl Inference<'_> {
         due: &HashMap<Rule, bool>,
     ) -> Vec<(Utf8PathBuf, usize)> {
         let seen = self.match_seen(folder, rules);
-        let mut lines = CommandLines::new(folder, rules, self.rules);
+        let mut lines = CommandLines::new(folder, self.rules);
         let mut compiles = Compiles::new(folder);
         let mut nested = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
@@ -92,7 +92,7 @@ impl Inference<'_> {
             if self.run.rules[place].seen.is_partial {
                 let mut accesses = Accesses::default();
                 accesses.written.extend(rule.outputs.iter().map(|o| (o.clone(), Write::Replaced)));
-                lines.infer(rule, self.run.started, self.folder, &mut accesses);
+                lines.infer(rule, self.folder, &mut accesses);
                 more.absorb(compiles.infer(rule, self.run, &mut accesses));
                 match inner {
                     Some(Nested::Configure(inner)) => add_nested_configure(&inner, &mut accesses),
@@ -101,12 +101,30 @@ impl Inference<'_> {
                 }
                 more.absorb(self.numbered(&accesses));
             }
+            self.disregard_what_a_clone_read(place);
             let ran = &mut self.run.rules[place];
             ran.seen.absorb(more);
             ran.rule = name;
             ran.recipe = Some(Digest::of(&rule.recipe));
         }
         nested
+    }
+
+    /// A clone is made again only for what its rule declares. It may lie in the source tree, and
+    /// hold the user's own work.
+    fn disregard_what_a_clone_read(&mut self, place: usize) {
+        let mut written = self.run.rules[place].seen.written.keys();
+        if written.any(|id| self.run.path(*id).as_str().ends_with("/.git")) {
+            let seen = &mut self.run.rules[place].seen;
+            *seen = SeenCommand {
+                started: seen.started,
+                ended: seen.ended,
+                has_succeeded: seen.has_succeeded,
+                is_partial: seen.is_partial,
+                written: std::mem::take(&mut seen.written),
+                ..SeenCommand::default()
+            };
+        }
     }
 
     /// Maps the index of each rule that was seen to run to its place in the run.
@@ -137,13 +155,18 @@ impl Inference<'_> {
     /// `is_due` is what the journal says of the rule, if it knows it.
     fn has_run_unseen(&mut self, rule: &BuildRule, is_due: Option<bool>, is_nested: bool) -> bool {
         let target = &rule.outputs[0];
+        if self.is_observed {
+            return is_due.is_none() && target.exists();
+        }
+        if !target.exists() {
+            // A rule that makes no file runs every time. A nested build that failed has no stamp,
+            // and yet has made some of its files.
+            return self.run.has_succeeded || is_nested;
+        }
         match is_due {
-            // A nested build that failed has no stamp, and yet has made some of its files.
-            _ if is_nested && !target.exists() => true,
-            None => target.exists(),
-            Some(_) if self.is_observed => false,
+            None => true,
             Some(true) if self.run.has_succeeded => true,
-            Some(_) => target.exists() && !self.journal.is_untouched(target),
+            Some(_) => !self.journal.is_untouched(target),
         }
     }
 

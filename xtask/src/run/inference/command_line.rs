@@ -2,63 +2,45 @@
 
 use crate::{
     driver::{build_graph::BuildRule, depfiles},
-    files::{self, Stamp},
+    files,
     observe::{self, Accesses, Write},
     run::{journal::BuildFolder, project_state::BuildRules},
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::{
-    cell::OnceCell,
-    collections::{HashMap, HashSet},
-    time::SystemTime,
-};
+use std::collections::HashMap;
 
 pub struct CommandLines<'a> {
     build: &'a Utf8Path,
-    rules: &'a [BuildRule],
     found: &'a BuildRules,
-    declared_outputs: OnceCell<HashSet<&'a str>>,
     /// Most words are flags that many rules share, so each is looked for on the disk only once.
     is_file: HashMap<String, bool>,
 }
 
 impl<'a> CommandLines<'a> {
-    pub fn new(build: &'a Utf8Path, rules: &'a [BuildRule], found: &'a BuildRules) -> Self {
-        Self { build, rules, found, declared_outputs: OnceCell::new(), is_file: HashMap::new() }
+    pub fn new(build: &'a Utf8Path, found: &'a BuildRules) -> Self {
+        Self { build, found, is_file: HashMap::new() }
     }
 
-    /// The build began at `started`.
-    pub fn infer(
-        &mut self,
-        rule: &BuildRule,
-        started: SystemTime,
-        folder: &BuildFolder,
-        accesses: &mut Accesses,
-    ) {
+    pub fn infer(&mut self, rule: &BuildRule, folder: &BuildFolder, accesses: &mut Accesses) {
+        // Running ExternalProject's patch step alone would patch a patched source.
+        if rule.outputs[0].as_str().ends_with("-patch") {
+            return;
+        }
         let words = rule.words();
         let mut folders = rule.working_folders();
         folders.push(self.build.into());
 
-        for file in self.named_files(&words, &folders) {
-            if rule.outputs.contains(&file) {
-                continue;
-            }
-            // An undeclared file of ours that is this new must be one that the command wrote.
-            let is_written = folder.may_remove(&file)
-                && Stamp::of_path(&file).is_some_and(|stamp| stamp.changed_at() >= started)
-                && !self.is_declared_output(&file);
-            if is_written {
-                accesses.written.insert(file, Write::Replaced);
-            } else {
-                accesses.read.insert(file);
-            }
-        }
+        accesses.read.extend(self.named_files(&words, &folders));
         if rule.is_compile() {
+            accesses.written.extend(rule.depfile.clone().map(|file| (file, Write::Replaced)));
             return;
         }
 
         for command in words.split(|word| word == "&&") {
             add_copied_folders(command, &folders[0], accesses);
+            for file in self.named_files(&names_written_by(command), &folders) {
+                accesses.written.insert(file, Write::Replaced);
+            }
             if let Some(name) = command.first().filter(|name| is_plain_name(name)) {
                 let path_folders = observe::path_folders(&folder.variables);
                 let mut candidates = path_folders.iter().map(|folder| folder.join(name));
@@ -71,11 +53,6 @@ impl<'a> CommandLines<'a> {
             accesses.read.extend(depfiles::libraries(words, &self.found.library_folders));
             accesses.read.extend(self.found.link_tools.iter().cloned());
         }
-    }
-
-    fn is_declared_output(&self, file: &Utf8Path) -> bool {
-        let all = || self.rules.iter().flat_map(|rule| &rule.outputs).map(|path| path.as_str());
-        self.declared_outputs.get_or_init(|| all().collect()).contains(file.as_str())
     }
 
     /// A file's name may be a part of a word, as in `-Wl,--version-script=exports.map`.
@@ -95,6 +72,27 @@ impl<'a> CommandLines<'a> {
         }
         named
     }
+}
+
+/// Returns the words that are sure to name a file that the command writes.
+fn names_written_by(command: &[String]) -> Vec<String> {
+    const WRITING_THE_LAST: [&str; 5] = ["cp", "mv", "touch", "copy", "copy_if_different"];
+    let mut names = Vec::new();
+    for (index, word) in command.iter().enumerate() {
+        if [">", ">>", "-o", "-MF"].contains(&word.as_str()) {
+            names.extend(command.get(index + 1).cloned());
+        } else if word.starts_with('>') {
+            names.push(word.clone());
+        }
+    }
+    let verb = match command {
+        [_, option, verb, ..] if option == "-E" => Some(verb),
+        _ => command.first(),
+    };
+    if verb.is_some_and(|verb| WRITING_THE_LAST.contains(&verb.as_str())) {
+        names.extend(command.last().cloned());
+    }
+    names
 }
 
 fn is_plain_name(word: &str) -> bool {

@@ -42,7 +42,7 @@ impl<'a> Compiles<'a> {
         search_path.extend(folders_after(&["-I", "-isystem", "-iquote"], &words, &cwd));
 
         if let Some(source) = rule.inputs.iter().find(|input| fortran::is_source(input)) {
-            let given = folders_after(&["-J", "-module"], &words, &cwd).pop();
+            let given = folders_after(&["-J", "-module-dir", "-module"], &words, &cwd).pop();
             let modules = given.unwrap_or(cwd);
             search_path.push(modules.clone());
             let is_preprocessing = fortran::is_source(&rule.outputs[0]);

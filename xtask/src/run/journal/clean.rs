@@ -17,8 +17,8 @@ use std::{
 };
 
 impl Journal {
-    /// Marks the rules that a configure has dropped or changed, and removes what others than we
-    /// have built. `rules` are all that our builds can reach now.
+    /// Marks the rules that a configure has dropped or changed, and removes the outputs that have
+    /// no record. `rules` are all that our builds can reach now.
     pub fn follow_rules(&mut self, rules: &[BuildRule], folder: &BuildFolder) -> io::Result<()> {
         let mut unrecorded: BTreeMap<&str, &BuildRule> =
             rules.iter().map(|rule| (rule.outputs[0].as_str(), rule)).collect();
@@ -75,7 +75,7 @@ impl Journal {
     }
 
     fn mark_writers(&mut self, changes: &Changes, folder: &BuildFolder) -> Option<Reason> {
-        // A command may leave a note outside for somebody else to take away.
+        // The build tool sees by itself that a target outside our folders is missing.
         let is_altered = |slot: &u32| {
             let Some(row) = self.table.row(*slot) else { return false };
             row.answer != Answer::Nothing || row.probe.path().is_some_and(|path| folder.holds(path))
@@ -137,8 +137,8 @@ impl Journal {
         let mut enclosing = HashSet::new();
         let mut emptied_parents = HashSet::new();
         let mut reconfigured_folders = HashSet::new();
-        // Each file that is to be made again maps to its writer, or to nothing if it has several.
-        let mut writers: BTreeMap<u32, Option<&Rule>> = BTreeMap::new();
+        let mut remade = Vec::new();
+        let mut tainting = Vec::new();
         for record in self.records.iter().filter(|record| record.condition > Condition::Waiting) {
             enclosing.extend(record.parent.clone());
             if record.condition >= Condition::Stale {
@@ -151,25 +151,15 @@ impl Journal {
                 if path.ends_with(cmake::CACHE_FILE) {
                     // A nested CMake would take its old settings from this file.
                     reconfigured_folders.extend(path.parent().map(Utf8Path::to_owned));
-                    writers.insert(slot, None);
+                    tainting.push(slot);
                 } else if folder.may_remove(path) && !path.is_dir() {
-                    writers.entry(slot).or_insert(Some(&record.rule));
+                    remade.push(slot);
                 }
             }
         }
         // What one command makes and another edits can only be made again by both.
-        let remade: IdSet = writers.keys().copied().collect();
-        for record in &self.records {
-            if remade.first_shared(&record.outputs).is_some() {
-                for slot in record.outputs.iter() {
-                    if let Some(writer) = writers.get_mut(&slot) {
-                        *writer = writer.filter(|writer| **writer == record.rule);
-                    }
-                }
-            }
-        }
-        writers.retain(|_, writer| writer.is_none());
-        let tainting: IdSet = writers.into_keys().collect();
+        tainting.extend(self.with_several_writers(&IdSet::from_iter(remade)));
+        let tainting = IdSet::from_iter(tainting);
 
         let mut has_changed = false;
         for record in &mut self.records {
@@ -192,6 +182,17 @@ impl Journal {
         has_changed
     }
 
+    fn with_several_writers(&self, outputs: &IdSet) -> Vec<u32> {
+        let mut seen = HashSet::new();
+        let mut repeated = Vec::new();
+        for slot in self.records.iter().flat_map(|record| record.outputs.iter()) {
+            if outputs.contains(slot) && !seen.insert(slot) {
+                repeated.push(slot);
+            }
+        }
+        repeated
+    }
+
     /// Makes the build tool that works in `tools_folder` run these rules.
     fn force(
         &self,
@@ -199,18 +200,19 @@ impl Journal {
         records: &[&Record],
         folder: &BuildFolder,
     ) -> io::Result<()> {
-        let targets = records.iter().filter_map(|record| record.rule.target());
         if tools_folder.join(ninja::LOG_FILE).exists() {
             let outputs = records.iter().flat_map(|record| self.outputs_of(record));
+            let targets = records.iter().filter_map(|record| record.rule.target());
             let outputs = targets.chain(outputs.map(|(_, path)| path));
             let outputs: HashSet<&str> = outputs.map(Utf8Path::as_str).collect();
             return ninja::forget(tools_folder, |output| outputs.contains(output.as_str()));
         }
-        for target in targets.filter(|target| target.is_file()) {
+        for record in records {
+            let Some(target) = record.rule.target().filter(|file| file.is_file()) else { continue };
             if folder.may_remove(target) {
                 files::remove(target)?;
                 cmake::forget_scanned_modules(target)?;
-            } else {
+            } else if record.condition != Condition::Gone || record.parent.is_some() {
                 // The rule is about to write this file anyway.
                 files::set_modified(target, 1)?;
             }

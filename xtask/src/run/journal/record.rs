@@ -1,6 +1,6 @@
 //! What the journal holds.
 
-use super::table::Table;
+use super::table::{Row, Table};
 use crate::{
     files::{self, Stamp},
     model::Digest,
@@ -35,7 +35,7 @@ pub(super) struct Record {
     pub recipe: Option<Digest>,
     /// The rule belongs to a nested build, which this rule starts.
     pub parent: Option<Rule>,
-    /// A step that builds this target ran it last, and not the build itself.
+    /// If a step last ran this rule, this is the target that the step built.
     pub step_target: Option<String>,
     pub is_partial: bool,
     pub inputs: IdSet,
@@ -49,16 +49,16 @@ pub(super) enum Condition {
     Fresh,
     /// It has been cleaned, and the build tool will run it when it is next needed.
     Waiting,
-    /// It must run, only so that a command of its nested build does.
+    /// A command of its nested build is stale, so it must run.
     Enclosing,
-    /// Its outputs go too. Those that other commands read stay for now, since it may find them
-    /// unchanged and leave them alone, which spares their readers.
+    /// It failed, so its outputs are removed. Those that other commands read stay for now, since it
+    /// may find them unchanged and leave them alone, which spares their readers.
     Failed,
-    /// Its nested build goes too.
+    /// An input has changed, so its nested build is removed as well.
     Stale,
-    /// Its outputs go even if other commands read them.
+    /// Its old outputs would affect its new ones, so they go even if other commands read them.
     Tainted,
-    /// Its record goes too.
+    /// The rule no longer exists as it was, so its record is dropped as well.
     Gone,
 }
 
@@ -71,6 +71,8 @@ pub struct BuildFolder<'a> {
     pub variables: BTreeMap<String, String>,
     /// The configure and the steps made these, so they aren't the build's to remove.
     pub protected: Vec<&'a BTreeSet<Utf8PathBuf>>,
+    /// Nor is anything at or below these, which the configure fetched.
+    pub fetched: Vec<&'a Utf8PathBuf>,
     /// These are the targets' programs and libraries, which may lie anywhere.
     pub artifacts: &'a BTreeSet<Utf8PathBuf>,
 }
@@ -84,6 +86,8 @@ impl BuildFolder<'_> {
     pub fn may_remove(&self, path: &Utf8Path) -> bool {
         (self.holds(path) || self.artifacts.contains(path))
             && !self.protected.iter().any(|paths| paths.contains(path))
+            && !self.fetched.iter().any(|fetched| path.starts_with(fetched))
+            && !files::is_behind_a_link(path)
     }
 }
 
@@ -107,6 +111,21 @@ impl Journal {
 
     pub fn has_nested_build(&self) -> bool {
         self.records.iter().any(|record| record.parent.is_some())
+    }
+
+    pub fn has_output(&mut self, path: &Utf8Path) -> bool {
+        let probes = [Probe::Contents(path.into()), Probe::Presence(path.into())];
+        let slots: Vec<u32> = probes.iter().filter_map(|probe| self.table.find(probe)).collect();
+        slots.iter().any(|slot| self.records.iter().any(|record| record.outputs.contains(*slot)))
+    }
+
+    /// Yields the links to folders that the build has made.
+    pub fn links_to_folders(&self) -> impl Iterator<Item = &Utf8Path> {
+        let outputs = self.records.iter().flat_map(|record| record.outputs.iter());
+        outputs.filter_map(|slot| match self.table.row(slot)? {
+            Row { probe, answer: Answer::Folder { target: Some(_) }, .. } => probe.path(),
+            _ => None,
+        })
     }
 
     /// Yields each file that the build uses, with its digest.

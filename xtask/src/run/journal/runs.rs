@@ -26,7 +26,7 @@ pub struct BuildRun {
 
 pub struct RuleRun {
     pub rule: Rule,
-    /// This is the place, among the build's, of the rule that started this one's nested build.
+    /// In a nested build, this is the index in `BuildRun::rules` of the rule that started it.
     pub parent: Option<usize>,
     pub recipe: Option<Digest>,
     /// This is the sum of the rule's commands. Make starts each line of a rule by itself.

@@ -1,8 +1,12 @@
 //! From the paths that a build's commands used to slots in the table.
 
-use super::{record::BuildFolder, runs::BuildRun, table::Table};
+use super::{
+    record::BuildFolder,
+    runs::{BuildRun, RuleRun},
+    table::Table,
+};
 use crate::{
-    files::FileHashes,
+    files::{self, FileHashes},
     observe::{self, Audience, IdSet, Probe, Prober, Scan, SeenCommand, Write},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -24,7 +28,8 @@ impl Slots {
             IdSet::union(run.rules.iter().map(|rule| field(&rule.seen)))
         };
         let read = IdSet::union([&in_any(|seen| &seen.read), &in_any(|seen| &seen.measured)]);
-        let probed = in_any(|seen| &seen.probed);
+        // `stat` tells a file's permissions too.
+        let probed = IdSet::union([&in_any(|seen| &seen.probed), &in_any(|seen| &seen.measured)]);
         let listed = IdSet::union([&in_any(|seen| &seen.listed), &in_any(|seen| &seen.searched)]);
         let written = run.rules.iter().flat_map(|rule| rule.seen.written.keys().copied());
         let written: HashSet<u32> = written.collect();
@@ -51,7 +56,8 @@ impl Slots {
             if !folder.scope.watches(path) || (bookkeeping.contains(&id) && !is_written) {
                 continue;
             }
-            slots.is_ours[index] = folder.holds(path);
+            slots.is_ours[index] =
+                folder.holds(path) && !(is_written && files::is_behind_a_link(path));
             let is_in_clone = slots.is_ours[index] && path.as_str().contains("/.git/");
             if is_in_clone {
                 // Git's own files change without anybody building. The folder goes as a whole.
@@ -89,13 +95,19 @@ impl Slots {
         table: &mut Table,
         folder: &BuildFolder,
     ) -> IdSet {
-        let written: IdSet = seen.written.keys().copied().collect();
+        // A database is opened for writing even by a command that only reads it.
+        let is_output = |id: &u32| {
+            seen.written[id] == Write::Replaced
+                || self.is_ours[*id as usize]
+                || !seen.read.contains(*id)
+        };
+        let written: IdSet = seen.written.keys().copied().filter(is_output).collect();
         let is_input = |id: &u32| !written.contains(*id);
         let mut slots = Vec::new();
         for id in seen.read.iter().chain(seen.measured.iter()).filter(is_input) {
             slots.extend_from_slice(&self.read[id as usize]);
         }
-        for id in seen.probed.iter().filter(is_input) {
+        for id in seen.probed.iter().chain(seen.measured.iter()).filter(is_input) {
             slots.extend_from_slice(&self.probed[id as usize]);
         }
         for id in seen.listed.iter().chain(seen.searched.iter()).filter(is_input) {
@@ -113,13 +125,13 @@ impl Slots {
         IdSet::from_iter(slots)
     }
 
-    /// A log outside our folders, which commands add to, is nobody's output.
-    pub fn outputs(&self, seen: &SeenCommand) -> IdSet {
-        let written = seen.written.iter();
-        written
-            .filter(|(id, how)| self.is_ours[**id as usize] || **how == Write::Replaced)
-            .filter_map(|(id, _)| self.of_written(*id))
-            .collect()
+    /// Outside our folders only the rule's own target counts. The rest may be the user's to edit,
+    /// as a clone is.
+    pub fn outputs(&self, run: &BuildRun, ran: &RuleRun) -> IdSet {
+        let is_output =
+            |id: &u32| self.is_ours[*id as usize] || ran.rule.target() == Some(run.path(*id));
+        let written = ran.seen.written.keys().copied();
+        written.filter(is_output).filter_map(|id| self.of_written(id)).collect()
     }
 }
 

@@ -129,7 +129,8 @@ impl Table {
         let mut doubtful = Vec::new();
         let mut unread_files = Vec::new();
         for (slot, row) in self.rows().filter(|(slot, row)| is_wanted(*slot, row)) {
-            if row.is_stamp_trusted && stamps.vouching_for(&row.probe, &row.answer) == row.stamp {
+            if row.is_stamp_trusted && stamps.stamp_to_compare(&row.probe, &row.answer) == row.stamp
+            {
                 continue;
             }
             doubtful.push(slot);
@@ -154,7 +155,7 @@ impl Table {
                 }
                 probe => {
                     let answer = prober.answer(probe, &Mentions::default());
-                    let stamp = judge(stamps.vouching_for(probe, &answer));
+                    let stamp = judge(stamps.stamp_to_compare(probe, &answer));
                     let is_dangling = answer == Answer::Nothing
                         && probe.path().is_some_and(|path| path.is_symlink());
                     (answer, if is_dangling { (None, false) } else { stamp })
@@ -188,7 +189,7 @@ struct Stamps {
 }
 
 impl Stamps {
-    fn vouching_for(&mut self, probe: &Probe, answer: &Answer) -> Option<Stamp> {
+    fn stamp_to_compare(&mut self, probe: &Probe, answer: &Answer) -> Option<Stamp> {
         let path = probe.path()?;
         if !matches!((probe, answer), (Probe::Presence(_), Answer::Nothing)) {
             return Stamp::of_path(path);

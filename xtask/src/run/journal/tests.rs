@@ -54,6 +54,7 @@ impl Project {
             scope,
             variables: BTreeMap::new(),
             protected: Vec::new(),
+            fetched: Vec::new(),
             artifacts: &BTreeSet::new(),
         };
         work(&mut self.journal, &folder)

@@ -52,7 +52,7 @@ impl Journal {
             let has_failed = place.is_some_and(|place| has_failed(run, &run.rules[place].seen));
             let is_newly_due = record.condition != Condition::Fresh
                 && (place.is_some() || was_due.get(&record.rule) == Some(&false));
-            // After a failure, only a failed command that was misled is worth another round.
+            // After a failure, another round can help only a command that used out-of-date files.
             if is_newly_due
                 && record.step_target == run.step_target
                 && (run.has_succeeded || has_failed)
@@ -87,7 +87,7 @@ impl Journal {
                 step_target: run.step_target.clone(),
                 is_partial: ran.seen.is_partial,
                 inputs: slots.inputs(&ran.seen, parents.contains(&place), &mut self.table, folder),
-                outputs: slots.outputs(&ran.seen),
+                outputs: slots.outputs(run, ran),
                 condition: if lacked_privileges { Condition::Tainted } else { Condition::Fresh },
             });
         }
@@ -158,25 +158,37 @@ impl Journal {
         for (slot, path) in self.outputs_of(old).filter(|(_, path)| files::is_there(path)) {
             let id = run.find(path);
             let is_in = |set: &IdSet| id.is_some_and(|id| set.contains(id));
-            let is_misled = match id.and_then(|id| seen.written.get(&id)) {
-                Some(Write::Amended) => true,
-                _ if path.ends_with(cmake::CACHE_FILE) => !is_same_work,
-                Some(Write::Replaced) => false,
-                // A command reads its old output to see whether the new one differs.
-                None if is_same_work || is_in(&seen.read) || path.is_dir() => {
-                    kept.push(slot);
-                    false
-                }
-                None => {
-                    leftovers.insert(slot);
-                    is_in(&seen.probed) || is_in(&seen.measured)
-                }
+            let was_looked_at = is_in(&seen.probed) || is_in(&seen.measured);
+            let written = id.and_then(|id| seen.written.get(&id));
+            // A command reads its old output to see whether the new one differs.
+            let is_still_its =
+                is_same_work || is_in(&seen.read) || (path.is_dir() && was_looked_at);
+            if written.is_none() && is_still_its {
+                kept.push(slot);
+            } else if written.is_none() {
+                leftovers.insert(slot);
+            }
+
+            let used_old_output = if has_failed(run, seen) {
+                // A file may have stood where it now wants a folder, say.
+                old.condition == Condition::Waiting
+                    && old.rule.target() != Some(path)
+                    && (was_looked_at || written.is_some())
+            } else if path.ends_with(cmake::CACHE_FILE) {
+                !is_same_work
+            } else {
+                written == Some(&Write::Amended)
+                    || (written.is_none() && !is_still_its && was_looked_at)
             };
-            if is_misled && !has_failed(run, seen) {
+            if used_old_output {
                 new.condition = Condition::Tainted;
             }
         }
         new.outputs = new.outputs.iter().chain(kept).collect();
+        if is_same_work {
+            // A command that finds its work done reads less than it did for that work.
+            new.inputs = IdSet::union([&new.inputs, &old.inputs]);
+        }
         new.inputs = std::mem::take(&mut new.inputs).without(&old.outputs);
     }
 

@@ -16,7 +16,9 @@ use crate::{
         scope,
     },
 };
-use std::{collections::HashSet, thread};
+use std::thread;
+
+const MOST_ROUNDS: usize = 50;
 
 /// Runs the build itself, or a step that builds a target.
 pub fn compile(
@@ -43,13 +45,15 @@ fn bring_up_to_date(
     state: &ProjectState,
     journal: &mut Journal,
 ) -> TaskResult<bool> {
+    let downloads = &state.configure.downloads;
     let folder = BuildFolder {
         root: job.run.root,
         build: &tree.folders.build,
         prefix: &tree.folders.prefix,
         scope: scope::with_own_folders(job),
         variables: job.run.variables(job.unit),
-        protected: state.made_outside_the_build().collect(),
+        protected: state.made_by_configure_and_steps().collect(),
+        fetched: downloads.managed.iter().chain(&downloads.guarded).collect(),
         artifacts: &state.rules.artifacts,
     };
     let is_as_we_left_it = journal.is_complete
@@ -115,7 +119,8 @@ fn goals_of(job: &Job, action: &Action) -> Goals {
     Goals { config, targets }
 }
 
-/// Each round runs the build tool once. Nearly every build needs only one.
+/// Each round runs the build tool once. Another is needed only if a command reads a generated file
+/// without declaring it, so that the build tool passed it over.
 fn build_in_rounds(
     job: &mut Job,
     action: &Action,
@@ -124,9 +129,9 @@ fn build_in_rounds(
     folder: &BuildFolder,
 ) -> TaskResult<EndedCommand> {
     let goals = goals_of(job, action);
-    let mut redone = HashSet::new();
+    let mut earlier_rounds = Vec::new();
     loop {
-        // An ExternalProject's install would call a file that changed within the second up to date.
+        // An ExternalProject's install compares whole seconds, and so could skip a changed file.
         let must_copy_all = journal.has_nested_build();
         let (result, mut watch) = job.watch(|job| {
             job.perform_with(action, &|command| {
@@ -151,10 +156,11 @@ fn build_in_rounds(
             due = journal.update(&run, folder)?;
         }
 
-        // A rule that every round makes stale again is left for the next run.
-        let count_before = redone.len();
-        redone.extend(due);
-        let is_done = redone.len() == count_before && !lacked_privileges;
+        // A command that writes the time makes the same rules stale in every round.
+        due.sort();
+        let is_futile = earlier_rounds.contains(&due) || earlier_rounds.len() == MOST_ROUNDS;
+        let is_done = (due.is_empty() || is_futile) && !lacked_privileges;
+        earlier_rounds.push(due);
         if is_done || watch.is_lost || job.run.cancel.is_cancelled() {
             return result;
         }

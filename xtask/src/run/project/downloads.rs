@@ -16,7 +16,17 @@ use crate::{
     run::project_state::Downloads,
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::{collections::BTreeSet, io, time::SystemTime};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    time::SystemTime,
+};
+
+/// What the code that fetches may take from outside.
+pub struct Settings<'a> {
+    pub inputs: &'a Inputs,
+    pub variables: &'a BTreeMap<String, String>,
+}
 
 impl Downloads {
     pub fn holds(&self, path: &Utf8Path) -> bool {
@@ -60,7 +70,7 @@ impl Downloads {
     }
 
     /// `code` lists the files that the configure read.
-    pub fn note_request(&mut self, code: &BTreeSet<Utf8PathBuf>, inputs: &Inputs) {
+    pub fn note_request(&mut self, code: &BTreeSet<Utf8PathBuf>, settings: &Settings) {
         if self.guarded.is_empty() {
             return;
         }
@@ -73,11 +83,11 @@ impl Downloads {
         // A configure that failed early has read only some of the code.
         let read: Vec<_> = code.iter().filter(is_projects).cloned().collect();
         self.code.extend(read);
-        self.request = Some(request(&self.code, inputs));
+        self.request = Some(request(&self.code, settings));
     }
 
-    pub fn remove_if_asked_for_otherwise(&mut self, inputs: &Inputs) -> io::Result<()> {
-        if self.guarded.is_empty() || self.request == Some(request(&self.code, inputs)) {
+    pub fn remove_if_asked_for_otherwise(&mut self, settings: &Settings) -> io::Result<()> {
+        if self.guarded.is_empty() || self.request == Some(request(&self.code, settings)) {
             return Ok(());
         }
         for path in std::mem::take(&mut self.guarded) {
@@ -111,7 +121,7 @@ fn managed_folders(made: &BTreeSet<Utf8PathBuf>, build: &Utf8Path) -> Vec<Utf8Pa
 }
 
 /// Returns a digest of the calls that fetch, and of all that sets the variables in them.
-fn request(code: &BTreeSet<Utf8PathBuf>, inputs: &Inputs) -> Digest {
+fn request(code: &BTreeSet<Utf8PathBuf>, settings: &Settings) -> Digest {
     let texts = code.iter().map(|file| files::read_lossy(file).unwrap_or_default());
     let calls: Vec<Call> = texts.flat_map(|text| cmake_syntax::calls(&text)).collect();
     let mut chosen: BTreeSet<usize> = (0..calls.len()).filter(|i| fetches(&calls[*i])).collect();
@@ -129,7 +139,9 @@ fn request(code: &BTreeSet<Utf8PathBuf>, inputs: &Inputs) -> Digest {
                 ["function", "macro"].contains(&definition.command.as_str())
                     && definition.arguments[0].to_lowercase() == call.command
             });
-            if is_called || call.arguments.iter().any(is_variable) {
+            let sets_version =
+                call.command == "project" && variables.iter().any(|name| name.contains("_VERSION"));
+            if is_called || sets_version || call.arguments.iter().any(is_variable) {
                 chosen.insert(index);
             }
         }
@@ -139,7 +151,13 @@ fn request(code: &BTreeSet<Utf8PathBuf>, inputs: &Inputs) -> Digest {
     }
 
     let mut parts: Vec<String> = chosen.iter().map(|i| calls[*i].arguments.join("\n")).collect();
-    for (name, input) in inputs.iter() {
+    let text = parts.concat();
+    for (name, value) in settings.variables {
+        if text.contains(&format!("ENV{{{name}}}")) {
+            parts.push(format!("{name}={value}"));
+        }
+    }
+    for (name, input) in settings.inputs.iter() {
         if name.strip_prefix("options.").is_some_and(|name| variables.contains(name)) {
             parts.push(format!("{name}={}", input.value));
         }

@@ -37,6 +37,10 @@ impl Listing {
         Self(items)
     }
 
+    pub fn holds(&self, path: &Utf8Path) -> bool {
+        self.0.contains_key(path.as_str())
+    }
+
     pub fn since(&self, before: &Self) -> Difference {
         let mut difference = Difference::default();
         for path in self.0.keys().filter(|path| !before.0.contains_key(*path)) {

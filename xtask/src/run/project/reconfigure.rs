@@ -1,6 +1,9 @@
 //! Configuring a project as if for the first time, without losing the objects that are still good.
 
-use super::listing::{self, Listing};
+use super::{
+    downloads::Settings,
+    listing::{self, Listing},
+};
 use crate::{
     driver::cmake::{self, Generator},
     files::{self, FileHashes},
@@ -11,6 +14,7 @@ use crate::{
         context::TaskResult,
         inference,
         job::Job,
+        journal::Journal,
         project_state::{BuildRules, Downloads, ProjectState},
         scope,
     },
@@ -32,11 +36,16 @@ pub fn configure(
     record.number += 1;
     configure::check_source(job)?;
 
+    let variables = job.run.variables(job.unit);
+    let settings = Settings { inputs: &state.inputs, variables: &variables };
+    record.downloads.remove_if_asked_for_otherwise(&settings)?;
     // A header that only the old options generate must go.
-    record.downloads.remove_if_asked_for_otherwise(&state.inputs)?;
     files::remove_listed(&record.generated)?;
     record.generated.retain(|folder| folder.is_dir());
     cmake::forget_configuration(build)?;
+    // The configure may now make such a folder by itself, and would write through the link.
+    let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
+    files::remove_listed(&journal.links_to_folders().map(Into::into).collect())?;
 
     let before = list(build, &record.downloads);
     let (result, watch) = job.watch(|job| configure::configure(job, action, request));
@@ -52,10 +61,10 @@ pub fn configure(
     }
     if !job.run.cancel.is_cancelled() && !watch.is_lost && !lacked_privileges {
         record.downloads.take_from(&mut made, build, &accesses, watch.started);
-        record.downloads.note_request(&accesses.read, &state.inputs);
+        record.downloads.note_request(&accesses.read, &settings);
     }
     record.generated.extend(made);
-    if lacked_privileges {
+    if lacked_privileges || remove_obstructing_outputs(job, &mut journal, &accesses, &before)? {
         return configure(job, action, request, tree, state, hashes);
     }
     let configured = result?;
@@ -72,7 +81,11 @@ pub fn configure(
     // The journal removes the rest of what is no longer built. It has no rules to go by for Xcode.
     for old in &state.rules.artifacts {
         let goes = !rules.artifacts.contains(old) || request.generator == Generator::Xcode;
-        if goes && old.is_file() && !record.generated.contains(old) {
+        // In the source tree, the user may since have put a file of their own in its place.
+        let name = old.strip_prefix(job.run.root).unwrap_or(old);
+        let as_built = state.build.artifacts_outside.files.get(name.as_str());
+        let is_ours = old.starts_with(build) || as_built == Some(&hashes.digest(old).ok());
+        if goes && is_ours && old.is_file() && !record.generated.contains(old) {
             files::remove(old)?;
         }
     }
@@ -82,10 +95,36 @@ pub fn configure(
     Ok(())
 }
 
-/// CMake looks after its own folders, in which the objects lie too.
+/// The configure may now make by itself what a rule used to make, and must not find that there.
+/// Says whether it did, and so has to run again.
+fn remove_obstructing_outputs(
+    job: &Job,
+    journal: &mut Journal,
+    accesses: &Accesses,
+    before: &Listing,
+) -> TaskResult<bool> {
+    let is_old = |path: &&Utf8PathBuf| before.holds(path) && files::is_there(path);
+    let overwritten: Vec<_> = accesses.written.keys().filter(is_old).collect();
+    if job.run.cancel.is_cancelled() {
+        return Ok(false);
+    }
+    let mut has_removed = false;
+    for path in overwritten {
+        if journal.has_output(path) && !files::is_behind_a_link(path) {
+            files::remove(path)?;
+            has_removed = true;
+        }
+    }
+    Ok(has_removed)
+}
+
+/// CMake looks after its own folders, in which the objects lie too. But some projects generate a
+/// header there.
 fn list(build: &Utf8Path, downloads: &Downloads) -> Listing {
     Listing::of(&[build], &|path| {
-        matches!(path.file_name(), Some("CMakeFiles" | ".cmake"))
+        let is_in_cmakes = path.parent().is_some_and(|folder| folder.ends_with("CMakeFiles"));
+        (is_in_cmakes && !matches!(path.extension(), Some("h" | "hh" | "hpp" | "hxx" | "inc")))
+            || path.ends_with(".cmake")
             || listing::is_tools_own(path, build)
             || downloads.managed.contains(path)
             || downloads.guarded.contains(path)
