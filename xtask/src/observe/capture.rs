@@ -170,8 +170,11 @@ impl Probes<'_, '_> {
             if !self.is_input(folder) {
                 continue;
             }
-            let is_shared = !self.scope.is_users(folder)
-                && search_paths::is_shared_by_packages(folder, &prefixes);
+            // A project's own globs may look in a folder of the checkout that is on PATH too.
+            let may_be_globbed =
+                self.prober.audience == Audience::ThisFolder && self.scope.is_users(folder);
+            let is_shared =
+                !may_be_globbed && search_paths::is_shared_by_packages(folder, &prefixes);
             let name = self.name(folder);
             self.found.insert(if is_shared { Probe::Search(name) } else { Probe::Glob(name) });
         }

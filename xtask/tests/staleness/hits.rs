@@ -24,6 +24,15 @@ fn another_checkout_user_locale_and_path_still_hit() {
 }
 
 #[test]
+fn a_folder_of_the_checkout_on_path_costs_another_checkout_no_hit() {
+    let sandbox = NINJA.sandbox();
+    sandbox.bare_app_and_dep().bare_dependency("dep", "file(GLOB all *)\nfind_package(Foo QUIET)");
+    let other = sandbox.second_checkout("elsewhere");
+    sandbox.write("tools/notes", "").path_first(sandbox.root.join("tools")).ok("build");
+    other.ok("build").outcome("dep", "cached");
+}
+
+#[test]
 #[ignore = "needs root"]
 fn another_host_name_still_hits() {
     let sandbox = dependency(NINJA, "site_name(SITE)");
