@@ -24,7 +24,7 @@ fn a_header_replaced_with_its_old_mtime_is_noticed_outside_the_project_and_insid
 
         sandbox.replace_keeping_mtime("../include/system.h", "#define SYSTEM 20");
         allow_duplicates! {
-            assert_snapshot!(sandbox.ok("build").messages(), @"
+            assert_snapshot!(sandbox.ok("build").status("Updating"), @"
             Updating app: [TMP]/include/system.h changed: `[HASH]` -> `[HASH]`
             ");
         }

@@ -29,7 +29,7 @@ fn add_file(build: &Utf8Path, name: &str, rules: &mut Vec<BuildRule>) -> Option<
         }
         if let Some(binding) = line.strip_prefix("  ") {
             if let Some(rule) = rules.last_mut().filter(|_| is_in_rule) {
-                add_binding(rule, binding);
+                add_binding(build, rule, binding);
             }
             continue;
         }
@@ -51,15 +51,17 @@ fn is_continued(line: &str) -> bool {
     (line.len() - line.trim_end_matches('$').len()) % 2 == 1
 }
 
-fn add_binding(rule: &mut BuildRule, binding: &str) {
+fn add_binding(build: &Utf8Path, rule: &mut BuildRule, binding: &str) {
     // These only name our own folders, or say what to print.
     let is_idle = ["DESC", "OBJECT_", "TARGET_", "DEP_FILE"].iter().any(|n| binding.starts_with(n));
     if let Some((name, value)) = binding.split_once(" = ").filter(|_| !is_idle) {
         let value = value.replace("$$", "$");
         rule.recipe.push('\n');
         rule.recipe.push_str(&value);
-        if name == "COMMAND" {
-            rule.line = Some(value);
+        match name {
+            "COMMAND" => rule.line = Some(value),
+            "depfile" => rule.depfile = Some(resolve(build, &value.replace("$ ", " "))),
+            _ => {}
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct BuildRule {
     pub recipe: String,
     /// For a custom command under Ninja, this is the very line that the shell is given.
     pub line: Option<String>,
-    /// Under Make, the command lists the other files that it read in this file.
+    /// The command lists the other files that it read in this file, unless Ninja takes that away.
     pub depfile: Option<Utf8PathBuf>,
 }
 

@@ -69,7 +69,7 @@ impl<'a> Compiles<'a> {
             Some(id) => *id,
             None => *ids.entry(name.clone()).or_insert(run.id(&files::tidy(&build.join(name)))),
         };
-        if let Some(depfile) = &rule.depfile {
+        if let Some(depfile) = rule.depfile.as_ref().filter(|file| file.exists()) {
             return depfiles::prerequisites(depfile).iter().map(id_of).collect();
         }
         let log = self.deps_log.get_or_insert_with(|| DepsLog::read(build));
