@@ -41,6 +41,13 @@ fn another_host_name_still_hits() {
 }
 
 #[test]
+#[ignore = "needs root"]
+fn another_real_user_still_hits() {
+    let sandbox = dependency(NINJA, "find_package(Threads)");
+    sandbox.second_checkout("theirs").as_nobody().ok("build").outcome("dep", "cached");
+}
+
+#[test]
 fn a_record_names_nothing_of_its_host_or_its_moment() {
     let sandbox = dependency(NINJA, "execute_process(COMMAND id)\nsite_name(SITE)");
     let record = sandbox.sh("cat ../cache/v1/records/dep/*.json");

@@ -2,7 +2,7 @@
 //! ignored.
 
 use super::{
-    REPOSITORY, Sandbox,
+    REPOSITORY, Sandbox, XTASK,
     fixtures::{APP, HEAD},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -73,6 +73,16 @@ impl Sandbox {
          int main() { Kokkos::ScopeGuard guard; Kokkos::View<double *> x(\"x\", 5);\n\
          Kokkos::deep_copy(x, 3.0); std::printf(\"%g\\n\", KokkosBlas::dot(x, x)); }",
         )
+    }
+
+    /// Gives the checkout to the user `nobody`, who then runs a copy of the binary. It needs root.
+    pub fn as_nobody(&self) -> Self {
+        let top = &self.top;
+        self.sh(&format!("cp '{XTASK}' '{top}/xtask' && chmod 1777 '{top}' && chown -R nobody ."));
+        let line = format!(
+            "shift && exec setpriv --reuid=nobody --regid=nogroup --clear-groups '{top}/xtask' \"$@\""
+        );
+        self.env("HOME", &self.root).through(&["sh", "-c", &line, "sh"])
     }
 
     /// Leaves only these programs on the PATH.
