@@ -8,17 +8,13 @@ use std::{
     fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 /// What `stat` says of a file. No program can set a ctime, so an edit that keeps the size and the
 /// mtime still shows. The times are in nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "(u64, i64, i64, u64)", into = "(u64, i64, i64, u64)")]
 pub struct Stamp {
     pub size: u64,
@@ -79,28 +75,31 @@ impl From<Stamp> for (u64, i64, i64, u64) {
 /// written more than one core could read in good time.
 pub fn digests(files: &[Utf8PathBuf]) -> Vec<Option<Digest>> {
     const FILES_PER_THREAD: usize = 4;
-    let digest = |file: &Utf8PathBuf| FileHashes::default().digest(file).ok();
-    if files.len() <= FILES_PER_THREAD {
-        return files.iter().map(digest).collect();
+    super::on_all_cores(files, FILES_PER_THREAD, |file| FileHashes::default().digest(file).ok())
+}
+
+/// A compiler and its libraries come to hundreds of megabytes, and every package of a run reads
+/// them. So the whole process shares the digests of large files, and reads each only once.
+fn shared_digest(
+    path: &Utf8Path,
+    stamp: Stamp,
+    find: impl FnOnce() -> io::Result<Digest>,
+) -> io::Result<Digest> {
+    type Place = Arc<Mutex<Option<Digest>>>;
+    static PLACES: LazyLock<Mutex<HashMap<(String, Stamp), Place>>> = LazyLock::new(Mutex::default);
+    const LARGE: u64 = 256 << 10;
+    if stamp.size < LARGE {
+        return find();
     }
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let next = AtomicUsize::new(0);
-    let results: Vec<OnceLock<Option<Digest>>> = files.iter().map(|_| OnceLock::new()).collect();
-    let work = || {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(file) = files.get(index) else { break };
-            results[index].get_or_init(|| digest(file));
-        }
-    };
-    // Rayon would have this thread take up another task while it waits.
-    thread::scope(|scope| {
-        for _ in 1..cores.min(files.len() / FILES_PER_THREAD) {
-            scope.spawn(work);
-        }
-        work();
-    });
-    results.into_iter().map(|result| result.into_inner().flatten()).collect()
+    let mut places = PLACES.lock().unwrap_or_else(PoisonError::into_inner);
+    let place = places.entry((path.to_string(), stamp)).or_default().clone();
+    drop(places);
+    // A second thread that wants the same file waits here for the first.
+    let mut known = place.lock().unwrap_or_else(PoisonError::into_inner);
+    match &*known {
+        Some(digest) => Ok(digest.clone()),
+        None => Ok(known.insert(find()?).clone()),
+    }
 }
 
 /// These are the digests for one subject, such as an entry or a project. It is only a
@@ -132,17 +131,18 @@ impl FileHashes {
     ) -> io::Result<Digest> {
         let stamp = Stamp::of(metadata);
         if let Some(digest) = self.recall(path.as_str(), stamp) {
-            return Ok(digest.clone());
+            return shared_digest(path, stamp, || Ok(digest.clone()));
         }
         if !metadata.is_file() {
             return Err(io::Error::other(format!("{path} is not a regular file")));
         }
-        // Decided before reading: the file could settle while a second edit is being missed.
-        let settled = stamp.is_settled();
-        let digest = Digest::of_reader(fs_err::File::open(path)?)?;
-        if settled {
-            self.remember(path.to_string(), stamp, digest.clone());
+        let read = || Digest::of_reader(fs_err::File::open(path)?);
+        // This is decided before reading: the file could settle while a second edit is missed.
+        if !stamp.is_settled() {
+            return read();
         }
+        let digest = shared_digest(path, stamp, read)?;
+        self.remember(path.to_string(), stamp, digest.clone());
         Ok(digest)
     }
 

@@ -3,12 +3,14 @@
 mod hashes;
 mod inventory;
 mod lock;
+mod parallel;
 mod rewrite;
 mod zstd;
 
 pub use hashes::{FileHashes, Stamp, digests};
 pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
+pub use parallel::{on_all_cores, side_by_side};
 pub use rewrite::{rewrite, rewrite_with};
 pub use zstd::{ZstdReader, ZstdWriter};
 
