@@ -16,6 +16,8 @@ pub const MINIMUM_TOO_OLD: &str = "Compatibility with CMake < 3.5 has been remov
 /// With this option, CMake 4 configures such a project all the same.
 pub const RAISE_MINIMUM: &str = "-DCMAKE_POLICY_VERSION_MINIMUM=3.5";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
+/// Every configure writes this file, before it writes the rules.
+pub const CONFIGURE_MARK: &str = "CMakeFiles/cmake.check_cache";
 
 words!(Generator {
     Ninja = "Ninja",
@@ -93,6 +95,26 @@ pub fn goals_of_build(argv: &[String]) -> (Option<String>, Vec<String>) {
         targets.push("all".into());
     }
     (config, targets)
+}
+
+/// Returns the command that a `cmake --build` with no unusual argument would run in its folder.
+pub fn as_ninja_command(argv: &[String], ninja: &str) -> Option<Vec<String>> {
+    let words: Vec<&str> = argv.iter().map(String::as_str).collect();
+    let ["cmake", "--build", _folder, rest @ ..] = words.as_slice() else { return None };
+    let mut command = vec![ninja];
+    let mut rest = rest;
+    if let ["--parallel", jobs, more @ ..] = rest {
+        command.extend(["-j", jobs]);
+        rest = more;
+    }
+    match rest {
+        [] => {}
+        ["--target", targets @ ..] if !targets.iter().any(|word| word.starts_with('-')) => {
+            command.extend(targets);
+        }
+        _ => return None,
+    }
+    Some(command.into_iter().map(String::from).collect())
 }
 
 pub fn install(config: Option<&str>) -> Vec<Template> {

@@ -42,6 +42,11 @@ pub fn read(build: &Utf8Path, config: Option<&str>, targets: &[String]) -> Vec<B
     rules
 }
 
+/// Says whether the folder has rules that we can read before they have run.
+pub fn is_written_down(build: &Utf8Path) -> bool {
+    ["build.ninja", "CMakeFiles/Makefile2"].iter().any(|file| build.join(file).exists())
+}
+
 /// We can't read Xcode's rules, but it leaves a depfile beside each object.
 fn compiles_by_depfiles(build: &Utf8Path) -> Vec<BuildRule> {
     let depfiles = crate::files::walk(build, |_| true).filter(|file| file.extension() == Some("d"));

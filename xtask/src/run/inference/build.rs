@@ -40,14 +40,14 @@ pub struct Inference<'a> {
 }
 
 impl Inference<'_> {
-    pub fn complete(&mut self, goals: &Goals) {
+    pub fn complete(&mut self, top_rules: &[BuildRule]) {
         let due = self.journal.due_rules();
         let top = self.folder.build;
         let mut nested: BTreeMap<Utf8PathBuf, Option<usize>> = BTreeMap::new();
         for ran in self.run.rules.iter().filter(|ran| ran.rule.folder != top) {
             nested.insert(ran.rule.folder.clone(), ran.parent);
         }
-        let found = self.complete_folder(top, &goals.rules_in(top), None, &due);
+        let found = self.complete_folder(top, top_rules, None, &due);
         nested.extend(found.into_iter().map(|(folder, parent)| (folder, Some(parent))));
 
         let all = Goals { config: None, targets: vec!["all".into()] };

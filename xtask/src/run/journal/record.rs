@@ -10,11 +10,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    io,
+    io::{self, Write},
 };
 
+/// Its file has the table on one line and the rest on another, so that two cores can share the
+/// reading and the writing.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
+    #[serde(skip)]
     pub(super) table: Table,
     pub(super) records: Vec<Record>,
     /// The build tool would run CMake again for a new time on one of these.
@@ -93,7 +96,11 @@ impl BuildFolder<'_> {
 
 impl Journal {
     pub fn read(file: &Utf8Path) -> Option<Self> {
-        files::read_json(file)
+        let text = std::fs::read_to_string(file).ok()?;
+        let (table, rest) = text.split_once('\n')?;
+        let (table, rest) =
+            files::side_by_side(|| serde_json::from_str(table), || serde_json::from_str(rest));
+        Some(Self { table: table.ok()?, ..rest.ok()? })
     }
 
     pub fn write_if_modified(&mut self, file: &Utf8Path) -> io::Result<()> {
@@ -102,7 +109,19 @@ impl Journal {
         }
         let used = self.records.iter().flat_map(|record| [&record.inputs, &record.outputs]);
         self.table.keep_only(&IdSet::union(used.chain([&self.cmake_inputs])));
-        files::write_json(file, self)
+        let (table, rest) =
+            files::side_by_side(|| serde_json::to_vec(&self.table), || serde_json::to_vec(self));
+        let mut draft = files::draft_beside(file)?;
+        for part in [&table?[..], b"\n", &rest?] {
+            draft.write_all(part)?;
+        }
+        draft.persist(file)?;
+        Ok(())
+    }
+
+    /// Does ahead of time a slow part of `update` that doesn't depend on the build.
+    pub fn prepare_for_update(&mut self) {
+        self.table.make_index();
     }
 
     pub fn is_fully_observed(&self) -> bool {

@@ -5,7 +5,7 @@ use crate::{
     files::{self, FileHashes, Stamp},
     observe::{Answer, Answers, Audience, IdSet, Mentions, Probe, Prober},
 };
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
@@ -57,16 +57,22 @@ impl Table {
         self.row(slot)?.probe.path()
     }
 
-    pub fn find(&mut self, probe: &Probe) -> Option<u32> {
-        if self.index.is_empty() && self.empty_slots.is_empty() {
-            for (slot, row) in self.rows.iter().enumerate().rev() {
-                if let Some(row) = row {
-                    self.index.insert(row.probe.clone(), slot as u32);
-                } else {
-                    self.empty_slots.push(slot as u32);
-                }
+    pub fn make_index(&mut self) {
+        if !self.index.is_empty() || !self.empty_slots.is_empty() {
+            return;
+        }
+        self.index.reserve(self.rows.len());
+        for (slot, row) in self.rows.iter().enumerate().rev() {
+            if let Some(row) = row {
+                self.index.insert(row.probe.clone(), slot as u32);
+            } else {
+                self.empty_slots.push(slot as u32);
             }
         }
+    }
+
+    pub fn find(&mut self, probe: &Probe) -> Option<u32> {
+        self.make_index();
         self.index.get(probe).copied()
     }
 
@@ -123,17 +129,11 @@ impl Table {
     pub fn refresh(
         &mut self,
         variables: &BTreeMap<String, String>,
-        is_wanted: impl Fn(u32, &Row) -> bool,
+        is_wanted: impl Fn(u32, &Row) -> bool + Sync,
     ) -> Changes {
-        let mut stamps = Stamps::default();
-        let mut doubtful = Vec::new();
+        let doubtful = self.doubtful_slots(is_wanted);
         let mut unread_files = Vec::new();
-        for (slot, row) in self.rows().filter(|(slot, row)| is_wanted(*slot, row)) {
-            if row.is_stamp_trusted && stamps.stamp_to_compare(&row.probe, &row.answer) == row.stamp
-            {
-                continue;
-            }
-            doubtful.push(slot);
+        for row in doubtful.iter().filter_map(|slot| self.row(*slot)) {
             if let Probe::Contents(file) = &row.probe {
                 unread_files.push(file.clone());
             }
@@ -145,6 +145,7 @@ impl Table {
         let mut files = files::digests(&unread_files).into_iter().zip(file_stamps);
         let mut hashes = FileHashes::default();
         let mut prober = Prober::new("/".into(), variables, Audience::ThisFolder, &mut hashes);
+        let mut stamps = Stamps::default();
         let mut changes = Changes::default();
         for slot in doubtful {
             let Some(old) = self.row(slot) else { continue };
@@ -175,6 +176,26 @@ impl Table {
         }
         changes
     }
+
+    /// Returns those of the wanted slots whose stamps don't vouch for their answers.
+    fn doubtful_slots(&self, is_wanted: impl Fn(u32, &Row) -> bool + Sync) -> Vec<u32> {
+        const ROWS_AT_A_TIME: usize = 256;
+        let rows: Vec<(u32, &Row)> = self.rows().collect();
+        let batches: Vec<_> = rows.chunks(ROWS_AT_A_TIME).collect();
+        let found = files::on_all_cores(&batches, 1, |batch| {
+            let mut stamps = Stamps::default();
+            let mut doubtful = Vec::new();
+            for (slot, row) in batch.iter().filter(|(slot, row)| is_wanted(*slot, row)) {
+                if !row.is_stamp_trusted
+                    || stamps.stamp_to_compare(&row.probe, &row.answer) != row.stamp
+                {
+                    doubtful.push(*slot);
+                }
+            }
+            doubtful
+        });
+        found.concat()
+    }
 }
 
 /// Returns the stamp, and whether it can be trusted.
@@ -182,24 +203,24 @@ fn judge(stamp: Option<Stamp>) -> (Option<Stamp>, bool) {
     (stamp, stamp.is_some_and(Stamp::is_settled))
 }
 
-/// Compilers look for many headers in few folders, so the folders' stamps are remembered.
+/// Compilers look for many headers in few folders, and most files have two probes. So each stamp
+/// is taken once.
 #[derive(Default)]
 struct Stamps {
-    of_folders: HashMap<String, Option<Stamp>>,
+    known: HashMap<String, Option<Stamp>>,
 }
 
 impl Stamps {
     fn stamp_to_compare(&mut self, probe: &Probe, answer: &Answer) -> Option<Stamp> {
-        let path = probe.path()?;
-        if !matches!((probe, answer), (Probe::Presence(_), Answer::Nothing)) {
-            return Stamp::of_path(path);
+        let mut path = probe.path()?.as_str();
+        if matches!((probe, answer), (Probe::Presence(_), Answer::Nothing)) {
+            path = &path[..=path.rfind('/')?];
         }
-        let (folder, _) = path.as_str().rsplit_once('/')?;
-        if let Some(stamp) = self.of_folders.get(folder) {
+        if let Some(stamp) = self.known.get(path) {
             return *stamp;
         }
-        let stamp = Stamp::of_path(&Utf8PathBuf::from(format!("{folder}/")));
-        self.of_folders.insert(folder.into(), stamp);
+        let stamp = Stamp::of_path(path.into());
+        self.known.insert(path.into(), stamp);
         stamp
     }
 }

@@ -24,7 +24,8 @@ impl Journal {
         let slots = Slots::assign(run, &mut self.table, folder);
         let mut new = self.records_of(run, &slots, folder);
         let changes = self.refresh_after(run, &new, &slots, folder);
-        let was_due = self.due_rules();
+        let was_due = self.records.iter().filter(|record| record.condition != Condition::Fresh);
+        let was_due: HashSet<Rule> = was_due.map(|record| record.rule.clone()).collect();
         self.mark_readers(&changes);
         mark_premature_readers(run, &mut new, &slots, &changes);
 
@@ -51,7 +52,7 @@ impl Journal {
             let place = index.checked_sub(first_new);
             let has_failed = place.is_some_and(|place| has_failed(run, &run.rules[place].seen));
             let is_newly_due = record.condition != Condition::Fresh
-                && (place.is_some() || was_due.get(&record.rule) == Some(&false));
+                && (place.is_some() || !was_due.contains(&record.rule));
             // After a failure, another round can help only a command that used out-of-date files.
             if is_newly_due
                 && record.step_target == run.step_target

@@ -1,9 +1,12 @@
 //! Running the build tool, with the journal to correct it before and after.
 
 use crate::{
-    driver::{cmake, ninja},
-    files::Stamp,
-    model::{Cancel, Command, Event, Method, Phase},
+    driver::{
+        build_graph::{self, BuildRule},
+        cmake, ninja,
+    },
+    files::{self, Stamp},
+    model::{Command, Error, Event, Method, Phase},
     observe::{self, Answer, Observation, ObservedInputs, Probe},
     plan::{Action, ProjectTree},
     process::{self, Exit},
@@ -16,9 +19,15 @@ use crate::{
         scope,
     },
 };
-use std::thread;
+use camino::Utf8Path;
+use std::{collections::HashSet, thread};
 
 const MOST_ROUNDS: usize = 50;
+
+enum Progress {
+    HadNoWork,
+    RanBuildTool,
+}
 
 /// Runs the build itself, or a step that builds a target.
 pub fn compile(
@@ -30,21 +39,22 @@ pub fn compile(
     let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
     let result = bring_up_to_date(job, action, tree, state, &mut journal);
     journal.write_if_modified(&tree.journal())?;
-    if let Ok(false) = result {
+    if let Ok(Progress::HadNoWork) = result {
         return Ok(());
     }
     note_in_state(job, &journal, state);
+    // Freeing a large journal takes longer than writing it.
+    thread::spawn(move || drop(journal));
     result.map(drop)
 }
 
-/// Says whether the build tool had to run.
 fn bring_up_to_date(
     job: &mut Job,
     action: &Action,
     tree: &ProjectTree,
     state: &ProjectState,
     journal: &mut Journal,
-) -> TaskResult<bool> {
+) -> TaskResult<Progress> {
     let downloads = &state.configure.downloads;
     let folder = BuildFolder {
         root: job.run.root,
@@ -62,21 +72,14 @@ fn bring_up_to_date(
     if !is_as_we_left_it {
         follow_rules(job, state, journal, &folder)?;
     }
-    let dry_run = dry_run(job, action, state).filter(|_| is_as_we_left_it);
-    let cancel = job.run.cancel;
-    let (reason, is_tool_idle) = thread::scope(|scope| {
-        let answer = dry_run.map(|command| scope.spawn(move || has_no_work(&command, cancel)));
-        let reason = journal.find_stale_work(&folder);
-        (reason, answer.is_some_and(|answer| answer.join().unwrap_or(false)))
-    });
-    if let Some(reason) = reason? {
+    if let Some(reason) = journal.find_stale_work(&folder)? {
         let reason = reason.to_string();
         job.run.tell(Event::Stale { unit: job.id, verb: "Updating".into(), reason });
     }
     let has_stale_work = journal.remove_stale_work(&folder)?;
-    if is_tool_idle && !has_stale_work {
+    if is_as_we_left_it && !has_stale_work && is_ninja_idle(job, action, state) {
         journal.ninja_log = ninja_log_stamp(tree);
-        return Ok(false);
+        return Ok(Progress::HadNoWork);
     }
 
     let result = build_in_rounds(job, action, state, journal, &folder);
@@ -88,7 +91,7 @@ fn bring_up_to_date(
         let log = job.log_of(Phase::Build);
         job.run.tell(Event::CompilerWarnings { unit: job.id, excerpt, log });
     }
-    Ok(true)
+    Ok(Progress::RanBuildTool)
 }
 
 fn follow_rules(
@@ -133,10 +136,16 @@ fn build_in_rounds(
     loop {
         // An ExternalProject's install compares whole seconds, and so could skip a changed file.
         let must_copy_all = journal.has_nested_build();
-        let (result, mut watch) = job.watch(|job| {
-            job.perform_with(action, &|command| {
-                if must_copy_all { command.env("CMAKE_INSTALL_ALWAYS", 1) } else { command }
-            })
+        let ninja = known_ninja(job, state).filter(|_| journal.is_complete);
+        let adjust = |mut command: Command| {
+            if let Some(argv) = ninja.and_then(|path| cmake::as_ninja_command(&command.argv, path))
+            {
+                command.argv = argv;
+            }
+            if must_copy_all { command.env("CMAKE_INSTALL_ALWAYS", 1) } else { command }
+        };
+        let ((result, mut watch), rules) = prepare_during(journal, &goals, folder.build, || {
+            job.watch(|job| job.perform_with(action, &adjust))
         });
         let lacked_privileges = job.stops_observing_after(&watch);
         if !watch.is_observed() {
@@ -151,14 +160,17 @@ fn build_in_rounds(
             let has_succeeded = result.is_ok() && number == count;
             let mut run = BuildRun::new(observation, watch.started, has_succeeded);
             run.step_target = action.step().and(goals.targets.first().cloned());
-            let rules = &state.rules;
-            Inference { run: &mut run, journal, folder, rules, is_observed }.complete(&goals);
+            Inference { run: &mut run, journal, folder, rules: &state.rules, is_observed }
+                .complete(&rules);
             due = journal.update(&run, folder)?;
         }
 
         // A command that writes the time makes the same rules stale in every round.
         due.sort();
-        let is_futile = earlier_rounds.contains(&due) || earlier_rounds.len() == MOST_ROUNDS;
+        if earlier_rounds.len() == MOST_ROUNDS && !due.is_empty() {
+            return Err(never_settles(job).into());
+        }
+        let is_futile = earlier_rounds.contains(&due);
         let is_done = (due.is_empty() || is_futile) && !lacked_privileges;
         earlier_rounds.push(due);
         if is_done || watch.is_lost || job.run.cancel.is_cancelled() {
@@ -168,25 +180,55 @@ fn build_in_rounds(
     }
 }
 
+/// Readies the journal during a build, and returns the rules as they are after it. Both are slow
+/// for thousands of rules, and a build of one edit leaves a core free.
+fn prepare_during<T>(
+    journal: &mut Journal,
+    goals: &Goals,
+    build: &Utf8Path,
+    run_build: impl FnOnce() -> T,
+) -> (T, Vec<BuildRule>) {
+    let configure_stamp = || Stamp::of_path(&build.join(cmake::CONFIGURE_MARK));
+    let before = configure_stamp();
+    let prepare = || {
+        journal.prepare_for_update();
+        goals.rules_in(build)
+    };
+    let (rules, result) = files::side_by_side(prepare, run_build);
+    // The build tool may have run CMake again. Xcode's rules are known only from its results.
+    let is_current = configure_stamp() == before && build_graph::is_written_down(build);
+    (result, if is_current { rules } else { goals.rules_in(build) })
+}
+
+fn never_settles(job: &Job) -> Error {
+    let label = job.label();
+    Error::failed(format!("{label} still changes its own inputs after {MOST_ROUNDS} builds"))
+        .help("name the generated files that its commands read in their DEPENDS")
+}
+
 fn ninja_log_stamp(tree: &ProjectTree) -> Option<Stamp> {
     Stamp::of_path(&tree.folders.build.join(ninja::LOG_FILE))
 }
 
-/// Ninja can say that it has no work in a fraction of the time that `cmake --build` takes to start.
-fn dry_run(job: &Job, action: &Action, state: &ProjectState) -> Option<Command> {
-    let settings = &job.unit.package.settings;
-    let is_plain = settings.build_args.is_empty() && job.unit.environment.wrapper.is_none();
-    if !is_plain || action.step().is_some() {
-        return None;
-    }
-    let argv = vec![state.rules.ninja.clone()?, "-n".into()];
-    Some(Command { argv, ..job.bindings.command(job.unit, action, 1) }.args(&settings.targets))
+/// A small build takes hardly longer than `cmake --build` takes to start. So Ninja is started
+/// directly, unless CMake would pass a variable on to it.
+fn known_ninja<'a>(job: &Job, state: &'a ProjectState) -> Option<&'a str> {
+    let environment = &job.unit.environment;
+    let is_set = |name: &&str| environment.get(name).is_some();
+    let is_plain = environment.wrapper.is_none()
+        && !["VERBOSE", "CMAKE_BUILD_PARALLEL_LEVEL"].iter().any(is_set);
+    state.rules.ninja.as_deref().filter(|_| is_plain)
 }
 
-fn has_no_work(dry_run: &Command, cancel: &Cancel) -> bool {
-    process::capture(dry_run, cancel).is_ok_and(|answer| {
-        answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
-    })
+fn is_ninja_idle(job: &Job, action: &Action, state: &ProjectState) -> bool {
+    let command = job.bindings.command(job.unit, action, 1);
+    let ninja = known_ninja(job, state).filter(|_| action.step().is_none());
+    let Some(argv) = ninja.and_then(|path| cmake::as_ninja_command(&command.argv, path)) else {
+        return false;
+    };
+    process::capture(&Command { argv, ..command }.args(["-n"]), job.run.cancel).is_ok_and(
+        |answer| answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do.",
+    )
 }
 
 /// Copies from the journal the little that other tasks need, which saves them reading it.
@@ -195,13 +237,14 @@ fn note_in_state(job: &Job, journal: &Journal, state: &mut ProjectState) {
     state.build.artifacts_outside = ObservedInputs::default();
     let scope = scope::without_own_folders(job);
     let configure = &mut state.configure.read;
+    let artifacts: HashSet<&str> = state.rules.artifacts.iter().map(|file| file.as_str()).collect();
     for (file, digest) in journal.files() {
-        if crate::files::is_below(file, &job.bindings.own.build) {
+        if files::is_below(file, &job.bindings.own.build) {
             continue;
         }
-        let probe = Probe::Contents(file.strip_prefix(job.run.root).unwrap_or(file).into());
-        if state.rules.artifacts.contains(file) {
-            state.build.artifacts_outside.insert(probe, Answer::Digest(digest.clone()));
+        let probe = || Probe::Contents(file.strip_prefix(job.run.root).unwrap_or(file).into());
+        if artifacts.contains(file.as_str()) {
+            state.build.artifacts_outside.insert(probe(), Answer::Digest(digest.clone()));
         } else if configure.method == Method::Inferred
             && !scope.is_users(file)
             && scope.watches(file)
@@ -210,7 +253,7 @@ fn note_in_state(job: &Job, journal: &Journal, state: &mut ProjectState) {
         {
             // Nothing says what a configure's checks read, so it is taken to be the same system
             // headers and libraries.
-            configure.insert(probe, Answer::Digest(digest.clone()));
+            configure.insert(probe(), Answer::Digest(digest.clone()));
         }
     }
 }

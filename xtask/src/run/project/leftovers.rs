@@ -52,14 +52,16 @@ pub fn note<T>(tree: &ProjectTree, work: impl FnOnce() -> TaskResult<T>) -> Task
     result
 }
 
-/// Removes what tests made. What they altered stays on record, since only a build can mend that.
-pub fn remove(tree: &ProjectTree) -> io::Result<()> {
+/// Removes what tests made, and returns the files that they changed or removed. Those stay on
+/// record, since only a build can mend them.
+pub fn remove(tree: &ProjectTree) -> io::Result<BTreeSet<Utf8PathBuf>> {
     let mut leftovers = read(tree);
     files::remove_listed(&std::mem::take(&mut leftovers.made))?;
-    write(tree, &leftovers)
+    write(tree, &leftovers)?;
+    Ok(leftovers.altered)
 }
 
-/// Returns what tests have changed or removed of the files that they found.
+/// Returns what `remove` would, and leaves the folder alone.
 pub fn altered(tree: &ProjectTree) -> BTreeSet<Utf8PathBuf> {
     read(tree).altered
 }

@@ -38,8 +38,7 @@ pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOu
     let mut query =
         ProjectQuery::new(context.run, context.unit, tree, &context.received.references());
     query.is_observed = job.can_observe();
-    query.altered_by_tests = leftovers::altered(tree);
-    leftovers::remove(tree)?;
+    query.altered_by_tests = leftovers::remove(tree)?;
     let decision = query.decide(saved.as_ref(), &mut query.real_disk(&mut hashes));
 
     let busy = BusyMark::of(tree);
