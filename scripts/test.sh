@@ -47,6 +47,7 @@ install_large_toolchains() {
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
     unpack_lmod
     python_environment oldest-cmake 'cmake==3.22.*'
+    python_environment conan 'conan>=2,<3'
     conda_environment oldest-rust "rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)"
     conda_environment rust-for-macos rust=1.94.0 rust-std-aarch64-apple-darwin=1.94.0
     make_container_image
@@ -84,10 +85,11 @@ cargo test --locked -- --include-ignored
 for other in new-tools oldest-cmake; do
     say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
     PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \
-        configuring:: _quirks:: incremental:: keys:: processes:: sanitizers:: staleness:: test_phase::
+        configuring:: _quirks:: fetch_content:: findings:: incremental:: keys:: plain_cmake:: processes:: \
+        sanitizers:: staleness:: test_phase::
 done
 say Testing "again without the observer"
-XTASK_OBSERVE=off cargo test --locked --test end-to-end -- build_systems:: cmake_quirks:: incremental:: keys::
+XTASK_OBSERVE=off cargo test --locked --test end-to-end -- build_systems:: cmake_quirks:: fetch_content:: incremental:: keys::
 
 say Checking "that it compiles with $("$tools/oldest-rust/bin/rustc" --version), and for macOS"
 PATH=$tools/oldest-rust/bin:$PATH cargo check --locked --quiet --target-dir target/oldest

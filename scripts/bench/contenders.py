@@ -68,7 +68,8 @@ class Contender:
         self.check_out()
         shutil.rmtree(self.checkout.with_suffix(".cache"), ignore_errors=True)
         if self.name == "xtask":
-            self.run("xtask fetch")
+            # To learn what spdlog fetches, this builds fmt beneath it.
+            self.run('xtask fetch && rm -rf "$XTASK_CACHE_DIR"/v1/entries "$XTASK_CACHE_DIR"/v1/records')
         if self.name == "Conan":
             exports = "".join(f"\nconan export conan_dependency.py --name {name} --version 1.0" for name in PACKAGES)
             self.run(f"conan profile detect\nconan remote remove '*'{exports}")

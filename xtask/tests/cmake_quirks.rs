@@ -253,7 +253,7 @@ fn nothing_is_installed_outside_the_prefix() {
     Reconfiguring app: app/CMakeLists.txt changed: `[HASH]` -> `[HASH]`
     warning: app installs [TMP]/etc/file outside its prefix, which was left out
      |
-     = help: give install() a relative DESTINATION
+     = help: give it a relative DESTINATION, by an option or a patch; a step may write anywhere
     ");
     assert!(!sandbox.exists("../etc"));
     assert!(!sandbox.exists(INSTALLED_FILE));

@@ -1,4 +1,4 @@
-//! CTest's own features, where they meet retries, shards and the sanitizers' overlay.
+//! CTest's own features, where they meet retries, shards and sanitizers.
 
 use crate::support::Sandbox;
 use insta::assert_snapshot;

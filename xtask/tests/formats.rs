@@ -148,6 +148,41 @@ fn a_lock_file_of_format_1_gives_its_pins() {
     ");
 }
 
+/// Format 2 of xtask.lock adds these pins, and a record of format 1 says which it was built with.
+const FETCHED_PINS: &str = r#"format = 2
+
+[[fetched]]
+name = "up"
+url = "https://example.org/up.git"
+ref = "main"
+pin = "0123456789abcdef0123456789abcdef01234567"
+"#;
+
+const FETCHED: &str = r#"[{
+  "content": {
+    "name": "up",
+    "url": "https://example.org/up.git",
+    "form": { "git": { "ref": "main", "submodules": true, "repository": "whole" } }
+  },
+  "pin": "0123456789abcdef0123456789abcdef01234567"
+}]"#;
+
+#[test]
+fn a_lock_file_of_format_2_is_compared_with_what_a_record_says_was_fetched() {
+    let sandbox = Sandbox::new();
+    sandbox.bare_app_and_dep().ok("build");
+    let file = sandbox.sh("ls ../cache/v1/records/dep/*.json");
+    let mut record: serde_json::Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
+    record["outside"]["fetched"] = serde_json::from_str(FETCHED).unwrap();
+    sandbox.write(&file, record.to_string()).write("xtask.lock", FETCHED_PINS);
+    sandbox.ok("build --offline --locked").outcome("dep", "cached");
+
+    sandbox.write("xtask.lock", FETCHED_PINS.replace("01234567\"", "76543210\""));
+    assert_snapshot!(sandbox.ok("why dep").output_lines_with("dep would be"), @"
+    dep would be built: the pin of `up`, which it fetches, has moved
+    ");
+}
+
 #[test]
 fn a_record_of_format_1_explains_a_rebuild() {
     let run = written_in_format_1().ok("why dep").masking("aaaaaaaaaaaaaaaa", "[OLD KEY]");

@@ -259,14 +259,14 @@ fn a_project_that_escapes_instrumentation_fails() {
     let sandbox = app_with(&OVERFLOW, OVERWRITE_FLAGS);
     sandbox.ok("build --preset asan --until configure");
     let lists = sandbox.read("app/CMakeLists.txt");
-    let lists = lists.replace("project(", "unset(CMAKE_PROJECT_INCLUDE CACHE)\nproject(");
+    let lists = lists.replace("project(", "unset(CMAKE_PROJECT_INCLUDE_BEFORE CACHE)\nproject(");
     let run = sandbox.write("app/CMakeLists.txt", lists).fails("build --preset asan");
     assert_snapshot!(run.messages(), @"
     Reconfiguring app: app/CMakeLists.txt changed: `[HASH]` -> `[HASH]`
     error: the target `app` of app would be compiled without -fsanitize=address
      |
      = help: the project discards the flags that it is given; make it append to
-        CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE alone
+        CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE_BEFORE alone
     ");
 }
 

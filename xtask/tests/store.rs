@@ -29,7 +29,9 @@ fn a_kill_during_install_leaves_no_entry() {
         ]])";
     sandbox.bare_app_and_dep().bare_dependency("dep", &install.replace("@GATE@", &gate(&sandbox)));
     let first = sandbox.start("build");
-    wait_until("the install starts", || sandbox.exists("started"));
+    // An install can't write into the checkout, so its own file shows that it has started.
+    let has_data = |entry: &String| sandbox.exists(format!("../cache/v1/entries/{entry}/data"));
+    wait_until("the install starts", || sandbox.entries().iter().any(has_data));
     first.signal(Signal::KILL);
     first.wait();
     let listed = sandbox.json("cache list");

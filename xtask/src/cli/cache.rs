@@ -184,7 +184,8 @@ fn push(selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {
 fn export(typed: &str, selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {
     let file = output_file(typed)?;
     let (workspace, plan) = selection_args.plan(global, Phase::Install, PinMode::Add)?;
-    run::export(workspace.run(&plan, &Options::default(), &global.events()), &file)?;
+    let options = Options { pin_mode: PinMode::Add, ..Options::default() };
+    run::export(workspace.run(&plan, &options, &global.events()), &file)?;
     Ok(Ending::Success)
 }
 

@@ -84,6 +84,13 @@ enum Command {
     SlurmJob(slurm_job::SlurmJob),
 }
 
+impl Command {
+    /// A command that changes nothing has nothing to put in order when it is interrupted.
+    fn has_to_wind_down(&self) -> bool {
+        !matches!(self, Self::List(_) | Self::Show(_) | Self::Plan(_) | Self::Why(_))
+    }
+}
+
 pub fn main() -> ExitCode {
     if process::serve_as_guardian() {
         return ExitCode::SUCCESS;
@@ -108,7 +115,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
-    global.cancel = process::cancel_on_signals()?;
+    global.cancel = process::cancel_on_signals(command.has_to_wind_down())?;
     Observer::check_switch()?;
     for (name, value) in std::env::vars_os() {
         global.secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());

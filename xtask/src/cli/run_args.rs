@@ -73,6 +73,7 @@ impl RunArgs {
             verbose: global.verbose,
             live: reporter.is_live(),
             tests,
+            ..Options::default()
         };
         let result = global.workspace().and_then(|workspace| {
             let request = BuildRequest {

@@ -68,6 +68,7 @@ impl Checkout {
         fs::write(root.join("xtask.toml"), text).unwrap();
         fs::write(root.join("xtask.lock"), LOCK_FILE).unwrap();
         let workspace = Workspace {
+            content_pins: Default::default(),
             manifest: Manifest::find(None, &root).unwrap(),
             store: Store::at(&top.join("cache")),
             remote: None,

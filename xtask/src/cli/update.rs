@@ -3,13 +3,13 @@ use crate::{
     engine::Pinning,
     model::{Error, Phase, Result},
     plan::Goal,
-    source::PinMode,
+    source::{ContentPins, PinMode},
 };
 
 /// Move the pins in xtask.lock to what their refs and URLs give now
 #[derive(clap::Args)]
 pub struct Update {
-    /// Only these packages' pins
+    /// Only the pins of these packages, or of what FetchContent fetches by these names
     #[arg(value_name = "PACKAGE")]
     packages: Vec<String>,
     #[command(flatten)]
@@ -19,20 +19,23 @@ pub struct Update {
 impl Update {
     pub fn run(self, global: &Global) -> Result<Ending> {
         let workspace = global.workspace()?;
-        let known = workspace.manifest.package_names();
+        let events = global.events();
+        let sources = workspace.sources(false, &events);
+        let fetched = ContentPins::names(sources)?;
+        let known = workspace.manifest.package_names() | &fetched;
         if let Some(unknown) = self.packages.iter().find(|name| !known.contains(*name)) {
             return Err(Error::unknown("package", unknown, known));
         }
         let selection = self.selection_args.selection()?;
         let pinning = Pinning { packages: &self.packages, ..Pinning::all(PinMode::Update) };
-        let plan =
-            workspace.plan(&selection, Goal::Until(Phase::Fetch), pinning, &global.events())?;
-        for name in &self.packages {
+        let plan = workspace.plan(&selection, Goal::Until(Phase::Fetch), pinning, &events)?;
+        for name in self.packages.iter().filter(|name| !fetched.contains(*name)) {
             if !plan.units.iter().any(|unit| unit.name() == name) {
                 return Err(Error::input(format!("`{name}` takes no part in the chosen variants"))
                     .help("add a `--preset` that needs it"));
             }
         }
+        ContentPins::update(sources, &self.packages)?;
         Ok(Ending::Success)
     }
 }

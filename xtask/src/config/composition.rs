@@ -52,9 +52,10 @@ impl<'a> Composition<'a> {
     /// Applies a variant's name, or an item of `inherits`, which is written alike.
     fn apply(&mut self, variant: &str, origin: &Origin) -> Result<()> {
         // The command line has no line to show.
-        let locate = |error: Error| match origin.provenance() {
-            Provenance::CommandLine => error,
-            _ => error.at(origin),
+        let manifest = self.manifest;
+        let locate = |error: Error| {
+            let error = manifest.blame_cut_name(variant).unwrap_or(error);
+            if origin.provenance() == Provenance::CommandLine { error } else { error.at(origin) }
         };
         for name in variant_parts(variant).filter(|part| !part.contains('=')) {
             self.apply_preset(name).map_err(locate)?;

@@ -16,7 +16,7 @@ use crate::model::{Digest, Error, Origin, Provenance, Result, Role};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::OnceLock,
+    sync::{OnceLock, atomic::AtomicUsize},
 };
 
 /// build.rs lists the name and text of each file in this repository's presets/ and toolchains/.
@@ -65,6 +65,7 @@ impl Manifest {
             presets: BTreeMap::new(),
             variables: BTreeSet::new(),
             cmake_presets: OnceLock::new(),
+            expanded_bytes: AtomicUsize::default(),
         };
         for (name, text) in BUILT_INS {
             manifest.add_file(&parse(&format!("<built-in>/{name}"), text, Provenance::BuiltIn)?)?;

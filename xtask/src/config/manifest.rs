@@ -15,7 +15,7 @@ use crate::model::{Digest, Error, Result, Role, Word};
 use camino::Utf8PathBuf;
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::OnceLock,
+    sync::{OnceLock, atomic::AtomicUsize},
 };
 
 pub struct Manifest {
@@ -35,6 +35,8 @@ pub struct Manifest {
     pub(super) variables: BTreeSet<String>,
     /// CMake's presets are read only when they are asked for.
     pub(super) cmake_presets: OnceLock<Result<ProjectPresets>>,
+    /// Variables have expanded to this much so far.
+    pub(super) expanded_bytes: AtomicUsize,
 }
 
 /// A package's own table, merged over all files.
@@ -62,6 +64,7 @@ impl Manifest {
             build_type: None,
             vars: self.top().table("vars"),
             packages: &self.package_names,
+            expanded_bytes: &self.expanded_bytes,
         };
         Reader { view: self.top(), scope }
     }

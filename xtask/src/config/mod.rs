@@ -20,6 +20,7 @@ mod cmake_presets;
 mod composition;
 mod condition;
 mod container;
+mod cross;
 mod definition;
 mod discover;
 mod guard;

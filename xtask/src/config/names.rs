@@ -17,6 +17,8 @@ const RESERVED: [&str; 3] = [ALL_PROJECTS, ALL_DEPENDENCIES, "install"];
 /// The variant of this name has no presets, unless the manifest defines one of the same name.
 pub const DEFAULT_VARIANT: &str = "default";
 
+pub const LONGEST_NAME: usize = 100;
+
 fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "-_.".contains(c)
 }
@@ -30,7 +32,7 @@ pub fn check_name(section: Section, name: &str) -> Result<()> {
     };
     let is_valid = stem.starts_with(char::is_alphanumeric)
         && stem.chars().all(is_name_character)
-        && name.len() <= 100;
+        && name.len() <= LONGEST_NAME;
     if !is_valid {
         return Err(Error::input(format!("`{name}` can't be the name of a {section}")).help(
             "start with a letter or digit, and go on with up to 100 letters, digits, `-`, `_` \

@@ -28,6 +28,8 @@ pub struct Package {
     pub configure_args: Vec<Template>,
     pub commands: Vec<Invocation>,
     pub tool: bool,
+    /// It takes the place of what FetchContent would fetch by these names, in lower case.
+    pub stands_in_for: Vec<String>,
     pub kind: Kind,
     /// The needs that are written come first, then the packages whose folders its settings mention.
     pub needs: Vec<(String, Origin)>,
@@ -54,6 +56,7 @@ impl Package {
             configure_args: reader.many("configure-args", Reader::template)?,
             commands: reader.many("commands", Invocation::read)?,
             tool: reader.flag("tool").unwrap_or(false),
+            stands_in_for: reader.distinct("stands-in-for", Reader::lowercase)?,
             kind: reader.one("kind", Reader::word)?.unwrap_or(kind_by_name),
             needs: reader.many("needs", |value| value.with_origin(Reader::text))?,
             settings,
@@ -144,7 +147,7 @@ impl Package {
 
     fn check_project(&self) -> Result<()> {
         self.refuse_keys(
-            &["build-system", "commands", "configure-args", "tool"],
+            &["build-system", "commands", "tool", "stands-in-for"],
             "a project",
             "make it a dependency, or remove the key",
         )
@@ -173,7 +176,7 @@ impl Package {
 
     fn check_build_system(&self) -> Result<()> {
         let unused: &[&str] = match self.build_system {
-            BuildSystem::CMake => &["commands", "configure-args"],
+            BuildSystem::CMake => &["commands"],
             BuildSystem::Autotools => &["commands", "options", "generator"],
             BuildSystem::Commands => {
                 &["configure-args", "options", "generator", "targets", "build-args"]

@@ -7,7 +7,7 @@ use super::{
     definition::Definition,
     manifest::Manifest,
     merge::source_kinds,
-    names::DEFAULT_VARIANT,
+    names::{DEFAULT_VARIANT, LONGEST_NAME},
     reader::Reader,
     tree::{Node, Value},
 };
@@ -29,6 +29,12 @@ impl Manifest {
         if name.ends_with('*') {
             return Err(Error::input(format!("`{name}` is a family of presets"))
                 .help("name one of them, with something in place of the `*`"));
+        }
+
+        if name.len() > LONGEST_NAME {
+            let message = format!("a preset's name is over {LONGEST_NAME} characters long");
+            return Err(Error::input(message)
+                .help("look for a family that inherits a longer member of itself"));
         }
 
         let mut own = Vec::new();
@@ -76,12 +82,24 @@ impl Manifest {
     /// other presets still work.
     pub fn cmake_definitions(&self, events: Events) -> Vec<Definition> {
         match self.cmake_presets() {
-            Ok(presets) => presets.definitions(),
+            Ok(presets) => {
+                for (_, warning) in presets.unnameable() {
+                    events(Event::Warning(warning));
+                }
+                presets.definitions()
+            }
             Err(error) => {
                 events(Event::Warning(error));
                 Vec::new()
             }
         }
+    }
+
+    /// A variant that can't be made out may hold a name of CMake's that has been cut at a `+`.
+    pub(super) fn blame_cut_name(&self, variant: &str) -> Option<Error> {
+        let unnameable = self.cmake_presets().ok()?.unnameable();
+        let mut held = unnameable.into_iter().filter(|(name, _)| variant.contains(name));
+        held.next().map(|(_, error)| error)
     }
 
     fn cmake_blocks(&self, name: &str) -> Result<Vec<Node>> {

@@ -42,6 +42,7 @@ impl Manifest {
             build_type: None,
             vars: &composition.vars,
             packages: &self.package_names,
+            expanded_bytes: &self.expanded_bytes,
         };
         let resolver = Resolver {
             manifest: self,

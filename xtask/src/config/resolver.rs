@@ -10,6 +10,7 @@ use super::{
     reader::Reader,
     settings::Settings,
     substitute::Scope,
+    toolchain::Toolchain,
     tree::Node,
     view::View,
     vocabulary::{PACKAGE, TOOLCHAIN},
@@ -118,9 +119,12 @@ impl<'a> Resolver<'a> {
         let Some(toolchain) = package.one("toolchain", |value| self.find_toolchain(value))? else {
             return Ok(None);
         };
-        // A tool that provides the toolchain can't be built with it.
-        let is_tool = package.flag("tool") == Some(true);
-        if is_tool && toolchain.table().values().any(|value| self.names_a_folder(value)) {
+        if package.flag("tool") != Some(true) {
+            return Ok(Some(toolchain));
+        }
+        // A tool that provides the toolchain can't be built with it, and every tool must run here.
+        let is_provided = toolchain.table().values().any(|value| self.names_a_folder(value));
+        if is_provided || Toolchain::read(package.on(View::new(toolchain, TOOLCHAIN)))?.is_cross() {
             return Ok(None);
         }
         Ok(Some(toolchain))

@@ -4,7 +4,9 @@
 use super::{choices::SourceKind, merge::source_kinds, reader::Reader, view::View};
 use crate::{
     files,
-    model::{Digest, Error, Location, Result, Role, Slot, Source, Template, Word},
+    model::{
+        Digest, Error, Location, Repository, Result, Role, Slot, Source, Template, Unpacking, Word,
+    },
 };
 use camino::Utf8PathBuf;
 
@@ -67,15 +69,17 @@ fn refuse_stray_companions(package: View, kind: Option<SourceKind>) -> Result<()
 fn read_location(role: Role, reader: Reader) -> Result<Location> {
     let sha256 = reader.one("sha256", checksum)?;
     if let Some(url) = reader.one("git", url)? {
+        let has_history = reader.flag("history") == Some(true);
         return Ok(Location::Git {
             url,
             reference: reader.one("ref", git_reference)?.unwrap_or_else(|| "HEAD".into()),
             submodules: reader.flag("submodules").unwrap_or(false),
+            repository: if has_history { Repository::Whole } else { Repository::Dropped },
             lock: reader.flag("lock").unwrap_or(true),
         });
     }
     if let Some(url) = reader.one("url", url)? {
-        return Ok(Location::Url { url, sha256 });
+        return Ok(Location::Url { url, sha256, unpacking: Unpacking::Usual });
     }
     if let Some(argv) = reader.one("fetch-command", fetch_command)? {
         return Ok(Location::Command { argv, sha256 });

@@ -4,7 +4,10 @@
 use super::tree::{Node, Table, Value};
 use crate::model::{Error, Origin, Place, Result, Slot, Template, Word};
 use camino::Utf8Path;
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 const NAMES: [&str; 10] = [
     "root",
@@ -23,6 +26,8 @@ const NAMES: [&str; 10] = [
 const MAX_DEPTH: usize = 16;
 /// This limit ends a chain of variables that doubles at each link.
 const MAX_EXPANSIONS: usize = 10_000;
+/// Variables may bring this many bytes into all the strings that one command reads.
+const MAX_EXPANDED_BYTES: usize = 256 << 20;
 
 /// A scope holds what the names in `${...}` stand for.
 #[derive(Clone, Copy)]
@@ -33,6 +38,7 @@ pub struct Scope<'a> {
     pub build_type: Option<&'a str>,
     pub vars: &'a Table,
     pub packages: &'a BTreeSet<String>,
+    pub expanded_bytes: &'a AtomicUsize,
 }
 
 impl Scope<'_> {
@@ -123,6 +129,8 @@ impl<'a> Expansion<'a> {
         depth: usize,
     ) -> Result<Template> {
         self.has_read_environment = true;
+        let name = reference.split(":-").next().unwrap_or_default();
+        self.count_bytes(name, &std::env::var(name).unwrap_or_default())?;
         let Some((name, default)) = reference.split_once(":-") else {
             return required_environment_variable(reference);
         };
@@ -146,7 +154,18 @@ impl<'a> Expansion<'a> {
         }
         let vars = self.scope.vars;
         let node = vars.get(name).ok_or_else(|| Error::unknown("variable", name, vars.keys()))?;
+        self.count_bytes(name, node.text())?;
         self.expand(node.text(), &node.origin, depth + 1)
+    }
+
+    fn count_bytes(&self, name: &str, value: &str) -> Result<()> {
+        let before = self.scope.expanded_bytes.fetch_add(value.len(), Ordering::Relaxed);
+        if before + value.len() <= MAX_EXPANDED_BYTES {
+            return Ok(());
+        }
+        let limit = bytesize::ByteSize(MAX_EXPANDED_BYTES as u64);
+        Err(Error::input(format!("`{name}` and the other variables expand to more than {limit}"))
+            .help("put long text in a file, and pass its path"))
     }
 
     /// The name is a place such as `prefix`, or another package's such as `prefix.kokkos`.
@@ -213,6 +232,7 @@ mod tests {
             build_type: None,
             vars: &Table::from([("place".into(), node("${root}/${variant}"))]),
             packages: &BTreeSet::from(["kokkos".into()]),
+            expanded_bytes: &AtomicUsize::default(),
         };
         Ok(scope.expand(&node(text))?.to_string())
     }

@@ -1,6 +1,6 @@
 //! A toolchain's table, and the `requires` table that toolchains and packages share, as types.
 
-use super::{choices::GpuVendor, reader::Reader};
+use super::{choices::GpuVendor, cross, reader::Reader};
 use crate::model::{Error, Language, Origin, Result, Template, Word};
 use camino::Utf8PathBuf;
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,6 +37,12 @@ impl Toolchain {
             modules: reader.many("modules", Reader::text)?,
             setup: reader.one("setup", Reader::path)?,
         })
+    }
+
+    pub(super) fn is_cross(&self) -> bool {
+        let mut commands = self.compilers.values().map(|(command, _)| command.to_string());
+        commands.any(|command| cross::compiler_names_another_processor(&command))
+            || self.file.as_ref().is_some_and(|(file, _)| cross::file_names_a_system(file))
     }
 }
 

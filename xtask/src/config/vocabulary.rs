@@ -556,6 +556,11 @@ pub const PACKAGE_ONLY: &[Key] = &[
     ),
     key("submodules", Bool, "`submodules = true` also fetches the repository's submodules."),
     key(
+        "history",
+        Bool,
+        "`history = true` keeps the repository with its commits and tags, as `git describe` needs.",
+    ),
+    key(
         "lock",
         Bool,
         "`lock = false` follows a branch as it moves, instead of pinning its commit in xtask.lock.",
@@ -587,7 +592,8 @@ pub const PACKAGE_ONLY: &[Key] = &[
     key(
         "configure-args",
         Arguments,
-        "`configure-args` passes more arguments to an autotools `configure` script.",
+        "`configure-args` passes more arguments to CMake's configure, such as `-C` and a file, or \
+         to an autotools `configure` script.",
     ),
     key(
         "commands",
@@ -600,6 +606,12 @@ pub const PACKAGE_ONLY: &[Key] = &[
         Bool,
         "`tool = true` marks a dependency that runs during builds, as a compiler does. By default \
          it is built as Release without sanitizers, and its bin/ goes on PATH.",
+    ),
+    key(
+        "stands-in-for",
+        TEXTS,
+        "`stands-in-for` lists names that FetchContent or CPM would fetch. A package that needs \
+         this dependency gets its installed targets instead.",
     ),
     key(
         "kind",

@@ -10,7 +10,16 @@ use std::{collections::BTreeMap, io};
 /// This is the first version with ENVIRONMENT_MODIFICATION, through which tests get their sanitizer
 /// logs and GPUs.
 pub const OLDEST: [u32; 2] = [3, 22];
-pub const HOOK: &str = include_str!("hook.cmake");
+/// CMake includes the first of these files, which includes the others.
+pub const HOOK: [(&str, &str); 4] = [
+    ("hook.cmake", include_str!("hook/hook.cmake")),
+    ("flags.cmake", include_str!("hook/flags.cmake")),
+    ("rpath.cmake", include_str!("hook/rpath.cmake")),
+    ("fetch.cmake", include_str!("hook/fetch.cmake")),
+];
+pub const HOOK_OPTION: &str = "CMAKE_PROJECT_INCLUDE_BEFORE";
+/// The hook puts this into the cache.
+pub const HOOK_MARK: &str = "XTASK_HOOK_IS_LOADED";
 /// CMake 4 says this to a project that declares a minimum below 3.5.
 pub const MINIMUM_TOO_OLD: &str = "Compatibility with CMake < 3.5 has been removed";
 /// With this option, CMake 4 configures such a project all the same.
@@ -182,6 +191,15 @@ pub fn same_value(a: &str, b: &str) -> bool {
         _ => None,
     };
     a.trim_matches('\'') == b.trim_matches('\'') || (truth(a).is_some() && truth(a) == truth(b))
+}
+
+/// What was asked for is one path, perhaps with spaces, or a command with arguments.
+pub fn is_same_compiler(used: &Utf8Path, asked: &str) -> bool {
+    let first_word = shlex::split(asked).and_then(|words| words.into_iter().next());
+    let is_used = |name: &str| {
+        used.ends_with(name) || files::real_path(used) == files::real_path(name.into())
+    };
+    is_used(asked) || is_used(&first_word.unwrap_or_default())
 }
 
 /// Returns the variables that a configure log lists as given but never read.

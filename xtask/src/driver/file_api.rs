@@ -24,7 +24,6 @@ pub struct Model {
     /// Installing copies these files and folders. If it also runs code, it might read anything, and
     /// there is no such list.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
-    pub destinations: Vec<Utf8PathBuf>,
 }
 
 pub struct Target {
@@ -78,7 +77,6 @@ struct Node {
 struct Installer {
     #[serde(rename = "type")]
     kind: String,
-    destination: Utf8PathBuf,
     /// Each is a path, or `{ from, to }`.
     paths: Vec<serde_json::Value>,
 }
@@ -153,7 +151,6 @@ impl Model {
     }
 
     fn add_installer(&mut self, installer: Installer, source: &Utf8Path, build: &Utf8Path) {
-        self.destinations.push(installer.destination);
         let base = match installer.kind.as_str() {
             "file" | "directory" | "fileSet" => source,
             "target" | "export" => build,

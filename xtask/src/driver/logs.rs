@@ -16,7 +16,11 @@ const LINES_BEFORE_MATCH: usize = 12;
 const SEARCHED: u64 = 16 << 20;
 
 pub fn lines(log: &Utf8Path) -> impl Iterator<Item = String> + use<> {
-    lines_from(log, 0)
+    lines_from(log, 0).map(without_colours)
+}
+
+fn without_colours(line: String) -> String {
+    if line.contains('\x1b') { console::strip_ansi_codes(&line).into_owned() } else { line }
 }
 
 /// A log that can't be read has no lines.
@@ -39,7 +43,7 @@ fn read_line(reader: &mut BufReader<File>) -> Option<String> {
         reader.skip_until(b'\n').ok()?;
     }
     let line = String::from_utf8_lossy(&bytes);
-    Some(console::strip_ansi_codes(line.trim_end_matches(['\n', '\r'])).into_owned())
+    Some(line.trim_end_matches(['\n', '\r']).into())
 }
 
 /// A section is what one command wrote to a log.
@@ -56,7 +60,11 @@ impl Section<'_> {
     }
 
     pub fn lines(self) -> impl Iterator<Item = String> + use<> {
-        self.last_bytes(SEARCHED)
+        self.last_bytes(SEARCHED).map(without_colours)
+    }
+
+    pub fn all_lines(self) -> impl Iterator<Item = String> + use<> {
+        lines_from(self.log, self.start).map(without_colours)
     }
 
     pub fn mentions(self, phrases: &[&str]) -> bool {
@@ -64,6 +72,10 @@ impl Section<'_> {
     }
 
     pub fn tail(self, count: usize) -> String {
+        without_colours(self.coloured_tail(count))
+    }
+
+    pub fn coloured_tail(self, count: usize) -> String {
         let mut last = VecDeque::new();
         for line in self.last_bytes(1 << 20) {
             last.push_back(shorten(line));
@@ -112,7 +124,10 @@ impl Section<'_> {
 
     /// Returns the build tool's latest count of its work, such as `12/40` or `35%`.
     pub fn progress(self) -> Option<String> {
-        self.last_bytes(4096).filter_map(|line| counter(&line).map(String::from)).last()
+        self.last_bytes(4096)
+            .map(without_colours)
+            .filter_map(|line| counter(&line).map(String::from))
+            .last()
     }
 }
 

@@ -68,6 +68,8 @@ pub struct Findings {
     pub log_option: &'static str,
     /// A report is a finding, and no mere remark, if the library wrote one of these in it.
     pub markers: &'static [&'static str],
+    /// A test's own output may hold such words too, so there a stricter test finds a report.
+    pub starts_in_output: fn(&str) -> bool,
     /// The user is shown this as the reason for the failure. Nothing is decided by it.
     pub message: &'static str,
     /// A report is cut at the line that starts with this, as the rest is of no use to its reader.

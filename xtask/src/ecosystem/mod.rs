@@ -23,7 +23,7 @@ mod sycl;
 #[cfg(test)]
 mod tests;
 
-pub use additions::{Additions, Hint, SourceCheck, TestAdditions};
+pub use additions::{Additions, Findings, Hint, SourceCheck, TestAdditions};
 pub use context::Context;
 pub use gpu::{VISIBLE_DEVICES, has_gpu};
 pub use mpi::identify as identify_mpi;

@@ -73,6 +73,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         options,
         log_option: "log_path",
         markers: &MARKERS,
+        starts_in_output: starts_a_report,
         message: "a sanitizer reported a finding",
         appendix: "Shadow bytes around",
     });
@@ -83,6 +84,25 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         additions.command_prefix = ["setarch", ARCH, "-R"].map(String::from).into();
     }
     Ok(())
+}
+
+fn starts_a_report(line: &str) -> bool {
+    const HEADINGS: [&str; 6] = [
+        "ERROR: AddressSanitizer",
+        "ERROR: LeakSanitizer",
+        "ERROR: UndefinedBehaviorSanitizer",
+        "WARNING: ThreadSanitizer: ",
+        "WARNING: MemorySanitizer: ",
+        "SUMMARY: UndefinedBehaviorSanitizer: ",
+    ];
+    if let Some((place, _)) = line.split_once(": runtime error: ") {
+        // UBSan names a line and a column, or else says that it doesn't know them.
+        let numbers = place.rsplit(':').take_while(|part| part.parse::<u32>().is_ok()).count();
+        return numbers >= 2 || place.ends_with("<unknown>");
+    }
+    // With no room for a report's file, only this is printed.
+    let lacks_its_file = line.contains("ERROR: Can't open file: ") && line.contains("/findings/");
+    lacks_its_file || HEADINGS.iter().any(|heading| line.contains(heading))
 }
 
 /// Returns the sanitizers that a flag or one of CMake's presets turns on, as their findings must

@@ -2,7 +2,7 @@
 
 use super::{planning::Pinning, selection::Selection, workspace::Workspace};
 use crate::{
-    model::{Error, Event, Events, Result, count, words},
+    model::{Error, Event, Events, Phase, Result, count, words},
     plan::{Goal, Plan, Task},
     run::{self, Options},
     source::PinMode,
@@ -26,6 +26,7 @@ impl Workspace {
     /// interrupted.
     pub fn build(&self, request: &BuildRequest, events: Events) -> Result<()> {
         let BuildRequest { selection, goal, pin_mode, executor, options } = request;
+        let options = &Options { pin_mode: *pin_mode, ..options.clone() };
         // These mistakes would otherwise show only at the end of the run.
         let size_limit = self.size_limit()?;
         if options.push {
@@ -48,10 +49,13 @@ impl Workspace {
         if let Some(problem) = problem_that_stops(&plan, options) {
             return Err(problem.clone());
         }
-        let used = run::run_locally(run)?;
+        let mut used = run::run_locally(run)?;
+        if *goal == Goal::Until(Phase::Fetch) && used.fetches_done == plan.tasks.len() {
+            used.fetched = run::discover(run)?;
+        }
         // A store that can't be written can't be trimmed either, so it needs no such note.
-        let _ = self.store.note_use(&self.manifest.root, size_limit.bytes, used.item_names(&plan));
-        if used.has_stored {
+        let _ = self.store.note_use(&self.manifest.root, size_limit.bytes, used.item_names(run));
+        if used.has_stored || self.content_pins.has_stored() {
             // The run's own entries are safe from this, since `used` still holds them.
             self.trim_store(size_limit, events);
         }

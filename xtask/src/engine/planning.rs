@@ -5,7 +5,7 @@ use crate::{
     config::Variant,
     model::{Error, Events, Phase, PinnedSource, Result},
     plan::{Goal, Plan, Planner},
-    source::{PinMode, Pins, Sources},
+    source::{PinMode, Pins},
 };
 use std::collections::BTreeMap;
 
@@ -55,16 +55,10 @@ impl Workspace {
         let warnings: Vec<Vec<Error>> =
             variants.iter().map(Planner::check).collect::<Result<_>>()?;
 
-        let mut pins = Pins::open(Sources {
-            store: &self.store,
-            root: &self.manifest.root,
-            offline: pinning.offline,
-            events,
-            cancel: &self.cancel,
-            secrets: &self.secrets,
-        })?;
+        let mut pins = Pins::open(self.sources(pinning.offline, events))?;
         let mut planner = Planner::new(&*self.facts, &self.secrets, self.layout(), goal, only);
         let planned = variants.iter().zip(warnings).try_for_each(|(variant, warnings)| {
+            self.cancel.check()?;
             let sources = pin_sources(&mut pins, variant, only, pinning)?;
             planner.add_variant(variant, &sources, warnings)
         });

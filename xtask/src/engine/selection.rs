@@ -2,7 +2,7 @@
 
 use crate::{
     config::{Machine, Manifest, Overrides, Variant},
-    model::{Error, Result},
+    model::{Cancel, Error, Result},
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,9 +36,11 @@ impl Selection {
         &self,
         manifest: &Manifest,
         machine: &dyn Machine,
+        cancel: &Cancel,
     ) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
         for name in self.variant_names(manifest)? {
+            cancel.check()?;
             variants.push(manifest.resolve(&name, &self.overrides, machine)?);
         }
         check_folders_differ(&variants)?;

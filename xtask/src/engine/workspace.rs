@@ -9,6 +9,7 @@ use crate::{
     plan::{self, Layout, Plan, ProjectTree},
     remote::Remote,
     run::{Options, Run},
+    source::{ContentPins, Sources},
     store::{DEFAULT_SIZE_LIMIT, SizeLimit, Store},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -18,6 +19,7 @@ pub struct Workspace {
     pub store: Store,
     pub remote: Option<Remote>,
     pub facts: Box<dyn Facts>,
+    pub content_pins: ContentPins,
     pub build_root: Utf8PathBuf,
     pub cancel: Cancel,
     pub secrets: Secrets,
@@ -43,6 +45,7 @@ impl Workspace {
         }
         Ok(Self {
             facts: Box::new(Host::new(&store, &manifest.root, cancel)),
+            content_pins: ContentPins::default(),
             build_root: files::real_path(&build_root),
             cancel: cancel.clone(),
             secrets: secrets.clone(),
@@ -54,7 +57,7 @@ impl Workspace {
 
     pub fn resolve(&self, selection: &Selection) -> Result<Vec<Variant>> {
         secrets::learn_from_selection(&self.secrets, selection);
-        let variants = selection.resolve(&self.manifest, self)?;
+        let variants = selection.resolve(&self.manifest, self, &self.cancel)?;
         for variant in &variants {
             secrets::learn_from_variant(&self.secrets, variant);
         }
@@ -70,6 +73,17 @@ impl Workspace {
         }
     }
 
+    pub fn sources<'a>(&'a self, offline: bool, events: Events<'a>) -> Sources<'a> {
+        Sources {
+            store: &self.store,
+            root: &self.manifest.root,
+            offline,
+            events,
+            cancel: &self.cancel,
+            secrets: &self.secrets,
+        }
+    }
+
     /// Gathers what is needed to run a plan, or to say what running it would do.
     pub fn run<'a>(&'a self, plan: &'a Plan, options: &'a Options, events: Events<'a>) -> Run<'a> {
         let remote = self.remote.as_ref();
@@ -78,6 +92,7 @@ impl Workspace {
             store: &self.store,
             remote: remote.filter(|remote| !(options.offline && remote.needs_network())),
             facts: &*self.facts,
+            content_pins: &self.content_pins,
             root: &self.manifest.root,
             options,
             events,

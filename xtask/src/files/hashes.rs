@@ -136,7 +136,7 @@ impl FileHashes {
         if !metadata.is_file() {
             return Err(io::Error::other(format!("{path} is not a regular file")));
         }
-        let read = || Digest::of_reader(fs_err::File::open(path)?);
+        let read = || Digest::of_reader(fs_err::File::open(super::on_disk(path))?);
         // This is decided before reading: the file could settle while a second edit is missed.
         if !stamp.is_settled() {
             return read();

@@ -1,6 +1,6 @@
 //! The contents of a folder, as data that can be stored, checked and copied.
 
-use super::{FileHashes, stays_inside, utf8};
+use super::{FileHashes, as_listed, on_disk, stays_inside};
 use crate::model::{Cancel, Digest, Error, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::{self as fs, os::unix::fs::OpenOptionsExt};
@@ -15,7 +15,8 @@ pub enum Item {
     Link(Utf8PathBuf),
 }
 
-/// Each relative path maps to its item. A folder sorts before what it holds.
+/// Each relative path maps to its item. A folder sorts before what it holds. The paths are
+/// `as_listed`, and so must go through `on_disk`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inventory(pub BTreeMap<String, Item>);
 
@@ -63,18 +64,18 @@ impl Inventory {
                 .help("look for a symbolic link that leads back to a folder above it"));
         }
         cancel.check()?;
-        for entry in fs::read_dir(root.join(folder))? {
-            let name = folder.join(utf8(entry?.file_name().into())?);
+        for entry in fs::read_dir(on_disk(&root.join(folder)))? {
+            let name = folder.join(as_listed(entry?.file_name()));
             let path = root.join(&name);
-            let mut metadata = fs::symlink_metadata(&path)?;
+            let mut metadata = fs::symlink_metadata(on_disk(&path))?;
             if metadata.is_symlink() && is_source && name.ends_with(super::COMPILE_COMMANDS) {
                 // It leads into a build, for an editor.
                 continue;
             }
             if metadata.is_symlink() {
-                let target = utf8(fs::read_link(&path)?)?;
+                let target = as_listed(fs::read_link(on_disk(&path))?);
                 if is_source
-                    && let Ok(outside) = path.metadata()
+                    && let Ok(outside) = on_disk(&path).metadata()
                     && !stays_inside(&folder.join(&target))
                     && !leads_back(&path)
                 {
@@ -149,17 +150,19 @@ impl Inventory {
         let now = SystemTime::now();
         fs::create_dir_all(to)?;
         for (name, item) in &self.0 {
+            let name = on_disk(name.as_str().into());
+            let (original, path) = (from.join_os(&name), to.join_os(&name));
             match item {
-                Item::Folder => fs::create_dir(to.join(name))?,
-                Item::Link(target) => fs::os::unix::fs::symlink(target, to.join(name))?,
+                Item::Folder => fs::create_dir(path)?,
+                Item::Link(target) => fs::os::unix::fs::symlink(on_disk(target), path)?,
                 Item::File { executable, .. } => {
                     let mode = if *executable { 0o777 } else { 0o666 };
                     let copy = fs::OpenOptions::new()
                         .write(true)
                         .create_new(true)
                         .mode(mode)
-                        .open(to.join(name))?;
-                    io::copy(&mut fs::File::open(from.join(name))?.file(), &mut copy.file())?;
+                        .open(path)?;
+                    io::copy(&mut fs::File::open(original)?.file(), &mut copy.file())?;
                     copy.set_modified(now)?;
                 }
             }
@@ -176,11 +179,11 @@ fn leads_back(link: &Utf8Path) -> bool {
 
 impl Item {
     pub fn at(path: &Utf8Path, hashes: &mut FileHashes) -> io::Result<Self> {
-        let metadata = path.symlink_metadata()?;
+        let metadata = on_disk(path).symlink_metadata()?;
         if metadata.is_dir() {
             Ok(Self::Folder)
         } else if metadata.is_symlink() {
-            Ok(Self::Link(path.read_link_utf8()?))
+            Ok(Self::Link(as_listed(on_disk(path).read_link()?)))
         } else {
             Self::file(path, &metadata, hashes)
         }

@@ -3,21 +3,25 @@
 mod hashes;
 mod inventory;
 mod lock;
+mod names;
 mod parallel;
+mod reading;
 mod rewrite;
 mod zstd;
 
 pub use hashes::{FileHashes, Stamp, digests};
 pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
+pub use names::{as_listed, on_disk};
 pub use parallel::{on_all_cores, side_by_side};
+pub use reading::{WRITTEN_FILE_LIMIT, in_pieces, read_at_most, read_json, read_lossy};
 pub use rewrite::{rewrite, rewrite_with};
 pub use zstd::{ZstdReader, ZstdWriter};
 
 use crate::model::{Error, Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use fs_err as fs;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use std::{
     collections::BTreeSet,
     fs::Permissions,
@@ -104,15 +108,6 @@ pub fn is_behind_a_link(path: &Utf8Path) -> bool {
     path.parent().is_some_and(|folder| real_path(folder) != folder)
 }
 
-pub fn read_lossy(file: &Utf8Path) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&fs::read(file)?).into_owned())
-}
-
-/// `None` for a file that is missing or damaged: callers can make it again.
-pub fn read_json<T: DeserializeOwned>(file: &Utf8Path) -> Option<T> {
-    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
-}
-
 pub fn write_json(file: &Utf8Path, value: &impl Serialize) -> io::Result<()> {
     write_atomically(file, serde_json::to_vec(value)?)
 }
@@ -135,21 +130,29 @@ pub fn draft_beside(file: &Utf8Path) -> io::Result<tempfile::NamedTempFile> {
 
 /// Removes a file, a link or a whole folder, read-only parts included. It need not exist.
 pub fn remove(path: &Utf8Path) -> io::Result<()> {
-    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    let name = on_disk(path);
+    let Ok(metadata) = name.symlink_metadata() else { return Ok(()) };
     let result = if metadata.is_dir() {
-        fs::remove_dir_all(path).or_else(|_| {
-            for folder in
-                WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
-            {
-                let _ = std::fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
-            }
-            fs::remove_dir_all(path)
+        fs::remove_dir_all(&name).or_else(|_| {
+            make_folders_writable(path);
+            fs::remove_dir_all(&name)
         })
     } else {
-        fs::remove_file(path)
+        fs::remove_file(&name)
     };
     result
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Lets the owner move and remove all that lies in a folder.
+pub fn make_folders_writable(top: &Utf8Path) {
+    for entry in WalkDir::new(on_disk(top)).into_iter().flatten() {
+        let Ok(metadata) = entry.path().symlink_metadata() else { continue };
+        if metadata.is_dir() && metadata.mode() & 0o700 != 0o700 {
+            let mode = Permissions::from_mode(metadata.mode() | 0o700);
+            let _ = std::fs::set_permissions(entry.path(), mode);
+        }
+    }
 }
 
 /// Removes these files, and these folders unless something else has come to use them. A `.git`
@@ -248,6 +251,11 @@ pub fn has_changed_since(path: &Utf8Path, time: SystemTime) -> bool {
         && !(has_other_cause && is_earlier(metadata.modified()))
 }
 
+pub fn is_disk_full(path: &Utf8Path) -> bool {
+    let Ok(disk) = rustix::fs::statvfs(path.as_str()) else { return false };
+    disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < 1 << 16
+}
+
 /// Time since the last change. Zero for a missing path, or one from a clock that runs ahead.
 pub fn age(path: &Utf8Path) -> Duration {
     modified(path).and_then(|time| time.elapsed().ok()).unwrap_or_default()
@@ -280,7 +288,7 @@ pub fn touch(file: &Utf8Path) -> io::Result<()> {
     let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
     Ok(rustix::fs::utimensat(
         CWD,
-        file.as_str(),
+        &*on_disk(file),
         &Timestamps { last_access: now, last_modification: now },
         AtFlags::empty(),
     )?)

@@ -30,7 +30,8 @@ impl<R: BufRead> Read for ZstdReader<R> {
                 let is_frame_done =
                     self.decoder.decode_blocks(&mut self.input, step).map_err(io::Error::other)?;
                 self.is_in_frame = !is_frame_done;
-            } else if self.input.fill_buf()?.is_empty() {
+            } else if self.input.fill_buf()?.first().is_none_or(|byte| *byte == 0) {
+                // No frame starts with a zero, so what is left is padding.
                 return Ok(0);
             } else {
                 self.decoder.reset(&mut self.input).map_err(io::Error::other)?;

@@ -34,6 +34,13 @@ pub fn needed_by_exports(variants: &[Variant], only: &[String]) -> Result<Vec<St
                 .at(package.origin(key))
                 .help("export a variant without it, or do so from inside it"));
         }
+        if !package.configure_args.is_empty() {
+            let message =
+                format!("a CMake preset can't hold the `configure-args` of `{}`", package.name);
+            return Err(Error::input(message)
+                .at(package.origin("configure-args"))
+                .help("write what they set as `options`"));
+        }
         needs.extend(package.needs.iter().map(|(name, _)| name.clone()));
     }
     Ok(needs.into_iter().collect())

@@ -35,6 +35,16 @@ pub fn calls(text: &str) -> Vec<Call> {
     calls
 }
 
+/// Returns a bracket argument, which nothing inside can end or escape.
+pub fn quote(text: &str) -> String {
+    let closed = format!("{text}]");
+    let mut fence = String::new();
+    while closed.contains(&format!("]{fence}]")) {
+        fence.push('=');
+    }
+    format!("[{fence}[{text}]{fence}]")
+}
+
 /// A token is a comment, an argument of any kind, a name or a parenthesis.
 fn token_length(text: &str) -> usize {
     let bytes = text.as_bytes();

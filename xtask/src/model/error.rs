@@ -2,7 +2,11 @@
 
 use super::secrets::Secrets;
 use serde::{Deserialize, Serialize};
-use std::{fmt, io, ops::Range, sync::Arc};
+use std::{
+    fmt, io,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -184,11 +188,19 @@ pub struct TextFile {
     pub name: String,
     pub text: String,
     pub provenance: Provenance,
+    /// These offsets are found when a line's number is first asked for.
+    #[serde(skip)]
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 impl TextFile {
     pub fn new(name: &str, text: &str, provenance: Provenance) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), provenance })
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            provenance,
+            line_ends: OnceLock::new(),
+        })
     }
 }
 
@@ -210,11 +222,12 @@ impl Origin {
     }
 
     pub fn line(&self) -> Option<usize> {
-        if self.file.text.is_empty() {
+        let text = self.file.text.as_bytes();
+        if text.is_empty() || self.span.start > text.len() {
             return None;
         }
-        let before = self.file.text.as_bytes().get(..self.span.start)?;
-        Some(before.iter().filter(|byte| **byte == b'\n').count() + 1)
+        let ends = self.file.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', text).collect());
+        Some(ends.partition_point(|end| *end < self.span.start) + 1)
     }
 }
 

@@ -33,6 +33,8 @@ pub enum Reason {
     NeedNotBuilt(String),
     /// The named package has no pin, so neither its key nor any above it can be known.
     SourceNotPinned(String),
+    /// What the earlier build got through FetchContent by this name is now pinned otherwise.
+    PinMoved(String),
 
     // These apply to a dependency's entries in the store.
     RecordUnreadable(Utf8PathBuf),
@@ -101,6 +103,7 @@ impl fmt::Display for Reason {
             Self::SourceNotPinned(package) => {
                 write!(f, "the source of `{package}` isn't pinned yet")
             }
+            Self::PinMoved(name) => write!(f, "the pin of `{name}`, which it fetches, has moved"),
             Self::RecordUnreadable(file) => write!(f, "its record {file} can't be read"),
             Self::StoreMoved { built_for } => {
                 write!(f, "the store was moved, and the entry was built for {built_for}")

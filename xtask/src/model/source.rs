@@ -2,6 +2,7 @@
 
 use super::{Digest, Origin, Template};
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -22,10 +23,40 @@ impl Source {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
-    Git { url: String, reference: String, submodules: bool, lock: bool },
-    Url { url: String, sha256: Option<Digest> },
+    Git { url: String, reference: String, submodules: bool, repository: Repository, lock: bool },
+    Url { url: String, sha256: Option<Digest>, unpacking: Unpacking },
     Command { argv: Vec<Template>, sha256: Option<Digest> },
     Path(Utf8PathBuf),
+}
+
+impl Location {
+    pub fn unpacking(&self) -> &Unpacking {
+        match self {
+            Self::Url { unpacking, .. } => unpacking,
+            _ => &Unpacking::Usual,
+        }
+    }
+}
+
+/// How much of `.git` a source keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Repository {
+    Dropped,
+    /// It has the one commit, with its tags.
+    Shallow,
+    Whole,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unpacking {
+    /// A lone folder gives its contents, unless it is one of a prefix's, such as include/.
+    Usual,
+    /// Any lone folder gives its contents.
+    LikeCmake,
+    /// The download isn't unpacked, and becomes a file of this name.
+    KeptAs(String),
 }
 
 /// A source is pinned once its exact contents are decided.
@@ -41,13 +72,25 @@ pub struct PinnedSource {
 impl PinnedSource {
     /// The identity is the same whichever mirror or checkout the source comes from.
     pub fn identity(&self) -> String {
-        match self.source.location {
-            Location::Git { submodules: true, .. } => {
-                format!("commit {} with submodules", self.pin)
+        let pin = &self.pin;
+        match &self.source.location {
+            Location::Git { submodules, repository, .. } => {
+                let submodules = if *submodules { " with submodules" } else { "" };
+                let repository = match repository {
+                    Repository::Dropped => "",
+                    Repository::Shallow => ", in a shallow clone",
+                    Repository::Whole => ", in a clone",
+                };
+                format!("commit {pin}{submodules}{repository}")
             }
-            Location::Git { .. } => format!("commit {}", self.pin),
-            Location::Url { .. } | Location::Command { .. } => format!("archive {}", self.pin),
-            Location::Path(_) => format!("folder {}", self.pin),
+            Location::Url { unpacking: Unpacking::LikeCmake, .. } => {
+                format!("archive {pin}, as CMake unpacks it")
+            }
+            Location::Url { unpacking: Unpacking::KeptAs(name), .. } => {
+                format!("file {pin} as {name}")
+            }
+            Location::Url { .. } | Location::Command { .. } => format!("archive {pin}"),
+            Location::Path(_) => format!("folder {pin}"),
         }
     }
 

@@ -4,7 +4,7 @@ use super::{
     mentions::Mentions,
     probe::{Answer, Answers, Probe},
 };
-use crate::model::{Change, Digest, FileChange, Method, Reason};
+use crate::model::{Change, Digest, Fetched, FileChange, Method, Reason};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -29,6 +29,9 @@ pub struct ObservedInputs {
     probes: Vec<(Probe, Answer)>,
     #[serde(default)]
     pub mentions: Mentions,
+    /// FetchContent was given these. Whoever knows the pins compares them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fetched: Vec<Fetched>,
 }
 
 impl ObservedInputs {

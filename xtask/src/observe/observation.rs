@@ -12,6 +12,12 @@ pub const SUPERVISOR_ARGUMENT: &str = "--be-observer";
 /// GNU Make sets this variable to a rule's target in that rule's commands, as it is asked to.
 pub const MAKE_TARGET_VARIABLE: &str = "XTASK_RULE";
 
+/// If this file lies beside the one for the observation, it lists the only folders that the command
+/// may write to.
+pub fn fence_file(observation_file: &Utf8Path) -> Utf8PathBuf {
+    observation_file.with_extension("fence")
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Observation {
     /// Everywhere else, a path is known by its place in this list.
@@ -22,6 +28,8 @@ pub struct Observation {
     pub privileged_program: Option<Utf8PathBuf>,
     /// The command couldn't be started, with this `errno`.
     pub start_error: Option<i32>,
+    /// It tried to change these paths beyond its fence.
+    pub refused: BTreeSet<Utf8PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]

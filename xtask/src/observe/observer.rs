@@ -1,7 +1,7 @@
 //! Putting the supervisor in front of a command, where that can be done.
 
 use super::{
-    observation::{MAKE_TARGET_VARIABLE, Observation, SUPERVISOR_ARGUMENT},
+    observation::{MAKE_TARGET_VARIABLE, Observation, SUPERVISOR_ARGUMENT, fence_file},
     supervisor,
 };
 use crate::{
@@ -74,6 +74,16 @@ impl Observer {
         command.argv.splice(0..0, in_front.map(String::from));
         // Make takes this as it would `XTASK_RULE=$@` on its command line.
         command.env("GNUMAKEFLAGS", format!("{MAKE_TARGET_VARIABLE}=$$@"))
+    }
+
+    /// Readies `file` for the next command. With a `fence`, that may write only to those folders.
+    pub fn prepare(file: &Utf8Path, fence: Option<&[Utf8PathBuf]>) -> io::Result<()> {
+        // A supervisor that outlived a killed run may have left one.
+        files::remove(file)?;
+        match fence {
+            Some(folders) => files::write_json(&fence_file(file), &folders),
+            None => files::remove(&fence_file(file)),
+        }
     }
 
     /// Reads and removes what the supervisor wrote. One that was killed has written nothing.

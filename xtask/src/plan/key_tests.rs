@@ -126,13 +126,13 @@ fn a_released_key_keeps_its_commands() {
             writeln!(table, "{key} -> {}", Digest::of(commands).short()).unwrap();
         }
     }
-    insta::assert_snapshot!(table, @r"
-    52d375bdc6bb8071 -> 097357246510701e
-    f3ac38494e071dd0 -> 739f831d73a3771c
-    279911b274c9e77d -> 859c7e40332d2e28
-    0d394181cf5a4337 -> 24d42db28be1bb59
-    460290981c8e6917 -> ac3d45342aae3e69
-    423399f88c1db797 -> 84405bbfe80c5df5
+    insta::assert_snapshot!(table, @"
+    11576af5a7b87adf -> 935bc824becddcfe
+    da50c74e13c05dca -> 6eeb9f69dfa73617
+    cfe80cab3403076e -> 7f27b2cf9bca1033
+    416d75ec27adc400 -> 7a725302069eafaa
+    218460a7f2ba29a0 -> 0458b4811a92a702
+    04849540e5225652 -> bf919dc04bdd7e5b
     cd2fadd8b01f8213 -> d906e35f1761aa45
     766386c47777bac5 -> 11e91c63087d11be
     62cb672d0a035ea0 -> 72f67128422688e6

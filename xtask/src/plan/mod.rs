@@ -27,5 +27,5 @@ pub use layout::{Folders, Layout, ProjectTree};
 pub use output::Plan;
 pub use planner::Planner;
 pub use recipe::{Action, ActionKind, CMakeRequest, Parallelism, RunsIn, TestPlan};
-pub use task::{Fetch, Goal, ProjectWork, Task, TaskId, Work, tasks_for};
+pub use task::{Fetch, Goal, ProjectWork, Task, TaskId, Work, tasks_for, tasks_to_discover};
 pub use unit::{Dependency, Project, Unit, UnitKind};

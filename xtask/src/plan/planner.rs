@@ -14,8 +14,8 @@ use crate::{
     config::{Package, Variant},
     ecosystem,
     model::{
-        Digest, Environment, Error, Facts, InputValues, Language, PinnedSource, Place, Result,
-        Role, Secrets, UnitId,
+        Digest, Environment, Error, Facts, InputValues, Language, Location, PinnedSource, Place,
+        Repository, Result, Role, Secrets, UnitId,
     },
 };
 use camino::Utf8PathBuf;
@@ -234,7 +234,8 @@ impl<'a> Planner<'a> {
                 UnitKind::Dependency(Arc::new(Dependency { key: recipe.inputs.digest() }))
             }
             Role::Project => {
-                let plan_tests = |tests| Arc::new(TestPlan::new(&context, &additions, tests));
+                let plan_tests =
+                    |tests| Arc::new(TestPlan::new(&context, &additions, &recipe, tests));
                 UnitKind::Project(Arc::new(Project {
                     tree: ProjectTree::new(&state.folder, package),
                     tests: test_environment.clone().map(plan_tests),
@@ -272,7 +273,17 @@ impl<'a> Planner<'a> {
 }
 
 fn as_need(unit: &Unit) -> Need<'_> {
-    Need { name: unit.name(), key: unit.short_key(), is_tool: unit.package.tool }
+    let package = &unit.package;
+    Need {
+        name: unit.name(),
+        key: unit.short_key(),
+        is_tool: package.tool,
+        stands_in_for: &package.stands_in_for,
+        lacks_history: matches!(
+            package.source.location,
+            Location::Git { repository: Repository::Dropped, .. }
+        ),
+    }
 }
 
 /// Adds to a project's own settings those of the dependencies among its `needs`.

@@ -15,6 +15,9 @@ pub struct Need<'a> {
     /// A project has no key, and nor has a dependency whose source isn't pinned.
     pub key: Option<&'a str>,
     pub is_tool: bool,
+    pub stands_in_for: &'a [String],
+    /// It comes from git, and is built without its repository.
+    pub lacks_history: bool,
 }
 
 /// The build tools that a package has to work with.

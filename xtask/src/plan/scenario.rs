@@ -101,6 +101,7 @@ pub fn task_name(plan: &Plan, task: &Task) -> String {
     let verb = match task.work {
         Work::Fetch(_) => "fetch",
         Work::BuildDependency(_) => "provide",
+        Work::Discover(_) => "discover",
         Work::Configure(_) => "configure",
         Work::Build(_) => "build",
         Work::Install(_) => "install",

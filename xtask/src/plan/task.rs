@@ -48,6 +48,8 @@ pub enum Work {
     Fetch(Fetch),
     /// The dependency is taken from the store or the remote, or else built and installed.
     BuildDependency(Arc<Dependency>),
+    /// The dependency is only configured, to learn what it fetches by itself.
+    Discover(Arc<Dependency>),
     Configure(ProjectWork),
     Build(ProjectWork),
     Install(ProjectWork),
@@ -97,9 +99,11 @@ impl Task {
     /// Says whether it needs the compilers and build tools on this machine.
     pub fn builds(&self) -> bool {
         match self.work {
-            Work::BuildDependency(_) | Work::Configure(_) | Work::Build(_) | Work::Install(_) => {
-                true
-            }
+            Work::BuildDependency(_)
+            | Work::Discover(_)
+            | Work::Configure(_)
+            | Work::Build(_)
+            | Work::Install(_) => true,
             Work::Fetch(_) | Work::Check(_) | Work::Test(..) => false,
         }
     }
@@ -113,7 +117,7 @@ impl Task {
         match &self.work {
             Work::Configure(work) | Work::Build(work) | Work::Install(work) => Some(&work.project),
             Work::Check(project) | Work::Test(project, _) => Some(project),
-            Work::Fetch(_) | Work::BuildDependency(_) => None,
+            Work::Fetch(_) | Work::BuildDependency(_) | Work::Discover(_) => None,
         }
     }
 }
@@ -137,6 +141,28 @@ pub fn tasks_for(units: &[Unit], goal: Goal) -> Vec<Task> {
             }
             (Goal::TestWithoutBuilding, UnitKind::Project(project)) => graph.add_check(id, project),
             (Goal::TestWithoutBuilding, UnitKind::Dependency(_)) => {}
+        }
+    }
+    graph.tasks
+}
+
+/// Returns the tasks that configure the `wanted` units, with all that they need built first.
+pub fn tasks_to_discover(units: &[Unit], wanted: &BTreeSet<UnitId>) -> Vec<Task> {
+    let mut graph = Graph { units, tasks: Vec::new(), ..Graph::default() };
+    let needed: BTreeSet<&UnitId> =
+        wanted.iter().flat_map(|id| units[*id].transitive_deps.values()).collect();
+    for (id, unit) in units.iter().enumerate() {
+        match &unit.kind {
+            UnitKind::Dependency(it) if needed.contains(&id) => graph.add_dependency(id, it),
+            UnitKind::Project(it) if needed.contains(&id) => {
+                graph.add_project(id, it, Phase::Install)
+            }
+            _ if !wanted.contains(&id) => {}
+            UnitKind::Dependency(it) => {
+                let needs = graph.prerequisites(id);
+                graph.add_phase(id, Phase::Configure, Work::Discover(it.clone()), needs);
+            }
+            UnitKind::Project(it) => graph.add_project(id, it, Phase::Configure),
         }
     }
     graph.tasks
@@ -221,7 +247,9 @@ impl<'a> Graph<'a> {
             self.providers.insert(id, task);
             needs = vec![task];
         }
-        self.add_tests(id, project, needs);
+        if until == Phase::Test {
+            self.add_tests(id, project, needs);
+        }
 
         let mut later_steps: Vec<Arc<Action>> = Vec::new();
         for task in self.tasks[first..].iter_mut().rev() {

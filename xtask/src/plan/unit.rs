@@ -101,6 +101,7 @@ impl Unit {
         self.transitive_deps == other.transitive_deps
             && self.package.source.location == other.package.source.location
             && self.package.tool == other.package.tool
+            && self.package.stands_in_for == other.package.stands_in_for
             && ours.timeouts == theirs.timeouts
             && ours.jobs == theirs.jobs
             && ours.memory_per_job == theirs.memory_per_job

@@ -10,9 +10,12 @@ use crate::{
     source::Sources,
     store::{self, EntryRef, Record},
 };
+use bytesize::ByteSize;
 use camino::Utf8Path;
 use fs_err as fs;
 use std::{collections::BTreeMap, fmt::Display, io};
+
+const INDEX_LIMIT: u64 = 256 << 20;
 
 #[derive(Default)]
 pub struct Imported {
@@ -89,6 +92,9 @@ fn extract(file: &Utf8Path, folder: &Utf8Path, cancel: &Cancel) -> Result<Index>
     let mut tar = tar::Archive::new(cancel.reader(io::BufReader::new(opened)));
     let mut members = tar.entries().map_err(|cause| malformed(file, cause))?;
     let index = match members.next() {
+        Some(Ok(first)) if first.size() > INDEX_LIMIT => {
+            return Err(malformed(file, format!("its index is over {}", ByteSize(INDEX_LIMIT))));
+        }
         Some(Ok(first)) => read_index(file, first)?,
         // The parser's own message would quote the bytes.
         Some(Err(_)) => return Err(malformed(file, "its start is not that of a tar file")),

@@ -33,6 +33,7 @@ impl PackedArchive {
     ) -> Result<Self> {
         let mut builder = tar::Builder::new(ZstdWriter::new(fs::File::create(archive)?));
         for (name, item) in &inventory.0 {
+            let name = &files::on_disk(name.as_str().into());
             match item {
                 Item::Folder => {
                     let mut header = header(EntryType::Directory, 0o755, 0);
@@ -40,12 +41,12 @@ impl PackedArchive {
                 }
                 Item::Link(target) => {
                     let mut header = header(EntryType::Symlink, 0o777, 0);
-                    builder.append_link(&mut header, name, target)?;
+                    builder.append_link(&mut header, name, files::on_disk(target))?;
                 }
                 Item::File { size, executable, .. } => {
                     let mode = if *executable { 0o755 } else { 0o644 };
                     let mut header = header(EntryType::Regular, mode, *size);
-                    let contents = fs::File::open(folder.join(name))?.take(*size);
+                    let contents = fs::File::open(folder.join_os(name))?.take(*size);
                     builder.append_data(&mut header, name, cancel.reader(contents))?;
                 }
             }
@@ -77,9 +78,10 @@ impl PackedArchive {
         }
         fs::create_dir_all(folder)?;
         for (name, item) in &inventory.0 {
+            let path = folder.join_os(files::on_disk(name.as_str().into()));
             match item {
-                Item::Folder => fs::create_dir(folder.join(name))?,
-                Item::Link(target) => fs::os::unix::fs::symlink(target, folder.join(name))?,
+                Item::Folder => fs::create_dir(path)?,
+                Item::Link(target) => fs::os::unix::fs::symlink(files::on_disk(target), path)?,
                 Item::File { .. } => {}
             }
         }
@@ -132,14 +134,14 @@ fn write_files(
     let reader = ZstdReader::new(BufReader::new(fs::File::open(archive)?));
     for entry in tar::Archive::new(cancel.reader(reader.take(limit))).entries()? {
         let mut entry = entry?;
-        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        if let Some(Item::File { executable, size, .. }) = inventory.0.get(&name) {
+        let name = files::as_listed(entry.path()?);
+        if let Some(Item::File { executable, size, .. }) = inventory.0.get(name.as_str()) {
             let mode = if *executable { 0o777 } else { 0o666 };
             let mut file = fs::OpenOptions::new()
                 .write(true)
                 .create_new(true)
                 .mode(mode)
-                .open(folder.join(name))?;
+                .open(files::on_disk(&folder.join(name)))?;
             io::copy(&mut entry.by_ref().take(*size), &mut file)?;
         }
     }

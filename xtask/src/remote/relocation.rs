@@ -9,9 +9,12 @@ use crate::{
 use camino::Utf8Path;
 use fs_err as fs;
 use memchr::memmem;
-use object::{Object, ObjectSection, read::archive::ArchiveFile};
+use object::{Object, ObjectSection, ReadCache, read::archive::ArchiveFile};
 use serde::{Deserialize, Serialize};
-use std::{io::Write, ops::Range};
+use std::{
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
+};
 
 const SOURCE_ENDINGS: [&str; 20] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "hip", "f", "f90", "f03", "h", "hh", "hpp", "hxx", "cuh",
@@ -47,19 +50,30 @@ impl Embedding {
         let mut embedding = Self::default();
         for (name, item) in &record.files.0 {
             cancel.check()?;
-            let bytes = match item {
-                Item::Folder => continue,
-                Item::Link(target) => target.as_str().into(),
-                Item::File { .. } => fs::read(record.prefix.join(name))?,
+            let names_store = |bytes: &[u8]| {
+                holds(bytes, &root) || entries.iter().any(|entry| holds(bytes, entry))
             };
-            let is_binary = memchr::memchr(0, &bytes).is_some();
-            if is_binary {
-                if embedding.obstacle.is_none()
-                    && let Some(path) = needed_path(&bytes, &root, &entries)
-                {
-                    embedding.obstacle = Some(format!("{name} needs {path}"));
+            let mut is_named = false;
+            let mut is_binary = false;
+            match item {
+                Item::Folder => {}
+                Item::Link(target) => is_named = names_store(target.as_str().as_bytes()),
+                Item::File { .. } => {
+                    let file = fs::File::open(files::on_disk(&record.prefix.join(name)))?;
+                    files::in_pieces(cancel.reader(&file), |piece| {
+                        is_binary |= memchr::memchr(0, piece).is_some();
+                        is_named |= !is_binary && names_store(piece);
+                        Ok(())
+                    })?;
+                    if is_binary
+                        && embedding.obstacle.is_none()
+                        && let Some(path) = needed_path_in(&file, &root, &entries, cancel)?
+                    {
+                        embedding.obstacle = Some(format!("{name} needs {path}"));
+                    }
                 }
-            } else if holds(&bytes, &root) || entries.iter().any(|entry| holds(&bytes, entry)) {
+            }
+            if is_named && !is_binary {
                 embedding.texts.push(name.clone());
             }
         }
@@ -77,21 +91,29 @@ impl Embedding {
         for name in &self.texts {
             let path = prefix.join(name);
             match record.files.0.get(name) {
-                Some(Item::File { .. }) => {
-                    let text = rename_all(fs::read(&path)?, renames);
-                    let mut file = fs::OpenOptions::new().write(true).truncate(true).open(&path)?;
-                    file.write_all(&text)?;
-                }
+                Some(Item::File { .. }) => rewrite_text(&path, renames)?,
                 Some(Item::Link(target)) => {
                     let target = rename_all(target.as_str().into(), renames);
                     files::remove(&path)?;
-                    fs::os::unix::fs::symlink(String::from_utf8_lossy(&target).as_ref(), &path)?;
+                    let target = String::from_utf8_lossy(&target);
+                    let target = files::on_disk(target.as_ref().into());
+                    fs::os::unix::fs::symlink(target, files::on_disk(&path))?;
                 }
                 _ => {}
             }
         }
         Ok(())
     }
+}
+
+fn rewrite_text(path: &Utf8Path, renames: &Renames) -> io::Result<()> {
+    let original = fs::File::open(files::on_disk(path))?;
+    let permissions = original.metadata()?.permissions();
+    // The original can still be read, since it is open.
+    files::remove(path)?;
+    let mut rewritten = fs::File::create(files::on_disk(path))?;
+    rewritten.set_permissions(permissions)?;
+    files::in_pieces(original, |piece| rewritten.write_all(&rename_all(piece.into(), renames)))
 }
 
 fn holds(bytes: &[u8], text: impl AsRef<[u8]>) -> bool {
@@ -119,25 +141,37 @@ fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
 
 /// Describes the first path in the store that a program could use. Debug information can't be used,
 /// nor the name of a source file, as `assert` and the sanitizers keep for their messages.
-fn needed_path(binary: &[u8], root: &str, entries: &[&str]) -> Option<String> {
-    for mut rest in loaded_parts(binary) {
-        while let Some(start) = memmem::find(rest, root.as_bytes()) {
-            let tail = &rest[start + root.len()..];
-            let length = tail.iter().position(|byte| ends_a_path(*byte)).unwrap_or(tail.len());
-            let inside = String::from_utf8_lossy(&tail[..length]);
-            if !is_source_file(root, &inside) {
-                return Some(format!("the path {root}{inside}"));
-            }
-            if let Some(found) = hidden_entry(&rest[..start], entries) {
-                return Some(found);
-            }
-            rest = &tail[length..];
+fn needed_path_in(
+    mut binary: &fs::File,
+    root: &str,
+    entries: &[&str],
+    cancel: &Cancel,
+) -> io::Result<Option<String>> {
+    let mut found = None;
+    for part in loaded_parts(binary)? {
+        binary.seek(SeekFrom::Start(part.start))?;
+        files::in_pieces(cancel.reader(binary.take(part.end - part.start)), |piece| {
+            found = found.take().or_else(|| needed_path(piece, root, entries));
+            Ok(())
+        })?;
+    }
+    Ok(found)
+}
+
+fn needed_path(mut rest: &[u8], root: &str, entries: &[&str]) -> Option<String> {
+    while let Some(start) = memmem::find(rest, root.as_bytes()) {
+        let tail = &rest[start + root.len()..];
+        let length = tail.iter().position(|byte| ends_a_path(*byte)).unwrap_or(tail.len());
+        let inside = String::from_utf8_lossy(&tail[..length]);
+        if !is_source_file(root, &inside) {
+            return Some(format!("the path {root}{inside}"));
         }
-        if let Some(found) = hidden_entry(rest, entries) {
+        if let Some(found) = hidden_entry(&rest[..start], entries) {
             return Some(found);
         }
+        rest = &tail[length..];
     }
-    None
+    hidden_entry(rest, entries)
 }
 
 fn ends_a_path(byte: u8) -> bool {
@@ -170,37 +204,39 @@ fn is_source_file(root: &str, inside: &str) -> bool {
 }
 
 /// Returns what lies between the sections that only debuggers read.
-fn loaded_parts(binary: &[u8]) -> Vec<&[u8]> {
+fn loaded_parts(binary: &fs::File) -> io::Result<Vec<Range<u64>>> {
+    let size = binary.metadata()?.len();
     let mut parts = Vec::new();
     let mut start = 0;
-    for unloaded in unloaded_ranges(binary) {
-        parts.push(binary.get(start..unloaded.start).unwrap_or_default());
+    for unloaded in unloaded_ranges(binary, size) {
+        parts.push(start..unloaded.start);
         start = start.max(unloaded.end);
     }
-    parts.push(binary.get(start..).unwrap_or_default());
-    parts
+    parts.push(start..size);
+    parts.retain(|part| !part.is_empty());
+    Ok(parts)
 }
 
 /// The ranges are sorted. `binary` may be an object file, a program, or a static or shared library.
-fn unloaded_ranges(binary: &[u8]) -> Vec<Range<usize>> {
-    let members = match ArchiveFile::parse(binary) {
+fn unloaded_ranges(binary: &fs::File, size: u64) -> Vec<Range<u64>> {
+    let members = match ArchiveFile::parse(&ReadCache::new(binary)) {
         Ok(archive) => {
             archive.members().map_while(Result::ok).map(|member| member.file_range()).collect()
         }
-        Err(_) => vec![(0, binary.len() as u64)],
+        Err(_) => vec![(0, size)],
     };
-    let range = |start: u64, size: u64| start as usize..start.saturating_add(size) as usize;
     let mut ranges = Vec::new();
     for (base, size) in members {
-        let Some(Ok(object)) = binary.get(range(base, size)).map(object::File::parse) else {
-            continue;
-        };
+        // A cache keeps all that is read through it, so each member gets its own.
+        let cache = ReadCache::new(binary);
+        let Ok(object) = object::File::parse(cache.range(base, size)) else { continue };
         for section in object.sections() {
             if let Ok(name) = section.name()
                 && UNLOADED.iter().any(|start| name.starts_with(start))
-                && let Some((start, size)) = section.file_range()
+                && let Some((offset, size)) = section.file_range()
             {
-                ranges.push(range(base.saturating_add(start), size));
+                let start = base.saturating_add(offset);
+                ranges.push(start..start.saturating_add(size));
             }
         }
     }

@@ -94,7 +94,13 @@ impl Ledger {
             Event::PhaseFinished { unit, phase, seconds } => {
                 self.units[unit].finish_phase(phase, seconds, now);
             }
-            Event::Tested { unit, cases } => self.units[unit].cases = cases,
+            Event::Tested { unit, mut cases } => {
+                // Only the terminal shows colours.
+                for case in cases.iter_mut().filter(|case| case.output.contains('\x1b')) {
+                    case.output = console::strip_ansi_codes(&case.output).into_owned();
+                }
+                self.units[unit].cases = cases;
+            }
             Event::Failed { unit, failure } => self.units[unit].fail(failure),
             Event::Finished { unit, outcome, prefix, method } => {
                 self.units[unit].method = Some(method);

@@ -6,7 +6,7 @@ use super::{
     ledger::{Counts, Ledger},
     progress::ProgressLines,
     summary,
-    text::{abridge, status_line},
+    text::{abridge, status_line, with_colours_if_shown},
 };
 use crate::model::{Error, Event, Outcome, Outline, Phase, Secrets, TestCase, UnitId, Verdict};
 use console::Color;
@@ -159,7 +159,7 @@ impl Terminal {
             }
             self.print(&status_line("FAILED", Color::Red, &text));
             if index < SHOWN_FAILURES && !case.output.trim().is_empty() {
-                self.print(&abridge(&case.output));
+                self.print(&with_colours_if_shown(&abridge(&case.output)));
             }
         }
         for case in cases.iter().filter(|case| case.verdict == Verdict::Flaky) {

@@ -64,6 +64,24 @@ pub fn abridge(output: &str) -> String {
     lines.join("\n")
 }
 
+/// Keeps a program's colours where ours are shown. Its other escape sequences could clear the
+/// screen or rename the window, and always go.
+pub fn with_colours_if_shown(output: &str) -> String {
+    let mut shown = String::new();
+    let mut has_colours = false;
+    for (piece, is_sequence) in console::AnsiCodeIterator::new(output) {
+        let is_colour = piece.starts_with("\x1b[") && piece.ends_with('m');
+        if !is_sequence {
+            shown.push_str(&piece.replace('\x1b', ""));
+        } else if is_colour && console::colors_enabled_stderr() {
+            shown.push_str(piece);
+            has_colours = true;
+        }
+    }
+    // A program that crashed has left its last colour on.
+    if has_colours { shown + "\x1b[0m" } else { shown }
+}
+
 /// Removes colours, and replaces the control characters that XML can't hold even when escaped.
 pub fn sanitize_for_xml(text: &str) -> String {
     let is_illegal = |c: char| match c {

@@ -1,15 +1,22 @@
 //! Configuring with CMake, and checking that it did what was asked. It often exits with 0 when it
 //! didn't.
 
-use super::{context::TaskResult, inference, job::Job, option_warnings::OptionReport};
+use super::{
+    content::{self, Served},
+    context::TaskResult,
+    inference,
+    job::Job,
+    option_warnings::OptionReport,
+};
 use crate::{
     driver::{
         cmake::{self, CacheEntry},
+        fetch_content,
         file_api::{self, Model},
         logs, trace,
     },
     files,
-    model::{Compiler, Error, Event, Failure, Result},
+    model::{Compiler, Error, Event, Failure, Phase, Result},
     plan::{Action, CMakeRequest},
     process::Exit,
 };
@@ -50,8 +57,47 @@ pub fn check_source(job: &Job) -> TaskResult {
     Ok(())
 }
 
+/// What CMake asked of FetchContent goes into `served`, however the configure ends.
+pub fn configure(
+    job: &mut Job,
+    action: &Action,
+    request: &CMakeRequest,
+    served: &mut Served,
+) -> TaskResult<Configured> {
+    let result;
+    (result, *served) = content::serve_during(job, |job| run_cmake(job, action, request))?;
+    if let Some(error) = served.error.take() {
+        let log = Some(job.log_of(Phase::Configure));
+        return Err(Box::new(Failure { log, ..Failure::new(error.context(job.label())) }));
+    }
+    let configured = result?;
+    warn_of_what_escaped(job, &configured, served);
+    Ok(configured)
+}
+
+fn warn_of_what_escaped(job: &Job, configured: &Configured, served: &Served) {
+    let label = job.label();
+    if !configured.cache.contains_key(cmake::HOOK_MARK) {
+        let option = cmake::HOOK_OPTION;
+        let message = format!(
+            "{label} sets {option}, and so may lack some of the variant's flags, its RPATH and its \
+             pins"
+        );
+        let help = format!("make it include what {option} held before, too");
+        return job.run.tell(Event::Warning(Error::input(message).help(help)));
+    }
+    for name in fetch_content::populated_names(&configured.cache) {
+        if !served.names.contains(&name) {
+            let message =
+                format!("{label} fetches `{name}` by itself, so that is neither pinned nor stored");
+            let help = "only what is fetched after the first project() call can be";
+            job.run.tell(Event::Warning(Error::input(message).help(help)));
+        }
+    }
+}
+
 /// Where it can't be observed, CMake is asked for its trace.
-pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest) -> TaskResult<Configured> {
+fn run_cmake(job: &mut Job, action: &Action, request: &CMakeRequest) -> TaskResult<Configured> {
     let folders = job.bindings.own.clone();
     file_api::request(&folders.build)?;
     let mut tracing = Vec::new();
@@ -82,7 +128,10 @@ pub fn configure(job: &mut Job, action: &Action, request: &CMakeRequest) -> Task
         return Err(job.failure(action, &ended));
     }
 
-    let model = file_api::read(&folders.source, &folders.build)?;
+    // CMake says nothing when it has no room for its description.
+    let model = file_api::read(&folders.source, &folders.build).map_err(|error| {
+        if files::is_disk_full(&folders.build) { error.help(Error::FULL_DISK) } else { error }
+    })?;
     let cache = cmake::read_cache(&folders.build)?;
     let outcome = Outcome { job, request, model: &model, cache: &cache, jobs: attempt.jobs };
     if let Err(error) = outcome.check() {
@@ -121,16 +170,8 @@ impl Outcome<'_> {
         for (language, command) in &self.request.compilers {
             let language = language.cmake_name();
             let Some(used) = self.model.compilers.get(language) else { continue };
-            // What was asked for is one path, perhaps with spaces, or a command with arguments.
             let asked = self.job.bindings.bind(command, self.jobs);
-            let first_word = shlex::split(&asked).and_then(|words| words.into_iter().next());
-            let is_used = |name: &str| {
-                used.ends_with(name) || files::real_path(used) == files::real_path(name.into())
-            };
-            if used.as_str().is_empty()
-                || is_used(&asked)
-                || is_used(&first_word.unwrap_or_default())
-            {
+            if used.as_str().is_empty() || cmake::is_same_compiler(used, &asked) {
                 continue;
             }
             let label = self.job.label();
@@ -161,7 +202,7 @@ impl Outcome<'_> {
                     );
                     return Err(Error::failed(message).help(
                         "the project discards the flags that it is given; make it append to \
-                         CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE alone",
+                         CMAKE_<LANG>_FLAGS, and leave CMAKE_PROJECT_INCLUDE_BEFORE alone",
                     ));
                 }
             }

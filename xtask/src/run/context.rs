@@ -3,10 +3,13 @@
 use super::test_choice::TestChoice;
 use crate::{
     files,
-    model::{Cancel, Error, Event, Events, Facts, Failure, Result, Secrets},
+    model::{
+        Cancel, Error, Event, Events, Facts, Failure, Fetched, PinnedSource, Reason, Result,
+        Secrets,
+    },
     plan::{Plan, Unit},
     remote::Remote,
-    source::Sources,
+    source::{ContentPins, FetchRequest, PinMode, Sources, Tree},
     store::Store,
 };
 use camino::Utf8Path;
@@ -22,6 +25,8 @@ pub struct Options {
     pub jobs: Option<usize>,
     pub keep_going: bool,
     pub offline: bool,
+    /// This holds for what FetchContent fetches. The plan has pinned all other sources.
+    pub pin_mode: PinMode,
     pub fresh: bool,
     /// The run's dependencies are written to the remote afterwards.
     pub push: bool,
@@ -37,6 +42,7 @@ pub struct Run<'a> {
     pub store: &'a Store,
     pub remote: Option<&'a Remote>,
     pub facts: &'a dyn Facts,
+    pub content_pins: &'a ContentPins,
     pub root: &'a Utf8Path,
     pub options: &'a Options,
     pub events: Events<'a>,
@@ -58,6 +64,25 @@ impl<'a> Run<'a> {
             cancel: self.cancel,
             secrets: self.secrets,
         }
+    }
+
+    pub fn obtain_content(self, source: &PinnedSource, request: FetchRequest) -> Result<Tree> {
+        self.content_pins.obtain(self.sources(), source, request)
+    }
+
+    /// Returns a reason if FetchContent would now be given anything else than it was.
+    pub fn moved_pin(self, fetched: &[Fetched]) -> Option<Reason> {
+        for Fetched { content, pin } in fetched {
+            let name = &content.name;
+            let request = FetchRequest { package: name, unit: None, log: None, deadline: None };
+            match self.content_pins.pin(self.sources(), content, self.options.pin_mode, request) {
+                Ok(Some(now)) if now != *pin => return Some(Reason::PinMoved(name.clone())),
+                Ok(_) => {}
+                // The configure will ask again, and tell the cause.
+                Err(_) => return Some(Reason::SourceNotPinned(name.clone())),
+            }
+        }
+        None
     }
 
     /// Returns the unit's variables as a fingerprint may hold them.

@@ -2,23 +2,25 @@
 
 use super::{
     configure::{self, Configured},
+    content::Served,
     context::{Run, TaskResult},
     fetch,
     freshness::DependencyQuery,
     inference,
     job::{Job, Watch},
-    option_warnings,
+    nested_builds, option_warnings,
     output::{BuiltUnit, ProvidedDependency, TaskOutput},
-    scope,
+    scope, staging,
     task_context::TaskContext,
 };
 use crate::{
     config::BuildSystem,
     driver::{cmake, logs::Section},
     files::{self, FileHashes, Inventory, Item, Lock},
-    model::{Compiler, Decision, Error, Event, Method, Outcome, Phase, Reason},
+    model::{Compiler, Decision, Digest, Error, Event, Method, Outcome, Phase, Reason},
     observe::{Accesses, ObservedInputs},
     plan::{ActionKind, Dependency, Folders, Unit},
+    source::Tree,
     store::{Claim, Entry, Lookup, Record},
 };
 use camino::Utf8PathBuf;
@@ -115,47 +117,90 @@ fn provide_under_lock(
     Ok((build(context, query, true)?, Outcome::Built))
 }
 
+/// Learns what the dependency fetches by itself: from its entry, or else by configuring it.
+pub fn discover(context: &TaskContext, dependency: &Dependency) -> TaskResult<TaskOutput> {
+    let deps = context.received.references();
+    let query =
+        DependencyQuery { run: context.run, unit: context.unit, key: &dependency.key, deps };
+    if let Lookup::Hit(entry) = query.look_up() {
+        return Ok(TaskOutput::Discovered(entry.record.observed.fetched));
+    }
+    let (mut job, claim, _source) = begin(context, &dependency.key)?;
+    job.stop_observing();
+    let mut served = Served::default();
+    run_actions(&mut job, &claim, &mut served)?;
+    files::remove(&inference::trace_file(&job))?;
+    let work = claim.work.clone();
+    drop(claim);
+    files::remove(&work)?;
+    Ok(TaskOutput::Discovered(served.fetched))
+}
+
+/// Claims an entry, and copies the source into its work folder.
+fn begin<'a>(context: &'a TaskContext<'a>, key: &Digest) -> TaskResult<(Job<'a>, Claim, Tree)> {
+    let run = context.run;
+    let source = fetch::obtain(run, context.task.unit)?;
+    let claim = run.store.claim(context.unit.name(), key)?;
+    let folders = building_folders(run, context.unit, &claim.entry);
+    source.copy_to(&source_copy(run, &claim.entry))?;
+    fs_err::create_dir_all(&folders.build)?;
+
+    let job = Job::new(context, folders, run.store.log_folder(&claim.entry));
+    configure::check_source(&job)?;
+    check_has_cmake_lists(&job)?;
+    Ok((job, claim, source))
+}
+
+/// Returns what CMake's configure found, if the dependency has one.
+fn run_actions(
+    job: &mut Job,
+    claim: &Claim,
+    served: &mut Served,
+) -> TaskResult<Option<Configured>> {
+    let mut configured = None;
+    job.run_actions(|job, action| match &action.kind {
+        ActionKind::CMakeConfigure(request) => {
+            configured = Some(configure::configure(job, action, request, served)?);
+            Ok(())
+        }
+        ActionKind::Command if action.phase == Phase::Install => {
+            staging::install_in_place(job, action, &claim.work.join("strays"))
+        }
+        _ => job.perform(action),
+    })?;
+    Ok(configured)
+}
+
 fn build(context: &TaskContext, query: &DependencyQuery, may_observe: bool) -> TaskResult<Entry> {
     let run = context.run;
     let unit = context.unit;
-    let source = fetch::obtain(run, context.task.unit)?;
-    let claim = run.store.claim(unit.name(), query.key)?;
-    let folders = building_folders(run, unit, &claim.entry);
-    let copy = source_copy(run, &claim.entry);
-    source.copy_to(&copy)?;
-    fs_err::create_dir_all(&folders.build)?;
-
-    let mut job = Job::new(context, folders, run.store.log_folder(&claim.entry));
-    configure::check_source(&job)?;
-    check_has_cmake_lists(&job)?;
+    let (mut job, claim, source) = begin(context, query.key)?;
     if unit.package.build_system == BuildSystem::Prebuilt {
         install_prebuilt(&mut job)?;
     }
     if !may_observe {
         job.stop_observing();
     }
-    let mut configured = None;
-    let (result, watch) = job.watch(|job| {
-        job.run_actions(|job, action| {
-            let ActionKind::CMakeConfigure(request) = &action.kind else {
-                return job.perform(action);
-            };
-            configured = Some(configure::configure(job, action, request)?);
-            Ok(())
-        })
-    });
+    let mut served = Served::default();
+    let (result, watch) = job.watch(|job| run_actions(job, &claim, &mut served));
     if job.stops_observing_after(&watch) {
         drop((job, claim));
         return build(context, query, false);
     }
     let mut accesses = watch.accesses();
-    inference::add_configure(&mut accesses, &job, configured.as_ref())?;
-    result?;
+    let configured = result.as_ref().ok().and_then(Option::as_ref);
+    inference::add_configure(&mut accesses, &job, configured, &served)?;
+    let configured = result?;
+    if configured.is_some() {
+        let made: Vec<_> = files::walk(&job.bindings.own.build, |_| true).collect();
+        nested_builds::warn(&job, &nested_builds::check(&job, made.iter()));
+    }
 
     let mut hashes = run.store.hashes(&claim.entry);
     let files = Inventory::of(&claim.prefix, &mut hashes, run.cancel)?;
     check_install(&job, &files, &claim)?;
-    let observed = fingerprint(&job, configured.as_ref(), accesses, &watch, &mut hashes);
+    let mut observed = fingerprint(&job, configured.as_ref(), accesses, &watch, &mut hashes);
+    observed.fetched = served.fetched;
     let options = configured.map(|configured| configured.options).unwrap_or_default();
     option_warnings::warn_of_overruled(run, unit, &options);
 
@@ -175,6 +220,7 @@ fn build(context: &TaskContext, query: &DependencyQuery, may_observe: bool) -> T
         origin: None,
     };
     let work = claim.work.clone();
+    let copy = source_copy(run, &claim.entry);
     let entry = run.store.publish(claim, record, run.cancel)?;
     // Removing thousands of files would hold up the packages that need this one.
     context.background.start(move || {

@@ -88,6 +88,7 @@ fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {
     match &context.task.work {
         Work::Fetch(work) => fetch::fetch(context.run, work),
         Work::BuildDependency(work) => dependency::provide(context, work),
+        Work::Discover(work) => dependency::discover(context, work),
         Work::Configure(work) => project::configure(context, work),
         Work::Build(work) => project::build(context, work),
         Work::Install(work) => project::install(context, work),

@@ -1,9 +1,9 @@
 //! What tasks return, and what later tasks are given of it.
 
-use super::project_state::ProjectState;
+use super::{context::Run, project_state::ProjectState};
 use crate::{
-    model::{Outcome, UnitId},
-    plan::{Folders, Plan, Unit},
+    model::{Fetched, Outcome, UnitId},
+    plan::{Folders, Unit},
     source::Tree,
     store::{Entry, EntryRef},
 };
@@ -17,6 +17,8 @@ pub enum TaskOutput {
         has_stored: bool,
     },
     Dependency(Box<ProvidedDependency>),
+    /// A dependency was configured only to learn that it fetches these.
+    Discovered(Vec<Fetched>),
     /// A project's task is over, and another will carry on from this state.
     ProjectAdvanced(Arc<ProjectState>),
     /// The last task that builds a project is over.
@@ -73,6 +75,9 @@ pub struct Outputs {
     pub built: BTreeMap<UnitId, Arc<BuiltUnit>>,
     pub dependencies: BTreeMap<UnitId, Box<ProvidedDependency>>,
     pub suites: BTreeMap<UnitId, SuiteOutcome>,
+    /// The units got these through FetchContent.
+    pub fetched: Vec<Fetched>,
+    pub fetches_done: usize,
     /// Something was added to the store, which may so have outgrown its limit.
     pub has_stored: bool,
     project_states: BTreeMap<UnitId, Arc<ProjectState>>,
@@ -81,8 +86,13 @@ pub struct Outputs {
 impl Outputs {
     pub fn record(&mut self, unit: UnitId, output: TaskOutput) {
         match output {
-            TaskOutput::Fetched { has_stored } => self.has_stored |= has_stored,
+            TaskOutput::Fetched { has_stored } => {
+                self.fetches_done += 1;
+                self.has_stored |= has_stored;
+            }
+            TaskOutput::Discovered(fetched) => self.fetched.extend(fetched),
             TaskOutput::Dependency(provided) => {
+                self.fetched.extend_from_slice(&provided.entry.record.observed.fetched);
                 self.has_stored |= provided.outcome != Outcome::Cached;
                 self.built.insert(unit, provided.built.clone());
                 self.dependencies.insert(unit, provided);
@@ -91,6 +101,7 @@ impl Outputs {
                 self.project_states.insert(unit, state);
             }
             TaskOutput::ProjectBuilt(state, built) => {
+                self.fetched.extend_from_slice(&state.configure.read.fetched);
                 self.project_states.insert(unit, state);
                 self.built.insert(unit, built);
             }
@@ -101,14 +112,15 @@ impl Outputs {
     }
 
     /// Returns the names of the store's entries and sources that the run has used.
-    pub fn item_names(&self, plan: &Plan) -> BTreeSet<String> {
+    pub fn item_names(&self, run: Run) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for provided in self.dependencies.values() {
             names.insert(provided.entry.record.entry.clone());
         }
-        for source in plan.units.iter().filter_map(|unit| unit.source.as_ref()) {
+        for source in run.plan.units.iter().filter_map(|unit| unit.source.as_ref()) {
             names.insert(source.id().short().into());
         }
+        names.extend(self.fetched.iter().map(|it| it.source(run.root).id().short().to_owned()));
         names
     }
 

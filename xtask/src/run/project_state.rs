@@ -18,7 +18,7 @@ use std::{
     io,
 };
 
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectState {
@@ -79,8 +79,6 @@ pub struct BuildRules {
     pub library_folders: Vec<Utf8PathBuf>,
     /// The install copies these, and does nothing else. One with scripts has no such list.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
-    /// The install has scripts, which may work on the real prefix whatever DESTDIR says.
-    pub installs_in_place: bool,
 }
 
 /// What the other tasks need to know of the build. The journal has the rest.
@@ -88,6 +86,8 @@ pub struct BuildRules {
 pub struct BuildRecord {
     pub is_complete: bool,
     pub has_unobserved_work: bool,
+    /// These say which nested builds aren't compiled as the variant asks, and are told every run.
+    pub nested_warnings: Vec<String>,
     /// These artifacts lie outside the build folder, where another variant may replace them.
     pub artifacts_outside: ObservedInputs,
 }

@@ -1,6 +1,6 @@
 //! Giving a plan's dependencies to others: through the remote, or in a file.
 
-use super::{context::Run, freshness::DependencyQuery, output::Outputs};
+use super::{content, context::Run, freshness::DependencyQuery, output::Outputs};
 use crate::{
     files,
     model::{Error, ErrorKind, Event, Outcome, Result, UnitId, count},
@@ -71,10 +71,16 @@ fn check_holds_no_secret(run: Run, record: &Record) -> Result<()> {
         return Ok(());
     }
     for name in record.files.files() {
-        let file = record.prefix.join(name);
-        if !file.is_symlink()
-            && let Some(secret) = run.secrets.find_in(&fs_err::read(file)?)
-        {
+        let file = record.prefix.join_os(files::on_disk(name));
+        if file.is_symlink() {
+            continue;
+        }
+        let mut found = None;
+        files::in_pieces(run.cancel.reader(fs_err::File::open(file)?), |piece| {
+            found = found.take().or_else(|| run.secrets.find_in(piece));
+            Ok(())
+        })?;
+        if let Some(secret) = found {
             let package = &record.package;
             let message =
                 format!("`{package}` isn't shared, as its {name} holds the value of {secret}");
@@ -87,13 +93,25 @@ fn check_holds_no_secret(run: Run, record: &Record) -> Result<()> {
 
 /// Writes the built dependencies and all sources to one file, fetching those that aren't stored.
 pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
-    let entries = built_entries(run);
     let mut sources = BTreeMap::new();
     for unit in &run.plan.units {
         let Some(source) = &unit.source else { continue };
         let request = FetchRequest { package: unit.name(), unit: None, log: None, deadline: None };
         sources.insert(source.id(), run.sources().obtain(source, request)?);
     }
+    // Phases mean nothing to whoever reads this command's events.
+    let events = |event| {
+        if matches!(event, Event::Status { .. } | Event::Note(_) | Event::Warning(_)) {
+            run.tell(event);
+        }
+    };
+    for fetched in content::discover(Run { events: &events, ..run })? {
+        let source = fetched.source(run.root);
+        let package = &fetched.content.name;
+        let request = FetchRequest { package, unit: None, log: None, deadline: None };
+        sources.insert(source.id(), run.obtain_content(&source, request)?);
+    }
+    let entries = built_entries(run);
     for entry in &entries {
         check_holds_no_secret(run, &entry.record)?;
     }

@@ -4,7 +4,7 @@ use super::context::Run;
 use crate::{
     files::{self, Lock},
     model::{Cancel, Error, Events, Result},
-    plan::{Plan, ProjectTree},
+    plan::{Plan, ProjectTree, Task},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
@@ -20,16 +20,16 @@ pub fn is_ours(folder: &Utf8Path) -> bool {
     !folder.is_symlink() && mark_of(folder).is_file()
 }
 
-/// Returns the folders that the plan's tasks work in, sorted.
-fn in_use(plan: &Plan) -> BTreeSet<&Utf8PathBuf> {
-    let project_tasks = plan.tasks.iter().filter(|task| task.project().is_some());
+/// Returns the folders that the tasks work in, sorted.
+fn in_use<'a>(plan: &'a Plan, tasks: &[Task]) -> BTreeSet<&'a Utf8PathBuf> {
+    let project_tasks = tasks.iter().filter(|task| task.project().is_some());
     let variants = project_tasks.flat_map(|task| plan.variants_of(task));
     variants.map(|variant| &plan.variants[variant].folder).collect()
 }
 
 /// Whoever makes such a folder in our place must make these files too, or we would refuse it.
 pub fn marks_of_new_folders(plan: &Plan) -> Vec<Utf8PathBuf> {
-    in_use(plan)
+    in_use(plan, &plan.tasks)
         .into_iter()
         .filter(|folder| !folder.exists())
         .map(|folder| mark_of(folder))
@@ -50,10 +50,14 @@ fn lock(folder: &Utf8Path, events: Events, cancel: &Cancel) -> Result<Lock> {
     Lock::wait(&lock_file, &format!("using {folder}"), events, cancel)
 }
 
-/// The locks are always taken in one order, so that two runs can't each wait for the other.
 pub fn claim(run: Run) -> Result<Vec<Lock>> {
+    claim_for(run, &run.plan.tasks)
+}
+
+/// The locks are always taken in one order, so that two runs can't each wait for the other.
+pub fn claim_for(run: Run, tasks: &[Task]) -> Result<Vec<Lock>> {
     let mut locks = Vec::new();
-    for folder in in_use(run.plan) {
+    for folder in in_use(run.plan, tasks) {
         locks.push(lock(folder, run.events, run.cancel)?);
         if !is_ours(folder) {
             if folder.is_file() || files::children(folder).iter().any(|child| is_foreign(child)) {

@@ -1,8 +1,9 @@
 //! Unpacking tar and zip archives, and refusing those that reach outside their folder or never end.
 
+use super::members::Members;
 use crate::{
-    files,
-    model::{Cancel, Error, ErrorKind, Result, variable},
+    files::{self, on_disk},
+    model::{Cancel, Error, ErrorKind, Result, Unpacking, variable},
 };
 use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -21,7 +22,12 @@ const MAX_LINK_LENGTH: u64 = 4096;
 const MAX_TRAILER_SIZE: u64 = 1 << 20;
 
 /// Unpacks to `tree`. An archive that holds one folder gives that folder's contents.
-pub fn unpack(archive: &Utf8Path, tree: &Utf8Path, cancel: &Cancel) -> Result<()> {
+pub fn unpack(archive: &Utf8Path, how: &Unpacking, tree: &Utf8Path, cancel: &Cancel) -> Result<()> {
+    if let Unpacking::KeptAs(name) = how {
+        fs::create_dir_all(tree)?;
+        io::copy(&mut fs::File::open(archive)?, &mut fs::File::create(tree.join(name))?)?;
+        return Ok(());
+    }
     let mut unpacker = Unpacker {
         folder: tree.with_extension("unpacked"),
         size_limit: size_limit()?,
@@ -39,13 +45,15 @@ pub fn unpack(archive: &Utf8Path, tree: &Utf8Path, cancel: &Cancel) -> Result<()
     file.rewind()?;
     match magic[..] {
         [b'P', b'K', 3 | 5, _] => unpacker.add_zip(file)?,
-        [0x1f, 0x8b, ..] => unpacker.add_tar(flate2::bufread::MultiGzDecoder::new(file))?,
-        [0xfd, b'7', b'z', b'X'] => unpacker.add_tar(lzma_rust2::XzReader::new(file, true))?,
-        [b'B', b'Z', b'h', _] => unpacker.add_tar(bzip2::bufread::MultiBzDecoder::new(file))?,
-        [0x28, 0xb5, 0x2f, 0xfd] => unpacker.add_tar(files::ZstdReader::new(file))?,
-        _ => unpacker.add_tar(file)?,
+        [0x1f, 0x8b, ..] => unpacker.add_compressed_tar(Members::gzip(file))?,
+        [0xfd, b'7', b'z', b'X'] => {
+            unpacker.add_compressed_tar(lzma_rust2::XzReader::new(file, true))?
+        }
+        [b'B', b'Z', b'h', _] => unpacker.add_compressed_tar(Members::bzip2(file))?,
+        [0x28, 0xb5, 0x2f, 0xfd] => unpacker.add_compressed_tar(files::ZstdReader::new(file))?,
+        _ => unpacker.add_plain_tar(file)?,
     }
-    unpacker.finish(tree)
+    unpacker.finish(how, tree)
 }
 
 fn size_limit() -> Result<u64> {
@@ -72,23 +80,33 @@ struct Symlink {
 }
 
 impl Unpacker {
-    fn add_tar(&mut self, reader: impl Read) -> Result<()> {
+    fn add_compressed_tar(&mut self, reader: impl Read) -> Result<()> {
+        self.add_tar(reader).map(drop)
+    }
+
+    /// With no checksum to show it, a file that was cut between two entries would pass for whole.
+    fn add_plain_tar(&mut self, file: impl Read) -> Result<()> {
+        // A whole one ends with two blocks of zeros, and reading its entries takes only the first.
+        if self.add_tar(file)? == 0 && self.items > 0 {
+            return Err(unreadable(io::Error::other("it lacks the mark that ends a tar file")));
+        }
+        Ok(())
+    }
+
+    /// Returns the number of bytes that follow the entries.
+    fn add_tar(&mut self, reader: impl Read) -> Result<u64> {
         let mut archive = tar::Archive::new(self.cancel.reader(reader));
         for entry in archive.entries().map_err(unreadable)? {
             self.add_tar_entry(entry.map_err(unreadable)?)?;
         }
         // The compression's own checksum comes after the last entry.
         let mut trailer = archive.into_inner().take(MAX_TRAILER_SIZE);
-        io::copy(&mut trailer, &mut io::sink()).map_err(unreadable)?;
-        Ok(())
+        io::copy(&mut trailer, &mut io::sink()).map_err(unreadable)
     }
 
     fn add_tar_entry(&mut self, entry: tar::Entry<impl Read>) -> Result<()> {
-        let name = files::utf8(entry.path().map_err(unreadable)?.into())?;
-        let target = match entry.link_name().map_err(unreadable)? {
-            Some(target) => Some(files::utf8(target.into())?),
-            None => None,
-        };
+        let name = files::as_listed(entry.path().map_err(unreadable)?);
+        let target = entry.link_name().map_err(unreadable)?.map(files::as_listed);
         match (entry.header().entry_type(), target) {
             (EntryType::Directory, _) => self.add_folder(&name),
             (EntryType::Symlink, Some(target)) => self.add_symlink(&name, target),
@@ -131,12 +149,12 @@ impl Unpacker {
             return Err(leads_outside(name));
         }
         let path = self.folder.join(files::normalize(name));
-        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        fs::create_dir_all(on_disk(path.parent().unwrap_or(&path)))?;
         Ok(path)
     }
 
     fn add_folder(&mut self, name: &Utf8Path) -> Result<()> {
-        Ok(fs::create_dir_all(self.prepare_path(name)?)?)
+        Ok(fs::create_dir_all(on_disk(&self.prepare_path(name)?))?)
     }
 
     fn add_symlink(&mut self, name: &Utf8Path, target: Utf8PathBuf) -> Result<()> {
@@ -147,7 +165,7 @@ impl Unpacker {
 
     /// A hard link becomes a copy.
     fn add_hard_link(&mut self, name: &Utf8Path, target: &Utf8Path) -> Result<()> {
-        let original = fs::File::open(self.prepare_path(target)?).map_err(unreadable)?;
+        let original = fs::File::open(on_disk(&self.prepare_path(target)?)).map_err(unreadable)?;
         let metadata = original.metadata()?;
         if files::normalize(name) == files::normalize(target) {
             // Copying a file onto itself would empty it.
@@ -176,7 +194,7 @@ impl Unpacker {
             .create(true)
             .truncate(true)
             .mode(if is_executable { 0o777 } else { 0o666 })
-            .open(self.prepare_path(name)?)?;
+            .open(on_disk(&self.prepare_path(name)?))?;
         // One byte more is enough to show a file that is longer than its header says.
         let mut bounded = contents.take(size.saturating_add(1));
         let written = io::copy(&mut bounded, &mut file).map_err(unreadable)?;
@@ -186,15 +204,15 @@ impl Unpacker {
         Ok(())
     }
 
-    fn finish(self, tree: &Utf8Path) -> Result<()> {
+    fn finish(self, how: &Unpacking, tree: &Utf8Path) -> Result<()> {
         for Symlink { path, target } in &self.symlinks {
             // `prepare_path` made each link's parents as real folders, so a link with another
             // below it fails here.
-            if fs::os::unix::fs::symlink(target, path).is_err() {
+            if fs::os::unix::fs::symlink(on_disk(target), on_disk(path)).is_err() {
                 return Err(leads_outside(path.strip_prefix(&self.folder).unwrap_or(path)));
             }
         }
-        let top = self.top_folder()?;
+        let top = self.top_folder(how)?;
         for symlink in &self.symlinks {
             symlink.check_stays_inside(&top)?;
         }
@@ -202,10 +220,14 @@ impl Unpacker {
     }
 
     /// Returns the folder whose contents are the source.
-    fn top_folder(&self) -> Result<Utf8PathBuf> {
-        match &files::children(&self.folder)[..] {
+    fn top_folder(&self, how: &Unpacking) -> Result<Utf8PathBuf> {
+        let mut items = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            items.push(files::as_listed(entry?.path()));
+        }
+        match &items[..] {
             [] => Err(Error::input("the archive is empty").help("check that it is the right file")),
-            [only] if is_wrapping_folder(only) => Ok(only.clone()),
+            [only] if is_wrapping_folder(only, how) => Ok(only.clone()),
             _ => Ok(self.folder.clone()),
         }
     }
@@ -225,8 +247,9 @@ impl Symlink {
 }
 
 /// A lone bin/, include/ or lib/ is a prefix's contents, and no wrapping.
-fn is_wrapping_folder(path: &Utf8Path) -> bool {
-    let is_part_of_prefix = matches!(path.file_name(), Some("bin" | "include" | "lib"));
+fn is_wrapping_folder(path: &Utf8Path, how: &Unpacking) -> bool {
+    let is_part_of_prefix =
+        *how == Unpacking::Usual && matches!(path.file_name(), Some("bin" | "include" | "lib"));
     path.is_dir() && !path.is_symlink() && !is_part_of_prefix
 }
 
@@ -264,7 +287,7 @@ mod tests {
         }
         fs::write(folder.join("archive"), builder.into_inner().unwrap()).unwrap();
         let tree = folder.join("tree");
-        unpack(&folder.join("archive"), &tree, &Cancel::default())?;
+        unpack(&folder.join("archive"), &Unpacking::Usual, &tree, &Cancel::default())?;
         let inventory = files::Inventory::of(&tree, &mut Default::default(), &Cancel::default())?;
         Ok(inventory.files().map(ToString::to_string).collect())
     }

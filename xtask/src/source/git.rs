@@ -3,8 +3,8 @@
 use super::session::Session;
 use crate::{
     files,
-    model::{Command, Error, Result, suggest},
-    process::{Captured, Exit},
+    model::{Command, Error, Repository, Result, suggest},
+    process::{self, Captured, Exit},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -20,6 +20,9 @@ const SETTINGS: [&str; 6] = [
 /// Inherited, as in a git hook, these would point git at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
+/// A commit brings its tags along only if it is fetched into a ref.
+const PINNED_REF: &str = "refs/pinned";
+
 const SHA1_LENGTH: usize = 40;
 const SHA256_LENGTH: usize = 64;
 const MIN_ABBREVIATION_LENGTH: usize = 7;
@@ -30,6 +33,7 @@ pub struct Checkout<'a> {
     pub reference: &'a str,
     pub commit: &'a str,
     pub with_submodules: bool,
+    pub repository: Repository,
 }
 
 /// Tells whether a ref is the full name of a commit.
@@ -144,7 +148,7 @@ fn expand_abbreviation(git: &Git, url: &str, abbreviation: &str) -> Result<Optio
     Ok(Some(parsed.stdout.trim().into()))
 }
 
-/// Leaves the commit's files in `tree`, with no repository.
+/// Leaves the commit's files in `tree`, with as much of its repository as is asked for.
 pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Result<()> {
     let url = address(session, checkout.url)?;
     let commit = checkout.commit;
@@ -152,7 +156,7 @@ pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Res
     let git = Git { session, folder: tree };
 
     let hash = if commit.len() == SHA256_LENGTH { "sha256" } else { "sha1" };
-    let init = git.command(&["init", "-q"]).env("GIT_DEFAULT_HASH", hash);
+    let init = git.command(&["init", "-q", "--template="]).env("GIT_DEFAULT_HASH", hash);
     session.run(&init)?.or_fail("git init")?;
     git.run(&["remote", "add", "--", "origin", &url])?.or_fail("git remote")?;
     fetch_commit(&git, &url, checkout)?;
@@ -160,12 +164,45 @@ pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Res
     if checkout.with_submodules {
         fetch_submodules(&git, &url)?;
     }
-    remove_repository(tree)
+    if checkout.repository == Repository::Dropped {
+        return remove_repository(tree);
+    }
+    git.run(&["update-ref", "-d", PINNED_REF])?;
+    remove_personal_traces(session, &tree.join(".git"))
+}
+
+/// A stored repository is shared with others, so it must hold no password and no user's name.
+fn remove_personal_traces(session: &Session, repository: &Utf8Path) -> Result<()> {
+    let found: Vec<Utf8PathBuf> = files::walk(repository, |_| true).collect();
+    for file in found {
+        let inside = file.strip_prefix(repository).unwrap_or(&file);
+        let is_log = inside.iter().take_while(|part| *part != "refs").any(|part| part == "logs");
+        if is_log || file.ends_with("FETCH_HEAD") {
+            files::remove(&file)?;
+        } else if file.ends_with("config") {
+            fs_err::write(&file, session.sources.secrets.hide(&files::read_lossy(&file)?))?;
+        }
+    }
+    Ok(())
+}
+
+/// Until this is done, some of git's commands take every file in a copy of a clone for changed. A
+/// machine that has no git has no such commands either.
+pub fn refresh_copy(tree: &Utf8Path) {
+    let mut command = Command::new(["git", "update-index", "-q", "--refresh"]).cwd(tree);
+    command.env.extend(REPOSITORY_VARIABLES.map(|name| (name.into(), None)));
+    let _ = process::capture_regardless(&command);
 }
 
 fn fetch_commit(git: &Git, url: &str, checkout: &Checkout) -> Result<()> {
     let Checkout { commit, reference, .. } = *checkout;
-    if !git.succeeds(&["fetch", "-q", "--depth=1", "origin", commit])? {
+    let with_tags = format!("+{commit}:{PINNED_REF}");
+    let wanted: &[&str] = match checkout.repository {
+        Repository::Dropped => &["--depth=1", "origin", commit],
+        Repository::Shallow => &["--depth=1", "origin", &with_tags],
+        Repository::Whole => &["origin", &with_tags],
+    };
+    if !git.succeeds(&[&["fetch", "-q"], wanted].concat())? {
         // Some servers give out only what a ref points at, and the pin may lie further back.
         let everything = ["fetch", "-q", "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"];
         let fetched = git.run(&everything)?.or_fail(format!("fetching {url}"));

@@ -1,5 +1,5 @@
 //! xtask.lock: the commit for each git ref, and the checksum for each archive that the manifest
-//! doesn't pin.
+//! doesn't pin. Format 2 adds the same for what FetchContent fetches.
 
 use super::git;
 use crate::{
@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt};
 
 pub const FILE_NAME: &str = "xtask.lock";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// A file with no pin of the newer kind keeps this format, which the first release can read too.
+const FIRST_FORMAT: u32 = 1;
 const HEADER: &str = "# Written by xtask. Commit it; `xtask update` moves its pins.\n";
 const HELP_IF_INVALID: &str =
     "mend it or restore it from version control; deleting it pins everything afresh";
@@ -20,6 +22,17 @@ const HELP_IF_INVALID: &str =
 pub enum Pinned {
     Git { url: String, reference: String },
     Archive { from: String },
+    Content(ContentKey),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ContentKey {
+    pub name: String,
+    pub url: String,
+    /// Only a git repository has this.
+    pub reference: Option<String>,
+    /// A download may be declared with a hash other than SHA-256.
+    pub hash: Option<String>,
 }
 
 pub type LockFile = BTreeMap<Pinned, String>;
@@ -32,6 +45,20 @@ struct Document {
     git: Vec<GitPin>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     archive: Vec<ArchivePin>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fetched: Vec<ContentPin>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ContentPin {
+    name: String,
+    url: String,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    hash: Option<String>,
+    /// This is a commit, or a download's SHA-256 checksum.
+    pin: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,8 +82,10 @@ pub fn read(root: &Utf8Path) -> Result<LockFile> {
     if !file.exists() {
         return Ok(LockFile::new());
     }
-    let text = fs_err::read_to_string(file)
-        .map_err(|cause| Error::input(cause.to_string()).help("save it as UTF-8"))?;
+    let bytes = files::read_at_most(&file, files::WRITTEN_FILE_LIMIT)
+        .map_err(|cause| Error::input(cause.to_string()).help(HELP_IF_INVALID))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Error::input(format!("{FILE_NAME} isn't UTF-8")).help("save it as UTF-8"))?;
     parse(&text)
 }
 
@@ -65,17 +94,26 @@ fn parse(text: &str) -> Result<LockFile> {
     let document: Document = toml::from_str(text).map_err(|cause| invalid(text, &cause))?;
     let mut pins = LockFile::new();
     for GitPin { url, reference, commit } in document.git {
-        if !git::is_commit(&commit) {
-            let message =
-                format!("{FILE_NAME} pins `{reference}` to `{commit}`, which is no commit");
-            return Err(Error::input(message).help(HELP_IF_INVALID));
-        }
+        check_is_hash(&reference, &commit, "commit")?;
         add_pin(&mut pins, Pinned::Git { url, reference }, commit.to_lowercase())?;
     }
     for ArchivePin { from, sha256 } in document.archive {
         add_pin(&mut pins, Pinned::Archive { from }, sha256.to_string())?;
     }
+    for ContentPin { name, url, reference, hash, pin } in document.fetched {
+        check_is_hash(&name, &pin, "commit or checksum")?;
+        let key = Pinned::Content(ContentKey { name, url, reference, hash });
+        add_pin(&mut pins, key, pin.to_lowercase())?;
+    }
     Ok(pins)
+}
+
+fn check_is_hash(name: &str, pin: &str, kind: &str) -> Result<()> {
+    if git::is_commit(pin) {
+        return Ok(());
+    }
+    let message = format!("{FILE_NAME} pins `{name}` to `{pin}`, which is no {kind}");
+    Err(Error::input(message).help(HELP_IF_INVALID))
 }
 
 /// The format is read by itself, since a later one may have keys that this one refuses.
@@ -85,8 +123,9 @@ fn check_format(text: &str) -> Result<()> {
         format: u32,
     }
     let Head { format } = toml::from_str(text).map_err(|cause| invalid(text, &cause))?;
-    if format != FORMAT {
-        let message = format!("{FILE_NAME} has format {format}, and this xtask reads {FORMAT}");
+    if !(FIRST_FORMAT..=FORMAT).contains(&format) {
+        let message =
+            format!("{FILE_NAME} has format {format}, and this xtask reads up to {FORMAT}");
         return Err(Error::input(message).help("upgrade xtask"));
     }
     Ok(())
@@ -111,7 +150,7 @@ fn add_pin(pins: &mut LockFile, key: Pinned, pin: String) -> Result<()> {
 }
 
 pub fn write(root: &Utf8Path, pins: LockFile) -> Result<()> {
-    let mut document = Document { format: FORMAT, ..Document::default() };
+    let mut document = Document { format: FIRST_FORMAT, ..Document::default() };
     for (key, pin) in pins {
         match key {
             Pinned::Git { url, reference } => {
@@ -120,6 +159,10 @@ pub fn write(root: &Utf8Path, pins: LockFile) -> Result<()> {
             Pinned::Archive { from } => {
                 let sha256 = Digest::try_from(pin).map_err(Error::failed)?;
                 document.archive.push(ArchivePin { from, sha256 });
+            }
+            Pinned::Content(ContentKey { name, url, reference, hash }) => {
+                document.format = FORMAT;
+                document.fetched.push(ContentPin { name, url, reference, hash, pin });
             }
         }
     }
@@ -132,6 +175,10 @@ impl fmt::Display for Pinned {
         match self {
             Self::Git { url, reference } => write!(f, "`{reference}` of {url}"),
             Self::Archive { from } => f.write_str(from),
+            Self::Content(ContentKey { url, reference: Some(reference), .. }) => {
+                write!(f, "`{reference}` of {url}")
+            }
+            Self::Content(ContentKey { url, .. }) => f.write_str(url),
         }
     }
 }

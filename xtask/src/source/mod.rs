@@ -5,15 +5,18 @@
 //! `download` and `archive`.
 
 mod archive;
+mod content_pins;
 mod context;
 mod download;
 mod git;
 mod lock_file;
+mod members;
 mod obtain;
 mod pin;
 mod session;
 mod tree;
 
+pub use content_pins::{ContentPins, as_stored};
 pub use context::{FetchRequest, Sources};
 pub use pin::{PinMode, Pins};
 pub use tree::{Tree, verify};

@@ -69,9 +69,14 @@ fn check_subdir(tree: &Tree, subdir: &Utf8Path, package: &str) -> Result<()> {
 /// Puts the source's files, without its patches, at `tree`.
 fn fetch(session: &Session, source: &PinnedSource, tree: &Utf8Path) -> Result<()> {
     match &source.source.location {
-        Location::Git { url, reference, submodules, .. } => {
-            let checkout =
-                Checkout { url, reference, commit: &source.pin, with_submodules: *submodules };
+        Location::Git { url, reference, submodules, repository, .. } => {
+            let checkout = Checkout {
+                url,
+                reference,
+                commit: &source.pin,
+                with_submodules: *submodules,
+                repository: *repository,
+            };
             git::check_out(session, &checkout, tree)
         }
         Location::Path(folder) => copy_folder(&session.sources, folder, &source.pin, tree),
@@ -103,5 +108,5 @@ fn fetch_archive(session: &Session, source: &PinnedSource, tree: &Utf8Path) -> R
              or for a pin in xtask.lock run `xtask update {package}`"
         )));
     }
-    archive::unpack(&file, tree, session.sources.cancel)
+    archive::unpack(&file, source.source.location.unpacking(), tree, session.sources.cancel)
 }

@@ -13,6 +13,7 @@ use crate::{
     model::{Digest, Error, Event, Location, PinnedSource, Result, Source},
 };
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeMap,
     time::{Duration, Instant},
@@ -21,9 +22,10 @@ use std::{
 /// Messages show this many digits of a commit or a checksum.
 const SHOWN_DIGITS: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PinMode {
     /// Uses only what is known here, and leaves the rest unknown.
+    #[default]
     Look,
     /// Refuses a source that xtask.lock lacks.
     Locked,
@@ -138,21 +140,9 @@ impl<'a> Pins<'a> {
         let pin = self.resolve_once(key, source, request)?;
         if locked.as_ref() != Some(&pin) && !self.to_save.contains_key(key) {
             self.to_save.insert(key.clone(), pin.clone());
-            self.announce(request.package, key, locked.as_deref(), &pin);
+            announce(self.sources, request.package, key, locked.as_deref(), &pin);
         }
         Ok(Some(pin))
-    }
-
-    fn announce(&self, package: &str, key: &Pinned, old: Option<&str>, new: &str) {
-        let new = &new[..SHOWN_DIGITS];
-        let event = match old {
-            None => Event::status("Locking", format!("{package} {key}: {new}")),
-            Some(old) => {
-                let old = &old[..SHOWN_DIGITS];
-                Event::status("Updating", format!("{package} {key}: {old} -> {new}"))
-            }
-        };
-        (self.sources.events)(event);
     }
 
     /// With `lock = false`, every run asks the server. The store keeps the last answer, for runs
@@ -200,53 +190,83 @@ impl<'a> Pins<'a> {
 
     /// Pins that this run didn't touch stay: other variants may need them.
     pub fn save(self) -> Result<()> {
-        if self.to_save.is_empty() {
-            return Ok(());
-        }
-        let Sources { store, root, events, cancel, .. } = self.sources;
-        let lock_name = format!("{}.pins", Digest::of(root.as_str()).short());
-        let _writing =
-            Lock::wait(&store.lock_file(&lock_name), "writing xtask.lock", events, cancel)?;
-        // The file is read again, as another run may have added to it meanwhile.
-        let mut pins = read_lock_file(self.sources)?;
-        pins.extend(self.to_save);
-        lock_file::write(root, pins)
+        save(self.sources, self.to_save)
     }
 }
 
+pub(super) fn announce(
+    sources: Sources,
+    package: &str,
+    key: &Pinned,
+    old: Option<&str>,
+    new: &str,
+) {
+    let new = &new[..SHOWN_DIGITS];
+    let event = match old {
+        None => Event::status("Locking", format!("{package} {key}: {new}")),
+        Some(old) => {
+            let old = &old[..SHOWN_DIGITS];
+            Event::status("Updating", format!("{package} {key}: {old} -> {new}"))
+        }
+    };
+    (sources.events)(event);
+}
+
+pub(super) fn save(sources: Sources, new: LockFile) -> Result<()> {
+    if new.is_empty() {
+        return Ok(());
+    }
+    let Sources { store, root, events, cancel, .. } = sources;
+    let lock_name = format!("{}.pins", Digest::of(root.as_str()).short());
+    let _writing = Lock::wait(&store.lock_file(&lock_name), "writing xtask.lock", events, cancel)?;
+    // The file is read again, as another run may have added to it meanwhile.
+    let mut pins = read_lock_file(sources)?;
+    pins.extend(new);
+    lock_file::write(root, pins)
+}
+
 /// An earlier release wrote secrets into the keys, and those pins must still be found.
-fn read_lock_file(sources: Sources) -> Result<LockFile> {
+pub(super) fn read_lock_file(sources: Sources) -> Result<LockFile> {
     let mut pins = LockFile::new();
     for (mut key, pin) in lock_file::read(sources.root)? {
-        let (Pinned::Git { url: place, .. } | Pinned::Archive { from: place }) = &mut key;
-        *place = sources.secrets.hide(place);
+        if let Pinned::Git { url: place, .. } | Pinned::Archive { from: place } = &mut key {
+            *place = sources.secrets.hide(place);
+        }
         pins.insert(key, pin);
     }
     Ok(pins)
 }
 
 fn patch_digests(source: &Source) -> Result<Vec<Digest>> {
-    source.patches.iter().map(|patch| Ok(Digest::of(fs_err::read(patch)?))).collect()
+    source.patches.iter().map(|patch| Ok(Digest::of_reader(fs_err::File::open(patch)?)?)).collect()
 }
 
 /// Takes the checkout's own path out of a text, as checkouts in different places share xtask.lock.
-fn portable(text: &str, root: &Utf8Path) -> String {
+pub(super) fn portable(text: &str, root: &Utf8Path) -> String {
     text.replace(&format!("{root}/"), "${root}/")
 }
 
 /// Only a download tells an archive's checksum. Its files go into the store at once, so that the
 /// build needn't download it again.
 fn resolve_archive(session: &Session, source: &Source) -> Result<String> {
-    let sources = session.sources;
-    let package = session.request.package;
-    (sources.events)(Event::status("Fetching", package));
+    (session.sources.events)(Event::status("Fetching", session.request.package));
     let (file, checksum) = download::archive(session, &source.location)?;
+    store_download(session, source, &file, &checksum)?;
+    Ok(checksum.to_string())
+}
+
+pub(super) fn store_download(
+    session: &Session,
+    source: &Source,
+    file: &Utf8Path,
+    checksum: &Digest,
+) -> Result<()> {
     let tree = session.scratch.join("tree");
-    archive::unpack(&file, &tree, sources.cancel)?;
+    archive::unpack(file, source.location.unpacking(), &tree, session.sources.cancel)?;
     let unpatched =
         PinnedSource { source: source.clone(), pin: checksum.to_string(), patches: Vec::new() };
-    sources.add(&unpatched, package, &tree)?;
-    Ok(unpatched.pin)
+    session.sources.add(&unpatched, session.request.package, &tree)?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The pristine copies of sources in the store: finding one, checking it, and adding one.
 
-use super::context::Sources;
+use super::{context::Sources, git};
 use crate::{
     files::{self, FileHashes, Inventory, SharedLock},
     model::{Digest, PinnedSource, Result},
@@ -27,7 +27,11 @@ impl Tree {
     /// Replaces whatever is at `folder`.
     pub fn copy_to(&self, folder: &Utf8Path) -> Result<()> {
         files::remove(folder)?;
-        Ok(self.record.files.copy(&self.folder, folder)?)
+        self.record.files.copy(&self.folder, folder)?;
+        if self.record.files.0.contains_key(".git/index") {
+            git::refresh_copy(folder);
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::EntryRef;
 use crate::{
     files::FileHashes,
-    model::{Digest, Reason},
+    model::{Digest, Fetched, Reason},
     observe::{Audience, ObservedInputs, Prober},
 };
 use camino::Utf8Path;
@@ -17,6 +17,7 @@ pub struct EntryQuery<'a> {
     pub root: &'a Utf8Path,
     pub variables: &'a BTreeMap<String, String>,
     pub cpu: &'a dyn Fn() -> String,
+    pub moved_pin: &'a dyn Fn(&[Fetched]) -> Option<Reason>,
 }
 
 impl EntryQuery<'_> {
@@ -28,6 +29,7 @@ impl EntryQuery<'_> {
     ) -> Option<Reason> {
         let mut prober = Prober::new(self.root, self.variables, Audience::Anyone, hashes);
         let difference = seen.difference(self.root, self.variables, &mut prober);
-        difference.or_else(|| seen.cpu_difference(self.cpu))
+        let difference = difference.or_else(|| seen.cpu_difference(self.cpu));
+        difference.or_else(|| (self.moved_pin)(&seen.fetched))
     }
 }

@@ -42,10 +42,8 @@ fn the_plan_is_the_workflow() {
                  KokkosComm_ENABLE_PERFTESTS=ON"
             ))
         );
-        assert_eq!(
-            (kokkos.variable("configure", "CXXFLAGS"), comm.variable("configure", "CXXFLAGS")),
-            ("", "-Werror")
-        );
+        assert!(kokkos.options_of(&["XTASK_ERRORS"]).is_empty());
+        assert_eq!(comm.options_of(&["XTASK_ERRORS"]), ["XTASK_ERRORS_CXX=-Werror"]);
         assert_eq!(comm.options()["CMAKE_PREFIX_PATH"], kokkos.prefix());
         assert_eq!(
             comm.commands("configure")

@@ -119,9 +119,9 @@ fn a_lock_file_with_a_merge_conflict_is_refused() {
 
 #[test]
 fn a_lock_file_of_a_later_format_is_refused() {
-    let sandbox = with_edited_lock_file("fetch", |lock| lock.replace("format = 1", "format = 2"));
+    let sandbox = with_edited_lock_file("fetch", |lock| lock.replace("format = 1", "format = 3"));
     assert_snapshot!(sandbox.refuses("build").messages(), @"
-    error: xtask.lock has format 2, and this xtask reads 1
+    error: xtask.lock has format 3, and this xtask reads up to 2
      |
      = help: upgrade xtask
     ");

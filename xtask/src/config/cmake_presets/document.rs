@@ -46,6 +46,7 @@ pub struct Fields {
     pub configure_preset: String,
     pub inherit_configure_environment: Option<bool>,
     pub toolchain_file: String,
+    pub binary_dir: String,
     pub cache_variables: BTreeMap<String, Value>,
     pub environment: BTreeMap<String, Option<String>>,
     /// A `null` that is written isn't replaced by a parent's condition, as an absent one is.
@@ -94,7 +95,7 @@ impl Fields {
     /// Expands `${fileDir}` now, so that it means this folder whoever inherits the value.
     pub fn expand_file_dir(&mut self, folder: &Utf8Path) {
         let folder = folder.as_str().replace('$', "${dollar}");
-        let mut texts = vec![&mut self.toolchain_file];
+        let mut texts = vec![&mut self.toolchain_file, &mut self.binary_dir];
         texts.extend(self.environment.values_mut().flatten());
         for value in self.cache_variables.values_mut().chain(&mut self.condition) {
             texts.extend(strings_in(value));

@@ -92,6 +92,9 @@ fn inherit(own: &mut Fields, parent: Fields) {
     if own.toolchain_file.is_empty() {
         own.toolchain_file = parent.toolchain_file;
     }
+    if own.binary_dir.is_empty() {
+        own.binary_dir = parent.binary_dir;
+    }
     if own.configure_preset.is_empty() {
         own.configure_preset = parent.configure_preset;
     }

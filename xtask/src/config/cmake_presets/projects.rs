@@ -1,11 +1,12 @@
 //! CMake's presets over all of a manifest's local projects.
 
-use super::{files::Presets, settings::Blocks};
+use super::{document::Fields, files::Presets, settings::Blocks};
 use crate::{
     config::{definition::Definition, tree::Node},
     model::{Error, Result},
 };
 use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::BTreeSet;
 
 /// In a variant's name, this goes in front of one of CMake's presets.
 pub const PREFIX: &str = "cmake:";
@@ -38,12 +39,12 @@ impl ProjectPresets {
     /// Lists the presets that a variant can name on this machine.
     pub fn definitions(&self) -> Vec<Definition> {
         let mut rows: Vec<Definition> = Vec::new();
+        let mut listed = BTreeSet::new();
         for project in &self.0 {
             for preset in project.presets.configure.written() {
                 let fields = &preset.fields;
                 let name = format!("{PREFIX}{}", fields.name);
-                let is_listed = rows.iter().any(|row| row.name == name);
-                if is_listed || name.contains(SEPARATORS) || fields.is_exported() {
+                if listed.contains(&name) || name.contains(SEPARATORS) || fields.is_exported() {
                     continue;
                 }
                 if project.blocks(&fields.name).is_err() {
@@ -55,6 +56,7 @@ impl ProjectPresets {
                     &fields.display_name
                 };
                 rows.push(Definition::new(&name, description, &preset.origin));
+                listed.insert(name);
             }
         }
         rows
@@ -78,12 +80,21 @@ impl ProjectPresets {
         Ok(all)
     }
 
-    fn unknown_preset(&self, name: &str) -> Error {
-        let mut written = self.0.iter().flat_map(|project| project.presets.configure.names());
-        if let Some(whole) = written.find(|whole| whole.split(SEPARATORS).next() == Some(name)) {
-            return Error::input(format!("the CMake preset `{whole}` can't be part of a variant"))
-                .help("add one that inherits it, with no `+` or `=` in its name");
+    /// Returns an error for each preset whose name a variant can't hold, with that name.
+    pub fn unnameable(&self) -> Vec<(String, Error)> {
+        let mut found = Vec::new();
+        for preset in self.0.iter().flat_map(|project| project.presets.configure.written()) {
+            let Fields { name, hidden, .. } = &preset.fields;
+            if name.contains(SEPARATORS) && !hidden && !preset.fields.is_exported() {
+                let message = format!("the CMake preset `{name}` can't be part of a variant");
+                let help = "add one that inherits it, with no `+` or `=` in its name";
+                found.push((format!("{PREFIX}{name}"), Error::input(message).help(help)));
+            }
         }
+        found
+    }
+
+    fn unknown_preset(&self, name: &str) -> Error {
         let known = self.definitions();
         let names = known.iter().map(|row| &row.name);
         let error = Error::unknown("preset", &format!("{PREFIX}{name}"), names);

@@ -16,7 +16,7 @@ use crate::{
     },
     model::{Error, Language, Origin, Result, Template},
 };
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value as Json;
 use std::cmp::Reverse;
 
@@ -65,11 +65,17 @@ impl Blocks {
             let value = text(&macros.expand(value)?);
             set_entry(&mut blocks.shared, "env", name, value, &preset.origin_of(name));
         }
+        // CMake looks for a toolchain file in the preset's own build folder first, and Conan writes
+        // it there. That folder is of no other use to us, so a fault in it doesn't matter.
+        let binary = source.join(macros.expand(&fields.binary_dir).unwrap_or_default());
+        let find_toolchain = |name: &str| {
+            if binary.join(name).is_file() { binary.join(name) } else { source.join(name) }
+        };
         for variable in cache_variables(preset, &macros)? {
-            blocks.add_variable(variable, source);
+            blocks.add_variable(variable, &find_toolchain);
         }
         if !fields.toolchain_file.is_empty() {
-            let file = source.join(macros.expand(&fields.toolchain_file)?);
+            let file = find_toolchain(&macros.expand(&fields.toolchain_file)?);
             blocks.set_in_toolchain("file", file.as_str(), &preset.origin_of("toolchainFile"));
         }
         blocks.repeat_shared_in_own();
@@ -90,7 +96,7 @@ impl Blocks {
         merge(&mut self.own, &repeated, PRESET);
     }
 
-    fn add_variable(&mut self, variable: Variable, source: &Utf8Path) {
+    fn add_variable(&mut self, variable: Variable, find_toolchain: &dyn Fn(&str) -> Utf8PathBuf) {
         let owner = if BUILD_TYPES.contains(&variable.name) {
             Some(OwningSetting::BuildType)
         } else {
@@ -109,7 +115,7 @@ impl Blocks {
             Some(_) if value.is_empty() => {}
             Some(OwningSetting::Compiler(language)) => self.add_compiler(language, value, origin),
             Some(OwningSetting::ToolchainFile) => {
-                self.set_in_toolchain("file", source.join(value).as_str(), origin);
+                self.set_in_toolchain("file", find_toolchain(value).as_str(), origin);
             }
             Some(setting) => {
                 let first_item = value.split(';').next().unwrap_or_default();

@@ -54,7 +54,7 @@ impl Workflow {
 
         let stem = file_stem(presets, matrices);
         let name = ci.name.clone().unwrap_or_else(|| stem.clone());
-        let workflow = map([("name", Yaml::Quoted(name))])
+        let workflow = map([("name", yaml::text(&name))])
             .with("on", triggers::triggers(&ci))
             .with("permissions", permissions(&ci))
             .with("concurrency", triggers::concurrency(&stem, ci.cancel))

@@ -95,7 +95,15 @@ impl Listener {
     /// Lets the call run as it would have. If its thread has been killed, nothing is left to do.
     pub fn resume(&self, call: &Stopped) {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-        let mut answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
+        self.send(libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags });
+    }
+
+    /// Makes the call fail as it would on a read-only disk.
+    pub fn refuse(&self, call: &Stopped) {
+        self.send(libc::seccomp_notif_resp { id: call.id, val: 0, error: -libc::EROFS, flags: 0 });
+    }
+
+    fn send(&self, mut answer: libc::seccomp_notif_resp) {
         loop {
             // SAFETY: this request reads one `seccomp_notif_resp`.
             let result = unsafe { libc::ioctl(self.0.as_raw_fd(), SEND as _, &mut answer) };

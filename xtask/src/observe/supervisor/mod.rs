@@ -9,15 +9,17 @@
 //! nothing, and ends with the last filtered process.
 
 mod calls;
+mod fence;
 mod kernel;
 mod paths;
 mod processes;
 mod programs;
 mod recorder;
 
-use super::observation::{Observation, SUPERVISOR_ARGUMENT};
+use super::observation::{Observation, SUPERVISOR_ARGUMENT, fence_file};
 use crate::{files, model::Version};
 use camino::Utf8Path;
+use fence::Fence;
 use kernel::Listener;
 use recorder::Recorder;
 use rustix::{
@@ -99,12 +101,17 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
         listener.ask_for_fast_wake_up();
     }
     let _lifeline = start_keeper(&listener)?;
+    let mut fence = files::read_json(&fence_file(file)).map(Fence::around);
     allow_start.send(()).map_err(io::Error::other)?;
 
     let mut recorder = Recorder::new();
     let status = loop {
         let Ok(stopped) = listener.receive() else { continue };
         let is_starter = stopped.thread == starter.as_raw_nonzero().get().unsigned_abs();
+        if !is_starter && fence.as_mut().is_some_and(|fence| fence.refuses(&stopped)) {
+            listener.refuse(&stopped);
+            continue;
+        }
         if !is_starter {
             recorder.record(&stopped);
         }
@@ -114,7 +121,8 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
         }
     };
     let start_error = status.as_ref().err().and_then(io::Error::raw_os_error);
-    files::write_json(file, &Observation { start_error, ..recorder.finish() })?;
+    let refused = fence.map(|fence| fence.refused).unwrap_or_default();
+    files::write_json(file, &Observation { start_error, refused, ..recorder.finish() })?;
     match status {
         Ok(status) => Ok(end_like(status)),
         Err(_) => Ok(ExitCode::FAILURE),

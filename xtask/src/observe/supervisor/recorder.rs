@@ -85,7 +85,12 @@ impl Recorder {
             commands.push(command.seen);
         }
         let privileged_program = self.privileged_program;
-        Observation { paths: self.paths.seen, commands, privileged_program, start_error: None }
+        Observation {
+            paths: self.paths.seen,
+            commands,
+            privileged_program,
+            ..Observation::default()
+        }
     }
 
     /// A process has begun to run another program, which may be the start of a command.

@@ -65,6 +65,8 @@ pub struct CMakeRequest {
     /// Only the compilers that somebody asked for by name are here.
     pub compilers: BTreeMap<Language, Template>,
     pub required_flags: BTreeMap<Language, Vec<String>>,
+    /// A nested build gets these through the flags variables.
+    pub inherited_flags: BTreeMap<Language, Vec<Template>>,
     pub toolchain_file: Option<Utf8PathBuf>,
 }
 

@@ -24,23 +24,23 @@ pub fn add_cmake_build(
     additions: &mut Additions,
     parallelism: &Parallelism,
 ) {
-    let hook_files = [("hook.cmake", cmake::HOOK.into())];
-    let hook = additions.support(context.ecosystem.support_folder, &hook_files).join("hook.cmake");
+    let hook = add_hook(builder, context, additions);
 
     // Later options replace earlier ones, so ours come first and the user's after them.
     add_build_type(builder, context);
-    add_install_layout(builder.constant());
+    builder.constant().set_option("CMAKE_INSTALL_PREFIX", Template::folder(Place::Prefix, None));
     match context.package().role {
-        Role::Project => add_project_options(builder, context, additions, &hook),
+        Role::Project => add_project_options(builder, context, additions),
         Role::Dependency => add_dependency_options(builder, context),
     }
     add_language_options(builder, context, additions);
-    add_flags(builder, context, additions);
+    let inherited_flags = add_flags(builder, context, additions);
     add_users_options(builder, context, additions);
     merge_with_users_options(builder.constant(), context, &hook);
 
-    let configure = configure_action(builder.commands(), context, additions);
-    builder.constant().actions.push(configure);
+    let request =
+        CMakeRequest { inherited_flags, ..request(builder.commands(), context, additions) };
+    add_configure(builder, context, request);
     add_build_and_install(builder, context, parallelism);
 }
 
@@ -54,11 +54,21 @@ fn add_build_type(builder: &mut RecipeBuilder, context: &PackageContext) {
     }
 }
 
-fn add_install_layout(commands: &mut Commands) {
-    let origin = if cfg!(target_os = "macos") { "@loader_path" } else { "$ORIGIN" };
-    commands.set_option("CMAKE_INSTALL_PREFIX", Template::folder(Place::Prefix, None));
-    commands.set_option("CMAKE_INSTALL_RPATH", format!("{origin}/../lib;{origin}/../lib64"));
-    commands.set_option("CMAKE_INSTALL_RPATH_USE_LINK_PATH", "ON");
+/// Returns the file for CMake to include.
+fn add_hook(
+    builder: &mut RecipeBuilder,
+    context: &PackageContext,
+    additions: &mut Additions,
+) -> Utf8PathBuf {
+    let files = cmake::HOOK.map(|(name, text)| (name, text.to_owned()));
+    let folder = additions.support(context.ecosystem.support_folder, &files);
+    // The folder is named after its contents. Only a project's build keeps the whole path.
+    let identity = match context.package().role {
+        Role::Project => folder.as_str(),
+        Role::Dependency => folder.file_name().unwrap_or_default(),
+    };
+    builder.fact("hook", identity, Reconfigure);
+    folder.join(files[0].0)
 }
 
 /// A project's build folder is kept, and unlike an install it holds the paths of its tools. So
@@ -67,7 +77,6 @@ fn add_project_options(
     builder: &mut RecipeBuilder,
     context: &PackageContext,
     additions: &Additions,
-    hook: &Utf8PathBuf,
 ) {
     builder.constant().set_option("CMAKE_EXPORT_COMPILE_COMMANDS", "ON");
     builder.setting("install", context.settings().install, CleanBuild);
@@ -84,7 +93,6 @@ fn add_project_options(
     if let Some(launcher) = &additions.compiler_launcher {
         builder.fact("compiler-cache", launcher, Reconfigure);
     }
-    builder.fact("hook", Template::from(hook), Reconfigure);
 }
 
 /// A dependency may be linked into a shared library, is never tested, and must leave no trace
@@ -144,10 +152,16 @@ fn hook_suffix(kind: FlagKind) -> &'static str {
     }
 }
 
-fn add_flags(builder: &mut RecipeBuilder, context: &PackageContext, additions: &Additions) {
+/// Returns the compile flags that go into the flags variables.
+fn add_flags(
+    builder: &mut RecipeBuilder,
+    context: &PackageContext,
+    additions: &Additions,
+) -> BTreeMap<Language, Vec<Template>> {
+    let mut inherited = BTreeMap::new();
     for kind in FlagKind::all() {
         let (all, commands) = flags::keyed_flags(builder, context, additions, kind);
-        let flags::CMakeFlags { early, last } = flags::split_for_cmake(kind, &all);
+        let flags::CMakeFlags { early, errors, last } = flags::split_for_cmake(kind, &all);
         let suffix = hook_suffix(kind);
         if !early.is_empty() {
             let variable = flags::variable_name(kind);
@@ -155,10 +169,19 @@ fn add_flags(builder: &mut RecipeBuilder, context: &PackageContext, additions: &
                 .set_variable(variable, flags::around_inherited(context, variable, &[], &early));
             commands.set_option(&format!("XTASK_FLAGS_{suffix}"), Template::shell_line(&early));
         }
-        if !last.is_empty() {
-            commands.set_option(&format!("XTASK_LAST_{suffix}"), Template::shell_line(&last));
+        for (name, flags) in [("ERRORS", errors), ("LAST", last)] {
+            if !flags.is_empty() {
+                commands
+                    .set_option(&format!("XTASK_{name}_{suffix}"), Template::shell_line(&flags));
+            }
+        }
+        if let FlagKind::Compile(language) = kind
+            && !early.is_empty()
+        {
+            inherited.insert(language, early);
         }
     }
+    inherited
 }
 
 fn add_users_options(builder: &mut RecipeBuilder, context: &PackageContext, additions: &Additions) {
@@ -191,6 +214,9 @@ fn merge_with_users_options(commands: &mut Commands, context: &PackageContext, h
 
     if !context.needs.is_empty() {
         let mut prefixes = context.prefixes(|_| true);
+        commands.set_option("XTASK_PREFIXES", Template::join(prefixes.clone(), ";"));
+        let of_libraries = context.prefixes(|need| !need.is_tool);
+        commands.set_option("XTASK_LIBRARY_PREFIXES", Template::join(of_libraries, ";"));
         if let Some(users) = commands.options.remove("CMAKE_PREFIX_PATH") {
             prefixes.push(users.value);
         }
@@ -198,11 +224,11 @@ fn merge_with_users_options(commands: &mut Commands, context: &PackageContext, h
     }
 
     // Our hook includes the user's own file in turn.
-    if let Some(users) = commands.options.remove("CMAKE_PROJECT_INCLUDE") {
+    if let Some(users) = commands.options.remove(cmake::HOOK_OPTION) {
         let users = CacheValue { cache_type: None, ..users };
-        commands.options.insert("XTASK_PROJECT_INCLUDE".into(), users);
+        commands.options.insert("XTASK_PROJECT_INCLUDE_BEFORE".into(), users);
     }
-    commands.set_option("CMAKE_PROJECT_INCLUDE", hook);
+    commands.set_option(cmake::HOOK_OPTION, hook);
 }
 
 fn append_our_flags(commands: &mut Commands, option: &str, kind: FlagKind) {
@@ -215,11 +241,7 @@ fn append_our_flags(commands: &mut Commands, option: &str, kind: FlagKind) {
     }
 }
 
-fn configure_action(
-    commands: &Commands,
-    context: &PackageContext,
-    additions: &Additions,
-) -> Action {
+fn request(commands: &Commands, context: &PackageContext, additions: &Additions) -> CMakeRequest {
     let mut compilers = BTreeMap::new();
     for (language, command) in &context.compilers.commands {
         if context.compilers.requested.contains(language) {
@@ -227,19 +249,32 @@ fn configure_action(
         }
     }
     compilers.extend(additions.compilers.clone());
-    let request = CMakeRequest {
+    CMakeRequest {
         generator: context.tools.generator,
         options: commands.options.clone(),
         compilers,
         required_flags: additions.required_flags.clone(),
+        inherited_flags: BTreeMap::new(),
         toolchain_file: context.compilers.toolchain_file.clone(),
-    };
+    }
+}
+
+fn add_configure(builder: &mut RecipeBuilder, context: &PackageContext, request: CMakeRequest) {
     let mut definitions = Vec::new();
     for (name, option) in &request.options {
         definitions.push(cmake::define(name, option.cache_type.as_deref(), &option.value));
     }
-    let argv = cmake::configure(request.generator, definitions);
-    Action { kind: ActionKind::CMakeConfigure(request), ..Action::new(Phase::Configure, argv) }
+    let arguments = &context.package().configure_args;
+    let mut argv = cmake::configure(request.generator, definitions);
+    argv.extend(arguments.iter().cloned());
+    let kind = ActionKind::CMakeConfigure(request);
+    let mut action = Action { kind, ..Action::new(Phase::Configure, argv) };
+    if !arguments.is_empty() {
+        // A path among them starts where it would if it were typed, as in `-C cacheinit.cmake`.
+        action.invocation.cwd = Some(Template::folder(Place::Source, None));
+    }
+    let keyed = Template::shell_line(arguments);
+    builder.setting_unless_empty("configure-args", keyed, Reconfigure).actions.push(action);
 }
 
 fn add_build_and_install(

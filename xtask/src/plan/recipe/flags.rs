@@ -64,6 +64,9 @@ pub fn around_inherited(
 pub struct CMakeFlags {
     /// CMake's flags variables carry these, so that configure checks get them too.
     pub early: Vec<Template>,
+    /// These turn warnings into errors, and so would make configure checks fail. The hook adds them
+    /// to each target, before the project's own.
+    pub errors: Vec<Template>,
     /// The hook adds these to each target, after all of the project's own.
     pub last: Vec<Template>,
 }
@@ -71,6 +74,10 @@ pub struct CMakeFlags {
 pub fn split_for_cmake(kind: FlagKind, flags: &[Template]) -> CMakeFlags {
     let mut split = CMakeFlags::default();
     for group in flags.chunk_by(is_value_of) {
+        if kind != FlagKind::Link && group[0].literal().is_some_and(decides_what_is_an_error) {
+            split.errors.extend_from_slice(group);
+            continue;
+        }
         if group.iter().any(|flag| breaks_in_a_variable(kind, flag)) {
             split.last.extend_from_slice(group);
             continue;
@@ -81,6 +88,12 @@ pub fn split_for_cmake(kind: FlagKind, flags: &[Template]) -> CMakeFlags {
         }
     }
     split
+}
+
+/// A flag that exempts a warning must stay behind the one that makes it an error.
+fn decides_what_is_an_error(flag: &str) -> bool {
+    let flag = flag.strip_prefix("-Xcompiler=").unwrap_or(flag);
+    ["-Werror", "--Werror", "-Wno-error", "-pedantic-errors"].iter().any(|it| flag.starts_with(it))
 }
 
 /// An option must stay with the value after it, as in `-include x.h` or `-Xlinker -z`.

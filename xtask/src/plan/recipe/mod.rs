@@ -69,6 +69,10 @@ impl Recipe {
             add_build(&mut builder, context, additions)?;
         }
 
+        if context.needs.iter().any(|need| need.lacks_history) {
+            additions.hints.push(source::VERSION_FROM_GIT);
+        }
+
         let (commands, inputs, settings) = builder.finish(secrets);
         Ok(Self {
             inputs,

@@ -1,9 +1,18 @@
 //! What a package is built from, and what it is built against.
 
 use super::{builder::RecipeBuilder, context::PackageContext};
-use crate::model::{
-    ChangeCost::{CleanBuild, Reconfigure},
-    Location, PinnedSource,
+use crate::{
+    ecosystem::Hint,
+    model::{
+        ChangeCost::{CleanBuild, Reconfigure},
+        Location, PinnedSource,
+    },
+};
+
+/// This serves a package that needs one which is built without its repository.
+pub const VERSION_FROM_GIT: Hint = Hint {
+    phrase: "were considered but not accepted",
+    help: "if a dependency takes its version from `git describe`, give it `history = true`",
 };
 
 pub fn add_source(
@@ -36,6 +45,8 @@ pub fn add_needs(builder: &mut RecipeBuilder, context: &PackageContext) {
         let name = format!("needs.{}", need.name);
         builder.note_setting(&name, "yes");
         builder.fact(&name, need.key.unwrap_or("a project"), Reconfigure);
+        let replaced = need.stands_in_for.join(", ");
+        builder.setting_unless_empty(&format!("{name}.stands-in-for"), replaced, Reconfigure);
         if need.is_tool {
             // A tool goes on PATH, where another package goes into the compiler's search paths.
             builder.setting(&format!("{name}.tool"), true, CleanBuild);

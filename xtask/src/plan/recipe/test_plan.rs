@@ -1,9 +1,9 @@
 //! The surroundings of a project's tests.
 
-use super::{context::PackageContext, variables};
+use super::{Recipe, context::PackageContext, variables};
 use crate::{
     ecosystem::{self, Additions, TestAdditions},
-    model::{Environment, Template},
+    model::{Environment, Language, Template, Word},
 };
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,6 +18,7 @@ impl TestPlan {
     pub fn new(
         context: &PackageContext,
         additions: &Additions,
+        recipe: &Recipe,
         environment: Arc<Environment>,
     ) -> Self {
         let mut finding_options = BTreeMap::new();
@@ -33,6 +34,7 @@ impl TestPlan {
                 env.insert(name.clone(), value.clone());
             }
         }
+        env.extend(for_nested_builds(recipe));
         let ecosystem = ecosystem::Context { environment: &environment, ..context.ecosystem };
         env.extend(variables::search_paths(&PackageContext { ecosystem, ..*context }, additions));
         env.extend(context.settings().test.env.clone());
@@ -46,4 +48,15 @@ impl TestPlan {
         }
         Self { env, additions: additions.tests.clone(), environment }
     }
+}
+
+/// A test may itself build something, which must get the variant's compilers and flags too.
+fn for_nested_builds(recipe: &Recipe) -> BTreeMap<String, Template> {
+    let mut names = vec!["LDFLAGS"];
+    for language in Language::ALL {
+        names.extend([language.compiler_variable(), language.flags_variable()]);
+    }
+    let mut variables = recipe.env.clone();
+    variables.retain(|name, _| names.contains(&name.as_str()));
+    variables
 }

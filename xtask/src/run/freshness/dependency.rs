@@ -53,6 +53,7 @@ impl DependencyQuery<'_> {
             root: self.run.root,
             variables: &self.run.variables(self.unit),
             cpu: &|| self.run.native_cpu(self.unit),
+            moved_pin: &|fetched| self.run.moved_pin(fetched),
         })
     }
 

@@ -4,7 +4,7 @@ use super::disk::Disk;
 use crate::{
     driver::cmake,
     files::FileHashes,
-    model::{ChangeCost, Decision, Input, Inputs, Reason},
+    model::{ChangeCost, Decision, Fetched, Input, Inputs, Reason},
     observe::{Answer, Audience, Mentions, Probe, Prober},
     plan::{ProjectTree, Unit},
     run::{
@@ -38,6 +38,8 @@ pub struct Staleness {
     pub must_undo_steps: bool,
 }
 
+type MovedPin<'a> = dyn Fn(&[Fetched]) -> Option<Reason> + 'a;
+
 /// All that a decision rests on, apart from the project's record and the disk.
 pub struct ProjectQuery<'a> {
     pub root: &'a Utf8Path,
@@ -45,6 +47,7 @@ pub struct ProjectQuery<'a> {
     pub inputs: Inputs,
     pub variables: BTreeMap<String, String>,
     pub native_cpu: Box<dyn Fn() -> String + 'a>,
+    pub moved_pin: Box<MovedPin<'a>>,
     pub is_fresh_requested: bool,
     /// The run is known to have an observer.
     pub is_observed: bool,
@@ -71,6 +74,7 @@ impl<'a> ProjectQuery<'a> {
             inputs,
             variables: run.variables(unit),
             native_cpu: Box::new(move || run.native_cpu(unit)),
+            moved_pin: Box::new(move |fetched| run.moved_pin(fetched)),
             is_fresh_requested: run.options.fresh,
             is_observed: false,
             altered_by_tests: BTreeSet::new(),
@@ -170,6 +174,12 @@ impl<'a> ProjectQuery<'a> {
             if let Some(reason) = inputs.difference(self.root, &self.variables, disk) {
                 found.add(Remedy::Reconfigure, reason);
             }
+        }
+        // This may ask a server, and the next configure may not want the same content at all.
+        if found.worst.as_ref().is_none_or(|(remedy, _)| *remedy < Remedy::Reconfigure)
+            && let Some(reason) = (self.moved_pin)(&configure.read.fetched)
+        {
+            found.add(Remedy::Reconfigure, reason);
         }
     }
 }

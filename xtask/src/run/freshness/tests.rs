@@ -94,6 +94,7 @@ impl BuiltProject {
             inputs: unit.recipe.inputs.clone(),
             variables: self.disk.variables.clone(),
             native_cpu: Box::new(|| "zen3".into()),
+            moved_pin: Box::new(|_| None),
             is_fresh_requested: false,
             is_observed: true,
             altered_by_tests: self.altered_by_tests.clone(),

@@ -5,7 +5,7 @@ use crate::{
     files,
     model::{Method, Phase},
     observe::Accesses,
-    run::{configure::Configured, job::Job},
+    run::{configure::Configured, content::Served, job::Job},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::BTreeSet, io};
@@ -21,7 +21,11 @@ pub fn add_configure(
     accesses: &mut Accesses,
     job: &Job,
     configured: Option<&Configured>,
+    served: &Served,
 ) -> io::Result<()> {
+    for path in &served.local {
+        accesses.add_tree(path);
+    }
     let folders = &job.bindings.own;
     trace::read(&trace_file(job), &folders.source, &folders.build, accesses);
     files::remove(&trace_file(job))?;
@@ -47,6 +51,11 @@ pub fn add_configure(
     }
     if accesses.method == Method::Inferred {
         accesses.read.extend(configured.model.inputs.iter().cloned());
+        for argument in &job.unit.package.configure_args {
+            let argument = job.bindings.bind(argument, 1);
+            let file = folders.source.join(argument.strip_prefix("-C").unwrap_or(&argument));
+            accesses.read.extend(Some(files::normalize(&file)).filter(|file| file.is_file()));
+        }
         accesses.read.extend(configured.found_files().map(|(_, file)| file.to_owned()));
     }
     Ok(())

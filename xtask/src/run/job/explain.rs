@@ -2,6 +2,7 @@
 
 use super::phase_log::{EndedCommand, Overrun};
 use crate::{
+    files,
     model::{Error, Failure, Phase},
     plan::Unit,
 };
@@ -42,7 +43,7 @@ pub fn failure(unit: &Unit, subject: &str, phase: Phase, ended: &EndedCommand) -
 /// Returns the cure for a failure, given its log and a way to search its output.
 pub fn cure(unit: &Unit, log: &Utf8Path, mentions: &dyn Fn(&[&str]) -> bool) -> Option<String> {
     // On a full disk, the tool's own complaint may never have reached the log.
-    if mentions(&["No space left on device", "Disk quota exceeded"]) || is_disk_full(log) {
+    if mentions(&["No space left on device", "Disk quota exceeded"]) || files::is_disk_full(log) {
         return Some(Error::FULL_DISK.into());
     }
     if mentions(&OUT_OF_MEMORY) {
@@ -52,9 +53,4 @@ pub fn cure(unit: &Unit, log: &Utf8Path, mentions: &dyn Fn(&[&str]) -> bool) -> 
     }
     let hint = unit.recipe.hints.iter().find(|hint| mentions(&[hint.phrase]))?;
     Some(hint.help.into())
-}
-
-fn is_disk_full(path: &Utf8Path) -> bool {
-    let Ok(disk) = rustix::fs::statvfs(path.as_str()) else { return false };
-    disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < 1 << 16
 }

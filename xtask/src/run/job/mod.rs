@@ -113,6 +113,22 @@ impl<'a> Job<'a> {
         (result, watch)
     }
 
+    /// Does some watched work, which can write only to `folders` if it is observed. Returns with
+    /// its result the first other path that it tried to change.
+    pub fn fenced<T>(
+        &mut self,
+        folders: Vec<Utf8PathBuf>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Option<Utf8PathBuf>) {
+        if let Some(watch) = &mut self.watch {
+            watch.fence = Some(folders);
+        }
+        let result = work(self);
+        let Some(watch) = &mut self.watch else { return (result, None) };
+        watch.fence = None;
+        (result, watch.observations.last().and_then(|seen| seen.refused.first().cloned()))
+    }
+
     /// Says whether the watched work must be done again, which will then not be observed.
     pub fn stops_observing_after(&mut self, watch: &Watch) -> bool {
         let needs_privileges = watch.needs_privileges(self.run, &self.label());

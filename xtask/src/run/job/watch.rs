@@ -18,6 +18,8 @@ pub struct Watch {
     pub observations: Vec<Observation>,
     /// A command was killed together with its supervisor, so nobody knows what it left behind.
     pub is_lost: bool,
+    /// While this is set, an observed command can write only to these folders.
+    pub(super) fence: Option<Vec<Utf8PathBuf>>,
 }
 
 /// Returns the observer for a unit's build commands, if they can be observed.
@@ -29,7 +31,13 @@ pub fn find_observer(run: Run, unit: &Unit) -> Option<Observer> {
 
 impl Watch {
     pub fn new(observer: Option<Observer>) -> Self {
-        Self { started: SystemTime::now(), observer, observations: Vec::new(), is_lost: false }
+        Self {
+            started: SystemTime::now(),
+            observer,
+            observations: Vec::new(),
+            is_lost: false,
+            fence: None,
+        }
     }
 
     pub fn is_observed(&self) -> bool {
@@ -66,8 +74,7 @@ impl Watch {
         let Some(observer) = &self.observer else { return start(&command) };
         let file: Utf8PathBuf = folder.join("observation.json");
         process::check_folder(&command)?;
-        // A supervisor that outlived a killed run may have left one.
-        crate::files::remove(&file)?;
+        Observer::prepare(&file, self.fence.as_deref())?;
         let result = start(&observer.watch(command.clone(), &file));
         let Some(observation) = Observer::collect(&file)? else {
             self.is_lost = true;

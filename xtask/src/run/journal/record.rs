@@ -2,6 +2,7 @@
 
 use super::table::{Row, Table};
 use crate::{
+    driver::cmake,
     files::{self, Stamp},
     model::Digest,
     observe::{Answer, IdSet, Probe, Rule, Scope},
@@ -130,6 +131,11 @@ impl Journal {
 
     pub fn has_nested_build(&self) -> bool {
         self.records.iter().any(|record| record.parent.is_some())
+    }
+
+    pub fn nested_caches(&self) -> BTreeSet<Utf8PathBuf> {
+        let nested = self.records.iter().filter(|record| record.parent.is_some());
+        nested.map(|record| record.rule.folder.join(cmake::CACHE_FILE)).collect()
     }
 
     pub fn has_output(&mut self, path: &Utf8Path) -> bool {

@@ -15,6 +15,7 @@ use crate::{
         inference::{Goals, Inference},
         job::{EndedCommand, Job},
         journal::{BuildFolder, BuildRun, Journal},
+        nested_builds,
         project_state::ProjectState,
         scope,
     },
@@ -234,6 +235,7 @@ fn is_ninja_idle(job: &Job, action: &Action, state: &ProjectState) -> bool {
 /// Copies from the journal the little that other tasks need, which saves them reading it.
 fn note_in_state(job: &Job, journal: &Journal, state: &mut ProjectState) {
     state.build.has_unobserved_work = !journal.is_fully_observed();
+    state.build.nested_warnings = nested_builds::check(job, journal.nested_caches().iter());
     state.build.artifacts_outside = ObservedInputs::default();
     let scope = scope::without_own_folders(job);
     let configure = &mut state.configure.read;

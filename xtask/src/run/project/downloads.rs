@@ -1,9 +1,9 @@
 //! Telling what a configure fetched from what it generated, so that the next one doesn't fetch it
 //! again.
 //!
-//! FetchContent keeps its own notes of what it has fetched, and acts when it is asked for something
-//! else. A project's own `if(NOT EXISTS ...)` doesn't, so what that guards is kept only while the
-//! code that fetches it stays the same.
+//! Where FetchContent is left to fetch by itself, it keeps its own notes, and acts when it is asked
+//! for something else. A project's own `if(NOT EXISTS ...)` doesn't, so what that guards is kept
+//! only while the code that fetches it stays the same.
 
 use crate::{
     driver::cmake,
@@ -31,6 +31,11 @@ pub struct Settings<'a> {
 impl Downloads {
     pub fn holds(&self, path: &Utf8Path) -> bool {
         path.ancestors().any(|path| self.managed.contains(path) || self.guarded.contains(path))
+    }
+
+    pub fn forget(&mut self, folders: &[Utf8PathBuf]) {
+        self.managed.retain(|path| !folders.contains(path));
+        self.guarded.retain(|path| !folders.iter().any(|folder| path.starts_with(folder)));
     }
 
     /// Takes what was fetched out of `made`, which is all that a configure made.

@@ -5,15 +5,15 @@
 //! empty folder, and the prefix is then brought into line by content.
 
 use crate::{
-    files::{self, FileHashes, Inventory, Item},
-    model::{Error, Event, Method},
+    files::{self, FileHashes, Inventory, Item, on_disk},
+    model::Method,
     observe::ObservedInputs,
     plan::{Action, ProjectTree},
     run::{
         context::TaskResult,
         job::{Job, Watch},
         project_state::{InstallRecord, ProjectState},
-        scope,
+        scope, staging,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -37,34 +37,28 @@ pub fn install(
     record.read = None;
 
     let stage = tree.state.join("stage");
-    let staged_prefix = stage.join(prefix.strip_prefix("/").unwrap_or(prefix));
+    let staged_prefix = staging::prefix_in(&stage, prefix);
     let watch = loop {
         files::remove(&stage)?;
         fs::create_dir_all(&staged_prefix)?;
         fs::create_dir_all(prefix)?;
         let (result, watch) = job.watch(|job| {
-            if state.rules.installs_in_place {
-                return stage_through_prefix(
-                    job,
-                    action,
-                    &record.installed,
-                    prefix,
-                    &staged_prefix,
-                );
+            if state.rules.install_sources.is_some() {
+                return staging::install_into(job, action, &stage);
             }
-            job.perform_with(action, &|command| command.env("DESTDIR", &stage)).map(drop)
+            stage_through_prefix(job, action, tree, &record.installed, &staged_prefix)
         });
         if !job.stops_observing_after(&watch) {
             break result.map(|()| watch)?;
         }
     };
 
+    files::make_folders_writable(&stage);
     let staged = Inventory::of(&staged_prefix, &mut FileHashes::default(), job.run.cancel)?;
     remove_uninstalled(prefix, &record.installed, &staged);
     move_changed(&staged, &staged_prefix, prefix, &mut hashes)?;
     files::remove(&staged_prefix)?;
-    warn_of_files_outside_prefix(job, &stage);
-    files::remove(&stage)?;
+    staging::discard(job, &stage)?;
     record.installed = staged;
     record.read = fingerprint(job, &watch, state.rules.install_sources.as_deref(), &mut hashes);
     Ok(())
@@ -97,9 +91,9 @@ fn fingerprint(
 fn remove_uninstalled(prefix: &Utf8Path, old: &Inventory, new: &Inventory) {
     for name in old.0.keys().rev() {
         let path = prefix.join(name);
-        if !new.0.contains_key(name) && std::fs::remove_file(&path).is_err() {
+        if !new.0.contains_key(name) && std::fs::remove_file(on_disk(&path)).is_err() {
             // A folder stays if it also holds what the build or a step put there.
-            let _ = std::fs::remove_dir(&path);
+            let _ = std::fs::remove_dir(on_disk(&path));
         }
     }
 }
@@ -119,12 +113,12 @@ fn move_changed(
         files::remove(&target)?;
         match item {
             Item::Folder => {
-                fs::create_dir(&target)?;
+                fs::create_dir(on_disk(&target))?;
                 copy_permissions(&from.join(name), &target)?;
             }
-            Item::Link(_) => fs::rename(from.join(name), &target)?,
+            Item::Link(_) => fs::rename(on_disk(&from.join(name)), on_disk(&target))?,
             Item::File { .. } => {
-                fs::rename(from.join(name), &target)?;
+                fs::rename(on_disk(&from.join(name)), on_disk(&target))?;
                 // It has its source's mtime, which may be older than the objects that were compiled
                 // from the last copy.
                 files::touch(&target)?;
@@ -134,23 +128,15 @@ fn move_changed(
     Ok(())
 }
 
-/// An inventory tells only whether a file is executable. We must be able to fill a folder later.
+/// An inventory tells only whether a file is executable.
 fn copy_permissions(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
-    let wanted = fs::symlink_metadata(from)?;
-    let mode = wanted.permissions().mode() | if wanted.is_dir() { 0o700 } else { 0 };
+    let wanted = fs::symlink_metadata(on_disk(from))?;
+    let to = &on_disk(to);
+    let mode = wanted.permissions().mode();
     if !wanted.is_symlink() && fs::metadata(to)?.permissions().mode() != mode {
         fs::set_permissions(to, PermissionsExt::from_mode(mode))?;
     }
     Ok(())
-}
-
-fn warn_of_files_outside_prefix(job: &Job, stage: &Utf8Path) {
-    let Some(stray) = files::walk(stage, |_| true).next() else { return };
-    let path = stray.strip_prefix(stage).unwrap_or(&stray);
-    let message =
-        format!("{} installs /{path} outside its prefix, which was left out", job.label());
-    job.run
-        .tell(Event::Warning(Error::input(message).help("give install() a relative DESTINATION")));
 }
 
 /// Install scripts often work on the real prefix whatever DESTDIR says. So the old files step
@@ -158,15 +144,17 @@ fn warn_of_files_outside_prefix(job: &Job, stage: &Utf8Path) {
 fn stage_through_prefix(
     job: &mut Job,
     action: &Action,
+    tree: &ProjectTree,
     installed: &Inventory,
-    prefix: &Utf8Path,
     staged: &Utf8Path,
 ) -> TaskResult {
+    let prefix = &tree.folders.prefix;
     let aside = staged.with_file_name(".aside");
     let (old, others): (BTreeSet<_>, BTreeSet<_>) =
         list(prefix).into_iter().partition(|name| installed.0.contains_key(name.as_str()));
     move_files(&old, prefix, &aside)?;
-    let result = job.perform(action);
+    let result = staging::install_in_place(job, action, &tree.state.join("strays"));
+    files::make_folders_writable(prefix);
     move_files(list(prefix).difference(&others), prefix, staged)?;
     move_files(&old, &aside, prefix)?;
     files::remove(&aside)?;

@@ -66,6 +66,10 @@ pub fn altered(tree: &ProjectTree) -> BTreeSet<Utf8PathBuf> {
     read(tree).altered
 }
 
+pub fn made(tree: &ProjectTree) -> BTreeSet<Utf8PathBuf> {
+    read(tree).made
+}
+
 /// Call this once the caller has seen to all that was altered.
 pub fn forget(tree: &ProjectTree) -> io::Result<()> {
     write(tree, &Difference::default())

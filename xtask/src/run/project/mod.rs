@@ -15,7 +15,7 @@ use super::{
     fetch,
     freshness::{self, ProjectQuery, Remedy, Staleness},
     job::Job,
-    option_warnings,
+    nested_builds, option_warnings,
     output::{BuiltUnit, TaskOutput},
     project_state::{BusyMark, ProjectState},
     task_context::TaskContext,
@@ -129,6 +129,7 @@ pub fn build(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput
         _ => compile::compile(job, action, tree, &mut state),
     });
     state.build.is_complete = true;
+    nested_builds::warn(&job, &state.build.nested_warnings);
     finish(job, work, Some(&saved), state, result)
 }
 

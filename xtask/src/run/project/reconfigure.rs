@@ -11,6 +11,7 @@ use crate::{
     plan::{Action, CMakeRequest, ProjectTree},
     run::{
         configure::{self, Configured},
+        content::Served,
         context::TaskResult,
         inference,
         job::Job,
@@ -48,19 +49,26 @@ pub fn configure(
     files::remove_listed(&journal.links_to_folders().map(Into::into).collect())?;
 
     let before = list(build, &record.downloads);
-    let (result, watch) = job.watch(|job| configure::configure(job, action, request));
+    let mut served = Served::default();
+    let (result, watch) = job.watch(|job| configure::configure(job, action, request, &mut served));
     let mut accesses = watch.accesses();
-    inference::add_configure(&mut accesses, job, result.as_ref().ok())?;
+    inference::add_configure(&mut accesses, job, result.as_ref().ok(), &served)?;
 
     // A configure that failed has left files too, which the next one must not find. What it was
     // downloading may be only a part, and so may a clone if it was cut short.
-    let mut made = list(build, &record.downloads).since(&before).made;
+    record.downloads.forget(&served.folders);
+    let made = list(build, &record.downloads).since(&before).made;
+    // What we filled from the store is as cheap to make again as what CMake generates.
+    let is_served = |path: &Utf8PathBuf| served.folders.iter().any(|it| path.starts_with(it));
+    let (filled, mut made): (BTreeSet<_>, BTreeSet<_>) = made.into_iter().partition(is_served);
+    record.generated.extend(filled);
     let lacked_privileges = job.stops_observing_after(&watch);
     if result.is_err() {
         accesses.downloaded.clear();
     }
     if !job.run.cancel.is_cancelled() && !watch.is_lost && !lacked_privileges {
         record.downloads.take_from(&mut made, build, &accesses, watch.started);
+        record.downloads.forget(&served.folders);
         record.downloads.note_request(&accesses.read, &settings);
     }
     record.generated.extend(made);
@@ -75,9 +83,10 @@ pub fn configure(
     scope.included.retain(|path| !path.is_dir() || !path.starts_with(build));
     record.written_outside = written_outside(job, &mut accesses, &scope, hashes);
     record.read = scope::fingerprint(job, &accesses, &scope, watch.started, hashes);
+    record.read.fetched = served.fetched;
     record.read.cpu = configured.is_tuned_for_this_cpu().then(|| job.run.native_cpu(job.unit));
 
-    let rules = rules_of(job, request, &configured);
+    let rules = rules_of(request, &configured);
     // The journal removes the rest of what is no longer built. It has no rules to go by for Xcode.
     for old in &state.rules.artifacts {
         let goes = !rules.artifacts.contains(old) || request.generator == Generator::Xcode;
@@ -160,7 +169,7 @@ fn written_outside(
     written
 }
 
-fn rules_of(job: &Job, request: &CMakeRequest, configured: &Configured) -> BuildRules {
+fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
     let model = &configured.model;
     let artifacts = model.targets.iter().flat_map(|target| &target.artifacts);
     let artifacts: BTreeSet<Utf8PathBuf> = artifacts.map(|path| files::normalize(path)).collect();
@@ -171,15 +180,11 @@ fn rules_of(job: &Job, request: &CMakeRequest, configured: &Configured) -> Build
     let is_link_tool = |name: &str| ["CMAKE_AR", "CMAKE_LINKER", "CMAKE_RANLIB"].contains(&name);
     let link_tools = configured.found_files().filter(|(name, _)| is_link_tool(name));
 
-    let prefix = &job.bindings.own.prefix;
-    let stays_in_prefix =
-        model.destinations.iter().all(|folder| folder.is_relative() || folder.starts_with(prefix));
     BuildRules {
         artifacts,
         ninja,
         link_tools: link_tools.map(|(_, file)| file.to_owned()).collect(),
         library_folders: model.library_folders.clone(),
         install_sources: model.install_sources.clone(),
-        installs_in_place: model.install_sources.is_none() && stays_in_prefix,
     }
 }

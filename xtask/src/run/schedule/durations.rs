@@ -32,7 +32,7 @@ impl Durations {
                 None => guess_cost(run, unit),
             },
             Work::Build(_) | Work::Install(_) => 0,
-            Work::Fetch(_) | Work::Check(_) | Work::Test(..) => 1,
+            Work::Fetch(_) | Work::Discover(_) | Work::Check(_) | Work::Test(..) => 1,
         }
     }
 

@@ -7,7 +7,6 @@ use crate::{
     plan::{RunsIn, Unit},
     run::{bindings::Bindings, test_choice::TestChoice},
 };
-use camino::Utf8Path;
 
 pub struct TestCommands<'a> {
     pub unit: &'a Unit,
@@ -31,19 +30,20 @@ impl<'a> TestCommands<'a> {
         }
     }
 
-    pub(super) fn filters(&self) -> Filters {
+    fn filters(&self) -> Filters {
         self.choice.filters(self.settings())
     }
 
     /// Returns CTest with no choice of tests, and none of the user's arguments.
-    pub(super) fn bare_ctest(&self, folder: &Utf8Path) -> Command {
+    pub(super) fn bare_ctest(&self) -> Command {
         let command = self.bindings.empty_command(self.unit, RunsIn::Tests, self.cores);
-        command.args(ctest::command(folder, &self.unit.package.settings.build_type))
+        command
+            .args(ctest::command(&self.bindings.own.build, &self.unit.package.settings.build_type))
     }
 
-    pub(super) fn ctest_in(&self, folder: &Utf8Path, filters: &Filters) -> Command {
+    fn ctest_with(&self, filters: &Filters) -> Command {
         let settings = self.settings();
-        let mut command = self.bare_ctest(folder);
+        let mut command = self.bare_ctest();
         // Otherwise each of the parallel tests would start a thread for every core.
         let (environment, _) = self.unit.surroundings(RunsIn::Tests);
         if self.jobs() > 1 && environment.get("OMP_NUM_THREADS").is_none() {
@@ -59,7 +59,7 @@ impl<'a> TestCommands<'a> {
 
     /// Returns no command if the manifest turns CTest off.
     pub fn ctest(&self) -> Option<Command> {
-        self.settings().ctest.then(|| self.ctest_in(&self.bindings.own.build, &self.filters()))
+        self.settings().ctest.then(|| self.ctest_with(&self.filters()))
     }
 
     /// Returns those of the manifest's own test programs that the filters choose.
@@ -83,9 +83,6 @@ impl<'a> TestCommands<'a> {
             return command;
         }
         let exactly = format!("^{}$", regex_lite::escape(name));
-        self.ctest_in(
-            &self.bindings.own.build,
-            &Filters { name: Some(exactly), ..Filters::default() },
-        )
+        self.ctest_with(&Filters { name: Some(exactly), ..Filters::default() })
     }
 }

@@ -2,22 +2,19 @@
 //!
 //! A test is known here by a number, since its name may hold anything.
 
-use super::rounds::{JudgedBy, TestResult};
+use super::{
+    findings::Evidence,
+    rounds::{JudgedBy, TestResult},
+};
 use crate::{
     config::TestSettings,
-    driver::{
-        ctest::{self, Amendment},
-        logs::Section,
-    },
-    ecosystem::TestAdditions,
+    driver::ctest::{self, Amendment},
+    ecosystem::{Findings, TestAdditions},
     files,
     model::{Command, TestCase, Verdict},
 };
 use camino::Utf8PathBuf;
 use std::io;
-
-const REPORT_LINES: usize = 200;
-const REPORTS_PER_TEST: usize = 8;
 
 pub struct Isolation<'a> {
     pub additions: &'a TestAdditions,
@@ -37,8 +34,16 @@ impl Isolation<'_> {
         self.folder.join("findings")
     }
 
-    pub fn reports(&self) -> Vec<Utf8PathBuf> {
-        files::children(&self.reports_folder())
+    pub fn evidence(&self) -> Evidence {
+        Evidence::in_folder(&self.reports_folder())
+    }
+
+    /// Returns the findings that count against a test. A death test's don't, and it reads the
+    /// report from its child's standard error.
+    pub fn findings_for(&self, test: &str) -> Option<&Findings> {
+        let mut expected = self.settings.expect_findings.iter();
+        let findings = self.additions.findings.as_ref()?;
+        (!expected.any(|pattern| ctest::matches(pattern, test))).then_some(findings)
     }
 
     pub fn clear_reports(&self) -> io::Result<()> {
@@ -50,11 +55,7 @@ impl Isolation<'_> {
 
     /// Returns the option that sends a test's reports to its own file, if its findings count.
     fn log_option(&self, number: usize, test: &str) -> Option<String> {
-        let findings = self.additions.findings.as_ref()?;
-        // A death test reads the report from its child's standard error.
-        if self.settings.expect_findings.iter().any(|pattern| ctest::matches(pattern, test)) {
-            return None;
-        }
+        let findings = self.findings_for(test)?;
         Some(format!(":{}=\"{}/{number}\"", findings.log_option, self.reports_folder()))
     }
 
@@ -116,28 +117,18 @@ impl Isolation<'_> {
         amendment
     }
 
-    /// Fails a test that left a finding among the `reports`, and keeps only failures' output.
-    pub fn judge(
-        &self,
-        case: TestCase,
-        number: Option<usize>,
-        reports: &[Utf8PathBuf],
-    ) -> TestResult {
+    /// Fails a test that has a finding among the evidence, and keeps only failures' output.
+    pub fn judge(&self, case: TestCase, number: Option<usize>, evidence: &Evidence) -> TestResult {
         let mut result = TestResult::new(case);
         if let (Some(findings), Some(number)) = (&self.additions.findings, number) {
-            let stem = number.to_string();
-            let own = reports.iter().filter(|file| file.file_stem() == Some(&stem));
-            for file in own.take(REPORTS_PER_TEST) {
-                let report = Section { log: file, start: 0 };
-                if report.mentions(findings.markers) {
-                    result.judged_by = JudgedBy::Finding;
-                    result.case.verdict = Verdict::Failed;
-                    result.case.message = findings.message.into();
-                }
-                let mut lines = vec![result.case.output.trim_end().to_owned()];
-                let of_use = report.lines().take_while(|line| !line.starts_with(findings.appendix));
-                lines.extend(of_use.take(REPORT_LINES));
-                result.case.output = lines.join("\n");
+            let said = evidence.about(findings, number, &result.case.output);
+            if said.has_finding {
+                result.judged_by = JudgedBy::Finding;
+                result.case.verdict = Verdict::Failed;
+                result.case.message = findings.message.into();
+            }
+            if !said.text.is_empty() {
+                result.case.output = format!("{}\n{}", result.case.output.trim_end(), said.text);
             }
         }
         if !result.has_failed() {

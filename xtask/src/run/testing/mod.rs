@@ -1,6 +1,7 @@
 //! The Test task. It passes only if tests ran, and none of them failed or made a sanitizer speak.
 
 mod commands;
+mod findings;
 mod isolation;
 mod rounds;
 mod suite;
@@ -10,6 +11,7 @@ pub use commands::TestCommands;
 use super::{
     context::{Run, TaskResult},
     job::{self, Job},
+    nested_builds,
     output::{Outputs, SuiteOutcome, TaskOutput},
     project::{self, leftovers},
     task_context::TaskContext,
@@ -46,12 +48,16 @@ pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskRe
         if action.runs_build_tool() && has_built {
             return project::build_for_tests(job, action, tree);
         }
-        leftovers::note(tree, || {
-            let ActionKind::Tests = action.kind else { return job.perform(action) };
-            let log = job.begin(Phase::Test)?;
-            outcome = run_suite(job, &Suite::new(job, &log, tree, plan), tree)?;
-            Ok(())
-        })
+        if !matches!(action.kind, ActionKind::Tests) {
+            return leftovers::note(tree, || job.perform(action));
+        }
+        let log = job.begin(Phase::Test)?;
+        let suite = Suite::new(job, &log, tree, plan);
+        suite.prepare()?;
+        let result = leftovers::note(tree, || run_suite(job, &suite, tree));
+        nested_builds::warn(job, &nested_builds::check(job, leftovers::made(tree).iter()));
+        outcome = result?;
+        Ok(())
     })?;
     Ok(TaskOutput::Tested(outcome))
 }

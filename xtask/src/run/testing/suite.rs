@@ -2,6 +2,7 @@
 
 use super::{
     commands::TestCommands,
+    findings::Evidence,
     isolation::Isolation,
     rounds::{Subset, TestResult, Tests},
 };
@@ -19,7 +20,11 @@ use crate::{
     },
 };
 use camino::Utf8PathBuf;
-use std::{cell::OnceCell, collections::BTreeSet, time::Instant};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 const OUTPUT_LINES: usize = 300;
 
@@ -91,6 +96,14 @@ impl<'a> Suite<'a> {
         }
     }
 
+    /// This changes a file of the build, and so must come before what tests leave is looked for.
+    pub fn prepare(&self) -> TaskResult {
+        if self.isolation.differs_by_test() {
+            ctest::accept_amendments(&self.job.bindings.own.build)?;
+        }
+        Ok(())
+    }
+
     fn list(&self, ctest: Command) -> TaskResult<Vec<String>> {
         let answer = process::capture(&ctest.args(ctest::LIST), self.job.run.cancel)?;
         let output = answer.or_fail(format!("listing the tests of {}", self.job.label()))?;
@@ -98,7 +111,7 @@ impl<'a> Suite<'a> {
     }
 
     fn list_unfiltered(&self) -> TaskResult<Vec<String>> {
-        self.list(self.commands.bare_ctest(&self.job.bindings.own.build))
+        self.list(self.commands.bare_ctest())
     }
 
     /// Returns the names of all the tests that the filters choose for their own sake.
@@ -122,17 +135,10 @@ impl<'a> Suite<'a> {
             if places.is_empty() {
                 return Ok(());
             }
-            subset_arguments.extend(ctest::choose(&places));
+            subset_arguments.extend(ctest::choose(&places, &self.isolation.folder.join("chosen"))?);
         }
-        let ctest_in = |folder| {
-            let command = self.commands.ctest_in(folder, &self.commands.filters());
-            self.isolation.with_private_folders(command).args(&subset_arguments)
-        };
-        let report_to_file = ["--output-junit", self.results_file.as_str()];
-
-        let build = &self.job.bindings.own.build;
-        let mut shown = ctest_in(build);
-        let command;
+        let Some(ctest) = self.commands.ctest() else { return Ok(()) };
+        let mut shown = self.isolation.with_private_folders(ctest).args(subset_arguments);
         let mut numbered = Vec::new();
         if self.isolation.differs_by_test() {
             // Every test gets a number, since a fixture runs whatever the filters say.
@@ -142,12 +148,11 @@ impl<'a> Suite<'a> {
             let amendments = numbered.iter().enumerate().map(|(number, name)| {
                 (name.as_str(), self.isolation.for_ctest_test(&shown, number, name))
             });
-            ctest::write_overlay(&self.isolation.folder, build, amendments)?;
-            command = ctest_in(&self.isolation.folder).args(report_to_file);
-            shown = command.clone();
-        } else {
-            command = shown.clone().args(report_to_file);
+            let file = self.isolation.folder.join("amendments.cmake");
+            ctest::write_amendments(&file, amendments)?;
+            shown = shown.env(ctest::AMENDMENTS_VARIABLE, file);
         }
+        let command = shown.clone().args(["--output-junit", self.results_file.as_str()]);
 
         self.isolation.clear_reports()?;
         files::remove(&self.results_file)?;
@@ -165,29 +170,49 @@ impl<'a> Suite<'a> {
         numbered: &[String],
     ) -> TaskResult<Vec<TestResult>> {
         let mut cases = Vec::new();
-        if self.results_file.exists() && ended.overrun.is_none() {
+        if ended.overrun.is_none() && self.results_file.exists() {
             cases = ctest::read_results(&self.results_file)?;
+        } else if ended.overrun.is_none() {
+            cases = ctest::read_progress(ended.output().all_lines());
         }
-        let reports = self.isolation.reports();
+        let evidence = self.evidence_of_ctest(numbered);
         let mut results = Vec::new();
         let mut reported = BTreeSet::new();
         for case in cases {
             let number = numbered.binary_search(&case.name).ok();
             reported.extend(number);
-            results.push(self.isolation.judge(case, number, &reports));
+            results.push(self.isolation.judge(case, number, &evidence));
         }
         // CTest's results change a name that XML can't hold, and its findings must still count.
         for (number, name) in numbered.iter().enumerate() {
-            if reports.is_empty() || reported.contains(&number) {
+            if evidence.is_empty() || reported.contains(&number) {
                 continue;
             }
             let case = TestCase::new(name, Verdict::Passed, "");
-            let result = self.isolation.judge(case, Some(number), &reports);
+            let result = self.isolation.judge(case, Some(number), &evidence);
             if result.has_failed() {
                 results.push(result);
             }
         }
         Ok(results)
+    }
+
+    fn evidence_of_ctest(&self, numbered: &[String]) -> Evidence {
+        let mut evidence = self.isolation.evidence();
+        if self.isolation.additions.findings.is_none() {
+            return evidence;
+        }
+        let mut watched = BTreeMap::new();
+        for (number, name) in numbered.iter().enumerate() {
+            watched
+                .extend(self.isolation.findings_for(name).map(|it| (name.as_str(), (number, it))));
+        }
+        ctest::visit_output(&self.job.bindings.own.build, |name, line| {
+            if let Some((number, findings)) = watched.get(name) {
+                evidence.add_printed_line(findings, *number, line);
+            }
+        });
+        evidence
     }
 
     fn run_program(&self, test: &TestCommand, shown: &Command) -> TaskResult<TestResult> {
@@ -196,9 +221,16 @@ impl<'a> Suite<'a> {
         let limit = test.invocation.timeout.or(self.isolation.settings.timeout_each);
         let started = Instant::now();
         let mut case = TestCase::new(&test.name, Verdict::Failed, "");
-        match self.log.run(&command, shown, limit) {
+        let ended = self.log.run(&command, shown, limit);
+        let mut evidence = self.isolation.evidence();
+        match ended {
             Ok(ended) => {
-                case.output = ended.output().tail(OUTPUT_LINES);
+                case.output = ended.output().coloured_tail(OUTPUT_LINES);
+                if let Some(findings) = self.isolation.findings_for(&test.name) {
+                    for line in ended.output().all_lines() {
+                        evidence.add_printed_line(findings, 0, line);
+                    }
+                }
                 match ended.overrun {
                     Some(Overrun::Phase | Overrun::Variant) => {
                         return Err(self.phase_failure(&ended));
@@ -215,7 +247,7 @@ impl<'a> Suite<'a> {
             }
         }
         case.seconds = started.elapsed().as_secs_f64();
-        Ok(self.isolation.judge(case, Some(0), &self.isolation.reports()))
+        Ok(self.isolation.judge(case, Some(0), &evidence))
     }
 
     fn phase_failure(&self, ended: &EndedCommand) -> Box<Failure> {

@@ -1,0 +1,120 @@
+//! CTest's command lines and its listing.
+
+mod amendments;
+mod results;
+
+pub use amendments::{AMENDMENTS_VARIABLE, Amendment, accept_amendments, write_amendments};
+pub use results::{read_progress, read_results, visit_output};
+
+use crate::{
+    files,
+    model::{Error, Result},
+};
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+use std::{io, time::Duration};
+
+/// These regular expressions choose the tests to run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Filters {
+    pub name: Option<String>,
+    pub exclude: Option<String>,
+    pub labels: Vec<String>,
+    pub exclude_labels: Vec<String>,
+}
+
+impl Filters {
+    pub fn arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
+        if let Some(pattern) = &self.name {
+            arguments.extend(["-R".into(), escape_leading_dash(pattern)]);
+        }
+        if let Some(pattern) = &self.exclude {
+            arguments.extend(["-E".into(), escape_leading_dash(pattern)]);
+        }
+        // Several `-L` must all match, so "any" is one expression.
+        if !self.labels.is_empty() {
+            arguments.extend(["-L".into(), escape_leading_dash(&self.labels.join("|"))]);
+        }
+        if !self.exclude_labels.is_empty() {
+            arguments.extend(["-LE".into(), escape_leading_dash(&self.exclude_labels.join("|"))]);
+        }
+        arguments
+    }
+
+    /// Makes the same choice for a test that CTest doesn't run.
+    pub fn accepts(&self, name: &str, labels: &[String]) -> bool {
+        let any_label = |patterns: &[String]| {
+            patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)))
+        };
+        self.name.as_ref().is_none_or(|pattern| matches(pattern, name))
+            && !self.exclude.as_ref().is_some_and(|pattern| matches(pattern, name))
+            && (self.labels.is_empty() || any_label(&self.labels))
+            && !any_label(&self.exclude_labels)
+    }
+}
+
+/// CTest 4 takes a value that starts with `-` for the next option.
+fn escape_leading_dash(pattern: &str) -> String {
+    match pattern.strip_prefix('-') {
+        Some(rest) => format!("[-]{rest}"),
+        None => pattern.into(),
+    }
+}
+
+pub fn matches(pattern: &str, text: &str) -> bool {
+    regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
+}
+
+pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
+    ["ctest", "--test-dir", folder.as_str(), "-C", super::cmake::config(config)]
+        .map(String::from)
+        .into()
+}
+
+/// Without fixtures, a test's place in the listing is the number that `-I` knows it by.
+pub const LIST: [&str; 3] = ["--show-only=json-v1", "-FA", ".*"];
+
+pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String> {
+    let mut arguments = vec!["--output-on-failure".into(), "--no-tests=ignore".into()];
+    if jobs > 1 {
+        arguments.extend(["-j".into(), jobs.to_string()]);
+    }
+    if let Some(limit) = timeout_each {
+        arguments.extend(["--timeout".into(), limit.as_secs_f64().to_string()]);
+    }
+    arguments
+}
+
+/// A long `-R` matches nothing, so tests are chosen by their place in the listing, counted from 0.
+/// The places go through `file`, as thousands of them would be too long for an argument.
+pub fn choose(places: &[usize], file: &Utf8Path) -> io::Result<[String; 2]> {
+    // The first three numbers are a range's start, end and stride, and these make it empty.
+    let mut list = String::from("0,0,0");
+    for place in places {
+        list += &format!(",{}", place + 1);
+    }
+    files::write_atomically(file, list + "\n")?;
+    Ok(["-I".into(), file.to_string()])
+}
+
+pub fn parse_listing(output: &str) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Listing {
+        tests: Vec<Test>,
+    }
+    #[derive(Deserialize)]
+    struct Test {
+        name: String,
+    }
+    // Scripts that discover tests may print before it, and a folder with no tests prints nothing.
+    let Some(start) = output.find("{\n  \"backtraceGraph\"") else { return Ok(Vec::new()) };
+    let mut documents = serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>();
+    match documents.next() {
+        Some(Ok(listing)) => Ok(listing.tests.into_iter().map(|test| test.name).collect()),
+        Some(Err(cause)) => {
+            Err(Error::failed(format!("can't read ctest's list of tests: {cause}")))
+        }
+        None => Ok(Vec::new()),
+    }
+}

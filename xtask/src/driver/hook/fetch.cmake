@@ -1,0 +1,82 @@
+# This has xtask fill the folders that FetchContent would download into.
+#
+# A dependency provider wouldn't do: it sees only FetchContent_MakeAvailable, needs CMake 3.24, and a project can have
+# only one. So the one function in which every way of populating ends is replaced. Each include(FetchContent) puts the
+# original back, and so it is replaced again whenever its caller sets the variable `contentNameLower`.
+
+# Gives xtask's answer to a request, which is CMake code, or else nothing. `is_new` says whether the folder was just filled.
+function(xtask_ask answer is_new request)
+  set(folder "${CMAKE_BINARY_DIR}/CMakeFiles/xtask")
+  string(SHA256 id "${request}")
+  set(${is_new} OFF PARENT_SCOPE)
+  # When Ninja or a person runs CMake, nobody listens, and the answers of the last configure stand.
+  if(EXISTS "${folder}/listening")
+    file(REMOVE "${folder}/${id}")
+    file(WRITE "${folder}/draft" "${request}")
+    file(RENAME "${folder}/draft" "${folder}/request")
+    set(waits 0)
+    while(NOT EXISTS "${folder}/${id}")
+      math(EXPR waits "${waits} + 1")
+      set(seconds 0.5)
+      if(waits LESS 20)
+        set(seconds 0.01)
+      elseif(waits EQUAL 40)
+        # A request that is still there has no listener after all, as when xtask was killed.
+        file(RENAME "${folder}/request" "${folder}/draft" RESULT failure)
+        if(NOT failure)
+          file(REMOVE "${folder}/listening")
+          break()
+        endif()
+      endif()
+      execute_process(COMMAND "${CMAKE_COMMAND}" -E sleep ${seconds})
+    endwhile()
+    set(${is_new} ON PARENT_SCOPE)
+  endif()
+  set(code "")
+  if(EXISTS "${folder}/${id}")
+    file(READ "${folder}/${id}" code)
+  endif()
+  set(${answer} "${code}" PARENT_SCOPE)
+endfunction()
+
+function(xtask_replace_population)
+  # The second is its name since CMake 3.30.
+  foreach(xtask_original __FetchContent_directPopulate __FetchContent_doPopulation)
+    function(${xtask_original} contentName)
+      # The request has a line for the current build folder, and one for each argument, all in hexadecimal.
+      string(HEX "${CMAKE_CURRENT_BINARY_DIR}" xtask_request)
+      set(xtask_arguments "")
+      math(EXPR xtask_last "${ARGC} - 1")
+      foreach(xtask_index RANGE ${xtask_last})
+        string(HEX "${ARGV${xtask_index}}" xtask_word)
+        string(APPEND xtask_request "\n${xtask_word}")
+        string(APPEND xtask_arguments " [==[${ARGV${xtask_index}}]==]")
+      endforeach()
+
+      # An answer that fills the folder sets its variables, and leaves the original only the patch to apply.
+      unset(xtask_patch)
+      xtask_ask(xtask_answer xtask_is_new "${xtask_request}")
+      cmake_language(EVAL CODE "${xtask_answer}")
+      if(DEFINED xtask_patch AND xtask_is_new)
+        set(xtask_arguments "${xtask_patch}")
+      elseif(DEFINED xtask_patch)
+        set(xtask_arguments "")
+      endif()
+      if(NOT xtask_arguments STREQUAL "")
+        set(xtask_wants_original ON)
+        include("${xtask_module}")
+        cmake_language(EVAL CODE "${CMAKE_CURRENT_FUNCTION}(${xtask_arguments})")
+      endif()
+      set(${contentName}_SOURCE_DIR "${${contentName}_SOURCE_DIR}" PARENT_SCOPE)
+      set(${contentName}_BINARY_DIR "${${contentName}_BINARY_DIR}" PARENT_SCOPE)
+    endfunction()
+  endforeach()
+endfunction()
+
+macro(xtask_watch_population variable access)
+  if("${access}" MATCHES "MODIFIED" AND CMAKE_CURRENT_FUNCTION MATCHES "FetchContent_Populate$" AND NOT xtask_wants_original)
+    set(xtask_module "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+    xtask_replace_population()
+  endif()
+endmacro()
+variable_watch(contentNameLower xtask_watch_population)

@@ -1,0 +1,97 @@
+//! Keeping a command from writing outside the folders that it was given.
+//!
+//! This guards against an install script's mistakes, and not against malice.
+
+use super::{
+    calls::{self, Call, PathArgument},
+    kernel::Stopped,
+    programs,
+};
+use crate::{files, model::variable};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::BTreeSet;
+
+/// Any program may write to a path that holds one of these.
+const CACHES: [&str; 3] = ["/.cache/", "/.ccache", "/__pycache__"];
+
+pub struct Fence {
+    open_folders: Vec<Utf8PathBuf>,
+    temporary_folders: Vec<Utf8PathBuf>,
+    /// These lay in the temporary folders at the start, and so are somebody else's.
+    others: BTreeSet<Utf8PathBuf>,
+    pub refused: BTreeSet<Utf8PathBuf>,
+}
+
+impl Fence {
+    pub fn around(mut open_folders: Vec<Utf8PathBuf>) -> Self {
+        open_folders.extend(["/dev", "/proc"].map(Utf8PathBuf::from));
+        let caches =
+            ["CCACHE_DIR", "CCACHE_TEMPDIR", "SCCACHE_DIR"].into_iter().filter_map(variable);
+        open_folders.extend(caches.map(Utf8PathBuf::from));
+        let temporary = variable("TMPDIR").into_iter().chain(["/tmp".into(), "/var/tmp".into()]);
+        let temporary_folders: Vec<_> =
+            temporary.map(|folder| files::real_path(folder.as_str().into())).collect();
+        Self {
+            open_folders: open_folders.iter().map(|folder| files::real_path(folder)).collect(),
+            others: temporary_folders.iter().flat_map(|folder| files::children(folder)).collect(),
+            temporary_folders,
+            refused: BTreeSet::new(),
+        }
+    }
+
+    pub fn refuses(&mut self, stopped: &Stopped) -> bool {
+        let Some(call) = calls::decode(stopped).filter(|_| stopped.is_native) else { return false };
+        let mut changed = changed_by(&call, stopped.thread).into_iter();
+        let Some(path) = changed.find(|path| !self.is_open(path)) else { return false };
+        self.refused.insert(path);
+        true
+    }
+
+    fn is_open(&self, path: &Utf8Path) -> bool {
+        let is_own_temporary = |item: &Utf8Path| {
+            self.temporary_folders.iter().any(|folder| item.parent() == Some(folder))
+                && !self.others.contains(item)
+        };
+        self.open_folders.iter().any(|folder| path.starts_with(folder))
+            || self.temporary_folders.iter().any(|folder| path == folder)
+            || path.ancestors().any(is_own_temporary)
+            || CACHES.iter().any(|part| format!("{path}/").contains(part))
+    }
+}
+
+/// Returns the real paths of what a call would change.
+fn changed_by(call: &Call, thread: u32) -> Vec<Utf8PathBuf> {
+    let followed = |path: &PathArgument| {
+        let path = absolute(*path, thread)?;
+        // These lead to the asking process's own descriptors, and not to ours.
+        let is_special = path.starts_with("/dev") || path.starts_with("/proc");
+        Some(if is_special { path } else { files::real_path(&path) })
+    };
+    // Most calls act on a symbolic link itself.
+    let itself = |path: &PathArgument| {
+        let path = absolute(*path, thread)?;
+        Some(files::real_path(path.parent()?).join(path.file_name()?))
+    };
+    let paths = match call {
+        Call::Open { path, flags } if flags & libc::O_ACCMODE != libc::O_RDONLY => {
+            vec![followed(path)]
+        }
+        Call::Truncate(path) => vec![followed(path)],
+        Call::MakeFolder(path) => vec![itself(path).filter(|folder| !folder.exists())],
+        Call::Replace(path) | Call::Link { to: path, .. } => vec![itself(path)],
+        Call::Rename { from, to } => vec![itself(from), itself(to)],
+        _ => Vec::new(),
+    };
+    paths.into_iter().flatten().collect()
+}
+
+fn absolute(argument: PathArgument, thread: u32) -> Option<Utf8PathBuf> {
+    let bytes = argument.read(thread).ok().filter(|bytes| !bytes.is_empty())?;
+    let given = Utf8PathBuf::from(String::from_utf8_lossy(&bytes).into_owned());
+    let start = match argument.folder {
+        _ if given.is_absolute() => return Some(given),
+        Some(descriptor) => programs::open_file(thread, descriptor)?,
+        None => programs::working_folder(thread)?,
+    };
+    Some(start.join(given))
+}
