@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 
 pub type JobId = u64;
 
-const FINAL_STATES: [&str; 11] = [
+/// REVOKED is none of these. It marks the copy of a job that another cluster of a federation runs.
+const FINAL_STATES: [&str; 10] = [
     "COMPLETED",
     "FAILED",
     "CANCELLED",
@@ -19,7 +20,6 @@ const FINAL_STATES: [&str; 11] = [
     "BOOT_FAIL",
     "DEADLINE",
     "PREEMPTED",
-    "REVOKED",
     "SPECIAL_EXIT",
 ];
 /// squeue says this of a job that Slurm has forgotten, if it is asked about no other.
@@ -73,6 +73,7 @@ impl Submission<'_> {
                 command.env.insert(name.into(), None);
             }
         }
+        command.env.extend(variables_of_outer_job().into_iter().map(|name| (name, None)));
         let argv = &mut command.argv;
         argv.push(format!("--job-name={}", self.name));
         argv.push(format!("--output={}", self.output.as_str().replace('%', "%%")));
@@ -94,6 +95,23 @@ impl Submission<'_> {
         }
         command.args(args).args([format!("--wrap=exec {}", shell_join(&self.command.argv))])
     }
+}
+
+/// From inside a job, these would tell the new one of tasks, memory and GPUs that it doesn't have.
+fn variables_of_outer_job() -> Vec<String> {
+    const USERS_OWN: [&str; 7] =
+        ["CONF", "CONF_SERVER", "JWT", "MPI_TYPE", "ACCOUNT", "PARTITION", "QOS"];
+    const GPU_MASKS: [&str; 4] =
+        ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"];
+    if std::env::var_os("SLURM_JOB_ID").is_none() {
+        return Vec::new();
+    }
+    let describes_job = |name: &String| match name.strip_prefix("SLURM_") {
+        Some(rest) => !USERS_OWN.contains(&rest),
+        None => GPU_MASKS.contains(&name.as_str()) || name == "SRUN_CPUS_PER_TASK",
+    };
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(describes_job).collect()
 }
 
 /// Sites' filters may print lines of their own first. On a federation, `;` and the cluster follow
@@ -120,6 +138,7 @@ pub fn squeue(jobs: &[JobId]) -> Command {
     without_user_defaults("squeue").args([
         "--noheader",
         "--all",
+        "--federation",
         "--states=all",
         "--format=%i %T %r",
         &format!("--jobs={}", list(jobs, ",")),
@@ -127,7 +146,13 @@ pub fn squeue(jobs: &[JobId]) -> Command {
 }
 
 pub fn parse_queue(answer: &str) -> BTreeMap<JobId, Status> {
-    answer.lines().filter_map(parse_row).collect()
+    let mut statuses = BTreeMap::new();
+    for (id, status) in answer.lines().filter_map(parse_row) {
+        if status.state != "REVOKED" || !statuses.contains_key(&id) {
+            statuses.insert(id, status);
+        }
+    }
+    statuses
 }
 
 fn parse_row(line: &str) -> Option<(JobId, Status)> {
@@ -144,4 +169,17 @@ pub fn scancel(jobs: &[JobId], only_pending: bool) -> Command {
         command = command.args(["--state=PENDING"]);
     }
     command.args(jobs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_another_cluster_took_is_followed_there() {
+        assert!(!parse_queue("7 REVOKED None")[&7].has_ended());
+        for rows in ["7 REVOKED None\n7 COMPLETED None", "7 COMPLETED None\n7 REVOKED None"] {
+            assert!(parse_queue(rows)[&7].has_succeeded());
+        }
+    }
 }
