@@ -137,7 +137,12 @@ fn read_permissions(reader: Reader) -> Result<BTreeMap<String, String>> {
     let mut permissions = BTreeMap::new();
     for (scope, access) in reader.view.entries("ci.permissions") {
         check_permission_scope(scope).map_err(|error| error.at(access.origin()))?;
-        permissions.insert(scope.clone(), reader.on(access).lowercase()?);
+        let level = reader.on(access).lowercase()?;
+        if scope == "id-token" && level == "read" {
+            let error = Error::input("GitHub has no `read` for `id-token`").at(access.origin());
+            return Err(error.help("use `write`, which only lets a job ask for a token, or `none`"));
+        }
+        permissions.insert(scope.clone(), level);
     }
     Ok(permissions)
 }

@@ -289,6 +289,8 @@ fn settings_that_github_would_refuse_or_silently_skip_by_are_refused() {
         "repository = 'b'",
         "install = ['cargo install x']",
         "permissions.content = 'read'",
+        "permissions.id-token = 'read'",
+        "runs-on = 'windows-latest'",
         "runs-on = ''",
         "schedule = ['2 30 * * *']",
         "paths = ['a']\npaths-ignore = ['b']",
@@ -337,6 +339,18 @@ fn settings_that_github_would_refuse_or_silently_skip_by_are_refused() {
       |                       ^^^^^^
       |
       = help: did you mean `contents`?
+
+    error: GitHub has no `read` for `id-token`
+     --> xtask.toml:4:24
+      |
+    4 | permissions.id-token = 'read'
+      |                        ^^^^^^
+      |
+      = help: use `write`, which only lets a job ask for a token, or `none`
+
+    error: `default` is to run on `windows-latest`, but xtask doesn't run on Windows
+     |
+     = help: choose a runner with Linux or macOS in `ci.runs-on`
 
     error: a runner's label is empty
      --> xtask.toml:4:11

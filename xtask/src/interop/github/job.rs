@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::{CiSettings, Variant},
-    model::{Result, shell_join, whole_minutes},
+    model::{Error, Result, shell_join, whole_minutes},
 };
 use std::time::Duration;
 
@@ -24,6 +24,7 @@ pub fn job(
     id: &str,
     packages: &SystemPackages,
 ) -> Result<Yaml> {
+    check_runner(variant)?;
     let mut name = inert(&variant.name);
     let mut artifact_suffix = id.to_owned();
     let mut strategy = None;
@@ -91,6 +92,16 @@ fn condition(ci: &CiSettings, variant: &Variant) -> Option<Yaml> {
         return None;
     }
     Some(expression(&is_upstream(ci)?))
+}
+
+fn check_runner(variant: &Variant) -> Result<()> {
+    let mut labels = variant.ci.runs_on.iter().chain(&variant.ci.fork_runs_on);
+    let Some(label) = labels.find(|label| label.to_lowercase().starts_with("windows")) else {
+        return Ok(());
+    };
+    let message =
+        format!("`{}` is to run on `{label}`, but xtask doesn't run on Windows", variant.name);
+    Err(Error::input(message).help("choose a runner with Linux or macOS in `ci.runs-on`"))
 }
 
 fn runs_on(ci: &CiSettings, variant: &Variant) -> Yaml {

@@ -136,6 +136,8 @@ pub fn upload(name: &str, path: Yaml) -> Yaml {
         ("name", raw(name)),
         ("path", path),
         ("if-no-files-found", raw("ignore")),
+        // Otherwise a hidden folder would be skipped, such as `.xtask` with its logs.
+        ("include-hidden-files", raw(true)),
         ("overwrite", raw(true)),
     ]);
     action("actions/upload-artifact@v6").with("if", raw("always()")).with("with", inputs)
