@@ -59,6 +59,7 @@ impl Manifest {
         let variant = Variant {
             name: name.into(),
             folder: variant_folder(name),
+            has_manifest: self.file.is_some(),
             unreached: unreached_tables(&layers, &order.packages),
             packages: order.packages,
             skipped: order.skipped.into_iter().collect(),

@@ -19,6 +19,8 @@ use std::{
 pub struct Variant {
     pub name: String,
     pub folder: String,
+    /// Without a manifest, it is that of a plain CMake project.
+    pub has_manifest: bool,
     /// Each package comes after those that it needs.
     pub packages: Vec<Package>,
     /// A condition left these projects out. Each name comes with the reason.

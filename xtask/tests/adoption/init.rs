@@ -70,7 +70,8 @@ fn a_folder_with_no_cmake_project_is_refused() {
 #[test]
 fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
     let options = "option(MY_LIB_TESTS \"\" ${DEVELOPER})\n\
-                   set(B_BUILD_TESTS OFF CACHE BOOL \"\")\n\
+                   set(BUILD_TESTS OFF CACHE BOOL \"\")\n\
+                   set(OTHERS_BUILD_TESTS OFF CACHE BOOL \"\")\n\
                    option(UNIT_TESTING \"\")\n\
                    option(VALGRIND_TESTS \"\" OFF)\n\
                    option(SKIP_TESTS \"\" OFF)\n\
@@ -81,7 +82,7 @@ fn only_the_main_switch_for_tests_is_turned_on_however_it_is_declared() {
         .lines()
         .filter_map(|line| line.strip_prefix("options.")?.strip_suffix(" = true"))
         .collect();
-    assert_eq!(set, ["B_BUILD_TESTS", "MY_LIB_TESTS", "UNIT_TESTING"]);
+    assert_eq!(set, ["BUILD_TESTS", "MY_LIB_TESTS", "UNIT_TESTING"]);
     let (_, text) = manifest_for("project(Foo NONE)\noption(${PROJECT_NAME}_BUILD_TESTS \"\" OFF)");
     assert!(text.contains("options.Foo_BUILD_TESTS = true"), "{text}");
 }
@@ -186,7 +187,7 @@ fn the_manifest_for_a_sycl_project_works_on_the_stand_in() {
         "sycl",
         "AdaptiveCpp/AdaptiveCpp",
         &format!("{REPOSITORY}/xtask/tests/stand-ins/adaptivecpp"),
-        "v24.06.0",
+        "v25.10.0",
     );
     sandbox.ok("init");
     sandbox.ok("test -v -- -V").says("targets=omp backends=omp");
@@ -198,6 +199,10 @@ fn the_manifest_for_a_kokkos_project_works() {
     let source = Sandbox::new().kokkos_4_4().join("kokkos");
     let sandbox = with_upstream("heat", "kokkos/kokkos", source.as_str(), "4.5.01");
     sandbox.ok("init");
+    // Only the tests need GoogleTest, which is in the manifest unless this machine has it.
+    let manifest = sandbox.read("xtask.toml");
+    assert!(manifest.contains("[dependency.googletest]") || manifest.contains("libgmock-dev"));
+    sandbox.manifest(&manifest.replace(r#", "googletest"]"#, "]"));
     let prefix = sandbox.ok("build -p debug -D HEAT_TESTS=OFF --until install").prefix("checkout");
     assert!(sandbox.sh(&format!("{prefix}/bin/heat-solve 8 0.01")).starts_with("Serial"));
 }
@@ -269,4 +274,30 @@ fn with_cargo_it_hides_no_config_that_has_the_older_name() {
     Note next, run `cargo xtask build --preset asan`
     "#);
     assert!(!sandbox.exists(".cargo/config.toml"));
+}
+
+#[test]
+fn without_a_manifest_a_package_that_is_not_found_points_to_init() {
+    let sandbox = Sandbox::new();
+    sandbox.bare(".", "find_package(AdaptiveCpp REQUIRED)");
+    sandbox.fails("build").says("`xtask init` writes a manifest");
+    assert!(!sandbox.manifest("[project.p]").fails("build").stderr.contains("xtask init"));
+}
+
+#[test]
+fn what_init_could_not_work_out_is_said_and_a_bundled_projects_needs_are_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.bare(
+        ".",
+        "include(cmake/versions.cmake)\nfind_package(Kokkos ${LEAST})\nfind_package(FFTW)",
+    );
+    sandbox.write("cmake/versions.cmake", "set(LEAST 5.0.0)").write("libs/json/LICENSE", "");
+    sandbox.bare("libs/json", "option(BUILD_TESTS \"\" OFF)\nfind_package(Boost)");
+    assert_snapshot!(sandbox.ok("init").messages(), @"
+    Note the project may also look for FFTW: install what you need, or make it a dependency
+    Created [TMP]/checkout/xtask.toml
+    Note next, run `xtask build --preset asan`
+    ");
+    let manifest = sandbox.read("xtask.toml");
+    assert!(manifest.contains(r#"vars.kokkos = "5.0.0""#) && !manifest.contains("BUILD_TESTS"));
 }

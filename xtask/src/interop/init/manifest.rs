@@ -5,10 +5,12 @@ use crate::model::{Language, Template, Version};
 
 const DEFAULT_KOKKOS_TAG: &str = "4.5.01";
 const SYCL_SETTING: &str = r#"sycl = { implementation = "adaptivecpp", targets = ["omp"] }"#;
-const BOOST_PACKAGES: &str =
-    r#"requires.packages.apt = ["libboost-context-dev", "libboost-fiber-dev"]"#;
-const FORTRAN_PACKAGES: &str =
-    r#"requires.packages = { apt = ["gfortran"], dnf = ["gcc-gfortran"], brew = ["gcc"] }"#;
+const ADAPTIVECPP_TAG: &str = "v25.10.0";
+/// This is the last release that C++14 can use.
+const GOOGLETEST_TAG: &str = "v1.16.0";
+/// Each names a system package for apt, dnf and Homebrew.
+const FORTRAN_PACKAGES: [&str; 3] = ["gfortran", "gcc-gfortran", "gcc"];
+const GOOGLETEST_PACKAGES: [&str; 3] = ["libgmock-dev", "gmock-devel", "googletest"];
 
 /// What the manifest depends on besides the project's CMake files.
 #[derive(Default)]
@@ -18,14 +20,20 @@ pub struct Context {
     pub cmake_presets: Vec<String>,
     /// This is the `mpi` setting for the implementation that is installed.
     pub mpi: Option<&'static str>,
+    pub has_googletest: bool,
     pub has_submodules: bool,
     /// CI installs this very xtask by this command, if it isn't from the registry.
     pub install: Option<Vec<String>>,
 }
 
 pub fn text(survey: &Survey, context: &Context) -> String {
-    let dependencies = Dependencies::of(survey);
+    let dependencies = Dependencies::of(survey, context);
     let mut sections = vec![introduction(&dependencies)];
+    let questions = survey.open_questions();
+    if !questions.is_empty() {
+        let lines = questions.iter().map(|it| format!("# To do: {}.", it.replace('\n', " ")));
+        sections.push(lines.collect::<Vec<_>>().join("\n"));
+    }
     sections.extend(dependency_sections(&dependencies));
     sections.push(project_section(survey, context, &dependencies));
     if uses_cuda(survey) {
@@ -49,14 +57,17 @@ struct Dependencies<'a> {
     kokkos: Option<&'a FindPackage>,
     kokkos_kernels: Option<&'a FindPackage>,
     adaptivecpp: Option<&'a FindPackage>,
+    /// It is built only if neither the machine nor the project itself provides it.
+    googletest: Option<&'a FindPackage>,
 }
 
 impl<'a> Dependencies<'a> {
-    fn of(survey: &'a Survey) -> Self {
+    fn of(survey: &'a Survey, context: &Context) -> Self {
         Self {
             kokkos: survey.dependency("kokkos"),
             kokkos_kernels: survey.dependency("kokkoskernels"),
             adaptivecpp: survey.dependency("adaptivecpp"),
+            googletest: wanted_googletest(survey).filter(|_| !context.has_googletest),
         }
     }
 
@@ -75,6 +86,9 @@ impl<'a> Dependencies<'a> {
         if self.adaptivecpp.is_some() {
             names.push("adaptivecpp");
         }
+        if self.googletest.is_some() {
+            names.push("googletest");
+        }
         names
     }
 
@@ -92,6 +106,10 @@ impl<'a> Dependencies<'a> {
         }
         DEFAULT_KOKKOS_TAG.into()
     }
+}
+
+pub fn wanted_googletest(survey: &Survey) -> Option<&FindPackage> {
+    survey.dependency("gtest").filter(|_| !survey.fetches("googletest") && !survey.fetches("gtest"))
 }
 
 /// Kokkos accepts a later version with the same major number.
@@ -149,8 +167,17 @@ fn dependency_sections(dependencies: &Dependencies) -> Vec<String> {
         sections.push(format!("{table}\nneeds = [\"kokkos\"]"));
     }
     if dependencies.adaptivecpp.is_some() {
-        let table = github_dependency("adaptivecpp", "AdaptiveCpp/AdaptiveCpp", "v24.06.0");
-        sections.push(format!("{table}\n{SYCL_SETTING}\n{BOOST_PACKAGES}"));
+        let table = github_dependency("adaptivecpp", "AdaptiveCpp/AdaptiveCpp", ADAPTIVECPP_TAG);
+        sections.push(format!("{table}\n{SYCL_SETTING}"));
+    }
+    if let Some(package) = dependencies.googletest {
+        let tag = match package.version.as_ref().map(three_parts) {
+            Some((major, minor, patch)) if package.is_exact || (major, minor) > (1, 16) => {
+                format!("v{major}.{minor}.{patch}")
+            }
+            _ => GOOGLETEST_TAG.into(),
+        };
+        sections.push(github_dependency("googletest", "google/googletest", &tag));
     }
     sections
 }
@@ -185,8 +212,16 @@ fn project_section(survey: &Survey, context: &Context, dependencies: &Dependenci
     if let Some(mpi) = survey.dependency("mpi") {
         lines.push(mpi_line(mpi, context.mpi));
     }
+    let mut packages = Vec::new();
     if survey.requires_language(Language::Fortran) {
-        lines.push(FORTRAN_PACKAGES.into());
+        packages.push(FORTRAN_PACKAGES);
+    }
+    if wanted_googletest(survey).is_some() && context.has_googletest {
+        packages.push(GOOGLETEST_PACKAGES);
+    }
+    if !packages.is_empty() {
+        let [apt, dnf, brew] = [0, 1, 2].map(|column| list(packages.iter().map(|row| row[column])));
+        lines.push(format!("requires.packages = {{ apt = {apt}, dnf = {dnf}, brew = {brew} }}"));
     }
     lines.join("\n")
 }
@@ -283,7 +318,7 @@ mod tests {
 
     fn kokkos_tag(arguments: &str) -> String {
         let survey = Survey::of_text(&format!("find_package(Kokkos {arguments})"));
-        Dependencies::of(&survey).kokkos_tag()
+        Dependencies::of(&survey, &Context::default()).kokkos_tag()
     }
 
     #[test]
@@ -297,6 +332,8 @@ mod tests {
             option(DEMO_ENABLE_TESTS "" OFF)
             find_package(KokkosKernels 4.6 REQUIRED)
             find_package(AdaptiveCpp)
+            find_package(GTest)
+            find_package(FFTW)
             find_package(MPI REQUIRED)"#;
         assert_snapshot!("init-everything", manifest(cmake_lists));
     }

@@ -1,6 +1,7 @@
 //! `xtask init`: a project's first files. None that exists is touched.
 
 mod cargo;
+mod code;
 mod install_source;
 mod manifest;
 mod new_file;
@@ -70,9 +71,13 @@ fn first_manifest(
         project: project_name(&found.root, &survey),
         cmake_presets,
         mpi: installed_mpi(facts, &survey)?,
+        has_googletest: has_googletest(facts, &survey)?,
         has_submodules: found.root.join(".gitmodules").exists(),
         install: source.install_command(),
     };
+    for question in survey.open_questions() {
+        events(Event::Note(question));
+    }
     Ok(manifest::text(&survey, &context))
 }
 
@@ -80,7 +85,8 @@ fn first_manifest(
 fn project_name(root: &Utf8Path, survey: &Survey) -> String {
     let name = config::project_name(root);
     let lower = name.to_lowercase();
-    let is_dependency_name = ["kokkos", "kokkos-kernels", "adaptivecpp"].contains(&lower.as_str());
+    let is_dependency_name =
+        ["kokkos", "kokkos-kernels", "adaptivecpp", "googletest"].contains(&lower.as_str());
     if is_dependency_name && !survey.defines_project(&lower.replace('-', "")) {
         format!("{name}-project")
     } else {
@@ -96,4 +102,13 @@ fn installed_mpi(facts: &dyn Facts, survey: &Survey) -> Result<Option<&'static s
     }
     let banner = facts.output(&environment, &["mpiexec", "--version"], ProbeLifetime::EveryRun);
     Ok(ecosystem::identify_mpi(&banner.unwrap_or_default()))
+}
+
+fn has_googletest(facts: &dyn Facts, survey: &Survey) -> Result<bool> {
+    if manifest::wanted_googletest(survey).is_none() {
+        return Ok(false);
+    }
+    let environment = facts.enter(&EnvSpec::default())?;
+    let question = ["c++", "-include", "gtest/gtest.h", "-M", "-xc++", "/dev/null"];
+    Ok(facts.output(&environment, &question, ProbeLifetime::EveryRun).is_some())
 }

@@ -72,6 +72,9 @@ impl Recipe {
         if context.needs.iter().any(|need| need.lacks_history) {
             additions.hints.push(source::VERSION_FROM_GIT);
         }
+        if !context.ecosystem.variant.has_manifest {
+            additions.hints.extend(source::hints_without_a_manifest());
+        }
 
         let (commands, inputs, settings) = builder.finish(secrets);
         Ok(Self {

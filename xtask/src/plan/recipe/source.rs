@@ -15,6 +15,20 @@ pub const VERSION_FROM_GIT: Hint = Hint {
     help: "if a dependency takes its version from `git describe`, give it `history = true`",
 };
 
+/// CMake prints one of these when it can't find a package that `xtask init` knows.
+pub fn hints_without_a_manifest() -> [Hint; 6] {
+    let help = "`xtask init` writes a manifest that provides this package";
+    [
+        "KokkosConfig.cmake",
+        "KokkosKernelsConfig.cmake",
+        "AdaptiveCppConfig.cmake",
+        "GTestConfig.cmake",
+        "Could NOT find GTest",
+        "Could NOT find MPI",
+    ]
+    .map(|phrase| Hint { phrase, help })
+}
+
 pub fn add_source(
     builder: &mut RecipeBuilder,
     context: &PackageContext,
