@@ -2,7 +2,8 @@
 //! SIGKILL.
 //!
 //! Otherwise a compiler could go on writing into a build folder while the next run uses it. The
-//! guardian reads five-byte messages, a sign and a session id, from a pipe that closes when we end.
+//! guardian reads messages from a pipe that closes when we end. Each is a sign and a number, which
+//! is a session's id or the length of a shell line that follows.
 
 use super::family;
 use std::{
@@ -39,11 +40,15 @@ pub fn serve_as_guardian() -> bool {
     if std::env::args_os().nth(1).is_none_or(|argument| argument != ARGUMENT) {
         return false;
     }
-    let (mut sessions, mut message) = (BTreeSet::new(), [0; 5]);
+    let mut sessions = BTreeSet::new();
+    let mut clean_ups = BTreeSet::new();
+    let mut message = [0; 5];
     while io::stdin().read_exact(&mut message).is_ok() {
         match message {
             [b'+', id @ ..] => drop(sessions.insert(u32::from_le_bytes(id))),
             [b'-', id @ ..] => drop(sessions.remove(&u32::from_le_bytes(id))),
+            [b'[', length @ ..] => clean_ups.extend(read_line(length)),
+            [b']', length @ ..] => drop(read_line(length).map(|line| clean_ups.remove(&line))),
             _ => sessions.retain(|leader| family::is_running(*leader)),
         }
     }
@@ -52,7 +57,40 @@ pub fn serve_as_guardian() -> bool {
         // `await_guardian`'s patience.
         family::stop_within(Duration::from_millis(300), &Vec::from_iter(sessions), None, &|| ());
     }
+    for line in clean_ups {
+        let _ = duct::cmd("sh", ["-c", &line]).stdin_null().unchecked().run();
+    }
     true
+}
+
+fn read_line(length: [u8; 4]) -> Option<String> {
+    let mut line = vec![0; u32::from_le_bytes(length) as usize];
+    io::stdin().read_exact(&mut line).ok()?;
+    String::from_utf8(line).ok()
+}
+
+/// While this lives, the guardian is to run a shell line if we die.
+pub struct CleanUp(String);
+
+impl CleanUp {
+    pub fn new(line: String) -> Self {
+        tell_line(b'[', &line);
+        Self(line)
+    }
+}
+
+impl Drop for CleanUp {
+    fn drop(&mut self) {
+        tell_line(b']', &self.0);
+    }
+}
+
+fn tell_line(sign: u8, line: &str) {
+    let message = [&[sign], (line.len() as u32).to_le_bytes().as_slice(), line.as_bytes()].concat();
+    // A longer message could be mixed up with another thread's.
+    if let Some(guardian) = GUARDIAN.as_ref().filter(|_| message.len() <= libc::PIPE_BUF) {
+        let _ = (&guardian.pipe).write_all(&message);
+    }
 }
 
 /// The child reports itself before it execs, so there is no moment at which it runs unguarded.

@@ -8,7 +8,7 @@ pub use family::is_running;
 pub use guardian::{await_guardian, guardian_pid, serve_as_guardian};
 pub use signals::cancel_on_signals;
 
-use crate::model::{Cancel, Command, Error, Result};
+use crate::model::{Cancel, Command, Error, Result, shell_quote};
 use std::{
     fmt,
     fs::File,
@@ -117,10 +117,9 @@ fn supervise(
         std::process::id(),
         CONTAINERS.fetch_add(1, Ordering::Relaxed)
     );
-    let (kill, named) = (
-        command.to_engine(&["kill", &name]),
-        command.clone().with_run_option(&format!("--name={name}")),
-    );
+    let removal = removal_of_container(command, &name);
+    let _clean_up = removal.clone().map(guardian::CleanUp::new);
+    let named = command.clone().with_run_option(&format!("--name={name}"));
     let command = named.flattened();
     let handle = expression(&command)?
         .stdin_null()
@@ -147,12 +146,21 @@ fn supervise(
         // A build tool that was killed leaves its compilers running.
         family::kill(&leaders);
     }
-    if let (Some(kill), Exit::Signal(_) | Exit::Stopped) = (kill, exit) {
-        let _ = capture_regardless(&kill);
+    if let (Some(removal), Exit::Signal(_) | Exit::Stopped) = (removal, exit) {
+        let _ = capture_regardless(&Command::new(["sh", "-c", &removal]));
     }
     guardian::forget(&leaders);
     cancel.check()?;
     Ok(exit)
+}
+
+/// Returns a shell line that ends the container, if the command starts one. Podman's `rm` alone
+/// would wait for it, and `kill` alone would leave one that was made but never started.
+fn removal_of_container(command: &Command, name: &str) -> Option<String> {
+    let line = |arguments: &[&str]| {
+        Some(command.to_engine(arguments)?.to_shell(|word| shell_quote(word).into()))
+    };
+    Some(format!("{}; {}", line(&["kill", name])?, line(&["rm", "--force", name])?))
 }
 
 /// Becomes the command, so that it has the terminal and its signals to itself. Returns only on

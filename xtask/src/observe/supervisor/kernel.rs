@@ -5,6 +5,7 @@
 use libc::{c_long, sock_filter};
 use std::{
     io,
+    os::unix::fs::FileExt,
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd},
         unix::process::CommandExt,
@@ -159,7 +160,16 @@ pub fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::Result<u
     let theirs = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
     // SAFETY: the kernel writes only into `buffer`, and checks the other process's address itself.
     let count = unsafe { libc::process_vm_readv(thread as i32, &ours, 1, &theirs, 1, 0) };
-    usize::try_from(count).map_err(|_| io::Error::last_os_error())
+    let refusal = match usize::try_from(count) {
+        Ok(count) => return Ok(count),
+        Err(_) => io::Error::last_os_error(),
+    };
+    if refusal.raw_os_error() != Some(libc::EPERM) {
+        return Err(refusal);
+    }
+    // Docker before version 23 forbids that call, but not this slower way.
+    let memory = std::fs::File::open(format!("/proc/{thread}/mem"));
+    memory.and_then(|memory| memory.read_at(buffer, address)).map_err(|_| refusal)
 }
 
 /// Makes the command start as nobody's child, in a session of its own, so that it is spared when a
