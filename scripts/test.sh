@@ -38,10 +38,19 @@ make_container_image() {
     touch "$store/.complete"
 }
 
+has_docker() { docker info >/dev/null 2>&1; }
+
+import_docker_image() {
+    has_docker || return 0
+    docker image inspect localhost/xtask-test >/dev/null 2>&1 ||
+        tar -C "$tools/debian-root/root" -c . | docker import - localhost/xtask-test >/dev/null
+}
+
 install_large_toolchains() {
     [ "$(id -u)" = 0 ] || fail "--full starts Slurm and containers, which takes root: use a machine that you can throw away"
     [ "$(package_manager)" = apt ] || fail "--full takes its toolchains from Debian's packages"
-    install_packages clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev hipcc ccache sccache autoconf automake bzip2 \
+    install_packages clang-19 libclang-rt-19-dev llvm-19-dev libclang-19-dev libomp-19-dev hipcc ccache sccache \
+        clang-tools-19 autoconf automake bzip2 git-lfs \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
@@ -51,6 +60,7 @@ install_large_toolchains() {
     conda_environment oldest-rust "rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)"
     conda_environment rust-for-macos rust=1.94.0 rust-std-aarch64-apple-darwin=1.94.0
     make_container_image
+    import_docker_image
     conda_environment servers seaweedfs actionlint apptainer
     install_new_tools
     conda_environment cuda-13 cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cuobjdump
@@ -81,7 +91,13 @@ say Testing "with $(cmake --version | head -n 1)"
 if [ -z "${1:-}" ]; then
     exec cargo test --locked
 fi
-cargo test --locked -- --include-ignored
+if has_docker; then
+    cargo test --locked -- --include-ignored
+else
+    cargo test --locked -- --include-ignored --skip ::docker_
+    cargo test --locked --test end-to-end -- ::docker_
+    say Skipping "the tests above that are ignored, since no Docker engine runs here"
+fi
 for other in new-tools oldest-cmake; do
     say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
     PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \

@@ -169,8 +169,8 @@ fn gc(store: &Store, limits: Limits, dry_run: bool, global: &Global) -> Result<E
 fn key(selection_args: &SelectionArgs, locked: bool, global: &Global) -> Result<Ending> {
     let mode = if locked { PinMode::Locked } else { PinMode::Add };
     let (_, plan) = selection_args.plan_with_keys(global, mode)?;
-    let keys: BTreeSet<&str> = plan.units.iter().filter_map(Unit::short_key).collect();
-    global.print(Digest::of_parts(keys).short())
+    let digests: BTreeSet<Digest> = plan.units.iter().filter_map(Unit::digest_of_inputs).collect();
+    global.print(Digest::of_parts(digests.iter().map(Digest::short)).short())
 }
 
 fn push(selection_args: &SelectionArgs, global: &Global) -> Result<Ending> {

@@ -24,7 +24,7 @@ impl SourceKind {
     /// Returns the keys that mean something only beside this kind's own.
     pub fn companions(self) -> &'static [&'static str] {
         match self {
-            Self::Git => &["ref", "submodules", "history", "lock"],
+            Self::Git => &["ref", "submodules", "lfs", "history", "lock"],
             Self::Url | Self::Command => &["sha256"],
             Self::Path => &[],
         }

@@ -74,6 +74,7 @@ fn read_location(role: Role, reader: Reader) -> Result<Location> {
             url,
             reference: reader.one("ref", git_reference)?.unwrap_or_else(|| "HEAD".into()),
             submodules: reader.flag("submodules").unwrap_or(false),
+            lfs: reader.flag("lfs").unwrap_or(false),
             repository: if has_history { Repository::Whole } else { Repository::Dropped },
             lock: reader.flag("lock").unwrap_or(true),
         });

@@ -21,6 +21,7 @@ pub struct TestSettings {
     /// Tests don't get these variables of the package's `env`.
     pub without_env: Vec<String>,
     pub jobs: Option<TestJobs>,
+    pub side_by_side: bool,
     pub retries: usize,
     pub args: Vec<Template>,
     pub wrapper: Option<Vec<String>>,
@@ -53,6 +54,7 @@ impl TestSettings {
             env: reader.env("test.env")?,
             without_env: variables_dropped_for_tests(reader.view),
             jobs: reader.one("test.jobs", Reader::jobs)?,
+            side_by_side: reader.flag("test.side-by-side").unwrap_or(false),
             retries: reader.one("test.retries", Reader::count)?.unwrap_or(0),
             args: reader.many("test.args", Reader::template)?,
             wrapper: reader.one("test.wrapper", Reader::command)?,

@@ -162,6 +162,11 @@ const TEST: Shape = Table(&[&[
         "`jobs` says how many tests run at once, as a number or `auto`. The default is 1.",
     ),
     key(
+        "side-by-side",
+        Bool,
+        "`side-by-side = true` lets these tests run while those of other variants and projects do.",
+    ),
+    key(
         "retries",
         Count,
         "`retries` says how often a failed test is run again. A test that then passes is reported \
@@ -555,6 +560,11 @@ pub const PACKAGE_ONLY: &[Key] = &[
         "`ref` names the tag, branch or commit to fetch. The default is the repository's HEAD.",
     ),
     key("submodules", Bool, "`submodules = true` also fetches the repository's submodules."),
+    key(
+        "lfs",
+        Bool,
+        "`lfs = true` fetches the files in Git LFS, which are otherwise only pointers.",
+    ),
     key(
         "history",
         Bool,

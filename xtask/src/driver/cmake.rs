@@ -25,6 +25,8 @@ pub const MINIMUM_TOO_OLD: &str = "Compatibility with CMake < 3.5 has been remov
 /// With this option, CMake 4 configures such a project all the same.
 pub const RAISE_MINIMUM: &str = "-DCMAKE_POLICY_VERSION_MINIMUM=3.5";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
+/// CMake points to this page of its manual when the generator can't build C++ modules.
+pub const MODULES_UNSUPPORTED: &str = "cmake-cxxmodules";
 /// Every configure writes this file, before it writes the rules.
 pub const CONFIGURE_MARK: &str = "CMakeFiles/cmake.check_cache";
 

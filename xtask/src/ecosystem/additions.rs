@@ -2,8 +2,8 @@
 
 use super::cuda_arch::CudaArch;
 use crate::{
-    config::FlagKind,
-    model::{Digest, Error, InputValues, Language, Result, Template},
+    config::{FlagKind, Sanitizer},
+    model::{Compiler, Digest, Error, InputValues, Language, Result, Template, Version},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::BTreeMap, sync::Arc};
@@ -33,15 +33,33 @@ pub struct Additions {
     pub hints: Vec<Hint>,
     pub warnings: Vec<Error>,
     pub tests: TestAdditions,
+    /// The package can't work with a sanitizer, and is built without the variant's.
+    pub is_unsanitized: bool,
+    /// The sanitizers' run-time libraries need these options with this package.
+    pub(super) sanitizer_options: Vec<(Sanitizer, &'static str)>,
+    pub(super) compiler_driver: CompilerDriver,
+    /// That driver compiles and links with this, whatever CMake's compiler is.
+    pub(super) real_cxx: Option<Arc<Compiler>>,
     /// This and `hip_archs` have `native` resolved and one spelling, for the ecosystems that build
     /// on them.
     pub(super) cuda: Option<CudaToolkit>,
     pub(super) hip_archs: Vec<String>,
 }
 
+/// A driver is a program that takes the compiler's place in the build's rules.
+#[derive(Clone, Default)]
+pub(super) enum CompilerDriver {
+    #[default]
+    Absent,
+    /// This text changes whenever the driver does.
+    KnownBy(Template),
+    Unknown,
+}
+
 #[derive(Default)]
 pub(super) struct CudaToolkit {
     pub root: Option<Utf8PathBuf>,
+    pub version: Option<Version>,
     pub archs: Vec<CudaArch>,
 }
 
@@ -57,6 +75,36 @@ pub struct TestAdditions {
     pub obstacle: Option<Error>,
     /// This says what may make the tests fail on this machine.
     pub caution: Option<Error>,
+    pub checks: Vec<TestCheck>,
+    /// Each test starts a thread for every core, unless OMP_NUM_THREADS says otherwise.
+    pub is_threaded: bool,
+    /// A test may start several processes through a launcher such as `mpiexec`.
+    pub has_ranks: bool,
+}
+
+impl TestAdditions {
+    /// `devices` are those of the `visible` GPUs that can run the code.
+    pub(super) fn use_devices(&mut self, devices: Devices, visible: usize) {
+        if devices.ids.len() < visible {
+            self.env.insert(devices.variable.into(), devices.ids.join(",").into());
+        }
+        self.devices = Some(devices);
+    }
+}
+
+/// Some faults of a machine make tests pass that should fail. A check is a command that runs
+/// before the tests, in their surroundings, to rule one out.
+#[derive(Clone)]
+pub struct TestCheck {
+    /// This completes "xtask couldn't check", for when the command itself fails.
+    pub claim: &'static str,
+    pub argv: Vec<Template>,
+    pub env: BTreeMap<String, Template>,
+    /// This is given the command's output.
+    pub is_proved_by: fn(&str) -> bool,
+    pub failure: Error,
+    /// Without this the failure is only a warning.
+    pub is_fatal: bool,
 }
 
 /// A program's run-time library may write reports, which fail its test whatever the exit code.

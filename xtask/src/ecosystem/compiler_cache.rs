@@ -1,20 +1,21 @@
 //! ccache and sccache.
 
-use super::{additions::Additions, context::Context};
+use super::{
+    adaptivecpp,
+    additions::{Additions, CompilerDriver},
+    context::Context,
+};
 use crate::{
     config::FlagKind,
-    model::{CompilerFamily, Digest, Error, Language, Result, Role},
+    model::{CompilerFamily, Digest, Error, Language, Result, Role, Template},
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(cache) = &context.settings().compiler_cache else { return Ok(()) };
     let is_sccache = cache.program.ends_with("sccache");
-    if !suits_kokkos(context, additions, is_sccache) {
-        let message = format!(
-            "{} is left off for `{}`, as it would break Kokkos's CUDA build",
-            cache.program, context.package.name
-        );
-        let help = "ccache works with it where the compiler is nvcc_wrapper or clang";
+    if let Some((harm, help)) = obstacle(context, additions, is_sccache) {
+        let name = &context.package.name;
+        let message = format!("{} is left off for `{name}`, as it would {harm}", cache.program);
         additions.warnings.push(Error::input(message).help(help));
         return Ok(());
     }
@@ -52,9 +53,21 @@ fn identify_compilers(context: &Context, additions: &mut Additions) {
     if named.keys().any(|language| !context.compilers.contains_key(language)) {
         return;
     }
-    let identities = context.compilers.values().map(|compiler| compiler.identity.as_str());
-    let digest = Digest::of_parts(identities.chain(additions.inputs.get("compiler.cuda")));
-    additions.variable("CCACHE_COMPILERCHECK", format!("string:{}", digest.short()));
+    let mut parts: Vec<&str> = Vec::new();
+    parts.extend(context.compilers.values().map(|compiler| compiler.identity.as_str()));
+    for name in ["compiler.cuda", "compiler.acpp", "compiler.acpp-cpu"] {
+        parts.extend(additions.inputs.get(name));
+    }
+    for (name, value) in &context.environment.variables {
+        if adaptivecpp::is_compile_variable(name) {
+            parts.extend([name.as_str(), value]);
+        }
+    }
+    let mut check = Template::from(format!("string:{}", Digest::of_parts(parts).short()));
+    if let CompilerDriver::KnownBy(driver) = &additions.compiler_driver {
+        check = check.then(" ").then(driver.clone());
+    }
+    additions.variable("CCACHE_COMPILERCHECK", check);
 }
 
 fn share_between_checkouts(context: &Context, additions: &mut Additions) {
@@ -62,6 +75,26 @@ fn share_between_checkouts(context: &Context, additions: &mut Additions) {
     for language in [Language::C, Language::Cxx] {
         let flag = format!("-fdebug-prefix-map={}=.", context.root);
         additions.add_flags(FlagKind::Compile(language), [flag]);
+    }
+}
+
+/// Returns the harm that the cache would do to this package, and when it does none.
+fn obstacle(
+    context: &Context,
+    additions: &Additions,
+    is_sccache: bool,
+) -> Option<(&'static str, &'static str)> {
+    if !suits_kokkos(context, additions, is_sccache) {
+        let help = "ccache works with it where the compiler is nvcc_wrapper or clang";
+        return Some(("break Kokkos's CUDA build", help));
+    }
+    match additions.compiler_driver {
+        CompilerDriver::Absent => None,
+        CompilerDriver::KnownBy(_) if !is_sccache => None,
+        CompilerDriver::KnownBy(_) | CompilerDriver::Unknown => {
+            let help = "ccache works where AdaptiveCpp is a dependency, or its `acpp` is on PATH";
+            Some(("not notice a change of AdaptiveCpp", help))
+        }
     }
 }
 

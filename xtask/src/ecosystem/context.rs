@@ -42,6 +42,34 @@ impl<'a> Context<'a> {
         self.cxx().is_some_and(|cxx| Utf8Path::new(&cxx.argv[0]).file_name() == Some(name))
     }
 
+    /// Returns `None` for a program that is missing, or is no compiler.
+    pub(super) fn identify_cxx(&self, name: &str) -> Option<Arc<Compiler>> {
+        let program = self.facts.program(self.environment, name)?;
+        self.facts.compiler(self.environment, Language::Cxx, &[program.into()]).ok()
+    }
+
+    /// Returns one of the user's options, unless it is empty or names a package's folder.
+    pub(super) fn option(&self, name: &str) -> Option<&'a str> {
+        self.settings().options.get(name)?.value.literal().filter(|value| !value.is_empty())
+    }
+
+    /// Returns a variable that the manifest or the environment gives to the tests.
+    pub(super) fn test_variable(&self, name: &str) -> Option<String> {
+        match self.settings().test.env.get(name) {
+            Some(value) => Some(value.to_string()),
+            None => self.test_environment?.get(name).map(String::from),
+        }
+    }
+
+    /// Behind a wrapper, only a command can tell whether a file is there.
+    pub(super) fn exists(&self, path: &Utf8Path) -> bool {
+        if self.environment.wrapper.is_none() {
+            return self.facts.real_path(path).is_some();
+        }
+        let question = ["ls", "-d", path.as_str()];
+        self.facts.output(self.environment, &question, ProbeLifetime::EveryRun).is_some()
+    }
+
     /// Tries a command whose outcome depends only on its program, such as a compiler's on a flag.
     pub(super) fn succeeds(&self, argv: &[&str]) -> bool {
         self.facts.output(self.environment, argv, ProbeLifetime::WhileUnchanged).is_some()

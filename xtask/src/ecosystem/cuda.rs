@@ -5,6 +5,7 @@ use super::{
     context::Context,
     cuda_arch::{CudaArch, Features, Form},
     gpu, kokkos_archs,
+    optional_inputs::OptionalInputs,
 };
 use crate::{
     config::{FlagKind, Settings},
@@ -29,6 +30,19 @@ const HINTS: [Hint; 3] = [
     },
 ];
 
+pub const OPTIONAL: OptionalInputs = OptionalInputs {
+    names: &["compiler.cuda", "options.CMAKE_CUDA_ARCHITECTURES", "options.CUDAToolkit_ROOT"],
+    signs: &[
+        "CUDA_ARCHITECTURES",
+        "CMAKE_CUDA_COMPILER",
+        "CUDAToolkit",
+        "CUDACXX",
+        "CUDAHOSTCXX",
+        "nvcc",
+    ],
+    language: Some("CUDA"),
+};
+
 fn is_used(settings: &Settings) -> bool {
     !settings.cuda_archs.is_empty()
         || settings.kokkos_backends.contains("cuda")
@@ -49,7 +63,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if !list.is_empty() {
         additions.option("CMAKE_CUDA_ARCHITECTURES", list.join(";"));
     }
-    additions.cuda = Some(CudaToolkit { root: None, archs: archs.clone() });
+    additions.cuda = Some(CudaToolkit { archs: archs.clone(), ..CudaToolkit::default() });
     prepare_tests(context, &archs, additions);
 
     let program = find_compiler(context)?;
@@ -71,7 +85,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if archs.iter().any(|arch| is_too_new_for_cmake(context, arch)) {
         pass_archs_as_flags(&archs, additions);
     }
-    additions.cuda = Some(CudaToolkit { root: Some(root), archs: archs.clone() });
+    let version = Some(compiler.version.clone());
+    additions.cuda = Some(CudaToolkit { root: Some(root), version, archs: archs.clone() });
     check_supported(context, &program, &archs, &compiler.version)
 }
 
@@ -219,7 +234,7 @@ fn prepare_tests(context: &Context, archs: &[CudaArch], additions: &mut Addition
         }
     }
     if !ids.is_empty() {
-        additions.tests.devices = Some(Devices { variable: gpu::NVIDIA_VISIBLE, ids });
+        additions.tests.use_devices(Devices { variable: gpu::NVIDIA_VISIBLE, ids }, gpus.len());
         return;
     }
     let built: Vec<String> = archs.iter().map(CudaArch::to_string).collect();

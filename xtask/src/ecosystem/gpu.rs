@@ -4,7 +4,7 @@ use crate::{
     config::GpuVendor,
     model::{Environment, Facts, ProbeLifetime},
 };
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 pub struct Gpu {
     /// The vendor's visibility variable knows the GPU by this.
@@ -16,26 +16,22 @@ pub struct Gpu {
 pub const NVIDIA_VISIBLE: &str = "CUDA_VISIBLE_DEVICES";
 pub const AMD_VISIBLE: &str = "HIP_VISIBLE_DEVICES";
 
-pub const VISIBLE_DEVICES: [&str; 2] = [NVIDIA_VISIBLE, AMD_VISIBLE];
+/// Slurm sets this. It hides GPUs from HIP, which numbers those that are left from 0.
+const ROCR_VISIBLE: &str = "ROCR_VISIBLE_DEVICES";
+
+/// A container that has the GPUs must have these variables too.
+pub const VISIBLE_DEVICES: [&str; 5] =
+    [NVIDIA_VISIBLE, "CUDA_DEVICE_ORDER", AMD_VISIBLE, ROCR_VISIBLE, "ZE_AFFINITY_MASK"];
 
 /// One row of nvidia-smi's table describes one GPU.
 struct NvidiaRow<'a> {
-    index: &'a str,
-    capability: &'a str,
+    arch: u32,
     uuid: &'a str,
 }
 
 impl NvidiaRow<'_> {
-    /// A MIG slice isn't in the table. The GPUs of a machine that has them are all of one kind, so
-    /// any row will do.
-    fn is_named(&self, id: &str) -> bool {
-        self.index == id
-            || id.starts_with("MIG-")
-            || (id.starts_with("GPU-") && self.uuid.starts_with(id))
-    }
-
     fn gpu(&self, id: &str) -> Gpu {
-        Gpu { id: id.into(), arch: self.capability.replace('.', "") }
+        Gpu { id: id.into(), arch: self.arch.to_string() }
     }
 }
 
@@ -46,19 +42,30 @@ pub fn nvidia(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
     let mut rows = Vec::new();
     for line in table.lines() {
         let fields: Vec<&str> = line.split(',').map(str::trim).collect();
-        if let [index, capability, uuid] = fields[..]
-            && capability.parse::<f32>().is_ok()
+        if let [_, capability, uuid] = fields[..]
+            && let Ok(arch) = capability.replace('.', "").parse()
         {
-            rows.push(NvidiaRow { index, capability, uuid });
+            rows.push(NvidiaRow { arch, uuid });
         }
     }
+    // nvidia-smi numbers GPUs by their slots. CUDA puts the fastest first, which is all but always
+    // the newest. A UUID means the same to both.
+    if environment.get("CUDA_DEVICE_ORDER") != Some("PCI_BUS_ID") {
+        rows.sort_by_key(|row| Reverse(row.arch));
+    }
     let Some(visible) = environment.variables.get(NVIDIA_VISIBLE) else {
-        return rows.iter().map(|row| row.gpu(row.index)).collect();
+        return rows.iter().map(|row| row.gpu(row.uuid)).collect();
     };
     let mut gpus = Vec::new();
     for id in visible.split(',').map(str::trim) {
+        let row = match id.parse::<usize>() {
+            Ok(number) => rows.get(number),
+            // A slice isn't in the table, and the GPUs of a machine that has slices are all alike.
+            Err(_) if id.starts_with("MIG-") => rows.first(),
+            Err(_) => rows.iter().find(|row| id.starts_with("GPU-") && row.uuid.starts_with(id)),
+        };
         // CUDA too ignores everything after an id that names no GPU.
-        let Some(row) = rows.iter().find(|row| row.is_named(id)) else { break };
+        let Some(row) = row else { break };
         gpus.push(row.gpu(id));
     }
     gpus
@@ -71,17 +78,29 @@ pub fn amd(facts: &dyn Facts, environment: &Environment) -> Vec<Gpu> {
         .iter()
         .find_map(|program| facts.output(environment, &[program], ProbeLifetime::EveryRun))
         .unwrap_or_default();
+    let mut archs: Vec<&str> = listing.lines().map(str::trim).collect();
+    // The CPU is listed as gfx000.
+    archs.retain(|arch| arch.starts_with("gfx") && *arch != "gfx000");
+    if let Some(visible) = environment.variables.get(ROCR_VISIBLE) {
+        archs = left_by_rocr(&archs, visible);
+    }
     let mut gpus = Vec::new();
-    for arch in listing.lines().map(str::trim) {
-        // The CPU is listed as gfx000.
-        if arch.starts_with("gfx") && arch != "gfx000" {
-            gpus.push(Gpu { id: gpus.len().to_string(), arch: arch.into() });
-        }
+    for (number, arch) in archs.into_iter().enumerate() {
+        gpus.push(Gpu { id: number.to_string(), arch: arch.into() });
     }
     if let Some(visible) = environment.variables.get(AMD_VISIBLE) {
         gpus.retain(|gpu| visible.split(',').any(|id| id.trim() == gpu.id));
     }
     gpus
+}
+
+/// Some listing programs obey the variable, and some don't. It may also hold UUIDs, which no
+/// listing has.
+fn left_by_rocr<'a>(archs: &[&'a str], visible: &str) -> Vec<&'a str> {
+    let ids: Vec<&str> = visible.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
+    let by_number: Option<Vec<&str>> =
+        ids.iter().map(|id| archs.get(id.parse::<usize>().ok()?).copied()).collect();
+    by_number.unwrap_or_else(|| archs.iter().copied().take(ids.len()).collect())
 }
 
 /// Returns an AMD architecture without its features, such as `:xnack+`.

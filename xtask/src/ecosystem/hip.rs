@@ -4,10 +4,17 @@ use super::{
     additions::{Additions, Devices},
     context::Context,
     gpu, kokkos_archs,
+    optional_inputs::OptionalInputs,
 };
 use crate::{
     config::FlagKind,
     model::{Compiler, Error, Language, Result},
+};
+
+pub const OPTIONAL: OptionalInputs = OptionalInputs {
+    names: &["options.CMAKE_HIP_ARCHITECTURES", "options.GPU_TARGETS", "options.AMDGPU_TARGETS"],
+    signs: &["HIP_ARCHITECTURES", "GPU_TARGETS"],
+    language: Some("HIP"),
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
@@ -104,7 +111,7 @@ fn prepare_tests(context: &Context, archs: &[String], additions: &mut Additions)
         }
     }
     if !ids.is_empty() {
-        additions.tests.devices = Some(Devices { variable: gpu::AMD_VISIBLE, ids });
+        additions.tests.use_devices(Devices { variable: gpu::AMD_VISIBLE, ids }, gpus.len());
         return;
     }
     let message = format!(

@@ -1,25 +1,28 @@
 //! Kokkos: its options, the C++ standard that it shares, and nvcc_wrapper.
 
 use super::{
-    additions::{Additions, Hint},
+    additions::{Additions, Hint, SourceCheck},
     context::Context,
     kokkos_archs,
 };
 use crate::{
     config::{Kind, Package, Settings},
-    model::{CompilerFamily, Error, Language, Location, Place, Result, Template},
+    model::{
+        CompilerFamily, Error, Language, Location, Place, Result, Template, Version, cmake_syntax,
+    },
 };
+use std::sync::Arc;
 
-const HINTS: [Hint; 2] = [
+const HINTS: [Hint; 3] = [
     Hint {
         phrase: "Could NOT find OpenMP",
         help: "clang needs its OpenMP library: install libomp-dev, or libomp with Homebrew",
     },
-    Hint {
-        phrase: "has no member \"clockRate\"",
-        help: "Kokkos 4 doesn't compile with CUDA 13: use CUDA 12, or Kokkos 5",
-    },
+    Hint { phrase: "has no member \"clockRate\"", help: FOR_CUDA_13 },
+    // An older nvcc_wrapper asks for this by default, already in CMake's check of the compiler.
+    Hint { phrase: "Unsupported gpu architecture 'sm_70'", help: FOR_CUDA_13 },
 ];
+const FOR_CUDA_13: &str = "CUDA 13 needs Kokkos 4.7.01 or later: pin that, or use CUDA 12";
 
 pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'static str> {
     if language != Language::Cxx {
@@ -36,7 +39,8 @@ pub fn default_compiler(settings: &Settings, language: Language) -> Option<&'sta
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(kokkos) = context.kokkos() else { return Ok(()) };
     additions.hints.extend(HINTS);
-    if let Some(standard) = shared_standard(context, kokkos)? {
+    let standard = shared_standard(context, kokkos)?;
+    if let Some(standard) = standard {
         additions.option("CMAKE_CXX_STANDARD", standard.to_string());
     }
     if kokkos.settings.kokkos_backends.contains("cuda") {
@@ -48,7 +52,40 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     for backend in &kokkos.settings.kokkos_backends {
         additions.switch(format!("Kokkos_ENABLE_{}", backend.to_uppercase()), true);
     }
+    add_version_check(kokkos, standard, additions);
     kokkos_archs::add_options(context, additions)
+}
+
+fn add_version_check(kokkos: &Package, standard: Option<u32>, additions: &mut Additions) {
+    let uses_cuda = kokkos.settings.kokkos_backends.contains("cuda");
+    let toolkit = additions.cuda.as_ref().filter(|_| uses_cuda);
+    let cuda = toolkit.and_then(|toolkit| toolkit.version.clone());
+    let origin = kokkos.source.origin.clone();
+    let check =
+        Arc::new(move |lists: &str| match cmake_syntax::version_set_in(lists, "Kokkos_VERSION") {
+            Some(version) => {
+                check_version(&version, cuda.as_ref(), standard).map_err(|error| error.at(&origin))
+            }
+            None => Ok(()),
+        });
+    additions.source_checks.push(SourceCheck { file: "CMakeLists.txt", check });
+}
+
+fn check_version(kokkos: &Version, cuda: Option<&Version>, standard: Option<u32>) -> Result<()> {
+    if let Some(cuda) = cuda
+        && cuda.at_least(&[13])
+        && !kokkos.at_least(&[4, 7, 1])
+    {
+        let message = format!("Kokkos {kokkos} doesn't compile with CUDA {cuda}");
+        return Err(Error::input(message).help(FOR_CUDA_13));
+    }
+    if let Some(standard @ ..20) = standard
+        && kokkos.at_least(&[5])
+    {
+        let message = format!("Kokkos {kokkos} can't be built as C++{standard}");
+        return Err(Error::input(message).help("set `cxx-standard = 20`, or pin Kokkos 4"));
+    }
+    Ok(())
 }
 
 /// Kokkos's headers change with the standard, so it and all that depend on it must agree.

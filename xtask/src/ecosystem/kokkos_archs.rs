@@ -3,11 +3,16 @@
 use super::{
     additions::{Additions, SourceCheck},
     context::Context,
+    cuda_arch::Features,
     gpu,
 };
-use crate::model::{Error, Origin, Result, suggest};
+use crate::{
+    config::Settings,
+    model::{Error, Origin, Result, suggest},
+};
 use std::{collections::BTreeSet, sync::Arc};
 
+const ARCH_FILE: &str = "cmake/kokkos_arch.cmake";
 const GPU_FAMILIES: [&str; 12] = [
     "KEPLER",
     "MAXWELL",
@@ -41,9 +46,13 @@ pub fn lacks_gpu_arch(context: &Context, backend: &str) -> bool {
     if !settings.kokkos_backends.contains(backend) || !vendor_archs.is_empty() {
         return false;
     }
+    !named_archs(settings).any(|name| is_gpu(&name))
+}
+
+/// Yields the architectures that the user gives by Kokkos's own names.
+fn named_archs(settings: &Settings) -> impl Iterator<Item = String> {
     let in_options = settings.options.keys().filter_map(|name| name.strip_prefix("Kokkos_ARCH_"));
-    let mut named = settings.kokkos_archs.iter().map(String::as_str).chain(in_options);
-    !named.any(|name| is_gpu(&name.to_uppercase()))
+    settings.kokkos_archs.iter().map(String::as_str).chain(in_options).map(str::to_uppercase)
 }
 
 /// The package at hand must be Kokkos itself.
@@ -54,13 +63,21 @@ pub fn add_options(context: &Context, additions: &mut Additions) -> Result<()> {
         archs.push(KokkosArch { name: name.to_uppercase(), origin });
     }
     if let Some(arch) = gpu_arch(context, additions)? {
-        archs.push(arch);
+        // AMD_GFX942_APU is one kind of AMD_GFX942, and Kokkos refuses to be given both.
+        let finer = format!("{}_", arch.name);
+        if !named_archs(context.settings()).any(|name| name.starts_with(&finer)) {
+            archs.push(arch);
+        }
+        if context.settings().kokkos_backends.contains("sycl") {
+            additions.switch("Kokkos_ENABLE_UNSUPPORTED_ARCHS", true);
+        }
     }
+    pass_on_features(context, additions);
     for arch in &archs {
         additions.switch(format!("Kokkos_ARCH_{}", arch.name), true);
     }
     let check = Arc::new(move |text: &str| check_known(&archs, text));
-    additions.source_checks.push(SourceCheck { file: "cmake/kokkos_arch.cmake", check });
+    additions.source_checks.push(SourceCheck { file: ARCH_FILE, check });
     Ok(())
 }
 
@@ -69,21 +86,23 @@ fn gpu_arch(context: &Context, additions: &Additions) -> Result<Option<KokkosArc
     let settings = context.settings();
     let mut names = BTreeSet::new();
     let mut presets = Vec::new();
-    let setting;
-    if settings.kokkos_backends.contains("cuda") {
-        setting = "cuda.archs";
+    let has = |backend: &str| settings.kokkos_backends.contains(backend);
+    let mut setting = "cuda.archs";
+    if has("cuda") || has("sycl") {
         for arch in additions.cuda_archs() {
             names.insert(nvidia_name(arch.number));
             presets.push(format!("cuda-{}", arch.number));
         }
-    } else if settings.kokkos_backends.contains("hip") {
-        setting = "hip.archs";
+    }
+    if has("hip") || has("sycl") {
         for arch in &additions.hip_archs {
+            setting = "hip.archs";
             let processor = gpu::amd_processor(arch);
             names.insert(format!("AMD_{}", processor.to_uppercase()));
             presets.push(format!("hip-{processor}"));
         }
-    } else {
+    }
+    if !has("cuda") && !has("hip") && !has("sycl") {
         return Ok(None);
     }
     if names.len() > 1 || settings.cuda_archs.iter().any(|arch| arch.starts_with("all")) {
@@ -95,6 +114,41 @@ fn gpu_arch(context: &Context, additions: &Additions) -> Result<Option<KokkosArc
     }
     let Some(name) = names.pop_first() else { return Ok(None) };
     Ok(Some(KokkosArch { name, origin: context.package.origin(setting).clone() }))
+}
+
+/// Kokkos's names have no room for the `a` of `90a`, or the `:xnack+` of `gfx90a:xnack+`.
+fn pass_on_features(context: &Context, additions: &mut Additions) {
+    let backends = &context.settings().kokkos_backends;
+    let special = additions.cuda_archs().iter().find(|arch| arch.features != Features::Common);
+    if let Some(arch) = special.filter(|_| backends.contains("cuda")) {
+        let message = format!(
+            "Kokkos compiles for plain {}, without the features of {}",
+            arch.number,
+            arch.name()
+        );
+        let help = "only the project's own CUDA sources get them";
+        additions.warnings.push(context.problem("cuda.archs", message, help));
+    }
+    if !backends.contains("hip") || !additions.hip_archs.iter().any(|arch| arch.contains(':')) {
+        return;
+    }
+    // These options replace Kokkos's own flag, which clang refuses beside one with features.
+    let flags: Vec<String> =
+        additions.hip_archs.iter().map(|arch| format!("--offload-arch={arch}")).collect();
+    additions.option("Kokkos_IMPL_AMDGPU_LINK", flags.join(";"));
+    additions.option("Kokkos_IMPL_AMDGPU_FLAGS", flags.join(";"));
+    let too_old = context.problem(
+        "hip.archs",
+        "this version of Kokkos can't compile for an architecture with features",
+        "pin a newer Kokkos, or drop what follows the `:`",
+    );
+    let check =
+        Arc::new(
+            move |text: &str| {
+                if text.contains("IMPL_AMDGPU_FLAGS") { Ok(()) } else { Err(too_old.clone()) }
+            },
+        );
+    additions.source_checks.push(SourceCheck { file: ARCH_FILE, check });
 }
 
 fn nvidia_name(number: u32) -> String {

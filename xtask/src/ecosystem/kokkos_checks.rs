@@ -12,7 +12,7 @@ const RIVALS: [&[&str]; 2] = [&["openmp", "threads"], &["cuda", "hip", "sycl"]];
 pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
     let kokkos = variant.packages.iter().find(|package| package.kind == Kind::Kokkos);
     check_reach(variant, kokkos)?;
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(kokkos.and_then(unused_gpu));
     for package in &variant.packages {
         check_rivals(package)?;
         if let Some(kokkos) = kokkos
@@ -38,6 +38,28 @@ fn check_reach(variant: &Variant, kokkos: Option<&Package>) -> Result<()> {
             .into(),
     };
     Err(Error::input(format!("`{setting}` reaches no Kokkos")).at(origin).help(help))
+}
+
+/// Returns a warning if the variant names a GPU that Kokkos has no back end for.
+fn unused_gpu(kokkos: &Package) -> Option<Error> {
+    let settings = &kokkos.settings;
+    let has = |backend: &str| {
+        let option = format!("Kokkos_ENABLE_{}", backend.to_uppercase());
+        settings.kokkos_backends.contains(backend) || settings.options.contains_key(&option)
+    };
+    if ["cuda", "hip", "sycl", "openmptarget", "openacc"].into_iter().any(has) {
+        return None;
+    }
+    let backend = if !settings.cuda_archs.is_empty() {
+        "cuda"
+    } else if !settings.hip_archs.is_empty() {
+        "hip"
+    } else {
+        return None;
+    };
+    let message = "the variant names a GPU, but Kokkos has no back end for it and runs on the CPU";
+    let origin = kokkos.origin(&format!("{backend}.archs"));
+    Some(Error::input(message).at(origin).help(format!("add `+kokkos-{backend}`")))
 }
 
 fn kokkos_setting_of(package: &Package) -> Option<(&'static str, &Origin)> {

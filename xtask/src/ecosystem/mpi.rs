@@ -1,8 +1,13 @@
 //! MPI: compiler wrappers and a launcher that all come from one install.
 
-use super::{additions::Additions, context::Context};
-use crate::model::{Error, ProbeLifetime, Result, Version, shell_quote};
+use super::{
+    additions::{Additions, TestCheck},
+    context::Context,
+    optional_inputs::OptionalInputs,
+};
+use crate::model::{Error, ProbeLifetime, Result, Template, Version, shell_quote};
 use camino::Utf8PathBuf;
+use std::collections::BTreeMap;
 
 struct Implementation {
     name: &'static str,
@@ -50,6 +55,32 @@ const PROGRAMS: [(&str, &str, &str); 4] = [
     ("mpiexec", "MPIEXEC_EXECUTABLE", "MPIEXEC"),
 ];
 
+pub const OPTIONAL: OptionalInputs = OptionalInputs {
+    names: &[
+        "mpi",
+        "options.MPI_C_COMPILER",
+        "options.MPI_CXX_COMPILER",
+        "options.MPI_Fortran_COMPILER",
+        "options.MPIEXEC_EXECUTABLE",
+    ],
+    signs: &[
+        "MPI_C_",
+        "MPI_CXX_",
+        "MPI_Fortran_",
+        "MPI_${",
+        "MPICC",
+        "MPICXX",
+        "MPIFC",
+        "MPIEXEC",
+        "mpicc",
+        "mpicxx",
+        "mpifort",
+        "mpiexec",
+        "mpirun",
+    ],
+    language: None,
+};
+
 struct Install {
     folder: Utf8PathBuf,
     /// Each program's name ends in this, such as Debian's `.mpich`.
@@ -84,7 +115,34 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if name == "openmpi" {
         relax_open_mpi(context, additions);
     }
+    additions.tests.has_ranks = true;
+    if context.test_environment.is_some() {
+        check_that_ranks_meet(context, additions);
+    }
     Ok(())
+}
+
+/// Under a launcher that doesn't suit the library, each rank is alone in its world, and tests pass
+/// without having sent a message.
+fn check_that_ranks_meet(context: &Context, additions: &mut Additions) {
+    const SCRIPT: &str = r#""$1" -o two-ranks "$0" && exec "$2" -n 2 ./two-ranks"#;
+    let files = [("two_ranks.c", include_str!("two_ranks.c").to_owned())];
+    let source = additions.support(context.support_folder, &files).join(files[0].0);
+    let mut argv: Vec<Template> = vec!["sh".into(), "-c".into(), SCRIPT.into(), (&source).into()];
+    for option in ["MPI_C_COMPILER", "MPIEXEC_EXECUTABLE"] {
+        let users = context.settings().options.get(option).map(|option| &option.value);
+        argv.extend(users.or(additions.options.get(option)).cloned());
+    }
+    let help = "its launcher and its library don't agree, as in Ubuntu 24.04's MPICH: use another \
+                build of it, or another MPI";
+    additions.tests.checks.push(TestCheck {
+        claim: "that two MPI ranks meet",
+        argv,
+        env: BTreeMap::new(),
+        is_proved_by: |output| output.contains("ranks that met: 2"),
+        failure: context.problem("mpi", "this MPI starts each rank in a world of its own", help),
+        is_fatal: true,
+    });
 }
 
 /// A laptop has fewer cores than most test suites have ranks, and a container may run as root.

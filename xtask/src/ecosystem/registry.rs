@@ -2,7 +2,7 @@
 
 use super::{
     additions::Additions, compiler_cache, context::Context, cuda, hip, kokkos, kokkos_checks, mpi,
-    sanitizer_checks, sanitizers, sycl,
+    optional_inputs::OptionalInputs, sanitizer_checks, sanitizers, sycl,
 };
 use crate::{
     config::{Settings, Variant},
@@ -19,6 +19,8 @@ const ECOSYSTEMS: [fn(&Context, &mut Additions) -> Result<()>; 7] = [
     sanitizers::apply,
     compiler_cache::apply,
 ];
+
+pub static OPTIONAL_INPUTS: [OptionalInputs; 3] = [cuda::OPTIONAL, hip::OPTIONAL, mpi::OPTIONAL];
 
 /// Also returns what is missing or impossible. The additions are then as complete as they can be.
 pub fn additions(context: &Context) -> (Additions, Vec<Error>) {

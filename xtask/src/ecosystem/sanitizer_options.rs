@@ -81,6 +81,9 @@ fn options_of(
         }
         _ => {}
     }
+    for (_, option) in additions.sanitizer_options.iter().filter(|(of, _)| *of == sanitizer) {
+        options.push((*option).into());
+    }
     suppressions.push_str(&read_suppressions(context, sanitizer)?);
     if !suppressions.is_empty() {
         let folder = additions.support(context.support_folder, &[("suppressions", suppressions)]);

@@ -58,9 +58,14 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let sanitizers = &context.settings().sanitizers;
     let mut active = in_plain_flags(context);
     active.extend(sanitizers);
-    if active.is_empty() {
+    if active.is_empty() || additions.is_unsanitized {
         return Ok(());
     }
+    // The run-time libraries are those of the compiler that really links.
+    let mut compilers = context.compilers.clone();
+    compilers.extend(additions.real_cxx.clone().map(|compiler| (Language::Cxx, compiler)));
+    let context = &Context { compilers: &compilers, ..*context };
+
     additions.hints.extend(HINTS);
     if !sanitizers.is_empty() {
         add_flags(context, additions);

@@ -2,42 +2,54 @@
 
 use super::workspace::Workspace;
 use crate::{
-    config::Package,
-    model::{ContainerEngine, Event, Events, Phase, Result},
+    config::{Container, Package},
+    model::{ContainerEngine, Environment, Event, Events, Phase, Result},
     plan::{self, Goal, Launcher},
 };
+use std::sync::Arc;
 
-/// Returns whether any image was missing.
-pub fn pull_missing(
-    workspace: &Workspace,
-    package: &Package,
-    goal: Goal,
-    events: Events,
-) -> Result<bool> {
-    let mut has_pulled = pull(workspace, Launcher::for_builds(&package.settings), events)?;
-    // `xtask fetch` prepares for a run without the network, which may go on to test.
-    if goal.runs_tests() || goal == Goal::Until(Phase::Fetch) {
-        has_pulled |= pull(workspace, Launcher::for_tests(&package.settings), events)?;
-    }
-    Ok(has_pulled)
+pub struct MissingImage<'a> {
+    container: &'a Container,
+    engine: ContainerEngine,
+    /// The engine is started from here.
+    outside: Arc<Environment>,
 }
 
-/// An engine that doesn't work is left for planning to report.
-fn pull(workspace: &Workspace, launcher: Launcher, events: Events) -> Result<bool> {
-    let facts = &*workspace.facts;
-    let Some(container) = launcher.container else { return Ok(false) };
-    let Ok(outside) = launcher.outside_container(facts, workspace.layout()) else {
-        return Ok(false);
-    };
-    let engine = match plan::find_engine(facts, &outside, container) {
-        Ok(engine @ (ContainerEngine::Docker | ContainerEngine::Podman)) => engine,
-        _ => return Ok(false),
-    };
-    if !matches!(facts.image(&outside, engine, &container.image), Ok(None)) {
-        return Ok(false);
+pub fn missing<'a>(
+    workspace: &Workspace,
+    package: &'a Package,
+    goal: Goal,
+) -> Vec<MissingImage<'a>> {
+    let mut launchers = vec![Launcher::for_builds(&package.settings)];
+    // `xtask fetch` prepares for a run without the network, which may go on to test.
+    if goal.runs_tests() || goal == Goal::Until(Phase::Fetch) {
+        launchers.push(Launcher::for_tests(&package.settings));
     }
-    events(Event::status("Pulling", &container.image));
-    let pulled = facts.pull_image(&outside, engine, &container.image);
-    pulled.map_err(|error| error.at(&container.origin))?;
-    Ok(true)
+    launchers.into_iter().filter_map(|launcher| MissingImage::of(workspace, launcher)).collect()
+}
+
+impl<'a> MissingImage<'a> {
+    /// An engine that doesn't work is left for planning to report.
+    fn of(workspace: &Workspace, launcher: Launcher<'a>) -> Option<Self> {
+        let facts = &*workspace.facts;
+        let container = launcher.container?;
+        let outside = launcher.outside_container(facts, workspace.layout()).ok()?;
+        let engine = plan::find_engine(facts, &outside, container).ok()?;
+        let image = Self { container, engine, outside };
+        (engine != ContainerEngine::Apptainer && image.is_missing(workspace)).then_some(image)
+    }
+
+    fn is_missing(&self, workspace: &Workspace) -> bool {
+        matches!(workspace.facts.image(&self.outside, self.engine, &self.container.image), Ok(None))
+    }
+
+    /// Another package may have had the same image pulled meanwhile.
+    pub fn pull(&self, workspace: &Workspace, events: Events) -> Result<()> {
+        if !self.is_missing(workspace) {
+            return Ok(());
+        }
+        let Container { image, origin, .. } = self.container;
+        events(Event::status("Pulling", image));
+        workspace.facts.pull_image(&self.outside, self.engine, image).map_err(|it| it.at(origin))
+    }
 }

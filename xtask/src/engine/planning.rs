@@ -42,20 +42,29 @@ impl Workspace {
     ) -> Result<Plan> {
         let only = &selection.overrides.only;
         let mut variants = self.resolve(selection)?;
-        let mut has_pulled = false;
-        for package in variants.iter().flat_map(|variant| variant.selected(only)) {
-            if !pinning.offline && pinning.mode_for(&package.name) != PinMode::Look {
-                has_pulled |= images::pull_missing(self, package, goal, events)?;
+        let mut pins = Pins::open(self.sources(pinning.offline, events))?;
+        let mut missing = Vec::new();
+        if !pinning.offline && matches!(pinning.mode, PinMode::Add | PinMode::Locked) {
+            for package in variants.iter().flat_map(|variant| variant.selected(only)) {
+                missing.extend(images::missing(self, package, goal));
             }
         }
-        if has_pulled {
+        if !missing.is_empty() {
+            // A registry that is slow or down must not keep the pins from being written.
+            let pinned = variants
+                .iter()
+                .try_for_each(|variant| pin_sources(&mut pins, variant, only, pinning).map(drop));
+            pins.save()?;
+            pinned?;
+            for image in missing {
+                image.pull(self, events)?;
+            }
             // A condition may ask for the compiler inside.
             variants = self.resolve(selection)?;
         }
         let warnings: Vec<Vec<Error>> =
             variants.iter().map(Planner::check).collect::<Result<_>>()?;
 
-        let mut pins = Pins::open(self.sources(pinning.offline, events))?;
         let mut planner = Planner::new(&*self.facts, &self.secrets, self.layout(), goal, only);
         let planned = variants.iter().zip(warnings).try_for_each(|(variant, warnings)| {
             self.cancel.check()?;

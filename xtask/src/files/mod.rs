@@ -14,7 +14,7 @@ pub use inventory::{Inventory, Item};
 pub use lock::{Lock, SharedLock};
 pub use names::{as_listed, on_disk};
 pub use parallel::{on_all_cores, side_by_side};
-pub use reading::{WRITTEN_FILE_LIMIT, in_pieces, read_at_most, read_json, read_lossy};
+pub use reading::{WRITTEN_FILE_LIMIT, holds, in_pieces, read_at_most, read_json, read_lossy};
 pub use rewrite::{rewrite, rewrite_with};
 pub use zstd::{ZstdReader, ZstdWriter};
 

@@ -34,6 +34,17 @@ pub fn read_json<T: DeserializeOwned>(file: &Utf8Path) -> Option<T> {
     serde_json::from_slice(&read_at_most(file, GENERATED_FILE_LIMIT).ok()?).ok()
 }
 
+/// A file that can't be read holds nothing.
+pub fn holds(file: &Utf8Path, word: &str) -> bool {
+    let Ok(opened) = fs::File::open(file) else { return false };
+    let mut is_found = false;
+    let _ = in_pieces(opened, |piece| {
+        is_found |= memchr::memmem::find(piece, word.as_bytes()).is_some();
+        Ok(())
+    });
+    is_found
+}
+
 /// Gives all that `reader` holds to `visit`, about a megabyte at a time. A piece ends after a line
 /// end or a zero byte wherever it can, so that no path or word is cut in two.
 pub fn in_pieces(

@@ -3,8 +3,15 @@
 # Prints the environment, loads the modules, sources the script, and prints the environment again.
 xtask_setup=$1
 shift
+# macOS takes DYLD_LIBRARY_PATH and its like away from /usr/bin/env, so the shell prints the variables by itself.
+xtask_print_variables() {
+    local IFS=$'\n' xtask_name
+    for xtask_name in $(compgen -e); do
+        printf '%s=%s\0' "$xtask_name" "${!xtask_name-}"
+    done
+}
 printf '\0@@before\0'
-env -0
+xtask_print_variables
 if [ $# -gt 0 ]; then
     if ! type module >/dev/null 2>&1; then
         for xtask_init in "${MODULESHOME:-/nonexistent}/init/bash" /usr/share/lmod/lmod/init/bash \
@@ -26,4 +33,4 @@ if [ -n "$xtask_setup" ]; then
     source "$xtask_setup" >&2 || exit
 fi
 printf '\0@@after\0'
-env -0
+xtask_print_variables

@@ -27,7 +27,8 @@ pub fn identify(
 ) -> Result<Compiler> {
     let ask = || {
         let (compiler, parts) = probe(prober, environment, language, argv)?;
-        Some((serde_json::to_string(&compiler).ok()?, parts))
+        let lasts_with = if is_shim(&compiler) { None } else { Some(parts) };
+        Some((serde_json::to_string(&compiler).ok()?, lasts_with))
     };
     let program = Utf8Path::new(&argv[0]);
     let answer = if argv.len() == 1
@@ -53,6 +54,18 @@ pub fn identify(
 fn is_driver(program: &Utf8Path) -> bool {
     let real = files::real_path(program);
     real.file_name().is_some_and(|name| name.split('-').any(|part| DRIVERS.contains(&part)))
+}
+
+/// A compiled program may have a driver's name and only start another, as those in macOS's /usr/bin
+/// do. A real driver holds the names of the variables that it deals with.
+fn is_shim(compiler: &Compiler) -> bool {
+    let mark = match compiler.family {
+        CompilerFamily::Gcc => "COLLECT_GCC",
+        CompilerFamily::Clang | CompilerFamily::AppleClang => "CCC_OVERRIDE_OPTIONS",
+        CompilerFamily::Nvcc => "nvcc.profile",
+        CompilerFamily::Intel | CompilerFamily::Nvhpc | CompilerFamily::Unknown => return false,
+    };
+    !files::holds(Utf8Path::new(&compiler.argv[0]), mark)
 }
 
 /// Returns the compiler, and the files that it consists of.

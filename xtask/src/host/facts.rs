@@ -7,6 +7,7 @@ use crate::{
         Cancel, Compiler, ContainerEngine, EnvSpec, Environment, Error, Facts, Image, Language,
         ProbeLifetime, Result, Word,
     },
+    process,
     store::Store,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -21,7 +22,7 @@ pub struct Host {
     outputs: Memo<(usize, Vec<String>), Option<String>>,
     compilers: Memo<(usize, Language, Vec<String>), Result<Arc<Compiler>>>,
     images: Memo<(usize, ContainerEngine, String), Result<Option<Image>>>,
-    toolchain_files: Memo<(usize, Utf8PathBuf), BTreeMap<Language, String>>,
+    toolchain_files: Memo<(usize, Vec<String>), BTreeMap<Language, String>>,
 }
 
 impl Host {
@@ -48,8 +49,13 @@ impl Host {
         Utf8PathBuf::from_path_buf(found).ok()
     }
 
-    /// Has CMake read the toolchain file, and returns what it prints about each compiler.
-    fn evaluate_toolchain(&self, environment: &Environment, file: &Utf8Path) -> Option<String> {
+    /// Has CMake read a toolchain file, and returns what it prints about each compiler. A file that
+    /// can't run to its end as a script may still have named its compilers by then.
+    fn evaluate_toolchain(
+        &self,
+        environment: &Environment,
+        arguments: &[String],
+    ) -> Option<String> {
         // A wrapper may not see our temporary folder, but it does see the project's.
         let folder = match environment.wrapper {
             Some(_) => self.root.clone().into(),
@@ -57,8 +63,9 @@ impl Host {
         };
         let script = tempfile::Builder::new().suffix(".cmake").tempfile_in(folder).ok()?;
         std::fs::write(&script, include_str!("toolchain_compilers.cmake")).ok()?;
-        let argv = ["cmake", &format!("-DFILE={file}"), "-P", script.path().to_str()?];
-        self.prober.output(environment, &argv)
+        let command = environment.command(["cmake"]).args(arguments);
+        let command = command.args(["-P", script.path().to_str()?]);
+        Some(process::capture(&command, &self.prober.cancel).ok()?.stdout)
     }
 }
 
@@ -66,7 +73,7 @@ fn parse_toolchain_compilers(answer: &str) -> BTreeMap<Language, String> {
     let mut compilers = BTreeMap::new();
     for language in Language::ALL {
         let start = format!("-- compiler {}=", language.cmake_name());
-        if let Some(compiler) = answer.lines().find_map(|line| line.strip_prefix(&start))
+        if let Some(compiler) = answer.lines().rev().find_map(|line| line.strip_prefix(&start))
             && !compiler.is_empty()
         {
             compilers.insert(*language, compiler.to_owned());
@@ -100,7 +107,7 @@ impl Facts for Host {
             if lifetime == ProbeLifetime::WhileUnchanged
                 && probes::is_self_contained(environment, &program)
             {
-                self.prober.probes.recall(&argv, || Some((ask()?, vec![program.clone()])))
+                self.prober.probes.recall(&argv, || Some((ask()?, Some(vec![program.clone()]))))
             } else {
                 ask()
             }
@@ -122,9 +129,11 @@ impl Facts for Host {
         &self,
         environment: &Environment,
         file: &Utf8Path,
+        definitions: &[String],
     ) -> BTreeMap<Language, String> {
-        self.toolchain_files.get((environment.id, file.into()), |_| {
-            let answer = self.evaluate_toolchain(environment, file).unwrap_or_default();
+        let arguments = [definitions, &[format!("-DXTASK_FILE={file}")]].concat();
+        self.toolchain_files.get((environment.id, arguments.clone()), |_| {
+            let answer = self.evaluate_toolchain(environment, &arguments).unwrap_or_default();
             parse_toolchain_compilers(&answer)
         })
     }

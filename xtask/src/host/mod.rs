@@ -11,4 +11,4 @@ mod resources;
 
 pub use environment::remove_cargo_additions;
 pub use facts::Host;
-pub use resources::{available_memory, default_jobs};
+pub use resources::{available_memory, default_jobs, machine_cores};

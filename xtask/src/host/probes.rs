@@ -37,11 +37,11 @@ impl Probes {
         Self { known: Mutex::new(files::read_json(&file).unwrap_or_default()), file }
     }
 
-    /// `ask` gives the answer, and the files that it depends on.
+    /// `ask` gives the answer, and the files that it depends on if those are known.
     pub fn recall(
         &self,
         question: &[String],
-        ask: impl FnOnce() -> Option<(String, Vec<Utf8PathBuf>)>,
+        ask: impl FnOnce() -> Option<(String, Option<Vec<Utf8PathBuf>>)>,
     ) -> Option<String> {
         let key = Digest::of_parts(question).short().to_owned();
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
@@ -51,6 +51,7 @@ impl Probes {
             return Some(answer.text.clone());
         }
         let (text, paths) = ask()?;
+        let Some(paths) = paths else { return Some(text) };
         let mut programs = Vec::new();
         for path in paths {
             match Stamp::of_path(&path) {

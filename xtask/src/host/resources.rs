@@ -1,6 +1,8 @@
 //! How many cores and how much memory this process may really use.
 
+use crate::{model::Command, process};
 use camino::Utf8Path;
+use std::sync::LazyLock;
 
 /// The two versions of cgroups keep the same figures under different names.
 struct CgroupVersion {
@@ -34,9 +36,14 @@ fn slurm_number(name: &str) -> Option<u64> {
     std::env::var(name).ok()?.parse().ok().filter(|number| *number > 0)
 }
 
-/// The standard library respects affinity and cgroup quotas. Slurm may enforce neither.
+/// The standard library respects affinity and cgroup quotas.
+pub fn machine_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Slurm may enforce neither affinity nor a quota.
 pub fn default_jobs() -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = machine_cores();
     let allocated =
         slurm_number("SLURM_CPUS_PER_TASK").or_else(|| slurm_number("SLURM_CPUS_ON_NODE"));
     allocated.map_or(cores, |allocated| cores.min(allocated as usize))
@@ -48,8 +55,15 @@ pub fn available_memory() -> Option<u64> {
     let allocated = slurm_number("SLURM_MEM_PER_NODE")
         .or_else(per_cpu)
         .map(|mebibytes| mebibytes.saturating_mul(1 << 20));
-    available_under("/".into()).into_iter().chain(allocated).min()
+    let here = if cfg!(target_os = "macos") { *MEMORY_OF_MAC } else { available_under("/".into()) };
+    here.into_iter().chain(allocated).min()
 }
+
+/// macOS compresses and swaps as it needs, so all of its memory counts.
+static MEMORY_OF_MAC: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let command = Command::new(["/usr/sbin/sysctl", "-n", "hw.memsize"]);
+    process::capture_regardless(&command).ok()?.stdout.trim().parse().ok()
+});
 
 fn available_under(root: &Utf8Path) -> Option<u64> {
     let mut amounts = Vec::new();

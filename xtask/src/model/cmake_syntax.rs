@@ -1,5 +1,7 @@
 //! Just enough of CMake's syntax to list the commands in a file.
 
+use super::Version;
+
 pub struct Call {
     /// The name is in lower case.
     pub command: String,
@@ -33,6 +35,19 @@ pub fn calls(text: &str) -> Vec<Call> {
         }
     }
     calls
+}
+
+/// Reads a version that is set in three variables: `NAME_MAJOR`, `NAME_MINOR` and `NAME_PATCH`.
+pub fn version_set_in(text: &str, name: &str) -> Option<Version> {
+    let calls = calls(text);
+    let mut parts = Vec::new();
+    for ending in ["MAJOR", "MINOR", "PATCH"] {
+        let variable = format!("{name}_{ending}");
+        let is_its_set =
+            |call: &&Call| call.command == "set" && call.arguments.first() == Some(&variable);
+        parts.push(calls.iter().find(is_its_set)?.arguments.get(1)?.parse().ok()?);
+    }
+    Some(Version(parts))
 }
 
 /// Returns a bracket argument, which nothing inside can end or escape.

@@ -52,7 +52,7 @@ impl Content {
         let url = self.url.replace("${root}", root.as_str());
         let location = match self.form.clone() {
             ContentForm::Git { reference, submodules, repository } => {
-                Location::Git { url, reference, submodules, repository, lock: true }
+                Location::Git { url, reference, submodules, lfs: false, repository, lock: true }
             }
             ContentForm::Download { unpacking, .. } => {
                 Location::Url { url, sha256: None, unpacking }

@@ -118,11 +118,12 @@ pub trait Facts: Sync {
         argv: &[String],
     ) -> Result<Arc<Compiler>>;
 
-    /// Returns the compilers that a CMake toolchain file sets.
+    /// Returns the compilers that a CMake toolchain file sets, given these `-D` arguments.
     fn toolchain_compilers(
         &self,
         environment: &Environment,
         file: &Utf8Path,
+        definitions: &[String],
     ) -> BTreeMap<Language, String>;
 
     /// Returns the path with its symbolic links resolved, if it exists.

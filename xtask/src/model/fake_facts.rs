@@ -161,7 +161,12 @@ impl Facts for FakeFacts {
         }))
     }
 
-    fn toolchain_compilers(&self, _: &Environment, _: &Utf8Path) -> BTreeMap<Language, String> {
+    fn toolchain_compilers(
+        &self,
+        _: &Environment,
+        _: &Utf8Path,
+        _: &[String],
+    ) -> BTreeMap<Language, String> {
         BTreeMap::new()
     }
 

@@ -52,7 +52,12 @@ impl Inputs {
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of_parts(self.0.iter().flat_map(|(name, input)| [name, &input.value]))
+        self.digest_without(&[])
+    }
+
+    pub fn digest_without(&self, names: &[&str]) -> Digest {
+        let kept = self.0.iter().filter(|(name, _)| !names.contains(&name.as_str()));
+        Digest::of_parts(kept.flat_map(|(name, input)| [name, &input.value]))
     }
 
     pub fn values(&self) -> InputValues {

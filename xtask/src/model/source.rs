@@ -23,9 +23,23 @@ impl Source {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
-    Git { url: String, reference: String, submodules: bool, repository: Repository, lock: bool },
-    Url { url: String, sha256: Option<Digest>, unpacking: Unpacking },
-    Command { argv: Vec<Template>, sha256: Option<Digest> },
+    Git {
+        url: String,
+        reference: String,
+        submodules: bool,
+        lfs: bool,
+        repository: Repository,
+        lock: bool,
+    },
+    Url {
+        url: String,
+        sha256: Option<Digest>,
+        unpacking: Unpacking,
+    },
+    Command {
+        argv: Vec<Template>,
+        sha256: Option<Digest>,
+    },
     Path(Utf8PathBuf),
 }
 
@@ -74,14 +88,15 @@ impl PinnedSource {
     pub fn identity(&self) -> String {
         let pin = &self.pin;
         match &self.source.location {
-            Location::Git { submodules, repository, .. } => {
+            Location::Git { submodules, lfs, repository, .. } => {
                 let submodules = if *submodules { " with submodules" } else { "" };
+                let lfs = if *lfs { " with LFS files" } else { "" };
                 let repository = match repository {
                     Repository::Dropped => "",
                     Repository::Shallow => ", in a shallow clone",
                     Repository::Whole => ", in a clone",
                 };
-                format!("commit {pin}{submodules}{repository}")
+                format!("commit {pin}{submodules}{lfs}{repository}")
             }
             Location::Url { unpacking: Unpacking::LikeCmake, .. } => {
                 format!("archive {pin}, as CMake unpacks it")

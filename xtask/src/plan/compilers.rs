@@ -4,7 +4,8 @@ use crate::{
     config::{BuildSystem, CompilerName, Package, Settings},
     ecosystem,
     model::{
-        Compiler, Environment, Error, Facts, Language, Origin, Result, Template, Word, shell_join,
+        Compiler, CompilerFamily, Environment, Error, Facts, Language, Origin, Result, Template,
+        Word, shell_join,
     },
 };
 use camino::Utf8PathBuf;
@@ -110,6 +111,15 @@ fn toolchain_file(environment: &Environment, settings: &Settings) -> Option<Utf8
     inherited.is_absolute().then_some(inherited)
 }
 
+/// A toolchain file may choose its compilers by an option, as vcpkg's does.
+fn definitions(settings: &Settings) -> Vec<String> {
+    let mut definitions = Vec::new();
+    for (name, option) in &settings.options {
+        definitions.extend(option.value.literal().map(|value| format!("-D{name}={value}")));
+    }
+    definitions
+}
+
 fn choose<'a>(
     facts: &dyn Facts,
     environment: &Environment,
@@ -123,7 +133,8 @@ fn choose<'a>(
         };
     }
     if let Some(file) = toolchain_file(environment, settings)
-        && let Some(list) = facts.toolchain_compilers(environment, &file).remove(&language)
+        && let Some(list) =
+            facts.toolchain_compilers(environment, &file, &definitions(settings)).remove(&language)
     {
         return Choice::FromToolchainFile(list.split(';').map(String::from).collect());
     }
@@ -166,7 +177,39 @@ fn identify(
     };
     let mut resolved = argv.clone();
     resolved[0] = program.into();
-    Ok(Some(facts.compiler(environment, language, &resolved)?))
+    let compiler = facts.compiler(environment, language, &resolved)?;
+
+    // A name in a variable such as CC is the user's own affair, as it is for plain CMake.
+    let Some(families) = families_named(&argv[0]).filter(|_| origin.is_some()) else {
+        return Ok(Some(compiler));
+    };
+    if families.contains(&compiler.family) {
+        return Ok(Some(compiler));
+    }
+    // On macOS `gcc` is Apple's clang, and Homebrew's gcc has a number.
+    if let Some(program) = find_numbered(facts, environment, &argv[0]) {
+        let numbered = facts.compiler(environment, language, &[program.into()])?;
+        if families.contains(&numbered.family) {
+            return Ok(Some(numbered));
+        }
+    }
+    let message = format!(
+        "the toolchain asks for {}, but {} is {} {}",
+        families[0], resolved[0], compiler.family, compiler.version
+    );
+    let help = "install the real one or put it first on PATH, or choose another toolchain";
+    Err(Error::input(message).at(origin).help(help).for_lack_of_a_package())
+}
+
+/// Returns what a compiler of this name must be. A path is taken to mean just what it leads to.
+fn families_named(name: &str) -> Option<&'static [CompilerFamily]> {
+    use CompilerFamily::{AppleClang, Clang, Gcc, Intel};
+    match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-') {
+        "gcc" | "g++" => Some(&[Gcc]),
+        "clang" | "clang++" => Some(&[Clang, AppleClang, Intel]),
+        "icx" | "icpx" => Some(&[Intel]),
+        _ => None,
+    }
 }
 
 fn find_default(
@@ -183,11 +226,12 @@ fn find_default(
 }
 
 fn find_named(facts: &dyn Facts, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
-    if let Some(program) = facts.program(environment, name) {
-        return Some(program);
-    }
-    // Debian's clang-19 brings no plain `clang`. Behind a wrapper, each guess would cost a process.
-    if !matches!(name, "clang" | "clang++") || environment.wrapper.is_some() {
+    facts.program(environment, name).or_else(|| find_numbered(facts, environment, name))
+}
+
+/// Debian's clang-19 brings no plain `clang`. Behind a wrapper, each guess would cost a process.
+fn find_numbered(facts: &dyn Facts, environment: &Environment, name: &str) -> Option<Utf8PathBuf> {
+    if !matches!(name, "clang" | "clang++" | "gcc" | "g++") || environment.wrapper.is_some() {
         return None;
     }
     (9..=30).rev().find_map(|version| facts.program(environment, &format!("{name}-{version}")))

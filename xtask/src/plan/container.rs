@@ -6,10 +6,11 @@ use crate::{
     ecosystem,
     model::{
         ContainerEngine, ContainerSpec, EnvSpec, Environment, Error, Facts, Image, InputValues,
-        Result, UserMapping, Wrapper, shell_join,
+        ProbeLifetime, Result, UserMapping, Wrapper, shell_join,
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::BTreeSet;
 
 /// `outside` is the environment in which the engine itself is started.
 pub fn find_engine(
@@ -79,7 +80,7 @@ pub fn put_in_container(
         to_make,
         run_verb_at: (engine != ContainerEngine::Apptainer).then_some(wrapper.argv.len() + 1),
     });
-    wrapper.argv.extend(launch.argv(facts.user_and_group()));
+    wrapper.argv.extend(launch.argv(facts.user_and_group(), &groups(facts, &outside, container)));
     spec.wrapper = Some(wrapper);
 
     if container.gpus.is_some() {
@@ -91,6 +92,20 @@ pub fn put_in_container(
     }
     image?;
     Ok(())
+}
+
+/// `--user` drops the user's other groups, through which they may reach a shared folder or a GPU.
+/// The image has other numbers for `render` and `video`, if it has them at all.
+fn groups(facts: &dyn Facts, outside: &Environment, container: &Container) -> BTreeSet<u32> {
+    let mut script = String::from("id -G");
+    if matches!(container.gpus, Some(GpuVendor::Amd | GpuVendor::Intel)) {
+        script.push_str("; stat -c %g /dev/kfd /dev/dri/renderD* /dev/dri/card*; true");
+    }
+    let answer = facts.output(outside, &["sh", "-c", &script], ProbeLifetime::EveryRun);
+    let numbers = answer.iter().flat_map(|answer| answer.split_whitespace());
+    let mut groups: BTreeSet<u32> = numbers.filter_map(|number| number.parse().ok()).collect();
+    groups.remove(&facts.user_and_group().1);
+    groups
 }
 
 struct Launch<'a> {
@@ -108,7 +123,8 @@ impl Launch<'_> {
         self.layout.build_root.join(ProjectTree::STATE_FOLDER).join("home")
     }
 
-    fn argv(&self, (user, group): (u32, u32)) -> Vec<String> {
+    fn argv(&self, (user, group): (u32, u32), groups: &BTreeSet<u32>) -> Vec<String> {
+        let users = self.image.map(|image| image.users).unwrap_or_default();
         let mut argv = vec![self.engine.to_string()];
         if self.engine == ContainerEngine::Apptainer {
             argv.extend(["exec", "--cleanenv", "--no-eval", "--home"].map(String::from));
@@ -117,16 +133,27 @@ impl Launch<'_> {
             // As process 1, a command would ignore the signal that stops it. An entry point may
             // print a banner.
             argv.extend(["run", "--rm", "--init", "--entrypoint="].map(String::from));
+            // A run pulls before it plans. `plan` and `--offline` must not.
+            argv.push("--pull=never".into());
             argv.push(format!("--env=HOME={}", self.home()));
             let as_user = format!("--user={user}:{group}");
-            match self.image.map(|image| image.users).unwrap_or_default() {
-                UserMapping::Unchanged => argv.push(as_user),
+            match users {
+                UserMapping::Unchanged => {
+                    argv.push(as_user);
+                    argv.extend(groups.iter().map(|group| format!("--group-add={group}")));
+                }
                 UserMapping::RootIsTheUser => argv.push("--user=0:0".into()),
                 UserMapping::OnRequest => argv.extend([as_user, "--userns=keep-id".into()]),
             }
         }
         if let Some(vendor) = self.container.gpus {
             argv.extend(gpu_arguments(self.engine, vendor).iter().map(ToString::to_string));
+            let is_rootless = !matches!(users, UserMapping::Unchanged);
+            if self.engine == ContainerEngine::Podman && is_rootless && vendor != GpuVendor::Nvidia
+            {
+                // The devices' groups have no number inside.
+                argv.push("--group-add=keep-groups".into());
+            }
         }
         for mount in self.mounts() {
             argv.extend(["--mount".into(), mount_argument(&mount)]);
@@ -205,20 +232,12 @@ fn mount_argument(mount: &Mount) -> String {
 fn gpu_arguments(engine: ContainerEngine, vendor: GpuVendor) -> &'static [&'static str] {
     match (engine, vendor) {
         (ContainerEngine::Docker, GpuVendor::Nvidia) => &["--gpus=all"],
-        (ContainerEngine::Docker, GpuVendor::Amd) => {
-            &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=video"]
-        }
-        (ContainerEngine::Docker, GpuVendor::Intel) => &["--device=/dev/dri", "--group-add=video"],
         (ContainerEngine::Podman, GpuVendor::Nvidia) => &["--device=nvidia.com/gpu=all"],
-        (ContainerEngine::Podman, GpuVendor::Amd) => {
-            &["--device=/dev/kfd", "--device=/dev/dri", "--group-add=keep-groups"]
-        }
-        (ContainerEngine::Podman, GpuVendor::Intel) => {
-            &["--device=/dev/dri", "--group-add=keep-groups"]
-        }
         (ContainerEngine::Apptainer, GpuVendor::Nvidia) => &["--nv"],
         (ContainerEngine::Apptainer, GpuVendor::Amd) => &["--rocm"],
         // It shares /dev by itself.
         (ContainerEngine::Apptainer, GpuVendor::Intel) => &[],
+        (_, GpuVendor::Amd) => &["--device=/dev/kfd", "--device=/dev/dri"],
+        (_, GpuVendor::Intel) => &["--device=/dev/dri"],
     }
 }

@@ -72,14 +72,15 @@ fn commands(unit: &Unit) -> String {
     text
 }
 
-/// Returns the dependency's key and commands, unless the lines are refused.
+/// Returns the dependency's key with its optional inputs, and its commands, unless the lines are
+/// refused.
 fn key_and_commands(lines: &str) -> Option<(String, String)> {
     let plan = Scenario::new(format!("{APP_AND_LIB}{lines}")).try_plan().ok()?;
     if !plan.variants[0].problems.is_empty() {
         return None;
     }
     let lib = unit(&plan, "lib");
-    Some((lib.short_key()?.into(), commands(lib)))
+    Some((lib.digest_of_inputs()?.short().into(), commands(lib)))
 }
 
 /// This walks the vocabulary, so a new setting is tried without being named here.

@@ -101,7 +101,6 @@ impl<'a> Planner<'a> {
                 state.dependency_settings.insert(&package.name, unit.recipe.settings.clone());
             }
             let id = self.share_or_add(unit);
-            self.plan.units[id].variants.push(self.plan.variants.len());
             state.ids.insert(&package.name, id);
             units.push(id);
             for (place, name) in package.mentions() {
@@ -150,6 +149,7 @@ impl<'a> Planner<'a> {
             let with_same_key = self.dependencies.entry(name_and_key).or_default();
             for id in with_same_key.iter() {
                 if self.plan.units[*id].runs_like(&unit) {
+                    self.plan.units[*id].variants.extend(unit.variants);
                     return *id;
                 }
             }
@@ -229,9 +229,33 @@ impl<'a> Planner<'a> {
             PackageContext { ecosystem, compilers: &compilers, tools: &tools, needs: &needs };
         let recipe = Recipe::new(&context, &mut additions, source, self.secrets)?;
 
+        let unpinned = if source.is_none() && package.local_folder().is_none() {
+            Some(package.name.clone())
+        } else {
+            needed.iter().find_map(|unit| unit.unpinned.clone())
+        };
+        let unit_of = |recipe, kind| Unit {
+            package: package.clone(),
+            variants: vec![self.plan.variants.len()],
+            source: source.cloned(),
+            unpinned: unpinned.clone(),
+            transitive_deps: names.iter().map(|name| ((*name).into(), state.ids[name])).collect(),
+            cxx: compilers.identified.get(&Language::Cxx).cloned(),
+            environment: environment.clone(),
+            recipe,
+            kind,
+        };
+
         let kind = match package.role {
             Role::Dependency => {
-                UnitKind::Dependency(Arc::new(Dependency { key: recipe.inputs.digest() }))
+                let mut dependency = Dependency::new(package, &recipe);
+                if let Some(tools) = &tools.for_modules(package) {
+                    let context = PackageContext { tools, ..context };
+                    let recipe = Recipe::new(&context, &mut additions, source, self.secrets)?;
+                    let kind = UnitKind::Dependency(Arc::new(Dependency::new(package, &recipe)));
+                    dependency.with_ninja = Some(Box::new(unit_of(recipe, kind)));
+                }
+                UnitKind::Dependency(Arc::new(dependency))
             }
             Role::Project => {
                 let plan_tests =
@@ -247,28 +271,14 @@ impl<'a> Planner<'a> {
                 }))
             }
         };
-        let unpinned = if source.is_none() && package.local_folder().is_none() {
-            Some(package.name.clone())
-        } else {
-            needed.iter().find_map(|unit| unit.unpinned.clone())
-        };
+        let unit = unit_of(recipe, kind);
 
         // A read-only store gives only hits, and those need no support files.
         if self.layout.is_store_writable || package.role == Role::Project {
             self.plan.support_files.append(&mut additions.support_files);
         }
         state.warnings.append(&mut additions.warnings);
-        Ok(Unit {
-            package: package.clone(),
-            variants: Vec::new(),
-            source: source.cloned(),
-            unpinned,
-            transitive_deps: names.iter().map(|name| ((*name).into(), state.ids[name])).collect(),
-            cxx: compilers.identified.get(&Language::Cxx).cloned(),
-            environment,
-            recipe,
-            kind,
-        })
+        Ok(unit)
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Need<'a> {
 }
 
 /// The build tools that a package has to work with.
+#[derive(Clone)]
 pub struct Tools {
     pub cmake: Option<Version>,
     pub ninja: Option<Version>,
@@ -29,6 +30,7 @@ pub struct Tools {
     pub generator: Generator,
 }
 
+#[derive(Clone)]
 pub struct Make {
     pub path: Utf8PathBuf,
     pub version: Version,
@@ -63,6 +65,18 @@ impl Tools {
 
     pub fn ninja_takes_tokens(&self) -> bool {
         self.ninja.as_ref().is_some_and(|version| version.at_least(&[1, 13]))
+    }
+
+    /// Returns the tools with which a dependency could build C++ modules, if these can't.
+    pub fn for_modules(&self, package: &Package) -> Option<Self> {
+        let is_new = |version: &Option<Version>, least: &[u32]| {
+            version.as_ref().is_some_and(|version| version.at_least(least))
+        };
+        let can_switch = self.generator == Generator::Make
+            && package.settings.generator.is_none()
+            && is_new(&self.cmake, &[3, 28])
+            && is_new(&self.ninja, &[1, 11]);
+        can_switch.then(|| Self { generator: Generator::Ninja, ..self.clone() })
     }
 
     fn choose_generator(&self, package: &Package, environment: &Environment) -> Result<Generator> {

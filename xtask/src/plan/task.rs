@@ -45,7 +45,7 @@ pub struct Task {
 }
 
 pub enum Work {
-    Fetch(Fetch),
+    Fetch(Box<Fetch>),
     /// The dependency is taken from the store or the remote, or else built and installed.
     BuildDependency(Arc<Dependency>),
     /// The dependency is only configured, to learn what it fetches by itself.
@@ -82,6 +82,22 @@ impl Task {
             actions: Vec::new(),
             steps_after_failure: Vec::new(),
         }
+    }
+
+    /// Returns a dependency's task as it is with Ninja in place of Make, and the unit for that.
+    pub fn with_ninja(&self) -> Option<(Self, &Unit)> {
+        let (Work::BuildDependency(dependency) | Work::Discover(dependency)) = &self.work else {
+            return None;
+        };
+        let unit = dependency.with_ninja.as_deref()?;
+        let UnitKind::Dependency(other) = &unit.kind else { return None };
+        let mut actions = unit.recipe.actions.clone();
+        let mut work = Work::BuildDependency(other.clone());
+        if let Work::Discover(_) = self.work {
+            actions.retain(|action| action.phase == Phase::Configure);
+            work = Work::Discover(other.clone());
+        }
+        Some((Self { actions, ..Self::new(self.unit, work, Vec::new()) }, unit))
     }
 
     /// Returns the units that can't go on without it.
@@ -202,7 +218,7 @@ impl<'a> Graph<'a> {
             }
         }
         let fetch = Fetch { source: source.clone(), units: vec![id], is_unconditional };
-        let task = Task::new(id, Work::Fetch(fetch), Vec::new());
+        let task = Task::new(id, Work::Fetch(Box::new(fetch)), Vec::new());
         let task = self.push(Task { after: earlier.last().copied(), ..task });
         self.fetches.entry(source.id()).or_default().push(task);
         Some(task)

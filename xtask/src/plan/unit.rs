@@ -5,7 +5,8 @@ use super::{
     recipe::{Recipe, RunsIn, TestPlan},
 };
 use crate::{
-    config::Package,
+    config::{BuildSystem, Package},
+    ecosystem::{OPTIONAL_INPUTS, OptionalInputs},
     model::{Compiler, Digest, Environment, InputValues, PinnedSource, Template, UnitId},
 };
 use std::{collections::BTreeMap, sync::Arc};
@@ -35,6 +36,20 @@ pub enum UnitKind {
 /// A dependency is built once into the store. Its folders are known only when it is built.
 pub struct Dependency {
     pub key: Digest,
+    /// The key leaves these out, and each entry's record says whether they count for it.
+    pub optional_inputs: &'static [OptionalInputs],
+    /// Make can't build C++ modules. If we chose it, this is the same unit with Ninja.
+    pub with_ninja: Option<Box<Unit>>,
+}
+
+impl Dependency {
+    pub(super) fn new(package: &Package, recipe: &Recipe) -> Self {
+        // There is no telling what another build system would have made of them.
+        let is_cmake = package.build_system == BuildSystem::CMake;
+        let optional_inputs = if is_cmake { OPTIONAL_INPUTS.as_slice() } else { &[] };
+        let names: Vec<&str> = optional_inputs.iter().flat_map(|it| it.names).copied().collect();
+        Self { key: recipe.inputs.digest_without(&names), optional_inputs, with_ninja: None }
+    }
 }
 
 /// A project is built in a folder of its variant's, which is kept and brought up to date.
@@ -77,6 +92,11 @@ impl Unit {
         Some(self.as_dependency()?.key.short())
     }
 
+    /// Returns a digest of all that a dependency may be built from, its optional inputs too.
+    pub fn digest_of_inputs(&self) -> Option<Digest> {
+        self.short_key().map(|_| self.recipe.inputs.digest())
+    }
+
     /// Returns the units that its own `needs` names.
     pub fn direct_deps(&self) -> impl Iterator<Item = UnitId> {
         self.package.needs.iter().map(|(name, _)| self.transitive_deps[name])
@@ -99,6 +119,7 @@ impl Unit {
         let ours = &self.package.settings;
         let theirs = &other.package.settings;
         self.transitive_deps == other.transitive_deps
+            && self.recipe.inputs == other.recipe.inputs
             && self.package.source.location == other.package.source.location
             && self.package.tool == other.package.tool
             && self.package.stands_in_for == other.package.stands_in_for

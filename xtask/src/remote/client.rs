@@ -3,12 +3,12 @@
 use super::{
     address::Address,
     remote_record::{self, RemoteRecord},
-    transport::{NOT_FOUND, Transport},
+    transport::{Transport, is_absence},
 };
 use crate::{
     config::RemoteSettings,
     files,
-    model::{Cancel, Digest, Error, Event, Events, Result},
+    model::{Cancel, Digest, Error, Event, Events, InputValues, Result},
     net::{Fault, Reply},
     store::Store,
 };
@@ -64,9 +64,16 @@ impl Remote {
         self.has_failed.load(Ordering::Relaxed)
     }
 
-    /// Says whether the remote has some build of the key, which may yet not suit this machine.
-    pub fn may_have(&self, package: &str, key: &Digest, events: Events) -> Result<bool> {
-        Ok(self.records(package, key, events)?.iter().any(Option::is_some))
+    /// Says whether the remote has a build from these inputs, which may yet not suit this machine.
+    pub fn may_have(
+        &self,
+        package: &str,
+        key: &Digest,
+        inputs: &InputValues,
+        events: Events,
+    ) -> Result<bool> {
+        let records = self.records(package, key, events)?;
+        Ok(records.iter().flatten().any(|theirs| theirs.record.changes_in(inputs).is_empty()))
     }
 
     /// The remote is asked about each key once in a run. After a fault it has no records.
@@ -114,7 +121,9 @@ impl Remote {
             let name = remote_record::record_name(package, key, number);
             match self.transport.get(&name, &file, MAX_RECORD_SIZE)? {
                 Reply::Done => records.push(files::read_json(&file).filter(is_valid)),
-                Reply::Failed(Fault::Status(NOT_FOUND, _)) => break,
+                Reply::Failed(fault) if is_absence(&fault) => break,
+                // S3 hides from those who may not list a bucket whether a file is there.
+                Reply::Failed(Fault::Status(403, _)) if number > 0 => break,
                 Reply::Failed(fault) => return Ok(Err(fault)),
             }
         }

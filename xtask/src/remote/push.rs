@@ -3,7 +3,7 @@
 use super::{
     client::{MAX_RECORDS, Remote},
     remote_record::{self, RemoteRecord},
-    transport::NOT_FOUND,
+    transport::is_absence,
 };
 use crate::{
     files,
@@ -76,7 +76,7 @@ impl Remote {
     }
 
     fn serves_same_hosts(&self, theirs: &RemoteRecord, ours: &Record) -> bool {
-        theirs.record.observed == ours.observed
+        theirs.record.serves_all_that(ours)
             && theirs.differing_dependency(&ours.transitive_deps).is_none()
             && theirs.obstacle(&self.store, &ours.transitive_deps, &ours.entry).is_none()
     }
@@ -101,7 +101,8 @@ impl Remote {
                 Ok(theirs.archive.unpack(&file, &theirs.record.files, &folder, cancel)?.is_ok())
             }
             Reply::Done => Ok(true),
-            Reply::Failed(Fault::Status(NOT_FOUND, _) | Fault::TooLarge) => Ok(false),
+            Reply::Failed(Fault::TooLarge) => Ok(false),
+            Reply::Failed(fault) if is_absence(&fault) => Ok(false),
             Reply::Failed(fault) => Err(self.push_error(&theirs.record, &fault)),
         }
     }

@@ -3,7 +3,7 @@
 use super::{
     client::Remote,
     remote_record::{Refusal, RemoteRecord},
-    transport::NOT_FOUND,
+    transport::is_absence,
 };
 use crate::{
     model::{Error, Event, Events, Reason, Result},
@@ -71,7 +71,7 @@ impl Remote {
         let archive = scratch.join("archive");
         match self.transport.get(&theirs.archive_name(), &archive, size)? {
             Reply::Done => {}
-            Reply::Failed(Fault::Status(NOT_FOUND, _)) => {
+            Reply::Failed(fault) if is_absence(&fault) => {
                 return Ok(Attempt::Refused(Refusal::Damaged("its archive is missing".into())));
             }
             Reply::Failed(fault @ Fault::TooLarge) => {
@@ -94,7 +94,7 @@ impl Remote {
             return Some(format!("it was built against another build of `{name}`"));
         }
         let mut hashes = self.store.hashes("remote");
-        if let Some(reason) = query.difference_from(&theirs.record.observed, &mut hashes) {
+        if let Some(reason) = query.difference_from(&theirs.record, &mut hashes) {
             return Some(reason.to_string());
         }
         theirs.obstacle(&self.store, &query.transitive_deps, &theirs.record.entry)

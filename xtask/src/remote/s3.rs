@@ -77,34 +77,35 @@ impl Bucket {
     pub fn request(&self, method: &str, name: &str, body: &Digest) -> Request {
         let path = format!("{}/{name}", self.path);
         let headers = match &self.keys {
-            Some(keys) => self.sign(keys, method, &path, body, SystemTime::now()),
+            Some(keys) => {
+                let host = vec![("host", self.host.clone())];
+                self.sign(keys, &format!("{method}\n{path}"), host, body, SystemTime::now())
+            }
             None => Vec::new(),
         };
         let url = format!("{}://{}{path}", self.scheme, self.host);
         Request { url, headers, follows_redirects: false }
     }
 
+    /// `target` has the method and the path, each on a line. `headers` are in the order of their
+    /// names, and are returned with those that sign the request.
     fn sign(
         &self,
         keys: &Keys,
-        method: &str,
-        path: &str,
+        target: &str,
+        mut headers: Vec<(&'static str, String)>,
         body: &Digest,
         now: SystemTime,
     ) -> Vec<(&'static str, String)> {
         let time = humantime::format_rfc3339_seconds(now).to_string().replace(['-', ':'], "");
-        let mut headers = vec![
-            ("host", self.host.clone()),
-            ("x-amz-content-sha256", body.to_string()),
-            ("x-amz-date", time.clone()),
-        ];
+        headers.extend([("x-amz-content-sha256", body.to_string()), ("x-amz-date", time.clone())]);
         if let Some(token) = &keys.session {
             headers.push(("x-amz-security-token", token.clone()));
         }
         let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
         let lines: String =
             headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
-        let request = Digest::of(format!("{method}\n{path}\n\n{lines}\n{names}\n{body}"));
+        let request = Digest::of(format!("{target}\n\n{lines}\n{names}\n{body}"));
 
         let scope_parts = [&time[..8], &self.region, "s3", "aws4_request"];
         let mut signing_key = format!("AWS4{}", keys.secret).into_bytes();
@@ -125,4 +126,30 @@ impl Bucket {
 
 fn hmac_sha256(key: &[u8], text: &str) -> Vec<u8> {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text.as_bytes()).as_ref().to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The request and its signature are those of "GET Object" in Amazon's description of signing.
+    #[test]
+    fn amazons_example_gets_its_published_signature() {
+        let bucket = Bucket { region: "us-east-1".into(), ..Bucket::parse("b", false).unwrap() };
+        let keys = Keys {
+            id: "AKIAIOSFODNN7EXAMPLE".into(),
+            secret: "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY".into(),
+            session: None,
+        };
+        let headers =
+            vec![("host", "examplebucket.s3.amazonaws.com".into()), ("range", "bytes=0-9".into())];
+        let now = humantime::parse_rfc3339("2013-05-24T00:00:00Z").unwrap();
+        let signed = bucket.sign(&keys, "GET\n/test.txt", headers, &Digest::of(""), now);
+        assert_eq!(
+            signed.last().unwrap().1,
+            "AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request, \
+             SignedHeaders=host;range;x-amz-content-sha256;x-amz-date, \
+             Signature=f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41"
+        );
+    }
 }

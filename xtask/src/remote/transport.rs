@@ -11,8 +11,7 @@ use camino::Utf8Path;
 use fs_err as fs;
 use std::{fs::File, io, sync::Arc, time::Duration};
 
-/// A server gives this status for a file that isn't there. A folder answers with it too.
-pub const NOT_FOUND: u16 = 404;
+const NOT_FOUND: u16 = 404;
 /// A transfer earns more time only at this rate.
 const MIN_BYTES_PER_SECOND: u64 = 256 << 10;
 const PAUSES_BEFORE_RETRIES: [Duration; 2] =
@@ -75,6 +74,11 @@ impl Transport {
     }
 }
 
+/// Says whether the remote is there, and only lacks the file. A folder answers like a server.
+pub fn is_absence(fault: &Fault) -> bool {
+    matches!(fault, Fault::Status(NOT_FOUND, name) if name.as_deref() != Some("NoSuchBucket"))
+}
+
 /// Returns the fault that ends a transfer which is silent, or which only trickles.
 fn too_slow(progress: &Progress, timeout: Duration) -> Option<Fault> {
     if progress.silent_for > timeout {
@@ -89,11 +93,13 @@ fn too_slow(progress: &Progress, timeout: Duration) -> Option<Fault> {
     None
 }
 
-/// S3 answers 500 or 503 now and then, and asks its clients to try again.
+/// A busy server or its proxy gives these answers now and then, and expects to be asked again.
 fn with_retries(attempt: impl Fn() -> Result<Reply>) -> Result<Reply> {
     for pause in PAUSES_BEFORE_RETRIES {
         match attempt()? {
-            Reply::Failed(Fault::Status(500 | 503, _)) => std::thread::sleep(pause),
+            Reply::Failed(Fault::Status(429 | 500 | 502 | 503 | 504, _)) => {
+                std::thread::sleep(pause)
+            }
             reply => return Ok(reply),
         }
     }

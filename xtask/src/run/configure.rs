@@ -27,6 +27,8 @@ pub struct Configured {
     pub model: Model,
     pub cache: BTreeMap<String, CacheEntry>,
     pub options: OptionReport,
+    /// CMake never read these, whether they are the user's or ours.
+    pub unread_options: Vec<String>,
 }
 
 impl Configured {
@@ -40,10 +42,18 @@ impl Configured {
         })
     }
 
-    pub fn is_tuned_for_this_cpu(&self) -> bool {
+    fn compile_flags(&self) -> impl Iterator<Item = &String> {
         let compilations = self.model.targets.iter().flat_map(|target| &target.compilations);
-        let mut flags = compilations.flat_map(|(_, flags)| flags);
-        flags.any(|flag| Compiler::NATIVE.iter().any(|mark| flag.ends_with(mark)))
+        compilations.flat_map(|(_, flags)| flags)
+    }
+
+    pub fn is_tuned_for_this_cpu(&self) -> bool {
+        self.compile_flags().any(|flag| Compiler::NATIVE.iter().any(|mark| flag.ends_with(mark)))
+    }
+
+    pub fn uses_openmp(&self) -> bool {
+        const FLAGS: [&str; 4] = ["-fopenmp", "-fiopenmp", "-qopenmp", "-mp"];
+        self.compile_flags().any(|flag| FLAGS.contains(&flag.split('=').next().unwrap_or(flag)))
     }
 }
 
@@ -142,10 +152,11 @@ fn run_cmake(job: &mut Job, action: &Action, request: &CMakeRequest) -> TaskResu
             ..failure
         }));
     }
-    let mut unused = cmake::unused_options(logs::lines(&ended.log));
+    let unread_options = cmake::unused_options(logs::lines(&ended.log));
+    let mut unused = unread_options.clone();
     unused.retain(|name| outcome.is_users_option(name));
     let options = OptionReport { unused, overruled: outcome.overruled_options() };
-    Ok(Configured { model, cache, options })
+    Ok(Configured { model, cache, options, unread_options })
 }
 
 /// What CMake did, beside what it was asked for.

@@ -8,7 +8,7 @@ use super::{
     freshness::DependencyQuery,
     inference,
     job::{Job, Watch},
-    nested_builds, option_warnings,
+    nested_builds, option_warnings, optional_inputs,
     output::{BuiltUnit, ProvidedDependency, TaskOutput},
     scope, staging,
     task_context::TaskContext,
@@ -199,7 +199,15 @@ fn build(context: &TaskContext, query: &DependencyQuery, may_observe: bool) -> T
     let mut hashes = run.store.hashes(&claim.entry);
     let files = Inventory::of(&claim.prefix, &mut hashes, run.cancel)?;
     check_install(&job, &files, &claim)?;
-    let mut observed = fingerprint(&job, configured.as_ref(), accesses, &watch, &mut hashes);
+    if accesses.method != Method::Observed {
+        inference::add_build(&mut accesses, &job, configured.as_ref());
+        inference::add_files_in_settings(&mut accesses, &job);
+    }
+    let unused_inputs = match &configured {
+        Some(configured) => optional_inputs::unused(&job, configured, &accesses, &files),
+        None => Vec::new(),
+    };
+    let mut observed = fingerprint(&job, configured.as_ref(), &accesses, &watch, &mut hashes);
     observed.fetched = served.fetched;
     let options = configured.map(|configured| configured.options).unwrap_or_default();
     option_warnings::warn_of_overruled(run, unit, &options);
@@ -214,6 +222,7 @@ fn build(context: &TaskContext, query: &DependencyQuery, may_observe: bool) -> T
         contents: files.digest(),
         source: unit.source.as_ref().map(|source| source.id()),
         unused_options: options.unused,
+        unused_inputs,
         files,
         transitive_deps: query.deps.clone(),
         observed,
@@ -277,16 +286,12 @@ fn check_install(job: &Job, installed: &Inventory, claim: &Claim) -> TaskResult 
 fn fingerprint(
     job: &Job,
     configured: Option<&Configured>,
-    mut accesses: Accesses,
+    accesses: &Accesses,
     watch: &Watch,
     hashes: &mut FileHashes,
 ) -> ObservedInputs {
-    if accesses.method != Method::Observed {
-        inference::add_build(&mut accesses, job, configured);
-        inference::add_files_in_settings(&mut accesses, job);
-    }
     let scope = scope::without_own_folders(job);
-    let mut inputs = scope::fingerprint(job, &accesses, &scope, watch.started, hashes);
+    let mut inputs = scope::fingerprint(job, accesses, &scope, watch.started, hashes);
 
     let is_tuned_for_this_cpu = match configured {
         Some(configured) => configured.is_tuned_for_this_cpu(),

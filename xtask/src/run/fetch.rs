@@ -8,7 +8,7 @@ use crate::{
     files,
     model::{Error, Event, Failure, Location, Phase, PinnedSource, Reason, UnitId},
     plan::Fetch,
-    source::{FetchRequest, Tree},
+    source::{FetchRequest, Tree, uses_lfs},
 };
 use std::time::Instant;
 
@@ -28,7 +28,8 @@ fn remote_may_have_all(run: Run, units: &[UnitId]) -> TaskResult<bool> {
     for id in units {
         let unit = &run.plan.units[*id];
         let Some(dependency) = unit.as_dependency() else { return Ok(false) };
-        if !remote.may_have(unit.name(), &dependency.key, run.events)? {
+        let inputs = unit.recipe.inputs.values();
+        if !remote.may_have(unit.name(), &dependency.key, &inputs, run.events)? {
             return Ok(false);
         }
     }
@@ -64,5 +65,12 @@ fn obtain_pinned(run: Run, id: UnitId, source: &PinnedSource) -> TaskResult<Tree
     let tree = run.sources().obtain(source, FetchRequest { log: Some(&log), ..request });
     let seconds = started.elapsed().as_secs_f64();
     run.tell(Event::PhaseFinished { unit: id, phase: Phase::Fetch, seconds });
-    tree.map_err(|error| Box::new(Failure { log: Some(log), ..Failure::new(error) }))
+    let tree = tree.map_err(|error| Box::new(Failure { log: Some(log), ..Failure::new(error) }))?;
+    if matches!(source.source.location, Location::Git { lfs: false, .. }) && uses_lfs(&tree.folder)
+    {
+        let message = format!("`{}` has files in Git LFS, and got only pointers", package.name);
+        let warning = Error::input(message).help("if the build needs them, set `lfs = true`");
+        run.tell(Event::Warning(warning.at(&source.source.origin)));
+    }
+    Ok(tree)
 }

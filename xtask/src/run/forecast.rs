@@ -14,7 +14,7 @@ use crate::{
     driver::cmake,
     files::FileHashes,
     host,
-    model::{Change, Command, Decision, InputValues, Phase, Reason, UnitId, words},
+    model::{Change, Command, Decision, Digest, InputValues, Phase, Reason, UnitId, words},
     plan::{ActionKind, Dependency, Folders, Project, RunsIn, Task, Unit, UnitKind},
     store::EntryRef,
 };
@@ -61,9 +61,14 @@ struct Needs {
     unbuilt: Option<Reason>,
 }
 
+/// Each key maps to the builds that it is to get, which differ in their optional inputs or in the
+/// builds of their needs.
+type ExpectedBuilds = BTreeMap<Digest, Vec<(Digest, Vec<Utf8PathBuf>)>>;
+
 /// Returns one forecast for each unit.
 pub fn forecast(run: Run) -> Vec<Forecast> {
     let mut forecasts: Vec<Forecast> = Vec::new();
+    let mut builds = ExpectedBuilds::new();
     for unit in &run.plan.units {
         let mut needs = Needs::default();
         for (name, id) in &unit.transitive_deps {
@@ -76,7 +81,9 @@ pub fn forecast(run: Run) -> Vec<Forecast> {
             }
         }
         let mut forecast = match &unit.kind {
-            UnitKind::Dependency(dependency) => forecast_dependency(run, unit, dependency, needs),
+            UnitKind::Dependency(dependency) => {
+                forecast_dependency(run, unit, dependency, needs, &mut builds)
+            }
             UnitKind::Project(project) => forecast_project(run, unit, project, needs),
         };
         if let Some(package) = &unit.unpinned {
@@ -92,7 +99,13 @@ pub fn forecast(run: Run) -> Vec<Forecast> {
     forecasts
 }
 
-fn forecast_dependency(run: Run, unit: &Unit, dependency: &Dependency, needs: Needs) -> Forecast {
+fn forecast_dependency(
+    run: Run,
+    unit: &Unit,
+    dependency: &Dependency,
+    needs: Needs,
+    builds: &mut ExpectedBuilds,
+) -> Forecast {
     let name = unit.name();
     let query = DependencyQuery { run, unit, key: &dependency.key, deps: needs.references };
     let (reference, reason) = match query.decide() {
@@ -103,7 +116,16 @@ fn forecast_dependency(run: Run, unit: &Unit, dependency: &Dependency, needs: Ne
     let entry = match &reference {
         Some(reference) => reference.entry.clone(),
         None if unit.unpinned.is_some() => format!("{name}-KEY-NOT-KNOWN-YET"),
-        None => run.store.next_entry(name, &dependency.key),
+        None => {
+            let prefixes = needs.folders.values().map(|folders| folders.prefix.clone()).collect();
+            let build = (unit.recipe.inputs.digest(), prefixes);
+            let of_key = builds.entry(dependency.key.clone()).or_default();
+            if !of_key.contains(&build) {
+                of_key.push(build.clone());
+            }
+            let earlier = of_key.iter().take_while(|other| **other != build).count();
+            run.store.next_entry(name, &dependency.key, earlier)
+        }
     };
     let inputs = unit.recipe.inputs.values();
     Forecast {
@@ -191,7 +213,8 @@ fn commands_of(run: Run, task: &Task, bindings: &Bindings, cores: usize) -> Vec<
             commands.push(PlannedCommand { phase: action.phase, name, command, line });
         };
         if let ActionKind::Tests = action.kind {
-            let tests = TestCommands { unit, bindings, choice: &run.options.tests, cores };
+            let choice = &run.options.tests;
+            let tests = TestCommands { unit, bindings, choice, cores, thread_limit: None };
             if let Some(command) = tests.ctest() {
                 add(None, command);
             }

@@ -14,7 +14,8 @@ use super::{
     testing, variant_folders,
 };
 use crate::{
-    model::Result,
+    driver::{cmake, logs::Section},
+    model::{Event, Failure, Result},
     plan::{Task, Work},
 };
 
@@ -87,12 +88,28 @@ pub fn run_tasks(run: Run, tasks: &[Task]) -> Result<Outputs> {
 fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {
     match &context.task.work {
         Work::Fetch(work) => fetch::fetch(context.run, work),
-        Work::BuildDependency(work) => dependency::provide(context, work),
-        Work::Discover(work) => dependency::discover(context, work),
+        Work::BuildDependency(work) => {
+            dependency::provide(context, work).or_else(|it| retry_with_ninja(context, it))
+        }
+        Work::Discover(work) => {
+            dependency::discover(context, work).or_else(|it| retry_with_ninja(context, it))
+        }
         Work::Configure(work) => project::configure(context, work),
         Work::Build(work) => project::build(context, work),
         Work::Install(work) => project::install(context, work),
         Work::Check(work) => project::check_is_built(context, work),
         Work::Test(work, plan) => testing::test(context, work, plan),
     }
+}
+
+/// Only its configure shows that a dependency has C++ modules, which Make can't build.
+fn retry_with_ninja(context: &TaskContext, failure: Box<Failure>) -> TaskResult<TaskOutput> {
+    let has_modules = |log| Section { log, start: 0 }.mentions(&[cmake::MODULES_UNSUPPORTED]);
+    let Some((task, unit)) = context.task.with_ninja() else { return Err(failure) };
+    if !failure.log.as_deref().is_some_and(has_modules) {
+        return Err(failure);
+    }
+    let label = context.run.plan.label(context.unit);
+    context.run.tell(Event::Note(format!("{label} has C++ modules, so it is built with Ninja")));
+    execute(&TaskContext { task: &task, unit, received: context.received.clone(), ..*context })
 }

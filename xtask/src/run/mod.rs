@@ -22,6 +22,7 @@ mod journal;
 mod local;
 mod nested_builds;
 mod option_warnings;
+mod optional_inputs;
 mod output;
 mod project;
 mod project_state;

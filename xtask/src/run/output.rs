@@ -55,7 +55,7 @@ pub enum SuiteOutcome {
 }
 
 /// What a task is given of the outputs of those before it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Received {
     /// These are the units that it needs, directly or not, by name.
     pub deps: BTreeMap<String, Arc<BuiltUnit>>,

@@ -18,7 +18,7 @@ use std::{
     io,
 };
 
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectState {
@@ -79,6 +79,7 @@ pub struct BuildRules {
     pub library_folders: Vec<Utf8PathBuf>,
     /// The install copies these, and does nothing else. One with scripts has no such list.
     pub install_sources: Option<Vec<Utf8PathBuf>>,
+    pub uses_openmp: bool,
 }
 
 /// What the other tasks need to know of the build. The journal has the rest.

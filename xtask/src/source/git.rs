@@ -17,6 +17,12 @@ const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
     "advice.detachedHead=false",
 ];
+const LFS_SETTINGS: [&str; 4] = [
+    "filter.lfs.process=git-lfs filter-process",
+    "filter.lfs.required=true",
+    "lfs.fetchinclude=",
+    "lfs.fetchexclude=",
+];
 /// Inherited, as in a git hook, these would point git at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
@@ -33,6 +39,7 @@ pub struct Checkout<'a> {
     pub reference: &'a str,
     pub commit: &'a str,
     pub with_submodules: bool,
+    pub with_lfs: bool,
     pub repository: Repository,
 }
 
@@ -49,18 +56,25 @@ fn is_hexadecimal(text: &str) -> bool {
 struct Git<'a> {
     session: &'a Session<'a>,
     folder: &'a Utf8Path,
+    /// These come after the usual settings.
+    settings: Vec<String>,
 }
 
-impl Git<'_> {
+impl<'a> Git<'a> {
+    fn new(session: &'a Session<'a>, folder: &'a Utf8Path) -> Self {
+        Self { session, folder, settings: Vec::new() }
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(["git"])
             .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+            .args(self.settings.iter().flat_map(|setting| ["-c", setting]))
             .args(arguments)
             .cwd(self.folder)
             .env("GIT_ATTR_NOSYSTEM", 1)
             .env("GIT_TERMINAL_PROMPT", 0)
             .env("GIT_CEILING_DIRECTORIES", self.session.sources.store.root());
-        for name in REPOSITORY_VARIABLES {
+        for name in REPOSITORY_VARIABLES.into_iter().chain(["GIT_LFS_SKIP_SMUDGE"]) {
             if std::env::var_os(name).is_some() {
                 command.env.insert(name.into(), None);
             }
@@ -97,7 +111,7 @@ fn with_connection_help(error: Error, url: &str) -> Error {
 /// Returns the commit that a tag, a branch or an abbreviated commit stands for.
 pub fn resolve(session: &Session, url: &str, reference: &str) -> Result<String> {
     let url = address(session, url)?;
-    let git = Git { session, folder: &session.scratch };
+    let git = Git::new(session, &session.scratch);
     let list_refs = |arguments: &[&str]| {
         let listing = git.run(arguments)?.or_fail(format!("reading {url}"));
         listing.map_err(|error| with_connection_help(error, &url))
@@ -153,7 +167,12 @@ pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Res
     let url = address(session, checkout.url)?;
     let commit = checkout.commit;
     fs_err::create_dir_all(tree)?;
-    let git = Git { session, folder: tree };
+    let mut git = Git::new(session, tree);
+    git.settings = filter_settings(&git, checkout.with_lfs)?;
+    if url.starts_with('/') || url.starts_with("file://") {
+        // git keeps a server's repository from naming folders here, but this one is here itself.
+        git.settings.push("protocol.file.allow=always".into());
+    }
 
     let hash = if commit.len() == SHA256_LENGTH { "sha256" } else { "sha1" };
     let init = git.command(&["init", "-q", "--template="]).env("GIT_DEFAULT_HASH", hash);
@@ -169,6 +188,29 @@ pub fn check_out(session: &Session, checkout: &Checkout, tree: &Utf8Path) -> Res
     }
     git.run(&["update-ref", "-d", PINNED_REF])?;
     remove_personal_traces(session, &tree.join(".git"))
+}
+
+/// A repository's .gitattributes can name any filter that the user has set up, and so the same
+/// commit would give other bytes on another machine.
+fn filter_settings(git: &Git, with_lfs: bool) -> Result<Vec<String>> {
+    let listing = git.run(&["config", "--name-only", "--get-regexp", r"^filter\."])?.stdout;
+    // With an empty value, a filter's command is none and `required` is false.
+    let mut settings: Vec<String> = listing.lines().map(|name| format!("{name}=")).collect();
+    if with_lfs {
+        if !git.succeeds(&["lfs", "version"])? {
+            let message = "`lfs = true` needs Git LFS, which wasn't found";
+            return Err(Error::input(message).help("install git-lfs"));
+        }
+        let hooks = format!("core.hooksPath={}/hooks", git.session.scratch);
+        settings.extend(LFS_SETTINGS.map(String::from).into_iter().chain([hooks]));
+    }
+    Ok(settings)
+}
+
+/// Says whether a checked-out tree has files that belong in Git LFS.
+pub fn uses_lfs(tree: &Utf8Path) -> bool {
+    let mut all = files::walk(tree, |folder| !folder.ends_with(".git"));
+    all.any(|file| file.ends_with(".gitattributes") && files::holds(&file, "filter=lfs"))
 }
 
 /// A stored repository is shared with others, so it must hold no password and no user's name.
@@ -226,8 +268,10 @@ fn fetch_submodules(git: &Git, url: &str) -> Result<()> {
     }
     git.run(&["submodule", "deinit", "-q", "--force", "--all"])?;
     files::remove(&git.folder.join(".git/modules"))?;
-    git.run(&["submodule", "update", "-q", "--init", "--recursive"])?
-        .or_fail(format!("fetching the submodules of {url}"))?;
+    let fetched = git.run(&["submodule", "update", "-q", "--init", "--recursive"])?;
+    let help = "check the addresses in its .gitmodules; only a repository on this machine may name \
+                folders of it";
+    fetched.or_fail(format!("fetching the submodules of {url}")).map_err(|it| it.help(help))?;
     Ok(())
 }
 
@@ -243,7 +287,7 @@ fn remove_repository(tree: &Utf8Path) -> Result<()> {
 }
 
 pub fn apply_patch(session: &Session, patch: &Utf8Path, tree: &Utf8Path) -> Result<()> {
-    let git = Git { session, folder: tree };
+    let git = Git::new(session, tree);
     let apply = |patch: &Utf8Path| git.run(&["apply", "--whitespace=nowarn", "--", patch.as_str()]);
     let first_try = apply(patch)?;
     if first_try.exit == Exit::SUCCESS {

@@ -18,5 +18,6 @@ mod tree;
 
 pub use content_pins::{ContentPins, as_stored};
 pub use context::{FetchRequest, Sources};
+pub use git::uses_lfs;
 pub use pin::{PinMode, Pins};
 pub use tree::{Tree, verify};

@@ -69,12 +69,13 @@ fn check_subdir(tree: &Tree, subdir: &Utf8Path, package: &str) -> Result<()> {
 /// Puts the source's files, without its patches, at `tree`.
 fn fetch(session: &Session, source: &PinnedSource, tree: &Utf8Path) -> Result<()> {
     match &source.source.location {
-        Location::Git { url, reference, submodules, repository, .. } => {
+        Location::Git { url, reference, submodules, lfs, repository, .. } => {
             let checkout = Checkout {
                 url,
                 reference,
                 commit: &source.pin,
                 with_submodules: *submodules,
+                with_lfs: *lfs,
                 repository: *repository,
             };
             git::check_out(session, &checkout, tree)

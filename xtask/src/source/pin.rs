@@ -189,8 +189,8 @@ impl<'a> Pins<'a> {
     }
 
     /// Pins that this run didn't touch stay: other variants may need them.
-    pub fn save(self) -> Result<()> {
-        save(self.sources, self.to_save)
+    pub fn save(&self) -> Result<()> {
+        save(self.sources, self.to_save.clone())
     }
 }
 

@@ -62,8 +62,11 @@ impl Store {
         found
     }
 
-    pub fn has_record(&self, package: &str, key: &Digest) -> bool {
-        !self.record_files(package, Some(key)).is_empty()
+    /// Says whether there is a build from these inputs, which may yet not suit this machine.
+    pub fn may_have(&self, package: &str, key: &Digest, inputs: &InputValues) -> bool {
+        let files = self.record_files(package, Some(key));
+        let mut records = files.iter().filter_map(|file| Self::read_record(file));
+        records.any(|record| record.changes_in(inputs).is_empty())
     }
 
     pub fn records(&self) -> Vec<Record> {
@@ -109,7 +112,7 @@ impl Store {
         if let Some(damage) = record.files.damage(&record.prefix, &mut hashes) {
             return Some(Reason::EntryDamaged(damage));
         }
-        query.difference_from(&record.observed, &mut hashes)
+        query.difference_from(record, &mut hashes)
     }
 
     /// Returns this store's own whole copy of a build that another store made, on the given
@@ -122,7 +125,7 @@ impl Store {
         let files = self.record_files(&theirs.package, Some(&theirs.key));
         files.iter().filter_map(|file| Self::read_record(file)).find(|ours| {
             ours.reference().as_built() == theirs.reference().as_built()
-                && ours.observed == theirs.observed
+                && ours.serves_all_that(theirs)
                 && ours.transitive_deps == *transitive_deps
                 && ours.prefix == self.prefix(&ours.entry)
                 && ours.files.damage(&ours.prefix, &mut self.hashes(&ours.entry)).is_none()
@@ -160,10 +163,11 @@ impl Store {
         let _ = files::touch(&self.source_folder(name).record_file());
     }
 
-    /// Returns the name that `claim` would take now.
-    pub fn next_entry(&self, package: &str, key: &Digest) -> String {
-        let mut names = (0..).map(|number| Self::entry_name(package, key, number));
-        names.find(|entry| !self.record_file(package, entry).exists()).unwrap_or_default()
+    /// Returns the name that `claim` would take after this many earlier claims.
+    pub fn next_entry(&self, package: &str, key: &Digest, earlier: usize) -> String {
+        let names = (0..).map(|number| Self::entry_name(package, key, number));
+        let mut free = names.filter(|entry| !self.record_file(package, entry).exists());
+        free.nth(earlier).unwrap_or_default()
     }
 
     /// Takes the lowest free number, so that paths repeat and a compiler cache hits.

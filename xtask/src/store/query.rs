@@ -1,10 +1,10 @@
 //! What a run asks of the store.
 
-use super::EntryRef;
+use super::{EntryRef, Record};
 use crate::{
     files::FileHashes,
-    model::{Digest, Fetched, Reason},
-    observe::{Audience, ObservedInputs, Prober},
+    model::{Digest, Fetched, InputValues, Reason},
+    observe::{Audience, Prober},
 };
 use camino::Utf8Path;
 use std::collections::BTreeMap;
@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 pub struct EntryQuery<'a> {
     pub package: &'a str,
     pub key: &'a Digest,
+    pub inputs: &'a InputValues,
     pub transitive_deps: BTreeMap<String, EntryRef>,
     pub root: &'a Utf8Path,
     pub variables: &'a BTreeMap<String, String>,
@@ -21,12 +22,13 @@ pub struct EntryQuery<'a> {
 }
 
 impl EntryQuery<'_> {
-    /// Returns the first way in which this machine differs from the one that a build saw.
-    pub fn difference_from(
-        &self,
-        seen: &ObservedInputs,
-        hashes: &mut FileHashes,
-    ) -> Option<Reason> {
+    /// Returns the first way in which the variant or this machine differs from what a build had.
+    pub fn difference_from(&self, record: &Record, hashes: &mut FileHashes) -> Option<Reason> {
+        let changes = record.changes_in(self.inputs);
+        if !changes.is_empty() {
+            return Some(Reason::InputsChanged(changes));
+        }
+        let seen = &record.observed;
         let mut prober = Prober::new(self.root, self.variables, Audience::Anyone, hashes);
         let difference = seen.difference(self.root, self.variables, &mut prober);
         let difference = difference.or_else(|| seen.cpu_difference(self.cpu));

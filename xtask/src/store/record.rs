@@ -3,7 +3,7 @@
 use super::{EntryRef, names::package_of};
 use crate::{
     files::Inventory,
-    model::{Digest, InputValues},
+    model::{Change, Digest, InputValues},
     observe::ObservedInputs,
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -31,6 +31,9 @@ pub struct Record {
     /// The store knows the entry's source by this id.
     pub source: Option<Digest>,
     pub unused_options: Vec<String>,
+    /// The key leaves these inputs out and the build never used them, so any values will do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_inputs: Vec<String>,
     /// An entry that came from another store keeps here the `contents` that it was built with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Digest>,
@@ -45,6 +48,21 @@ impl Record {
             contents: self.contents.clone(),
             origin: self.origin.clone(),
         }
+    }
+
+    /// Returns how `inputs` differ from those that the build used. With the same key, only optional
+    /// inputs can.
+    pub fn changes_in(&self, inputs: &InputValues) -> Vec<Change> {
+        let mut changes = inputs.changes_since(&self.inputs);
+        changes.retain(|change| !self.unused_inputs.contains(&change.name));
+        changes
+    }
+
+    /// Says whether this build serves every machine and variant that `other` does.
+    pub fn serves_all_that(&self, other: &Self) -> bool {
+        self.observed == other.observed
+            && self.unused_inputs == other.unused_inputs
+            && self.changes_in(&other.inputs).is_empty()
     }
 
     /// Says whether a record from elsewhere names only folders of its own.

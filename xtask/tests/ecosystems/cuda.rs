@@ -52,9 +52,9 @@ fn without_gpu(settings: &str) -> Sandbox {
     bare_app(settings).with_cuda(13).with_nvidia_gpus(&["9.0"]).env("CUDA_VISIBLE_DEVICES", "")
 }
 
-/// Of two GPUs, only the one of compute capability 9.0 is visible.
+/// Of two GPUs, only the one of compute capability 9.0 is visible. CUDA counts from the fastest.
 fn with_visible_sm_90() -> Sandbox {
-    bare_app("").with_cuda(13).with_nvidia_gpus(&["8.6", "9.0"]).env("CUDA_VISIBLE_DEVICES", "1")
+    bare_app("").with_cuda(13).with_nvidia_gpus(&["8.6", "9.0"]).env("CUDA_VISIBLE_DEVICES", "0")
 }
 
 fn planned_architectures(sandbox: &Sandbox, variant: &str) -> String {

@@ -1,5 +1,6 @@
 //! Each ecosystem as one switch.
 
+mod adaptivecpp;
 mod compiler_cache;
 mod cuda;
 mod doctor;

@@ -32,13 +32,42 @@ fn the_suppressions_for_mpi_leave_the_users_own_leak_in_sight() {
 
 #[test]
 #[ignore = "needs Open MPI and MPICH"]
-fn the_mpi_is_in_the_key() {
-    let sandbox = Sandbox::new();
-    sandbox.bare_app_and_dep().ok("build --preset openmpi");
-    let run = sandbox.ok("build --preset mpich").outcome("dep", "built");
-    // The changes after the first are the paths of this machine's MPI programs.
-    assert_snapshot!(run.messages().split(';').next().unwrap(), @r"
-    Rebuilding dep: mpi changed: `openmpi [VERSION]` -> `mpich [VERSION]`
+fn a_launcher_under_which_ranks_do_not_meet_fails_the_tests() {
+    let sandbox = bare_app("mpi = 'openmpi'").with_local_mpi();
+    sandbox.ok("test").has_no_messages();
+    let run = sandbox.refuses("test -D MPIEXEC_EXECUTABLE=mpiexec.mpich");
+    assert_snapshot!(run.messages(), @"
+    Reconfiguring app: options.MPIEXEC_EXECUTABLE changed: `/usr/bin/mpiexec.openmpi` ->
+        `mpiexec.mpich`
+    error: this MPI starts each rank in a world of its own
+     --> xtask.toml:3:7
+      |
+    3 | mpi = 'openmpi'
+      |       ^^^^^^^^^
+      |
+      = help: its launcher and its library don't agree, as in Ubuntu 24.04's MPICH: use another
+        build of it, or another MPI
+    warning: `app` never reads the option `MPIEXEC_EXECUTABLE`
+    --> -D
+     = help: check its spelling and case against the project's CMakeLists.txt
+    ");
+}
+
+#[test]
+#[ignore = "needs MPICH"]
+fn a_launcher_that_can_not_be_tried_is_a_warning() {
+    let sandbox = bare_app("mpi = 'mpich'\noptions.MPIEXEC_EXECUTABLE = 'false'");
+    assert_snapshot!(sandbox.ok("test").messages(), @"
+    warning: xtask couldn't check that two MPI ranks meet for app
+     |
+     = help: its attempt is at the top of [TMP]/checkout/build/default/.xtask/app/test.log
+    warning: `app` never reads the option `MPIEXEC_EXECUTABLE`
+     --> xtask.toml:4:30
+      |
+    4 | options.MPIEXEC_EXECUTABLE = 'false'
+      |                              ^^^^^^^
+      |
+      = help: check its spelling and case against the project's CMakeLists.txt
     ");
 }
 

@@ -107,3 +107,113 @@ fn a_toolchain_files_compiler_and_includes_are_keyed() {
     other.write("more.cmake", "add_compile_definitions(VALUE=7)");
     assert_eq!(other.prints("--preset cross"), "7");
 }
+
+/// Makes a script of this name in ../bin that is gcc, but says that it is Apple's clang.
+fn pose_as_apples_clang(sandbox: &Sandbox, name: &str) {
+    let real = sandbox.sh(&format!("command -v {name}"));
+    let macros = "-D__apple_build_version__ -D__clang_major__=16 -D__clang_minor__=0 \
+                  -D__clang_patchlevel__=0";
+    sandbox.script(&format!("../bin/{name}"), &format!("exec {real} {macros} \"$@\""));
+}
+
+#[test]
+fn the_gcc_toolchain_is_gcc_or_is_refused() {
+    let sandbox = Sandbox::new();
+    let programs = ["sh", "cmake", "make", "gcc", "g++"];
+    sandbox.manifest(APP).bare("app", "");
+    for name in ["gcc", "g++"] {
+        pose_as_apples_clang(&sandbox, name);
+    }
+    let on_a_mac = sandbox.with_only_programs(&programs).path_first(sandbox.top.join("bin"));
+    assert_snapshot!(on_a_mac.refuses("build -p gcc").messages(), @r#"
+    error: the toolchain asks for gcc, but [TMP]/bin/gcc is apple-clang [VERSION]
+     --> <built-in>/toolchains/gcc.toml:3:5
+      |
+    3 | c = "gcc"
+      |     ^^^^^
+      |
+      = help: install the real one or put it first on PATH, or choose another toolchain
+    "#);
+
+    sandbox.sh("for name in gcc g++; do ln -s $(command -v $name) ../bin/$name-15; done");
+    let planned = on_a_mac.planned("-p gcc", "app");
+    assert_eq!(planned.variable("configure", "CXX"), sandbox.top.join("bin/g++-15"));
+}
+
+#[test]
+fn a_compiled_shim_is_asked_on_every_run_what_it_leads_to() {
+    let sandbox = Sandbox::new();
+    let shim = format!(
+        "#include <unistd.h>\nint main(int, char **words) {{ execv(\"{}/chosen\", words); }}",
+        sandbox.top
+    );
+    sandbox.write("../shim.cpp", shim).sh("mkdir ../bin && c++ -o ../bin/gcc ../shim.cpp");
+    // Only an answer about a file that has settled would be kept.
+    std::thread::sleep(std::time::Duration::from_millis(2500));
+    let real = sandbox.sh("command -v gcc");
+    let sandbox = sandbox.env("CC", sandbox.top.join("bin/gcc"));
+    sandbox.app_and_dep();
+    for value in ["4", "5"] {
+        sandbox.script("../chosen", &format!("exec {real} -DVALUE={value} \"$@\""));
+        assert_eq!(sandbox.prints(""), value);
+    }
+}
+
+#[test]
+fn the_variables_that_choose_apples_tools_are_in_the_key() {
+    let sandbox = Sandbox::new();
+    let plain = sandbox.bare_app_and_dep().ok("cache key").stdout;
+    for name in ["DEVELOPER_DIR", "CMAKE_OSX_ARCHITECTURES", "CMAKE_FRAMEWORK_PATH", "HIPHOSTCXX"] {
+        assert_ne!(sandbox.env(name, "/other").ok("cache key").stdout, plain, "{name}");
+    }
+}
+
+#[test]
+fn a_compiler_that_a_toolchain_file_takes_from_an_option_is_in_the_key() {
+    let sandbox = Sandbox::new();
+    let settings = "[toolchain.chained]\nfile = 'outer.cmake'\n\
+                    [preset.p]\ntoolchain = 'chained'\nfor.dep.options.CHAINLOAD = '${root}/inner.cmake'";
+    sandbox.bare_app_and_dep().append("xtask.toml", settings);
+    // Like vcpkg's, this file can't run to its end as a script.
+    sandbox
+        .write("outer.cmake", "include(${CHAINLOAD} OPTIONAL)\ndefine_property(GLOBAL PROPERTY P)");
+    sandbox.write("inner.cmake", format!("set(CMAKE_C_COMPILER {}/site-cc)", sandbox.top));
+    let key_with = |value: u32| {
+        sandbox.script("../site-cc", &format!("exec gcc -DVALUE={value} \"$@\""));
+        sandbox.ok("cache key -p p").stdout
+    };
+    assert_ne!(key_with(1), key_with(2));
+}
+
+#[test]
+fn a_setup_scripts_variables_do_not_pass_through_env() {
+    let sandbox =
+        with_setup_script("export PATH=@TOP@/site/1/bin:$PATH DYLD_LIBRARY_PATH=/site/lib");
+    site_compiler(&sandbox, 1);
+    // On macOS, the system's own programs never get such a variable.
+    sandbox.script("../site/1/bin/env", r#"exec /usr/bin/env -u DYLD_LIBRARY_PATH "$@""#);
+    let planned = sandbox.planned("-p site", "app");
+    assert_eq!(planned.variable("configure", "DYLD_LIBRARY_PATH"), "/site/lib");
+}
+
+#[test]
+#[ignore = "needs CMake 4 and clang"]
+fn a_dependency_with_cxx_modules_is_built_with_an_old_ninja() {
+    let sandbox = Sandbox::new();
+    let cmake = tools::prefix("new-tools").join("bin/cmake");
+    sandbox.sh(&format!("mkdir ../bin && ln -s {cmake} ../bin"));
+    let lists = "cmake_minimum_required(VERSION 3.28)
+        project(dep CXX)
+        add_library(dep)
+        target_compile_features(dep PUBLIC cxx_std_20)
+        target_sources(dep PUBLIC FILE_SET CXX_MODULES FILES dep.cppm)
+        install(TARGETS dep FILE_SET CXX_MODULES DESTINATION share)";
+    sandbox.bare_app_and_dep().write("dep/CMakeLists.txt", lists);
+    sandbox.write("dep/dep.cppm", "export module dep;\nexport int one() { return 1; }");
+    sandbox.append("xtask.toml", "[toolchain.new]\ncxx = 'clang++-19'");
+    let sandbox = sandbox.path_first(sandbox.top.join("bin"));
+    assert_snapshot!(sandbox.ok("build -p new --only dep").outcome("dep", "built").messages(), @"
+    Note dep has C++ modules, so it is built with Ninja
+    ");
+    sandbox.ok("build -p new --only dep").outcome("dep", "cached");
+}

@@ -145,9 +145,9 @@ fn it_runs_on_the_stand_in() {
          #include <sycl/sycl.hpp>\n\
          int main(int, char **words) { sycl::queue queue; while (*++words) puts(*words); }",
     );
-    let run = sandbox.ok(&format!(
-        "build -v --matrix gpus --source adaptivecpp={REPOSITORY}/xtask/tests/stand-ins/adaptivecpp"
-    ));
+    let sandbox = sandbox.env("STAND_IN_GPUS", "cuda hip ocl ze");
+    let source = format!("--source adaptivecpp={REPOSITORY}/xtask/tests/stand-ins/adaptivecpp");
+    let run = sandbox.ok(&format!("build -v --matrix gpus {source}"));
     assert_eq!(run.tests("passed").len(), 12);
     run.says("targets=omp;hip.explicit-multipass:gfx906;cuda:sm_61")
         .says("mask=omp;ocl:Graphics.*")
@@ -156,4 +156,8 @@ fn it_runs_on_the_stand_in() {
         sandbox.exists("build/nvidia/install/adaptivecpp/lib/libcuda.so.1")
             && !sandbox.exists("build/intel/sscp/sycl_tests")
     );
+
+    let manifest = sandbox.read("xtask.toml");
+    sandbox.manifest(&manifest.replace("LEVEL_ZERO_BACKEND = true", "LEVEL_ZERO_BACKEND = false"));
+    sandbox.refuses(&format!("build --preset intel {source}")).says("finds no GPU for `omp;ze`");
 }

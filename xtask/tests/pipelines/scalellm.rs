@@ -87,3 +87,29 @@ fn it_runs_through_the_wrapper_with_the_real_nvcc() {
     assert_eq!(sandbox.gpu_code("build/ci/scalellm/kernels"), "sm_80");
     assert!(sandbox.sh("ccache -d ../../ci_cache/.ccache --print-stats").contains("cache_miss\t1"));
 }
+
+/// Like the project's own script, this one shares only the checkout and its cache.
+#[test]
+#[ignore = "needs Docker's engine"]
+fn docker_runs_it_through_a_wrapper_of_the_projects_own() {
+    let sandbox = checkout("scalellm");
+    let script = r#"
+        test "$1" = -ni && shift
+        if [ "$1" = -o ]; then gpus=$2; shift 2; fi
+        top=$(cd "$(dirname "$0")/../../.." && pwd)
+        exec docker run --rm --network=none --pull=never -u "$(id -u):$(id -g)" -v "$top:$top" \
+            -w "$PWD" -e "GPUS=$gpus" localhost/xtask-test "$@""#;
+    sandbox.script("tools/run_in_docker.sh", script);
+    // The image has gcc and Make, and nothing more.
+    let plain = "[preset.plain]\ngenerator = 'make'\nreset = ['compiler-cache', 'cuda.archs']";
+    let lists = r#"project(llm C)
+        enable_testing()
+        add_executable(llm llm.c)
+        add_test(NAME llm COMMAND llm)
+        add_test(NAME inside COMMAND sh -c "test -e /is-the-image && test $GPUS = --gpus=all")"#;
+    sandbox.write("xtask.local.toml", plain).write("CMakeLists.txt", format!("{HEAD}{lists}"));
+    sandbox.write("llm.c", "int main(void) { return 0; }");
+    assert_eq!(sandbox.ok("build -p ci+plain").tests("passed"), ["inside", "llm"]);
+    sandbox.write("llm.c", "int main(void) { return 1; }");
+    assert_eq!(sandbox.fails("build -p ci+plain").tests("failed"), ["llm"]);
+}

@@ -312,3 +312,36 @@ fn a_record_that_names_a_file_outside_the_entry_costs_one_warning_and_a_push_men
     Finished 1 entry pushed, and 0 already in [TMP]/remote
     ");
 }
+
+#[test]
+fn a_busy_server_or_proxy_is_asked_again() {
+    for status in [429, 502, 504] {
+        let server = Server::start(Vec::new(), &[Reply::Status(status), Reply::Status(404)]);
+        let sandbox = bare_app_and_dep().env("XTASK_REMOTE", format!("http://{}", server.address));
+        sandbox.ok("build").has_no_messages();
+    }
+}
+
+#[test]
+fn a_bucket_that_is_not_there_is_no_mere_miss() {
+    let body = b"<Error><Code>NoSuchBucket</Code></Error>".to_vec();
+    let server = Server::start(body, &[Reply::StatusWithBody(404)]);
+    let [_, over_s3] = users_of(server.address);
+    assert_snapshot!(build_with_one_warning(&over_s3).messages(), @"
+    warning: going on without the remote s3://bucket: the server answered 404 (NoSuchBucket)
+     |
+     = help: check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL
+    ");
+}
+
+#[test]
+fn a_record_counts_even_if_the_next_one_is_forbidden() {
+    let sandbox = bare_app_and_dep().with_folder_remote();
+    sandbox.ok("build --push");
+    let record = sandbox.read(&sandbox.remote_files("0.json")[0]);
+    let replies = [Reply::Whole, Reply::Status(403), Reply::Status(404)];
+    let server = Server::start(record.into(), &replies);
+    let reader =
+        sandbox.elsewhere("other").env("XTASK_REMOTE", format!("http://{}", server.address));
+    reader.ok("build").says("Downloading");
+}

@@ -55,10 +55,11 @@ fn an_unlocked_branch_is_followed_unless_offline_and_is_never_pinned() {
 /// The dependency is the submodule `inner` of the repository that the manifest names.
 fn upstream_as_submodule(subdir: &str) -> Sandbox {
     let source = format!("git = 'file://TOP/outer'\nsubmodules = true\nsubdir = '{subdir}'");
-    let sandbox = with_git_setting(&upstream(&source), "protocol.file.allow", "always");
+    let sandbox = upstream(&source);
     sandbox.commit("../upstream");
     sandbox.write("../outer/README", "").commit("../outer");
-    sandbox.sh("cd ../outer && git submodule add -q ../upstream inner");
+    sandbox
+        .sh("cd ../outer && git -c protocol.file.allow=always submodule add -q ../upstream inner");
     sandbox.commit("../outer");
     sandbox
 }
@@ -114,4 +115,35 @@ fn the_users_git_settings_do_not_change_a_checkout() {
         .ok("build");
     let installed = sandbox.read(run.prefix("dep").join("share/CMakeLists.txt"));
     assert_eq!(installed, sandbox.read("dep/CMakeLists.txt"));
+}
+
+#[test]
+fn a_filter_that_the_user_has_set_up_does_not_change_a_checkout() {
+    let sandbox = upstream("git = '../upstream'");
+    sandbox.write("../upstream/.gitattributes", "version filter=mine\n").commit("../upstream");
+    assert_eq!(built_version(&with_git_setting(&sandbox, "filter.mine.smudge", "echo 2"), ""), "1");
+}
+
+#[test]
+#[ignore = "needs Git LFS"]
+fn files_in_lfs_are_pointers_for_everybody_unless_they_are_asked_for() {
+    let sandbox = upstream("git = 'file://TOP/upstream'");
+    sandbox.sh(
+        "cd ../upstream && git init -q -b main && git lfs install --local && git lfs track version",
+    );
+    sandbox.commit("../upstream");
+    let with_filter = with_git_setting(&sandbox, "filter.lfs.process", "git-lfs filter-process");
+    assert_snapshot!(with_filter.ok("fetch").messages(), @"
+    Locking dep `HEAD` of file://[TMP]/upstream: [HASH]
+    warning: `dep` has files in Git LFS, and got only pointers
+     --> xtask.toml:5:7
+      |
+    5 | git = 'file://[TMP]/upstream'
+      | [CARETS]
+      |
+      = help: if the build needs them, set `lfs = true`
+    ");
+    assert!(built_version(&with_filter, "").contains("oid sha256:"));
+    sandbox.append("xtask.toml", "lfs = true");
+    assert_eq!(built_version(&sandbox, ""), "1");
 }

@@ -16,6 +16,7 @@ pub enum Reply {
     /// Promises the whole body, and hangs up halfway.
     CutShort,
     Status(u16),
+    StatusWithBody(u16),
     /// Never answers.
     Silence,
     /// Sends the body a byte at a time.
@@ -64,6 +65,7 @@ impl Server {
                     Reply::Whole => (200, body.len(), body.len()),
                     Reply::CutShort => (200, body.len() / 2, body.len()),
                     Reply::Status(code) => (code, 0, 0),
+                    Reply::StatusWithBody(code) => (code, body.len(), body.len()),
                     Reply::Trickle => (200, 0, usize::MAX >> 1),
                     Reply::Silence => {
                         let _ = std::io::copy(&mut stream, &mut std::io::sink());

@@ -19,6 +19,8 @@ pub struct Amendment {
     /// Each change is in the form of ENVIRONMENT_MODIFICATION.
     pub env: Vec<String>,
     pub lock: Option<String>,
+    /// The test takes this many of the jobs that CTest is given.
+    pub processors: Option<usize>,
 }
 
 /// Makes CTest read amendments in this folder. That can be done only after the last test has been
@@ -48,6 +50,9 @@ pub fn write_amendments<'a>(
         let mut properties = format!("ENVIRONMENT_MODIFICATION {}", quote(&changes.join(";")));
         if let Some(lock) = &amendment.lock {
             properties += &format!(" RESOURCE_LOCK {}", quote(lock));
+        }
+        if let Some(count) = amendment.processors {
+            properties += &format!(" PROCESSORS {count}");
         }
         text += &format!("set_tests_properties({} PROPERTIES {properties})\n", quote(name));
     }

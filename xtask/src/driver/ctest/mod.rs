@@ -1,15 +1,14 @@
-//! CTest's command lines and its listing.
+//! CTest's command lines.
 
 mod amendments;
+mod listing;
 mod results;
 
 pub use amendments::{AMENDMENTS_VARIABLE, Amendment, accept_amendments, write_amendments};
+pub use listing::{LIST, ListedTest, parse_listing};
 pub use results::{read_progress, read_results, visit_output};
 
-use crate::{
-    files,
-    model::{Error, Result},
-};
+use crate::files;
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use std::{io, time::Duration};
@@ -72,9 +71,6 @@ pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
         .into()
 }
 
-/// Without fixtures, a test's place in the listing is the number that `-I` knows it by.
-pub const LIST: [&str; 3] = ["--show-only=json-v1", "-FA", ".*"];
-
 pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String> {
     let mut arguments = vec!["--output-on-failure".into(), "--no-tests=ignore".into()];
     if jobs > 1 {
@@ -96,25 +92,4 @@ pub fn choose(places: &[usize], file: &Utf8Path) -> io::Result<[String; 2]> {
     }
     files::write_atomically(file, list + "\n")?;
     Ok(["-I".into(), file.to_string()])
-}
-
-pub fn parse_listing(output: &str) -> Result<Vec<String>> {
-    #[derive(Deserialize)]
-    struct Listing {
-        tests: Vec<Test>,
-    }
-    #[derive(Deserialize)]
-    struct Test {
-        name: String,
-    }
-    // Scripts that discover tests may print before it, and a folder with no tests prints nothing.
-    let Some(start) = output.find("{\n  \"backtraceGraph\"") else { return Ok(Vec::new()) };
-    let mut documents = serde_json::Deserializer::from_str(&output[start..]).into_iter::<Listing>();
-    match documents.next() {
-        Some(Ok(listing)) => Ok(listing.tests.into_iter().map(|test| test.name).collect()),
-        Some(Err(cause)) => {
-            Err(Error::failed(format!("can't read ctest's list of tests: {cause}")))
-        }
-        None => Ok(Vec::new()),
-    }
 }

@@ -25,7 +25,17 @@ fn native_means_the_visible_gpus() {
         .nvidia_gpus("0, 7.0, GPU-a\n1, 9.0, GPU-b\n2, 8.0, GPU-c\n")
         .machine(|facts| facts.with_variable("CUDA_VISIBLE_DEVICES", "1,2"))
         .app();
-    assert_eq!(app.option(ARCHITECTURES), Some("80;90"));
+    assert_eq!(app.option(ARCHITECTURES), Some("70;80"));
+}
+
+#[test]
+fn gpus_are_numbered_by_their_slots_only_if_cuda_is_told_to() {
+    let app = Scenario::new("cuda-native")
+        .nvidia_gpus("0, 7.0, GPU-a\n1, 9.0, GPU-b\n")
+        .machine(|facts| facts.with_variable("CUDA_VISIBLE_DEVICES", "0"))
+        .machine(|facts| facts.with_variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID"))
+        .app();
+    assert_eq!(app.option(ARCHITECTURES), Some("70"));
 }
 
 #[test]
@@ -129,7 +139,8 @@ fn tests_get_only_the_gpus_that_can_run_the_code() {
     let app = Scenario::new("cuda-80-real")
         .nvidia_gpus("0, 7.0, GPU-a\n1, 8.6, GPU-b\n2, 9.0, GPU-c\n")
         .app();
-    assert_eq!(app.devices().unwrap(), "CUDA_VISIBLE_DEVICES=1");
+    assert_eq!(app.devices().unwrap(), "CUDA_VISIBLE_DEVICES=GPU-b");
+    assert_eq!(app.test_variable("CUDA_VISIBLE_DEVICES"), Some("GPU-b"));
 }
 
 #[test]

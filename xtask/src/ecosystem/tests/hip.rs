@@ -79,3 +79,15 @@ fn code_for_another_gpu_is_an_obstacle_that_names_the_right_preset() {
     );
     assert!(obstacle.help.unwrap().starts_with("build with `hip-gfx90a` or `hip-native`"));
 }
+
+#[test]
+fn the_gpus_that_slurm_leaves_are_numbered_from_0() {
+    // One program lists every GPU, and another only those that are left.
+    for listing in ["gfx906\ngfx906\ngfx90a\ngfx90a\n", "gfx90a\ngfx90a\n"] {
+        let scenario = Scenario::new("hip-native").amd_gpus(listing);
+        let app =
+            scenario.machine(|facts| facts.with_variable("ROCR_VISIBLE_DEVICES", "2,3")).app();
+        assert_eq!(app.option("GPU_TARGETS"), Some("gfx90a"));
+        assert_eq!(app.devices().unwrap(), "HIP_VISIBLE_DEVICES=0,1");
+    }
+}

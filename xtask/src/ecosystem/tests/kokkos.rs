@@ -18,7 +18,12 @@ fn on_kokkos(variant: &str) -> Scenario {
 }
 
 fn check_source(kokkos: &Outcome, text: &str) -> Result<()> {
-    (kokkos.additions.source_checks[0].check)(text)
+    check_file(kokkos, "cmake/kokkos_arch.cmake", text)
+}
+
+fn check_file(kokkos: &Outcome, file: &str, text: &str) -> Result<()> {
+    let mut checks = kokkos.additions.source_checks.iter().filter(|check| check.file == file);
+    checks.try_for_each(|check| (check.check)(text))
 }
 
 #[test]
@@ -190,4 +195,66 @@ fn an_option_for_kokkos_on_the_project_is_warned_of_unless_kokkos_has_it_too() {
     assert_eq!(on_kokkos("release").setting(option).check().unwrap().len(), 1);
     let on_both = Scenario::new("release").needing("kokkos", option).setting(option);
     assert!(on_both.check().unwrap().is_empty());
+}
+
+#[test]
+fn the_sycl_back_end_gets_either_vendors_architecture() {
+    for (arch, option) in [("cuda-90", "HOPPER90"), ("hip-gfx90a", "AMD_GFX90A")] {
+        let kokkos = on_kokkos(&format!("kokkos-sycl+{arch}")).package("kokkos");
+        assert_eq!(kokkos.option(&format!("Kokkos_ARCH_{option}")), Some("ON"));
+        assert_eq!(kokkos.option("Kokkos_ENABLE_UNSUPPORTED_ARCHS"), Some("ON"));
+    }
+}
+
+#[test]
+fn the_sycl_back_end_must_find_a_gpu_only_if_it_has_an_architecture() {
+    let is_fatal = |variant| on_kokkos(variant).app().additions.tests.checks[0].is_fatal;
+    assert!(is_fatal("kokkos-sycl+cuda-80") && !is_fatal("kokkos-sycl"));
+}
+
+#[test]
+fn an_amd_architectures_features_replace_kokkoss_own_flag() {
+    let scenario = on_kokkos("kokkos-hip").preset("hip.archs = ['gfx90a:xnack+']");
+    let kokkos = scenario.package("kokkos");
+    assert_eq!(kokkos.option("Kokkos_IMPL_AMDGPU_FLAGS"), Some("--offload-arch=gfx90a:xnack+"));
+    assert!(check_source(&kokkos, "kokkos_option(IMPL_AMDGPU_FLAGS)").is_ok());
+    assert!(check_source(&kokkos, "").is_err());
+}
+
+#[test]
+fn an_apu_is_not_also_given_as_its_plain_gpu() {
+    let scenario = on_kokkos("kokkos-hip+hip-gfx942").preset("kokkos.archs = ['amd_gfx942_apu']");
+    let kokkos = scenario.package("kokkos");
+    assert_eq!(kokkos.option("Kokkos_ARCH_AMD_GFX942_APU"), Some("ON"));
+    assert_eq!(kokkos.option("Kokkos_ARCH_AMD_GFX942"), None);
+}
+
+#[test]
+fn what_kokkos_leaves_out_of_a_gpu_is_a_warning() {
+    let kokkos = on_kokkos("kokkos-cuda+cuda-90a").package("kokkos");
+    let message = &kokkos.additions.warnings[0].message;
+    assert_eq!(message, "Kokkos compiles for plain 90, without the features of 90a");
+    assert!(on_kokkos("cuda-80").check().unwrap()[0].message.ends_with("runs on the CPU"));
+    assert!(on_kokkos("kokkos-cuda+cuda-80").check().unwrap().is_empty());
+}
+
+#[test]
+fn a_version_that_can_not_take_the_toolkit_or_the_standard_is_refused() {
+    let refusal = |scenario: &Scenario, [major, minor, patch]: [u32; 3]| {
+        let lists = format!(
+            "set(Kokkos_VERSION_MAJOR {major}) set(Kokkos_VERSION_MINOR {minor})
+             set(Kokkos_VERSION_PATCH {patch})"
+        );
+        check_file(&scenario.package("kokkos"), "CMakeLists.txt", &lists).err().map(|it| it.message)
+    };
+    let cuda_13 =
+        on_kokkos("kokkos-cuda+cuda-80").machine(|facts| facts.with_program("nvcc", "nvcc 13.0"));
+    assert_eq!(
+        refusal(&cuda_13, [4, 7, 0]).unwrap(),
+        "Kokkos 4.7.0 doesn't compile with CUDA 13.0"
+    );
+    assert_eq!(refusal(&cuda_13, [4, 7, 1]), None);
+    let cxx_17 = on_kokkos("release").setting("cxx-standard = 17");
+    assert_eq!(refusal(&cxx_17, [5, 0, 0]).unwrap(), "Kokkos 5.0.0 can't be built as C++17");
+    assert_eq!(refusal(&cxx_17, [4, 7, 1]), None);
 }

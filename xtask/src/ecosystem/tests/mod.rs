@@ -1,5 +1,6 @@
 //! Each ecosystem on a fake machine: a variant goes in, and additions and problems come out.
 
+mod adaptivecpp;
 mod compiler_cache;
 mod cuda;
 mod hip;

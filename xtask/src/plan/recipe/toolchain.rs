@@ -106,8 +106,10 @@ pub fn add_ecosystems(
     additions: &Additions,
 ) {
     let settings = context.settings();
-    let sanitizers: Vec<String> = settings.sanitizers.iter().map(ToString::to_string).collect();
-    builder.setting_unless_empty("sanitizers", sanitizers.join(", "), Reconfigure);
+    if !additions.is_unsanitized {
+        let sanitizers: Vec<String> = settings.sanitizers.iter().map(ToString::to_string).collect();
+        builder.setting_unless_empty("sanitizers", sanitizers.join(", "), Reconfigure);
+    }
     for (name, value) in ecosystem::settings_in_use(settings) {
         builder.note_setting(name, value);
     }

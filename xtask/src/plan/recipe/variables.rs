@@ -3,7 +3,7 @@
 use super::{builder::RecipeBuilder, context::PackageContext};
 use crate::{
     config::BuildSystem,
-    ecosystem::Additions,
+    ecosystem::{self, Additions},
     model::{ChangeCost, InputValues, Template},
 };
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ const FLAG_VARIABLES: [&str; 7] =
 
 /// Compilers, linkers and CMake act on these inherited variables too. A `*` stands for any ending.
 #[rustfmt::skip]
-const OTHER_KEYED_VARIABLES: [&str; 43] = [
+const OTHER_KEYED_VARIABLES: [&str; 48] = [
     "CPPFLAGS", "FCFLAGS", "LIBS",
     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH",
     "LD_RUN_PATH",
@@ -23,7 +23,9 @@ const OTHER_KEYED_VARIABLES: [&str; 43] = [
     "CMAKE_POLICY_VERSION_MINIMUM", "CMAKE_TEST_LAUNCHER", "CMAKE_CROSSCOMPILING_EMULATOR",
     "PKG_CONFIG_*", "CONFIG_SITE", "LOADEDMODULES", "SDKROOT", "MACOSX_DEPLOYMENT_TARGET",
     "CUDAARCHS", "CUDAHOSTCXX", "NVCC_*", "ROCM_PATH", "HIP_PATH", "HIP_PLATFORM", "HIPCC_*",
-    "ACPP_TARGETS",
+    "HIPHOSTCXX",
+    "DEVELOPER_DIR", "TOOLCHAINS", "CMAKE_OSX_ARCHITECTURES", "CMAKE_FRAMEWORK_PATH",
+    "CMAKE_APPBUNDLE_PATH",
     "MPI_HOME", "OMPI_CC", "OMPI_CXX", "MPICH_CC", "MPICH_CXX", "CRAY_CPU_TARGET",
 ];
 
@@ -43,7 +45,7 @@ pub fn key_variables(builder: &mut RecipeBuilder, context: &PackageContext) {
     for (name, value) in &environment.variables {
         let usual = FLAG_VARIABLES.into_iter().chain(OTHER_KEYED_VARIABLES);
         let keyed = usual.chain(settings.keyed_env.iter().map(String::as_str));
-        if !value.is_empty() && matches_any(keyed, name) {
+        if !value.is_empty() && (matches_any(keyed, name) || ecosystem::steers_acpp(name)) {
             values.insert(name.clone(), value.clone());
         }
     }

@@ -95,6 +95,10 @@ impl SlotPool {
         self.demand.store(tasks, Ordering::Relaxed);
     }
 
+    pub fn is_contested(&self) -> bool {
+        self.demand.load(Ordering::Relaxed) > 1
+    }
+
     /// Takes a fair part of the pool, as far as it is free now, for a task that holds one slot.
     pub fn share(&self, at_most: usize) -> Share<'_> {
         let demand = self.demand.load(Ordering::Relaxed).max(1);

@@ -190,6 +190,9 @@ impl Server<'_> {
             Fetched { content: content.clone(), pin }.source(run.root)
         };
         let tree = run.obtain_content(&source, fetch).map_err(miss)?;
+        if is_git && source::uses_lfs(&tree.folder) {
+            return Err(Miss::LeftToCMake("it has files in Git LFS".into()));
+        }
         self.clear(request, folder).and_then(|()| tree.copy_to(folder)).map_err(Miss::Fatal)?;
         if !is_local {
             let content = source::as_stored(sources, content);

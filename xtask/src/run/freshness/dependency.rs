@@ -14,7 +14,9 @@ pub fn is_fetch_fresh(run: Run, fetch: &Fetch) -> bool {
         return false;
     }
     let has_record = |unit: &Unit| match unit.as_dependency() {
-        Some(dependency) => run.store.has_record(unit.name(), &dependency.key),
+        Some(dependency) => {
+            run.store.may_have(unit.name(), &dependency.key, &unit.recipe.inputs.values())
+        }
         None => false,
     };
     run.sources().is_stored(&fetch.source)
@@ -49,6 +51,7 @@ impl DependencyQuery<'_> {
         ask(&EntryQuery {
             package: self.unit.name(),
             key: self.key,
+            inputs: &self.unit.recipe.inputs.values(),
             transitive_deps: self.deps.clone(),
             root: self.run.root,
             variables: &self.run.variables(self.unit),

@@ -186,5 +186,6 @@ fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
         link_tools: link_tools.map(|(_, file)| file.to_owned()).collect(),
         library_folders: model.library_folders.clone(),
         install_sources: model.install_sources.clone(),
+        uses_openmp: configured.uses_openmp(),
     }
 }

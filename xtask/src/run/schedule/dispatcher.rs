@@ -90,9 +90,21 @@ impl<'a> Dispatcher<'a> {
         self.scheduler.ready().len() > 0
     }
 
-    /// Returns how many tasks are running or ready to.
+    /// Returns how many tasks are running, or would be if they had a slot.
     pub fn demand(&self) -> usize {
-        self.running.len() + self.scheduler.ready().len()
+        let tasks = self.running().chain(self.scheduler.ready());
+        let (suites_in_turn, others): (Vec<_>, Vec<_>) =
+            tasks.partition(|id| self.is_suite(*id) && !self.may_run_side_by_side(*id));
+        others.len() + suites_in_turn.len().min(1)
+    }
+
+    fn is_suite(&self, id: TaskId) -> bool {
+        matches!(self.tasks[id].work, Work::Test(..))
+    }
+
+    /// Suites may fight over GPUs, ports and files, which only the user can rule out.
+    fn may_run_side_by_side(&self, id: TaskId) -> bool {
+        self.plan.units[self.tasks[id].unit].package.settings.test.side_by_side
     }
 
     /// Says whether no running task holds a slot of the budget.
@@ -104,11 +116,13 @@ impl<'a> Dispatcher<'a> {
     /// a slot.
     pub fn start_next(&mut self, has_slot: bool) -> Option<TaskId> {
         let fetches = self.running().filter(|id| self.tasks[*id].is_fetch()).count();
-        let is_testing = self.running().any(|id| matches!(self.tasks[id].work, Work::Test(..)));
+        let suites: Vec<TaskId> = self.running().filter(|id| self.is_suite(*id)).collect();
+        let may_join_suites = |id: &TaskId| {
+            suites.is_empty() || suites.iter().chain([id]).all(|id| self.may_run_side_by_side(*id))
+        };
         let may_start = |id: &TaskId| match self.tasks[*id].work {
             Work::Fetch(_) => fetches < MAX_FETCHES,
-            // Suites that run side by side would fight over GPUs, ports and files.
-            Work::Test(..) => has_slot && !is_testing,
+            Work::Test(..) => has_slot && may_join_suites(id),
             _ => has_slot,
         };
         // A project that has begun goes on before another begins, so that results come early.

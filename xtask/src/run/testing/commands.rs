@@ -3,10 +3,12 @@
 use crate::{
     config::{TestCommand, TestJobs, TestSettings},
     driver::ctest::{self, Filters},
-    model::Command,
+    model::{Command, Template},
     plan::{RunsIn, Unit},
     run::{bindings::Bindings, test_choice::TestChoice},
 };
+
+const THREADS: &str = "OMP_NUM_THREADS";
 
 pub struct TestCommands<'a> {
     pub unit: &'a Unit,
@@ -14,6 +16,8 @@ pub struct TestCommands<'a> {
     pub choice: &'a TestChoice,
     /// The tests have this many cores between them.
     pub cores: usize,
+    /// A test that runs alone may start this many threads.
+    pub thread_limit: Option<usize>,
 }
 
 impl<'a> TestCommands<'a> {
@@ -30,6 +34,24 @@ impl<'a> TestCommands<'a> {
         }
     }
 
+    /// Returns the number of threads that the user gives each test.
+    pub(super) fn given_threads(&self) -> Option<usize> {
+        let (environment, variables) = self.unit.surroundings(RunsIn::Tests);
+        let given = variables.get(THREADS).and_then(Template::literal);
+        // A list has a number for each level of nesting.
+        given.or(environment.get(THREADS))?.split(',').next()?.trim().parse().ok()
+    }
+
+    fn with_thread_limit(&self, mut command: Command, limit: Option<usize>) -> Command {
+        let (environment, _) = self.unit.surroundings(RunsIn::Tests);
+        if let Some(limit) = limit
+            && environment.get(THREADS).is_none()
+        {
+            command.env.entry(THREADS.into()).or_insert(Some(limit.to_string()));
+        }
+        command
+    }
+
     fn filters(&self) -> Filters {
         self.choice.filters(self.settings())
     }
@@ -43,14 +65,10 @@ impl<'a> TestCommands<'a> {
 
     fn ctest_with(&self, filters: &Filters) -> Command {
         let settings = self.settings();
-        let mut command = self.bare_ctest();
         // Otherwise each of the parallel tests would start a thread for every core.
-        let (environment, _) = self.unit.surroundings(RunsIn::Tests);
-        if self.jobs() > 1 && environment.get("OMP_NUM_THREADS").is_none() {
-            let threads = (self.cores / self.jobs()).to_string();
-            command.env.entry("OMP_NUM_THREADS".into()).or_insert(Some(threads));
-        }
-        command
+        let limit =
+            if self.jobs() > 1 { Some(self.cores / self.jobs()) } else { self.thread_limit };
+        self.with_thread_limit(self.bare_ctest(), limit)
             .args(ctest::run_arguments(self.jobs(), settings.timeout_each))
             .args(filters.arguments())
             .args(settings.args.iter().map(|argument| self.bindings.bind(argument, self.cores)))
@@ -70,7 +88,7 @@ impl<'a> TestCommands<'a> {
             if filters.accepts(&test.name, &test.labels) {
                 let command =
                     self.bindings.invoke(self.unit, RunsIn::Tests, &test.invocation, self.cores);
-                programs.push((test, command));
+                programs.push((test, self.with_thread_limit(command, self.thread_limit)));
             }
         }
         programs

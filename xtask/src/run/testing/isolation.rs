@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::TestSettings,
-    driver::ctest::{self, Amendment},
+    driver::ctest::{self, Amendment, ListedTest},
     ecosystem::{Findings, TestAdditions},
     files,
     model::{Command, TestCase, Verdict},
@@ -27,7 +27,8 @@ impl Isolation<'_> {
     pub fn differs_by_test(&self) -> bool {
         let additions = self.additions;
         let must_not_share = additions.devices.is_some() || !additions.private_folders.is_empty();
-        additions.findings.is_some() || (self.is_parallel && must_not_share)
+        additions.findings.is_some()
+            || (self.is_parallel && (must_not_share || additions.has_ranks))
     }
 
     fn reports_folder(&self) -> Utf8PathBuf {
@@ -94,18 +95,19 @@ impl Isolation<'_> {
 
     /// `ctest` is the command that runs the test. The test's own ENVIRONMENT would replace that
     /// command's sanitizer options, so they are put in front again.
-    pub fn for_ctest_test(&self, ctest: &Command, number: usize, test: &str) -> Amendment {
+    pub fn for_ctest_test(&self, ctest: &Command, number: usize, test: &ListedTest) -> Amendment {
         let mut amendment = Amendment::default();
         for name in self.option_variables() {
             let ours = ctest.env.get(name).cloned().flatten().unwrap_or_default();
             amendment.env.push(format!("{name}=string_prepend:{ours}:"));
-            if let Some(option) = self.log_option(number, test) {
+            if let Some(option) = self.log_option(number, &test.name) {
                 amendment.env.push(format!("{name}=string_append:{option}"));
             }
         }
         if !self.is_parallel {
             return amendment;
         }
+        amendment.processors = Some(test.processes());
         for name in self.folder_variables() {
             amendment.env.push(format!("{name}=set:{}/{number}", self.folder.join(name)));
         }

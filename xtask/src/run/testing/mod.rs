@@ -1,6 +1,8 @@
 //! The Test task. It passes only if tests ran, and none of them failed or made a sanitizer speak.
 
+mod checks;
 mod commands;
+mod cores;
 mod findings;
 mod isolation;
 mod rounds;
@@ -52,9 +54,16 @@ pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskRe
             return leftovers::note(tree, || job.perform(action));
         }
         let log = job.begin(Phase::Test)?;
-        let suite = Suite::new(job, &log, tree, plan);
+        for check in &plan.additions.checks {
+            checks::run(job, &log, tree, check)?;
+        }
+        let mut suite = Suite::new(job, &log, tree, plan);
         suite.prepare()?;
-        let result = leftovers::note(tree, || run_suite(job, &suite, tree));
+        let result = leftovers::note(tree, || {
+            suite.take_cores(plan)?;
+            run_suite(job, &suite, tree)
+        });
+        drop(suite);
         nested_builds::warn(job, &nested_builds::check(job, leftovers::made(tree).iter()));
         outcome = result?;
         Ok(())

@@ -2,14 +2,15 @@
 
 use super::{
     commands::TestCommands,
+    cores::{CoreNeeds, Threads},
     findings::Evidence,
     isolation::Isolation,
     rounds::{Subset, TestResult, Tests},
 };
 use crate::{
-    config::TestCommand,
-    driver::ctest,
-    files,
+    config::{TestCommand, TestJobs},
+    driver::ctest::{self, ListedTest},
+    files, host,
     model::{Command, Failure, Phase, TestCase, Verdict},
     plan::{ProjectTree, TestPlan},
     process::{self, Exit},
@@ -35,7 +36,7 @@ pub struct Suite<'a> {
     isolation: Isolation<'a>,
     results_file: Utf8PathBuf,
     listing: OnceCell<Vec<String>>,
-    _share: Option<Share<'a>>,
+    share: Option<Share<'a>>,
 }
 
 impl Tests for Suite<'_> {
@@ -56,7 +57,7 @@ impl Tests for Suite<'_> {
             return Ok(names);
         }
         let names = match self.commands.ctest() {
-            Some(ctest) => self.list(ctest)?,
+            Some(ctest) => self.list(ctest)?.into_iter().map(|test| test.name).collect(),
             None => Vec::new(),
         };
         Ok(self.listing.get_or_init(|| names))
@@ -71,29 +72,21 @@ impl<'a> Suite<'a> {
         plan: &'a TestPlan,
     ) -> Self {
         let settings = &job.unit.package.settings.test;
-        let share = settings.jobs.is_some().then(|| job.context.budget.pool.share(usize::MAX));
         let commands = TestCommands {
             unit: job.unit,
             bindings: &job.bindings,
             choice: &job.run.options.tests,
-            cores: share.as_ref().map_or(1, |share| share.jobs),
+            cores: 1,
+            thread_limit: None,
         };
         let isolation = Isolation {
             additions: &plan.additions,
             settings,
             folder: tree.state.join("tests"),
-            is_parallel: commands.jobs() > 1,
+            is_parallel: !matches!(settings.jobs, None | Some(TestJobs::AtMost(1))),
         };
         let results_file = tree.state.join("ctest.xml");
-        Self {
-            commands,
-            job,
-            log,
-            isolation,
-            results_file,
-            listing: OnceCell::new(),
-            _share: share,
-        }
+        Self { commands, job, log, isolation, results_file, listing: OnceCell::new(), share: None }
     }
 
     /// This changes a file of the build, and so must come before what tests leave is looked for.
@@ -104,13 +97,41 @@ impl<'a> Suite<'a> {
         Ok(())
     }
 
-    fn list(&self, ctest: Command) -> TaskResult<Vec<String>> {
+    /// Takes the cores that the tests will keep busy, as far as the budget has them.
+    pub fn take_cores(&mut self, plan: &TestPlan) -> TaskResult {
+        let pool = &self.job.context.budget.pool;
+        let jobs = self.isolation.settings.jobs;
+        let mut processes = 1;
+        // Listing the tests takes time, which is lost if nothing else wants the cores.
+        if (pool.is_contested() || plan.additions.has_ranks)
+            && let Some(ctest) = self.commands.ctest()
+        {
+            processes = self.list(ctest)?.iter().map(ListedTest::processes).max().unwrap_or(1);
+        }
+        let state = self.job.context.received.project_state.as_ref();
+        let is_threaded =
+            plan.additions.is_threaded || state.is_some_and(|state| state.rules.uses_openmp);
+        let threads = match self.commands.given_threads() {
+            _ if !is_threaded => Threads::Fixed(1),
+            Some(count) => Threads::Fixed(count),
+            None => Threads::OnEveryCore,
+        };
+        let needs = CoreNeeds { jobs, processes, threads };
+        let share = pool.share(needs.wanted());
+        self.commands.cores = share.jobs;
+        self.commands.thread_limit = needs.thread_limit(share.jobs, host::machine_cores());
+        self.isolation.is_parallel = self.commands.jobs() > 1;
+        self.share = Some(share);
+        Ok(())
+    }
+
+    fn list(&self, ctest: Command) -> TaskResult<Vec<ListedTest>> {
         let answer = process::capture(&ctest.args(ctest::LIST), self.job.run.cancel)?;
         let output = answer.or_fail(format!("listing the tests of {}", self.job.label()))?;
         Ok(ctest::parse_listing(&output)?)
     }
 
-    fn list_unfiltered(&self) -> TaskResult<Vec<String>> {
+    fn list_unfiltered(&self) -> TaskResult<Vec<ListedTest>> {
         self.list(self.commands.bare_ctest())
     }
 
@@ -142,11 +163,12 @@ impl<'a> Suite<'a> {
         let mut numbered = Vec::new();
         if self.isolation.differs_by_test() {
             // Every test gets a number, since a fixture runs whatever the filters say.
-            numbered = self.list_unfiltered()?;
-            numbered.sort();
-            numbered.dedup();
-            let amendments = numbered.iter().enumerate().map(|(number, name)| {
-                (name.as_str(), self.isolation.for_ctest_test(&shown, number, name))
+            let mut tests = self.list_unfiltered()?;
+            tests.sort_by(|one, other| one.name.cmp(&other.name));
+            tests.dedup_by(|one, other| one.name == other.name);
+            numbered = tests.iter().map(|test| test.name.clone()).collect();
+            let amendments = tests.iter().enumerate().map(|(number, test)| {
+                (test.name.as_str(), self.isolation.for_ctest_test(&shown, number, test))
             });
             let file = self.isolation.folder.join("amendments.cmake");
             ctest::write_amendments(&file, amendments)?;

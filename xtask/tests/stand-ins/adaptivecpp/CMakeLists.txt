@@ -1,5 +1,9 @@
-# A stand-in for AdaptiveCpp: its options, the files that it installs and its CMake interface, but no SYCL compiler.
+# A stand-in for AdaptiveCpp: its options, the files that it installs, its CMake interface and the ways in which the
+# real one fails, but no SYCL compiler.
 cmake_minimum_required(VERSION 3.22)
+set(ACPP_VERSION_MAJOR 25)
+set(ACPP_VERSION_MINOR 10)
+set(ACPP_VERSION_PATCH 0)
 project(AdaptiveCpp CXX)
 
 # The real one turns on whichever of the first three it finds an SDK for.
@@ -19,11 +23,25 @@ foreach(pair CUDA=cuda ROCM=hip OPENCL=ocl LEVEL_ZERO=ze)
     string(APPEND backends " ${name}")
   endif()
 endforeach()
+add_compile_definitions(BACKENDS="${backends}" PREFIX="${CMAKE_INSTALL_PREFIX}" DEBUG_LEVEL=$<IF:$<CONFIG:Debug>,3,2>)
 
-add_library(acpp-rt SHARED runtime.cpp)
-target_compile_definitions(acpp-rt PRIVATE BACKENDS="${backends}" PREFIX="${CMAKE_INSTALL_PREFIX}")
+# As in the real one, the library and the back end that it loads each have a copy of the common code.
+add_library(acpp-rt SHARED runtime.cpp common.cpp)
+target_link_libraries(acpp-rt PRIVATE ${CMAKE_DL_LIBS})
+add_library(rt-backend-omp MODULE common.cpp)
+add_executable(acpp-info info.cpp)
+install(TARGETS acpp-rt rt-backend-omp DESTINATION lib)
+install(TARGETS acpp-info)
+
+if(ACPP_COMPILER_FEATURE_PROFILE STREQUAL full)
+  if(NOT LLVM_DIR OR NOT CLANG_EXECUTABLE_PATH)
+    message(FATAL_ERROR "Could not find clang executable")
+  endif()
+  add_library(acpp-clang MODULE common.cpp)
+  install(TARGETS acpp-clang DESTINATION lib)
+endif()
+
 configure_file(acpp.in acpp @ONLY)
-install(TARGETS acpp-rt DESTINATION lib)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/acpp DESTINATION bin)
 install(FILES sycl.hpp DESTINATION include/sycl)
 install(FILES adaptivecpp-config.cmake DESTINATION lib/cmake/AdaptiveCpp)

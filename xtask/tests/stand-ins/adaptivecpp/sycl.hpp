@@ -1,7 +1,12 @@
 #pragma once
 #include <stdlib.h>
 
-void acpp_start(const char *targets);
+void acpp_start(const char *targets, const char *compiler);
+#ifdef __clang__
+#define ACPP_COMPILER "clang"
+#else
+#define ACPP_COMPILER "gcc"
+#endif
 
 namespace sycl {
 template <int> struct id {
@@ -12,7 +17,7 @@ template <int> struct id {
 template <int dimensions> using range = id<dimensions>;
 
 struct queue {
-  queue() { acpp_start(ACPP_TARGETS); }
+  queue() { acpp_start(ACPP_TARGETS, ACPP_COMPILER); }
   template <class Kernel> void parallel_for(range<1> count, Kernel kernel) {
     for (size_t i = 0; i < count[0]; ++i)
       kernel(id<1>(i));

@@ -1,5 +1,6 @@
-//! Podman and Apptainer are real. Docker's engine can't run beside them here, so its command line
-//! goes to Podman.
+//! Podman, Apptainer and Docker, which are all real.
+
+mod docker;
 
 use crate::support::{Sandbox, XTASK, fixtures::*, is_running, tools, wait_until};
 use insta::assert_snapshot;
@@ -220,29 +221,29 @@ fn add_step(sandbox: &Sandbox, keys: &str) {
     sandbox.append("xtask.toml", &step);
 }
 
-fn assert_container_ends_on(signal: Signal) {
-    let sandbox = podman(TEST_IMAGE);
-    let sleep = unique_sleep(7_000 + signal.as_raw());
-    let words: Vec<&str> = sleep.split(' ').collect();
-    add_step(&sandbox, &format!("run = {words:?}"));
-    let running = sandbox.start("build");
-    wait_until("the step runs", || !process_of(&sandbox, &sleep).is_empty());
-    let pid = process_of(&sandbox, &sleep);
-    running.signal(signal);
-    running.wait();
-    wait_until("the container is gone", || !is_running(&pid));
+/// Each signal meets a command that ignores all that it can. `engine` must then have no container
+/// of the run's left.
+fn assert_signals_leave_no_container(sandbox: &Sandbox, engine: &str) {
+    let sleep = unique_sleep(7_000 + engine.bytes().map(i32::from).sum::<i32>());
+    add_step(sandbox, &format!(r#"run = ['sh', '-c', "trap '' TERM INT; {sleep}"]"#));
+    for signal in [Signal::INT, Signal::KILL] {
+        let running = sandbox.start("build");
+        wait_until("the step runs", || !process_of(sandbox, &sleep).is_empty());
+        let pid = process_of(sandbox, &sleep);
+        let listing = format!("{engine} ps --all --quiet --filter name=xtask-{}-", running.pid());
+        assert_ne!(sandbox.sh(&listing), "");
+        running.signal(signal);
+        running.wait();
+        wait_until("the container is gone", || {
+            !is_running(&pid) && sandbox.sh(&listing).is_empty()
+        });
+    }
 }
 
 #[test]
 #[ignore = "needs Podman"]
-fn a_container_ends_when_the_run_is_interrupted() {
-    assert_container_ends_on(Signal::INT);
-}
-
-#[test]
-#[ignore = "needs Podman"]
-fn a_container_ends_when_the_run_is_killed() {
-    assert_container_ends_on(Signal::KILL);
+fn a_container_ends_when_the_run_is_interrupted_or_killed() {
+    assert_signals_leave_no_container(&podman(TEST_IMAGE), "podman");
 }
 
 #[test]
@@ -301,5 +302,41 @@ fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
         assert!(with_gpus[0].contains("ctest"), "{script}");
         assert!(with_gpus[0].contains("CUDA_VISIBLE_DEVICES=3"), "{script}");
         sandbox.refuses("build");
+    }
+}
+
+/// The engine has no image, fails to pull one, and notes in ../calls what it is asked.
+fn with_an_engine_that_has_no_image() -> Sandbox {
+    let sandbox = project("engine = 'docker', image = 'none.invalid/image'");
+    let engine = format!("echo \"$*\" >>{}/calls\ntest $1 = info", sandbox.top);
+    sandbox.commit("dep");
+    sandbox.manifest(&sandbox.read("xtask.toml").replace("path = 'dep'", "git = 'dep'"));
+    with_program(&sandbox, "docker", &engine)
+}
+
+#[test]
+fn only_a_build_or_a_fetch_pulls_and_not_before_the_pins_are_written() {
+    let sandbox = with_an_engine_that_has_no_image();
+    sandbox.refuses("fetch");
+    assert!(sandbox.read("../calls").contains("\npull ") && sandbox.exists("xtask.lock"));
+
+    sandbox.sh("rm ../calls");
+    sandbox.ok("update");
+    sandbox.ok("plan");
+    sandbox.refuses("build --offline");
+    for call in sandbox.read("../calls").lines() {
+        assert!(!call.starts_with("pull"), "{call}");
+        assert!(!call.starts_with("run") || call.contains("--pull=never"), "{call}");
+    }
+}
+
+#[test]
+fn a_container_with_amd_gpus_gets_their_groups_by_number_and_slurms_mask() {
+    let sandbox = project("engine = 'docker', image = 'none.invalid/image', gpus = 'amd'");
+    with_program(&sandbox, "docker", "exit 1");
+    let sandbox = with_program(&sandbox, "stat", "echo 993; echo 44; exit 1");
+    let script = sandbox.env("ROCR_VISIBLE_DEVICES", 3).ok("plan").stdout;
+    for word in ["--group-add=44 ", "--group-add=993 ", "ROCR_VISIBLE_DEVICES=3"] {
+        assert!(script.contains(word), "{word} is missing from {script}");
     }
 }

@@ -1,0 +1,1 @@
+int acpp_common_state[4] = {1};
