@@ -18,7 +18,9 @@ use std::{
     io,
 };
 
-const FORMAT: u32 = 5;
+const FORMAT: u32 = 6;
+/// A project's install goes by this name among the entries that others are built against.
+const INSTALLED: &str = "installed";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectState {
@@ -29,6 +31,8 @@ pub struct ProjectState {
     pub settings: InputValues,
     /// It was built against packages in these folders, which its tests may name.
     pub needed: BTreeMap<String, Folders>,
+    /// Its objects were made against these builds of those packages.
+    pub needed_builds: BTreeMap<String, EntryRef>,
     /// The observer could be used whenever this folder was worked in.
     pub is_observed: bool,
     pub configure: ConfigureRecord,
@@ -123,6 +127,7 @@ impl Default for ProjectState {
             inputs: Inputs::default(),
             settings: InputValues::default(),
             needed: BTreeMap::new(),
+            needed_builds: BTreeMap::new(),
             is_observed: true,
             configure: ConfigureRecord::default(),
             rules: BuildRules::default(),
@@ -171,7 +176,22 @@ impl ProjectState {
                 _ => name.to_string(),
             });
         }
-        EntryRef { entry: "installed".into(), contents: Digest::of_parts(parts), origin: None }
+        EntryRef { entry: INSTALLED.into(), contents: Digest::of_parts(parts), origin: None }
+    }
+
+    /// Returns a dependency that has other contents now, in the very same folder of the store. No
+    /// rule of the build shows that, and the journal doesn't watch the store.
+    pub fn replaced_dependency(&self, deps: &BTreeMap<String, EntryRef>) -> Option<&String> {
+        for (name, old) in &self.needed_builds {
+            if let Some(new) = deps.get(name)
+                && new.entry != INSTALLED
+                && new.entry == old.entry
+                && new.contents != old.contents
+            {
+                return Some(name);
+            }
+        }
+        None
     }
 }
 

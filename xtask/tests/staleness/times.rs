@@ -54,6 +54,19 @@ fn switching_to_another_branch_and_back_compiles_nothing() {
 }
 
 #[test]
+fn a_touch_does_not_hide_a_dependency_that_came_out_otherwise_in_the_same_folder() {
+    let sandbox = Sandbox::new();
+    // No fingerprint shows a variable that only a program reads.
+    let unseen = r"
+        execute_process(COMMAND printenv UNSEEN OUTPUT_VARIABLE v OUTPUT_STRIP_TRAILING_WHITESPACE)
+        add_compile_definitions(VALUE=${v})";
+    sandbox.app_and_dep().library("dep", unseen, "VALUE");
+    assert_eq!(sandbox.env("UNSEEN", 1).prints(""), "1");
+    sandbox.sh("rm -r ../cache && touch app/main.c");
+    assert_eq!(sandbox.env("UNSEEN", 2).prints(""), "2");
+}
+
+#[test]
 fn an_edit_is_linked_though_the_last_build_lies_in_the_future() {
     for way in EVERY_WAY {
         let sandbox = built_project(way);

@@ -45,6 +45,7 @@ pub struct ProjectQuery<'a> {
     pub root: &'a Utf8Path,
     pub tree: &'a ProjectTree,
     pub inputs: Inputs,
+    pub deps: BTreeMap<String, EntryRef>,
     pub variables: BTreeMap<String, String>,
     pub native_cpu: Box<dyn Fn() -> String + 'a>,
     pub moved_pin: Box<MovedPin<'a>>,
@@ -72,6 +73,7 @@ impl<'a> ProjectQuery<'a> {
             root: run.root,
             tree,
             inputs,
+            deps: deps.clone(),
             variables: run.variables(unit),
             native_cpu: Box::new(move || run.native_cpu(unit)),
             moved_pin: Box::new(move |fetched| run.moved_pin(fetched)),
@@ -100,6 +102,9 @@ impl<'a> ProjectQuery<'a> {
             && (!state.build.is_complete || disk.exists(&self.tree.journal()))
         {
             self.compare_declared(state, disk, &mut found);
+            if let Some(name) = state.replaced_dependency(&self.deps) {
+                found.add(Remedy::Wipe, Reason::BuiltAgainstOther(name.clone()));
+            }
             if self.is_observed && !state.is_observed {
                 found.add(Remedy::Wipe, Reason::BuiltUnobserved);
             }

@@ -92,6 +92,7 @@ impl BuiltProject {
             root: ROOT.into(),
             tree: &unit.as_project().unwrap().tree,
             inputs: unit.recipe.inputs.clone(),
+            deps: BTreeMap::new(),
             variables: self.disk.variables.clone(),
             native_cpu: Box::new(|| "zen3".into()),
             moved_pin: Box::new(|_| None),

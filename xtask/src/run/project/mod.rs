@@ -58,6 +58,7 @@ pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOu
     state.is_observed = query.is_observed;
     state.settings.clone_from(&work.project.settings);
     state.needed.clone_from(&job.bindings.needed);
+    state.needed_builds.clone_from(&query.deps);
     if context.unit.source.is_some() && !tree.folders.source.exists() {
         fetch::obtain(context.run, job.id)?.copy_to(&tree.source_copy())?;
     }
