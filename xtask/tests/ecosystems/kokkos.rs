@@ -199,12 +199,12 @@ fn a_misspelt_architecture_is_refused_before_kokkos_is_configured() {
 }
 
 #[test]
-#[ignore = "needs CUDA 13, and the source of Kokkos"]
+#[ignore = "needs CUDA 12, and the source of Kokkos"]
 fn an_architecture_newer_than_the_pinned_version_is_refused() {
-    let sandbox = with_empty_kokkos("").with_cuda(13);
-    let line = format!("build --preset kokkos-cuda+cuda-100 {}", real_kokkos(&sandbox));
-    assert_snapshot!(sandbox.refuses(&line).messages(), @r"
-    error: this version of Kokkos has no architecture BLACKWELL100
+    let sandbox = with_empty_kokkos("").with_cuda(12);
+    let line = format!("build --preset kokkos-cuda+cuda-87 {}", real_kokkos(&sandbox));
+    assert_snapshot!(sandbox.refuses(&line).messages(), @"
+    error: this version of Kokkos has no architecture AMPERE87
      |
      = help: pin a newer Kokkos, or choose among ADA89, AMPERE80, AMPERE86, HOPPER90, KEPLER30,
         KEPLER32, KEPLER35, KEPLER37, MAXWELL50, MAXWELL52, MAXWELL53, PASCAL60, PASCAL61,
