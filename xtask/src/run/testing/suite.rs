@@ -109,8 +109,10 @@ impl<'a> Suite<'a> {
             processes = self.list(ctest)?.iter().map(ListedTest::processes).max().unwrap_or(1);
         }
         let state = self.job.context.received.project_state.as_ref();
-        let is_threaded =
-            plan.additions.is_threaded || state.is_some_and(|state| state.rules.uses_openmp);
+        // Parallel tests are always told a number of threads, which a library may take up unseen.
+        let is_threaded = plan.additions.is_threaded
+            || self.isolation.is_parallel
+            || state.is_some_and(|state| state.rules.uses_openmp);
         let threads = match self.commands.given_threads() {
             _ if !is_threaded => Threads::Fixed(1),
             Some(count) => Threads::Fixed(count),
