@@ -71,7 +71,7 @@ install_large_toolchains() {
 
 install_basics
 install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-utils:libxml2:libxml2 ps:procps:procps-ng:procps \
-    gfortran:gfortran:gcc-gfortran:gcc
+    gfortran:gfortran:gcc-gfortran:gcc zstd:zstd:zstd:zstd
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi

@@ -63,7 +63,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -80,6 +80,7 @@ jobs:
           name: reports-gcc_kokkos-serial
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true
   gcc_kokkos-threads:
     name: "gcc+kokkos-threads"
@@ -128,7 +129,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -145,6 +146,7 @@ jobs:
           name: reports-gcc_kokkos-threads
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true
   gcc_kokkos-openmp:
     name: "gcc+kokkos-openmp"
@@ -193,7 +195,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -210,6 +212,7 @@ jobs:
           name: reports-gcc_kokkos-openmp
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true
   clang_kokkos-serial:
     name: "clang+kokkos-serial"
@@ -258,7 +261,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -275,6 +278,7 @@ jobs:
           name: reports-clang_kokkos-serial
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true
   clang_kokkos-threads:
     name: "clang+kokkos-threads"
@@ -323,7 +327,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -340,6 +344,7 @@ jobs:
           name: reports-clang_kokkos-threads
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true
   clang_kokkos-openmp:
     name: "clang+kokkos-openmp"
@@ -388,7 +393,7 @@ jobs:
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/records/*.json' -exec cksum {} + | sort | cksum)
+          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
         id: held
         if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
@@ -405,4 +410,5 @@ jobs:
           name: reports-clang_kokkos-openmp
           path: ${{ runner.temp }}/xtask-reports
           if-no-files-found: ignore
+          include-hidden-files: true
           overwrite: true

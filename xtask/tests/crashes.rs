@@ -3,7 +3,9 @@
 //! XTASK_TEST_SEED and XTASK_TEST_KILLS choose the moments and their number.
 
 use crate::support::{
-    Sandbox, knob,
+    Sandbox,
+    fixtures::PRINT_VALUE,
+    knob,
     server::{Reply, Server},
 };
 use rustix::process::Signal;
@@ -114,4 +116,43 @@ fn the_run_after_a_kill_is_always_right() {
     sandbox.ok("cache gc --max-size 0B");
     let garbage = sandbox.sh("cd ../cache/v1 && find work scratch sources records -type f");
     assert_eq!(garbage, "");
+}
+
+#[test]
+fn a_kill_while_saving_or_restoring_spoils_no_later_run() {
+    const MOMENTS: [Moment; 4] = [
+        Moment { command: "build --reuse --push", cue: "Cached dep", milliseconds: 150 },
+        Moment { command: "build --reuse --push", cue: "Installing app", milliseconds: 150 },
+        Moment { command: "build --reuse --push", cue: "Tested app", milliseconds: 150 },
+        Moment { command: "cache gc --max-size 500KiB", cue: "", milliseconds: 60 },
+    ];
+    let seed = knob("XTASK_TEST_SEED", 1);
+    let wanted_kills = knob("XTASK_TEST_KILLS", MOMENTS.len() as u64) as usize;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let sandbox = Sandbox::new();
+    let sandbox = sandbox.env("XTASK_REMOTE", sandbox.top.join("remote"));
+    let _server = app_and_downloaded_dep(&sandbox);
+    sandbox.append("xtask.toml", "[cache]\nreuse = 'all'").ok("build --push");
+
+    let mut kills = 0;
+    let mut value = 0;
+    while kills < wanted_kills {
+        value += 1;
+        sandbox.write("app/main.c", format!("#define VALUE {value}\n{PRINT_VALUE}"));
+        let moment = &MOMENTS[kills % MOMENTS.len()];
+        if kill_during(sandbox.check_out_again(), moment, &mut random) {
+            kills += 1;
+        }
+        // The next run is on the same folder, on the same store, or has only the remote.
+        match random.u8(..3) {
+            0 => &sandbox,
+            1 => sandbox.check_out_again(),
+            _ => sandbox.on_a_new_machine(),
+        };
+        let context = format!("seed {seed}, kill {kills}, after `{}`", moment.cue);
+        assert_next_build_is_right(&sandbox, value, &context);
+    }
+
+    sandbox.ok("cache gc --max-size 0B");
+    assert_eq!(sandbox.sh("cd ../cache/v1 && find reuse-1 scratch -type f"), "");
 }

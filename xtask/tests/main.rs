@@ -33,6 +33,7 @@ mod planning;
 mod processes;
 mod random_edits;
 mod remote;
+mod reuse;
 mod sanitizers;
 mod secrets;
 mod size_limit;

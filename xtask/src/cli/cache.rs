@@ -27,7 +27,7 @@ use std::{
 /// Look after the store of built dependencies and their sources
 #[derive(clap::Subcommand)]
 pub enum Cache {
-    /// List entries and sources, with their sizes and last use
+    /// List entries, sources and saved results, with their sizes and last use
     List {
         /// Print JSON
         #[arg(long)]
@@ -137,6 +137,11 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
         {
             damaged.push(format!("the source of {}: {damage}", stored.package));
         }
+        if stored.is_saved_work()
+            && store.saved(&stored.name).is_some_and(|saved| !store.verify_saved(&saved))
+        {
+            damaged.push(format!("{}: a saved file is missing or altered", stored.name));
+        }
     }
     if damaged.is_empty() {
         global.events()(Event::status("Verified", total(&contents)));
@@ -235,5 +240,8 @@ fn total(items: &[Stored]) -> String {
     let entries = count(of_kind(StoredKind::Entry), "entry");
     let sources = count(of_kind(StoredKind::Source), "source");
     let size = ByteSize(Stored::total_size(items));
-    format!("{entries} and {sources}, {size}")
+    match items.iter().filter(|stored| stored.is_saved_work()).count() {
+        0 => format!("{entries} and {sources}, {size}"),
+        saved => format!("{entries}, {sources} and {}, {size}", count(saved, "saved result")),
+    }
 }

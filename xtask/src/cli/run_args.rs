@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     engine::{BuildRequest, Executor},
-    model::{Error, Result},
+    model::{Error, Result, Reuse},
     plan::Goal,
     report::{self, Ledger},
     run::{Options, TestChoice},
@@ -34,7 +34,12 @@ pub struct RunArgs {
     /// Build projects from empty folders
     #[arg(long)]
     fresh: bool,
-    /// Write the dependencies to the remote cache
+    /// Take projects' builds and passed tests from the cache while their inputs are unchanged, and
+    /// save them there
+    #[arg(long, value_name = "WHAT", value_parser = word::<Reuse>())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    reuse: Option<Reuse>,
+    /// Write the dependencies, and what `--reuse` saves, to the remote cache
     #[arg(long)]
     push: bool,
     /// Where to build and test
@@ -69,6 +74,7 @@ impl RunArgs {
             keep_going: self.keep_going,
             offline: self.offline,
             fresh: self.fresh,
+            reuse: self.reuse,
             push: self.push,
             verbose: global.verbose,
             live: reporter.is_live(),

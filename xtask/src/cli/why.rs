@@ -4,18 +4,20 @@ use crate::{
     model::{Change, Error, InputValues, Phase, Reason, Result},
     plan::{Plan, Unit},
     report,
-    run::{self, ExpectedWork, Forecast, Options},
+    run::{self, ExpectedWork, Forecast, Options, TestForecast},
 };
 use serde::Serialize;
 use std::collections::BTreeSet;
 
 /// Explain whether a package would be built: its inputs, and how they differ from the nearest
-/// earlier build
+/// earlier build. Given a test, explain whether `--reuse` would run it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  xtask why kokkos --preset debug")]
+  xtask why kokkos --preset debug
+  xtask why solver.converges")]
 pub struct Why {
-    package: String,
+    #[arg(value_name = "PACKAGE OR TEST")]
+    name: String,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -28,9 +30,10 @@ impl Why {
         let (workspace, plan) = self.selection_args.look(global, Phase::Install)?;
         let forecasts = run::forecast(workspace.run(&plan, &Options::default(), &global.events()));
         let mut found: Vec<(&Unit, &Forecast)> = plan.units.iter().zip(&forecasts).collect();
-        found.retain(|(unit, _)| unit.name() == self.package);
+        found.retain(|(unit, _)| unit.name() == self.name);
         if found.is_empty() {
-            return Err(self.not_found(&workspace.manifest, &plan));
+            let error = self.not_found(&workspace.manifest, &plan);
+            return self.explain_test(global)?.ok_or(error);
         }
         if self.json {
             return global.print_json(document(&plan, &found));
@@ -42,16 +45,42 @@ impl Why {
         global.print(accounts.join("\n\n"))
     }
 
+    /// Returns nothing if no project that is built has a test of this name.
+    fn explain_test(&self, global: &Global) -> Result<Option<Ending>> {
+        let (workspace, plan) = self.selection_args.look(global, Phase::Test)?;
+        let options = Options::default();
+        let events = global.events();
+        let mut tests = Vec::new();
+        let mut accounts = Vec::new();
+        for unit in &plan.units {
+            let run = workspace.run(&plan, &options, &events);
+            let Some(forecast) = run::forecast_test(run, unit, &self.name)? else { continue };
+            accounts.push(account_of_test(&self.name, &plan.label(unit), &forecast));
+            tests.push(ExplainedTest {
+                name: &self.name,
+                package: unit.name(),
+                variant: &plan.variants[unit.variants[0]].name,
+                reused: forecast.cause.is_none(),
+                reason: forecast.cause,
+                last_reason: forecast.last_cause,
+            });
+        }
+        if tests.is_empty() {
+            Ok(None)
+        } else if self.json {
+            global.print_json(TestDocument { tests }).map(Some)
+        } else {
+            global.print(accounts.join("\n\n")).map(Some)
+        }
+    }
+
     fn not_found(&self, manifest: &Manifest, plan: &Plan) -> Error {
-        if manifest.package_names().contains(&self.package) {
-            return Error::input(format!(
-                "`{}` takes no part in the chosen variants",
-                self.package
-            ))
-            .help("choose a preset in which a project needs it");
+        if manifest.package_names().contains(&self.name) {
+            return Error::input(format!("`{}` takes no part in the chosen variants", self.name))
+                .help("choose a preset in which a project needs it");
         }
         let names: BTreeSet<&str> = plan.units.iter().map(Unit::name).collect();
-        Error::unknown("package", &self.package, names)
+        Error::unknown("package", &self.name, names)
     }
 }
 
@@ -82,6 +111,34 @@ fn account(label: &str, unit: &Unit, forecast: &Forecast) -> String {
         }
     }
     text
+}
+
+fn account_of_test(name: &str, label: &str, forecast: &TestForecast) -> String {
+    let mut text = format!("As {label} is built now, its test `{name}` would ");
+    match &forecast.cause {
+        Some(cause) => text.push_str(&format!("run: {cause}")),
+        None => text.push_str("be reused"),
+    }
+    if let Some(cause) = &forecast.last_cause {
+        text.push_str(&format!("\nThe reason that it last ran: {cause}"));
+    }
+    text
+}
+
+#[derive(Serialize)]
+struct TestDocument<'a> {
+    tests: Vec<ExplainedTest<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct ExplainedTest<'a> {
+    name: &'a str,
+    package: &'a str,
+    variant: &'a str,
+    reused: bool,
+    reason: Option<String>,
+    last_reason: Option<String>,
 }
 
 #[derive(Serialize)]

@@ -61,6 +61,7 @@ fn every_key_is_read() {
     manifest.ci().unwrap();
     manifest.remote(&manifest.root).unwrap();
     manifest.cache_size_limit().unwrap();
+    manifest.reuse().unwrap();
     manifest.definitions("preset");
     let read = reads::take();
 

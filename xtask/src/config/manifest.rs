@@ -11,7 +11,7 @@ use super::{
     view::View,
     vocabulary::{MANIFEST, PACKAGE, PRESET},
 };
-use crate::model::{Digest, Error, Result, Role, Word};
+use crate::model::{Digest, Error, Result, Reuse, Role, Word};
 use camino::Utf8PathBuf;
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -79,6 +79,10 @@ impl Manifest {
 
     pub fn cache_size_limit(&self) -> Result<Option<u64>> {
         self.top_reader().one("cache.max-size", Reader::size)
+    }
+
+    pub fn reuse(&self) -> Result<Option<Reuse>> {
+        self.top_reader().one("cache.reuse", Reader::word)
     }
 
     pub fn default_variant(&self) -> &str {

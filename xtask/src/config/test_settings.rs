@@ -29,6 +29,8 @@ pub struct TestSettings {
     pub container: Option<Container>,
     pub allow_none: bool,
     pub expect_findings: Vec<String>,
+    pub always_run: Vec<String>,
+    pub unkeyed_env: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +62,8 @@ impl TestSettings {
             wrapper: reader.one("test.wrapper", Reader::command)?,
             allow_none: reader.flag("test.allow-none").unwrap_or(false),
             expect_findings: reader.distinct("test.expect-findings", Reader::regex)?,
+            always_run: reader.distinct("test.always-run", Reader::regex)?,
+            unkeyed_env: reader.many("test.unkeyed-env", Reader::text)?,
             container: Container::of_tests(reader)?,
         })
     }

@@ -11,7 +11,7 @@ use super::{
         key,
     },
 };
-use crate::model::{ContainerEngine, Phase, Word};
+use crate::model::{ContainerEngine, Phase, Reuse, Word};
 
 /// A block with this key reaches only the project that it names. It comes from one of CMake's
 /// presets, and no manifest can write it.
@@ -189,6 +189,17 @@ const TEST: Shape = Table(&[&[
         List(&Regex),
         "`expect-findings` holds regular expressions for the tests, such as death tests, in which \
          a sanitizer's report is no failure.",
+    ),
+    key(
+        "always-run",
+        List(&Regex),
+        "`always-run` holds regular expressions for the tests that `--reuse` never skips.",
+    ),
+    key(
+        "unkeyed-env",
+        TEXTS,
+        "`unkeyed-env` names environment variables that don't affect tests, so that `--reuse` \
+         overlooks a change to one. A final `*` stands for any ending.",
     ),
 ]]);
 
@@ -734,6 +745,12 @@ const CACHE: Shape = Table(&[&[
         "remote-timeout",
         Duration,
         "`remote-timeout` says how long to wait for a remote cache that doesn't answer.",
+    ),
+    key(
+        "reuse",
+        Choice(Reuse::WORDS),
+        "`reuse` saves projects' builds and passed tests in the store, and takes them from there \
+         while their inputs are unchanged. The default is `none`.",
     ),
 ]]);
 

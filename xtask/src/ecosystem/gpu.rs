@@ -124,3 +124,16 @@ pub fn archs(gpus: &[Gpu]) -> Vec<String> {
     let distinct: BTreeSet<String> = gpus.iter().map(|gpu| gpu.arch.clone()).collect();
     distinct.into_iter().collect()
 }
+
+/// Describes the machine's kinds of GPU and their drivers, alike on all machines of one make.
+pub fn describe_gpus(facts: &dyn Facts, environment: &Environment) -> String {
+    let ask = |argv: &[&str]| facts.output(environment, argv, ProbeLifetime::EveryRun);
+    let nvidia = ask(&["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]);
+    let mut parts: Vec<String> = nvidia.unwrap_or_default().lines().map(String::from).collect();
+    parts.extend(amd(facts, environment).into_iter().map(|gpu| gpu.arch));
+    // Other vendors' drivers come with the kernel, unless they are modules with versions.
+    let others = "cat /sys/class/drm/renderD*/device/device && uname -r && \
+                  { cat /sys/module/amdgpu/version || true; }";
+    parts.extend(ask(&["sh", "-c", others]).iter().flat_map(|text| text.lines()).map(String::from));
+    parts.join("; ")
+}

@@ -30,7 +30,7 @@ mod tests;
 pub use adaptivecpp::is_compile_variable as steers_acpp;
 pub use additions::{Additions, Findings, Hint, SourceCheck, TestAdditions, TestCheck};
 pub use context::Context;
-pub use gpu::{VISIBLE_DEVICES, has_gpu};
+pub use gpu::{VISIBLE_DEVICES, describe_gpus, has_gpu};
 pub use mpi::identify as identify_mpi;
 pub use optional_inputs::OptionalInputs;
 pub use registry::{OPTIONAL_INPUTS, additions, check_variant, default_compiler, settings_in_use};

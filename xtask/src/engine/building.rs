@@ -26,7 +26,8 @@ impl Workspace {
     /// interrupted.
     pub fn build(&self, request: &BuildRequest, events: Events) -> Result<()> {
         let BuildRequest { selection, goal, pin_mode, executor, options } = request;
-        let options = &Options { pin_mode: *pin_mode, ..options.clone() };
+        let reuse = options.reuse.or(self.manifest.reuse()?);
+        let options = &Options { pin_mode: *pin_mode, reuse, ..options.clone() };
         // These mistakes would otherwise show only at the end of the run.
         let size_limit = self.size_limit()?;
         if options.push {

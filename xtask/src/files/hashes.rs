@@ -121,14 +121,10 @@ impl FileHashes {
     }
 
     pub fn digest(&mut self, path: &Utf8Path) -> io::Result<Digest> {
-        self.digest_with(path, &fs_err::metadata(path)?)
+        self.digest_with(path, &fs_err::metadata(super::on_disk(path))?)
     }
 
-    pub(super) fn digest_with(
-        &mut self,
-        path: &Utf8Path,
-        metadata: &Metadata,
-    ) -> io::Result<Digest> {
+    pub fn digest_with(&mut self, path: &Utf8Path, metadata: &Metadata) -> io::Result<Digest> {
         let stamp = Stamp::of(metadata);
         if let Some(digest) = self.recall(path.as_str(), stamp) {
             return shared_digest(path, stamp, || Ok(digest.clone()));

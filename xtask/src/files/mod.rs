@@ -272,7 +272,7 @@ pub fn set_modified(file: &Utf8Path, nanoseconds: i64) -> io::Result<()> {
             tv_nsec: nanoseconds.rem_euclid(NANOS) as _,
         },
     };
-    Ok(rustix::fs::utimensat(CWD, file.as_str(), &times, AtFlags::SYMLINK_NOFOLLOW)?)
+    Ok(rustix::fs::utimensat(CWD, &*on_disk(file), &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 /// Says whether the path is a file's only name. Through a link of either kind, setting its time

@@ -31,6 +31,13 @@ pub enum Event {
         verb: Cow<'static, str>,
         reason: String,
     },
+    /// A project's build folder came from what this branch saved.
+    BuildRestored {
+        unit: UnitId,
+        branch: String,
+        /// A build from nothing took this much longer than restoring did.
+        seconds_saved: f64,
+    },
     PhaseStarted {
         unit: UnitId,
         phase: Phase,
@@ -99,6 +106,7 @@ impl Event {
             Self::Status { text, .. }
             | Self::Note(text)
             | Self::Stale { reason: text, .. }
+            | Self::BuildRestored { branch: text, .. }
             | Self::CommandStarted { line: text }
             | Self::Output { line: text, .. }
             | Self::Progress { text, .. }
@@ -128,6 +136,7 @@ impl Event {
     pub fn unit_mut(&mut self) -> Option<&mut UnitId> {
         match self {
             Self::Stale { unit, .. }
+            | Self::BuildRestored { unit, .. }
             | Self::PhaseStarted { unit, .. }
             | Self::Output { unit, .. }
             | Self::CompilerWarnings { unit, .. }
@@ -192,6 +201,9 @@ pub struct TestCase {
     pub message: String,
     /// Kept for failed and flaky tests only.
     pub output: String,
+    /// It didn't run this time, and `seconds` is what it took when it did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
 }
 
 impl TestCase {
@@ -202,6 +214,7 @@ impl TestCase {
             seconds: 0.0,
             message: message.into(),
             output: String::new(),
+            reused: false,
         }
     }
 }

@@ -70,6 +70,15 @@ impl ObservedInputs {
         files.chain(variables).chain(self.probes.iter().cloned())
     }
 
+    pub fn probes(&self) -> Vec<Probe> {
+        let mut probes: Vec<Probe> = self.entries().map(|(probe, _)| probe).collect();
+        for (folder, names) in &self.absent {
+            probes
+                .extend(names.iter().map(|name| Probe::Presence(Utf8Path::new(folder).join(name))));
+        }
+        probes
+    }
+
     /// Returns the first way in which the machine now differs from what the work saw.
     pub fn difference(
         &self,

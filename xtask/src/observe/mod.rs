@@ -30,6 +30,7 @@ mod supervisor;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 #[path = "no_supervisor.rs"]
 mod supervisor;
+mod test_capture;
 
 pub use accesses::Accesses;
 pub use capture::capture;
@@ -37,11 +38,12 @@ pub use git_query::GitQuery;
 pub use id_set::IdSet;
 pub use inputs::ObservedInputs;
 pub use mentions::{Mentions, Scan, is_cmake_code};
-pub use noise::is_part_of_cmake;
-pub use observation::{Observation, Rule, RuleName, SeenCommand, SeenPath, Write};
+pub use noise::{is_noise_to_tests, is_part_of_cmake};
+pub use observation::{Observation, Rule, RuleName, SeenCommand, SeenPath, TEST_VARIABLE, Write};
 pub use observer::Observer;
 pub use probe::{Answer, Answers, Probe};
 pub use prober::{Audience, Prober};
 pub use scope::Scope;
 pub use search_paths::{looked_up, programs as path_folders};
 pub use supervisor::serve;
+pub use test_capture::{Flaw, SeenTest, capture_tests};

@@ -2,6 +2,7 @@
 //!
 //! Kept in a fingerprint, these would cost a hit on another host, or in the very next run.
 
+use crate::model::matches_any;
 use camino::Utf8Path;
 
 /// These tell of the kernel, the host's name, its users, its network or its language.
@@ -112,4 +113,29 @@ pub fn is_personal_variable(name: &str) -> bool {
         "TMP", "TMPDIR", "USER", "USERNAME", "VERBOSE",
     ];
     NAMES.contains(&name) || name.starts_with("LC_") || is_shell_variable(name)
+}
+
+/// Says whether a variable only tells one run, job or terminal from the next. Any other may steer a
+/// test, as `CI` and `GITHUB_ACTIONS` often do.
+pub fn is_noise_to_tests(name: &str) -> bool {
+    #[rustfmt::skip]
+    const NOISE: &[&str] = &[
+        "XTASK_*", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CARGO_MAKEFLAGS",
+        // The host, the login and the terminal set these.
+        "HOST", "HOSTNAME", "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "XDG_SESSION_*",
+        "SSH_*", "TMUX", "TMUX_PANE", "STY", "WINDOW", "WINDOWID", "GPG_TTY", "COLUMNS", "LINES",
+        "GNOME_TERMINAL_*", "KITTY_*", "KONSOLE_*", "TERM_SESSION_ID", "VSCODE_*", "WSL_INTEROP",
+        // CI systems set these.
+        "GITHUB_*", "ACTIONS_*", "RUNNER_NAME", "RUNNER_TRACKING_ID", "ImageVersion",
+        "CI_*", "GITLAB_*", "BUILDKITE_*", "CIRCLE_*",
+        "BUILD_DISPLAY_NAME", "BUILD_ID", "BUILD_NUMBER", "BUILD_TAG", "BUILD_URL", "BRANCH_NAME",
+        "CHANGE_*", "EXECUTOR_NUMBER", "GIT_BRANCH", "GIT_COMMIT", "GIT_PREVIOUS_*", "HUDSON_*",
+        "JENKINS_*", "NODE_NAME", "RUN_DISPLAY_URL", "RUN_CHANGES_DISPLAY_URL",
+        // Slurm sets these. Those that give a job's size do count.
+        "SLURMD_NODENAME", "SLURM_JOBID", "SLURM_JOB_END_TIME", "SLURM_JOB_ID", "SLURM_JOB_NAME",
+        "SLURM_JOB_NODELIST", "SLURM_JOB_START_TIME", "SLURM_NODELIST", "SLURM_SUBMIT_HOST",
+        "SLURM_TASK_PID", "SLURM_TOPOLOGY_ADDR",
+    ];
+    let names_the_system = ["GITHUB_ACTIONS", "GITLAB_CI"].contains(&name);
+    is_shell_variable(name) || (matches_any(NOISE, name) && !names_the_system)
 }

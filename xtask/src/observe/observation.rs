@@ -11,6 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub const SUPERVISOR_ARGUMENT: &str = "--be-observer";
 /// GNU Make sets this variable to a rule's target in that rule's commands, as it is asked to.
 pub const MAKE_TARGET_VARIABLE: &str = "XTASK_RULE";
+/// Each test that is observed has its number in this variable. CTest itself has a word there.
+pub const TEST_VARIABLE: &str = "XTASK_OBSERVED_TEST";
 
 /// If this file lies beside the one for the observation, it lists the only folders that the command
 /// may write to.
@@ -22,7 +24,8 @@ pub fn fence_file(observation_file: &Utf8Path) -> Utf8PathBuf {
 pub struct Observation {
     /// Everywhere else, a path is known by its place in this list.
     pub paths: Vec<SeenPath>,
-    /// The first is the command that we started. The others are those that Ninja or Make ran.
+    /// The first is the command that we started. The others are those that Ninja, Make or CTest
+    /// ran.
     pub commands: Vec<SeenCommand>,
     /// This program was run, and would have gained privileges had it not been observed.
     pub privileged_program: Option<Utf8PathBuf>,
@@ -42,6 +45,11 @@ pub struct SeenPath {
 #[derive(Default, Serialize, Deserialize)]
 pub struct SeenCommand {
     pub rule: Option<Rule>,
+    /// It is the test with this number. A test's use of a path is left out once it has replaced
+    /// what was there.
+    pub test: Option<usize>,
+    /// It is a test, and connected to a server that is no part of it.
+    pub has_reached_a_server: bool,
     /// The build tool that ran it was itself part of this command.
     pub parent: usize,
     /// These count the calls that came before its start and its end, and so order the commands.

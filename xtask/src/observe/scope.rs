@@ -38,9 +38,13 @@ impl Scope<'_> {
         self.users_folders.iter().any(|folder| path.starts_with(folder))
     }
 
+    pub fn temporary_folder(&self) -> &Utf8Path {
+        self.environment.get("TMPDIR").unwrap_or("/tmp").into()
+    }
+
     /// Says whether a path is the folder for temporary files, or a name that was tried in it.
     pub fn is_temporary(&self, path: &Utf8Path) -> bool {
-        let temporary = Utf8Path::new(self.environment.get("TMPDIR").unwrap_or("/tmp"));
+        let temporary = self.temporary_folder();
         path == temporary || (path.parent() == Some(temporary) && !path.exists())
     }
 

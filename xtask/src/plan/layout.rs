@@ -64,8 +64,23 @@ impl ProjectTree {
         tree
     }
 
+    pub fn state_file(&self) -> Utf8PathBuf {
+        self.state.join("state.json")
+    }
+
     pub fn journal(&self) -> Utf8PathBuf {
         self.state.join("journal.json")
+    }
+
+    /// Returns all that makes up a finished build, each with the name that it is saved under.
+    pub fn parts(&self) -> [(&'static str, Utf8PathBuf); 5] {
+        [
+            ("build", self.folders.build.clone()),
+            ("prefix", self.folders.prefix.clone()),
+            ("source", self.source_copy()),
+            ("journal", self.journal()),
+            ("state", self.state_file()),
+        ]
     }
 
     /// A project whose source is fetched is built from a copy in this folder.

@@ -13,7 +13,7 @@ use crate::{
     store::Store,
 };
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -32,6 +32,7 @@ pub struct Remote {
     has_failed: AtomicBool,
     /// Each key's folder maps to the records that were read from it.
     known: Mutex<BTreeMap<String, RemoteRecords>>,
+    damaged_packs: Mutex<BTreeSet<Digest>>,
 }
 
 /// A record's index is its number on the remote. One that can't be read is `None`.
@@ -49,6 +50,7 @@ impl Remote {
             is_users_own: settings.is_users_own,
             has_failed: AtomicBool::new(false),
             known: Mutex::default(),
+            damaged_packs: Mutex::default(),
         })
     }
 
@@ -103,6 +105,11 @@ impl Remote {
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<String, RemoteRecords>> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// These packs were found to be missing or damaged, so a push must send their objects again.
+    pub(super) fn damaged_packs(&self) -> MutexGuard<'_, BTreeSet<Digest>> {
+        self.damaged_packs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The outer error is this machine's, and the inner one is the remote's.

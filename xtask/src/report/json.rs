@@ -26,6 +26,7 @@ struct Variant<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
 struct Package<'a> {
     name: &'a str,
     role: Role,
@@ -34,6 +35,8 @@ struct Package<'a> {
     prefix: Option<&'a Utf8Path>,
     reason: Option<&'a str>,
     inputs: Option<Method>,
+    restored_from: Option<&'a str>,
+    seconds_saved: f64,
     phases: Vec<PhaseRun<'a>>,
     tests: &'a [TestCase],
 }
@@ -84,6 +87,8 @@ fn package(unit: UnitEntry<'_>) -> Package<'_> {
         prefix: record.prefix.as_deref(),
         reason: record.reason(),
         inputs: record.method,
+        restored_from: record.restored.as_ref().map(|restored| restored.branch.as_str()),
+        seconds_saved: record.seconds_saved(),
         phases: record.phases.iter().map(phase_run).collect(),
         tests: &record.cases,
     }
@@ -99,6 +104,8 @@ fn skipped_project<'a>(name: &'a str, reason: &'a str) -> Package<'a> {
         prefix: None,
         reason: Some(reason),
         inputs: None,
+        restored_from: None,
+        seconds_saved: 0.0,
         phases: Vec::new(),
         tests: &[],
     }

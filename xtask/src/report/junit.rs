@@ -53,6 +53,8 @@ struct Case {
     skipped: Option<Detail>,
     #[serde(rename = "flakyFailure", skip_serializing_if = "Option::is_none")]
     flaky: Option<Detail>,
+    #[serde(rename = "system-out", skip_serializing_if = "Option::is_none")]
+    remark: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -143,6 +145,9 @@ impl Case {
         };
         let detail = Some(Detail::new(&test.message, &test.output));
         match test.verdict {
+            Verdict::Passed if test.reused => {
+                case.remark = Some("Reused: it passed earlier, with the same inputs.");
+            }
             Verdict::Passed => {}
             Verdict::Flaky => case.flaky = detail,
             Verdict::Failed => case.failure = detail,

@@ -39,6 +39,14 @@ pub struct UnitRecord {
     pub failure: Option<Failure>,
     pub phases: Vec<PhaseRecord>,
     pub cases: Vec<TestCase>,
+    pub restored: Option<RestoredBuild>,
+}
+
+#[derive(Clone)]
+pub struct RestoredBuild {
+    pub branch: String,
+    /// The work of bringing it up to date has yet to be taken off this.
+    seconds_saved: f64,
 }
 
 #[derive(Clone)]
@@ -85,6 +93,9 @@ impl Ledger {
             }
             Event::Stale { unit, reason, .. } => {
                 self.units[unit].stale.get_or_insert(reason);
+            }
+            Event::BuildRestored { unit, branch, seconds_saved } => {
+                self.units[unit].restored = Some(RestoredBuild { branch, seconds_saved });
             }
             Event::PhaseStarted { unit, phase, log } => {
                 let started =
@@ -211,6 +222,17 @@ impl UnitRecord {
         }
     }
 
+    /// Returns how much longer its phases would have taken without reuse, going by earlier runs.
+    pub fn seconds_saved(&self) -> f64 {
+        let mut saved = 0.0;
+        if let Some(restored) = self.restored.as_ref().filter(|_| self.finished.is_some()) {
+            let building = self.phases.iter().filter(|run| run.phase != Phase::Test);
+            let spent: f64 = building.map(|run| run.seconds).sum();
+            saved = (restored.seconds_saved - spent).max(0.0);
+        }
+        self.cases.iter().filter(|case| case.reused).fold(saved, |sum, case| sum + case.seconds)
+    }
+
     pub fn failed_tests(&self) -> impl Iterator<Item = &TestCase> {
         self.cases.iter().filter(|case| case.verdict == Verdict::Failed)
     }
@@ -236,19 +258,21 @@ impl UnitRecord {
     }
 }
 
-/// The number of tests with each verdict. A flaky test counts as passed too.
+/// The number of tests with each verdict. A flaky or reused test counts as passed too.
 #[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Counts {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
     pub flaky: usize,
+    pub reused: usize,
 }
 
 impl Counts {
     pub fn of<'a>(cases: impl IntoIterator<Item = &'a TestCase>) -> Self {
         let mut counts = Self::default();
         for case in cases {
+            counts.reused += usize::from(case.reused);
             match case.verdict {
                 Verdict::Passed => counts.passed += 1,
                 Verdict::Flaky => {
@@ -270,6 +294,9 @@ impl Counts {
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} passed", self.passed)?;
+        if self.reused > 0 {
+            write!(f, " ({} reused)", self.reused)?;
+        }
         let others = [(self.flaky, "flaky"), (self.failed, "failed"), (self.skipped, "skipped")];
         for (number, word) in others {
             if number > 0 {

@@ -94,6 +94,14 @@ pub fn totals(ledger: &Ledger) -> String {
     if tests.total() > 0 {
         parts.push(format!("tests: {tests}"));
     }
+    let builds = ledger.units.iter().filter(|record| record.restored.is_some()).count();
+    if builds > 0 {
+        parts.push(format!("{} restored", count(builds, "build")));
+    }
+    if builds + tests.reused > 0 {
+        let saved = ledger.units.iter().map(UnitRecord::seconds_saved).sum();
+        parts.push(format!("reuse saved about {}", duration(saved)));
+    }
     parts.join("; ")
 }
 

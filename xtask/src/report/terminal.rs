@@ -108,6 +108,10 @@ impl Terminal {
                     self.status("Warnings", Color::Yellow, &text);
                 }
             }
+            Event::BuildRestored { unit, branch, .. } => {
+                let text = format!("{}: the build that `{branch}` saved", label(unit));
+                self.status("Reusing", Color::Green, &text);
+            }
             Event::Tested { unit, cases } => self.print_tests(label(unit), cases),
             Event::Failed { failure, .. } => self.print(&render_failure(failure)),
             Event::Finished { unit, outcome, .. } => match outcome {

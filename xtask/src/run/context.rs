@@ -4,7 +4,7 @@ use super::test_choice::TestChoice;
 use crate::{
     files,
     model::{
-        Cancel, Error, Event, Events, Facts, Failure, Fetched, PinnedSource, Reason, Result,
+        Cancel, Error, Event, Events, Facts, Failure, Fetched, PinnedSource, Reason, Result, Reuse,
         Secrets,
     },
     plan::{Plan, Unit},
@@ -28,7 +28,9 @@ pub struct Options {
     /// This holds for what FetchContent fetches. The plan has pinned all other sources.
     pub pin_mode: PinMode,
     pub fresh: bool,
-    /// The run's dependencies are written to the remote afterwards.
+    /// This is absent if neither the command line nor the manifest says.
+    pub reuse: Option<Reuse>,
+    /// The run's dependencies, and what it saves for reuse, are written to the remote afterwards.
     pub push: bool,
     pub verbose: bool,
     /// Somebody is watching the progress on a terminal.
@@ -98,6 +100,19 @@ impl<'a> Run<'a> {
             None => &[],
         };
         self.facts.native_cpu(&unit.environment, compiler)
+    }
+
+    /// Returns the name of a secret whose value the file holds. The path is `as_listed`.
+    pub fn secret_in(self, file: &Utf8Path) -> Result<Option<String>> {
+        if self.secrets.is_empty() {
+            return Ok(None);
+        }
+        let mut found = None;
+        files::in_pieces(self.cancel.reader(fs_err::File::open(files::on_disk(file))?), |piece| {
+            found = found.take().or_else(|| self.secrets.find_in(piece));
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     pub fn write_support_files(self) -> Result<()> {

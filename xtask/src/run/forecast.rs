@@ -149,7 +149,8 @@ fn forecast_project(run: Run, unit: &Unit, project: &Project, needs: Needs) -> F
     let state = ProjectState::read(tree);
     let mut query = ProjectQuery::new(run, unit, tree, &needs.references);
     // Asking a container would mean writing a copy of this program for it.
-    query.is_observed = unit.environment.wrapper.is_none() && find_observer(run, unit).is_some();
+    query.is_observed =
+        unit.environment.wrapper.is_none() && find_observer(run, unit, RunsIn::Build).is_ok();
     query.altered_by_tests = project::leftovers::altered(tree);
     // Where no run has been, even a memory of digests must not be written.
     let mut hashes =

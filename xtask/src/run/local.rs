@@ -7,7 +7,7 @@ use super::{
     context::{Run, TaskResult},
     dependency, fetch, freshness, option_warnings,
     output::{Outputs, TaskOutput},
-    project,
+    project, reuse,
     schedule::{Coordinator, Dispatcher, Durations},
     sharing,
     task_context::{SourceTreeWrites, TaskContext},
@@ -18,6 +18,7 @@ use crate::{
     model::{Event, Failure, Result},
     plan::{Task, Work},
 };
+use std::sync::{Mutex, PoisonError};
 
 /// Runs the plan. What fails in it is told as events, and an error means that it couldn't start or
 /// was interrupted.
@@ -37,6 +38,7 @@ pub fn run_locally(run: Run) -> Result<Outputs> {
     testing::require_some_test(run, &outputs);
     if run.options.push {
         sharing::push_after_run(run, &outputs)?;
+        reuse::push(run, &outputs.saved)?;
     }
     Ok(outputs)
 }
@@ -45,6 +47,7 @@ pub fn run_tasks(run: Run, tasks: &[Task]) -> Result<Outputs> {
     let budget = Budget::open(run)?;
     let background = BackgroundWork::default();
     let source_tree_writes = SourceTreeWrites::default();
+    let saved_names = Mutex::default();
 
     let durations = Durations::read(run.store);
     let costs: Vec<u64> = tasks.iter().map(|task| durations.expected_cost(run, task)).collect();
@@ -76,13 +79,17 @@ pub fn run_tasks(run: Run, tasks: &[Task]) -> Result<Outputs> {
                 budget: &budget,
                 background: &background,
                 source_tree_writes: &source_tree_writes,
+                saved_names: &saved_names,
             })
         },
     };
     let finished = coordinator.run(dispatcher)?;
     durations.update(run.plan, &finished.build_times);
     background.finish();
-    Ok(finished.outputs)
+    let mut outputs = finished.outputs;
+    outputs.saved = saved_names.into_inner().unwrap_or_else(PoisonError::into_inner);
+    outputs.has_stored |= outputs.saved.values().any(|is_new| *is_new);
+    Ok(outputs)
 }
 
 fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {

@@ -69,6 +69,9 @@ impl Received {
     }
 }
 
+/// The name of each saved record of this run's work maps to whether it was written anew.
+pub type SavedNames = BTreeMap<String, bool>;
+
 /// The outputs of all the tasks that have succeeded so far, by unit.
 #[derive(Default)]
 pub struct Outputs {
@@ -78,6 +81,7 @@ pub struct Outputs {
     /// The units got these through FetchContent.
     pub fetched: Vec<Fetched>,
     pub fetches_done: usize,
+    pub saved: SavedNames,
     /// Something was added to the store, which may so have outgrown its limit.
     pub has_stored: bool,
     project_states: BTreeMap<UnitId, Arc<ProjectState>>,
@@ -111,9 +115,9 @@ impl Outputs {
         }
     }
 
-    /// Returns the names of the store's entries and sources that the run has used.
+    /// Returns the names of the store's items that the run has used.
     pub fn item_names(&self, run: Run) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
+        let mut names: BTreeSet<String> = self.saved.keys().cloned().collect();
         for provided in self.dependencies.values() {
             names.insert(provided.entry.record.entry.clone());
         }

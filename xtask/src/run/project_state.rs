@@ -18,7 +18,8 @@ use std::{
     io,
 };
 
-const FORMAT: u32 = 6;
+/// This covers the journal too.
+pub const FORMAT: u32 = 7;
 /// A project's install goes by this name among the entries that others are built against.
 const INSTALLED: &str = "installed";
 
@@ -40,6 +41,14 @@ pub struct ProjectState {
     pub build: BuildRecord,
     pub install: InstallRecord,
     pub steps: BTreeMap<String, StepRecord>,
+    pub first_build: FirstBuild,
+}
+
+/// What it took to fill the empty folder, which is what restoring it saves.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FirstBuild {
+    pub seconds: f64,
+    pub is_over: bool,
 }
 
 /// What the last configure read and wrote.
@@ -90,6 +99,8 @@ pub struct BuildRules {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct BuildRecord {
     pub is_complete: bool,
+    /// The folder came from the store, and the build tool hasn't run in it since.
+    pub is_restored: bool,
     pub has_unobserved_work: bool,
     /// These say which nested builds aren't compiled as the variant asks, and are told every run.
     pub nested_warnings: Vec<String>,
@@ -134,18 +145,19 @@ impl Default for ProjectState {
             build: BuildRecord::default(),
             install: InstallRecord::default(),
             steps: BTreeMap::new(),
+            first_build: FirstBuild::default(),
         }
     }
 }
 
 impl ProjectState {
     pub fn read(tree: &ProjectTree) -> Option<Self> {
-        let state: Self = files::read_json(&tree.state.join("state.json"))?;
+        let state: Self = files::read_json(&tree.state_file())?;
         (state.format == FORMAT).then_some(state)
     }
 
     pub fn write(&self, tree: &ProjectTree) -> io::Result<()> {
-        files::write_json(&tree.state.join("state.json"), self)
+        files::write_json(&tree.state_file(), self)
     }
 
     pub fn method(&self) -> Method {

@@ -5,6 +5,7 @@ use crate::{
     files::FileHashes,
     model::{Language, Word},
     observe::{self, Accesses, Audience, ObservedInputs, Prober, Scope},
+    plan::RunsIn,
 };
 use std::time::SystemTime;
 
@@ -59,6 +60,15 @@ pub fn without_own_folders<'a>(job: &Job<'a>) -> Scope<'a> {
     let mut scope = with_own_folders(job);
     scope.excluded.extend([job.bindings.own.build.clone(), job.bindings.own.prefix.clone()]);
     scope
+}
+
+/// Returns the scope of a project's tests. They have no declared inputs from the store, so what
+/// they use of it is watched. Our own folder holds only what we give each test afresh.
+pub fn of_tests<'a>(job: &Job<'a>) -> Scope<'a> {
+    let (environment, _) = job.unit.surroundings(RunsIn::Tests);
+    let mut scope = with_own_folders(job);
+    scope.users_folders.push(job.bindings.own.build.clone());
+    Scope { environment, excluded: vec![job.log_folder.clone()], ..scope }
 }
 
 /// Makes the fingerprint of work that began at `started`.

@@ -67,20 +67,11 @@ fn push_one(run: Run, remote: &Remote, record: &Record, distrust_remote: bool) -
 
 /// A build may copy an option into a header or a program, which then mustn't leave the machine.
 fn check_holds_no_secret(run: Run, record: &Record) -> Result<()> {
-    if run.secrets.is_empty() {
-        return Ok(());
-    }
     for name in record.files.files() {
-        let file = record.prefix.join_os(files::on_disk(name));
-        if file.is_symlink() {
-            continue;
-        }
-        let mut found = None;
-        files::in_pieces(run.cancel.reader(fs_err::File::open(file)?), |piece| {
-            found = found.take().or_else(|| run.secrets.find_in(piece));
-            Ok(())
-        })?;
-        if let Some(secret) = found {
+        let file = record.prefix.join(name);
+        if !files::on_disk(&file).is_symlink()
+            && let Some(secret) = run.secret_in(&file)?
+        {
             let package = &record.package;
             let message =
                 format!("`{package}` isn't shared, as its {name} holds the value of {secret}");

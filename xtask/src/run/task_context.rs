@@ -1,6 +1,11 @@
 //! All that one running task has to work with.
 
-use super::{background::BackgroundWork, budget::Budget, context::Run, output::Received};
+use super::{
+    background::BackgroundWork,
+    budget::Budget,
+    context::Run,
+    output::{Received, SavedNames},
+};
 use crate::{
     model::{Digest, UnitId},
     plan::{Task, Unit},
@@ -21,6 +26,8 @@ pub struct TaskContext<'a> {
     pub budget: &'a Budget,
     pub background: &'a BackgroundWork,
     pub source_tree_writes: &'a SourceTreeWrites,
+    /// A suite that fails has no output, and yet saves the tests that passed.
+    pub saved_names: &'a Mutex<SavedNames>,
 }
 
 /// The files that the run's projects write outside their build folders, where they can collide.

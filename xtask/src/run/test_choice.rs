@@ -23,6 +23,18 @@ impl TestChoice {
         self.rerun_failed || !self.filters.arguments().is_empty()
     }
 
+    /// Says which part of the tests is chosen, unless all are.
+    pub fn describe_part(&self) -> Option<String> {
+        let mut words = self.filters.arguments();
+        if let Some(Shard { index, count }) = self.shard {
+            words.push(format!("--shard={index}/{count}"));
+        }
+        if self.rerun_failed {
+            words.push("--rerun-failed".into());
+        }
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
     pub fn filters(&self, settings: &TestSettings) -> Filters {
         let or = |given: &[String], written: &[String]| {
             if given.is_empty() { written.to_vec() } else { given.to_vec() }

@@ -1,15 +1,15 @@
 //! What the store holds, as `xtask cache list` shows it and as `gc` weighs it.
 
-use super::{Record, SourceFolder, Store, names::is_short_digest};
+use super::{Record, SavedKind, SourceFolder, Store, names::is_short_digest};
 use crate::{files, model::words};
-use std::time::SystemTime;
+use std::{collections::HashSet, time::SystemTime};
 
-words!(StoredKind { Entry = "entry", Source = "source" });
+words!(StoredKind { Entry = "entry", Source = "source", Build = "build", Tests = "tests" });
 
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub kind: StoredKind,
-    /// This is the name of its folder.
+    /// This is the name of its folder or its record.
     pub name: String,
     pub package: String,
     pub size: u64,
@@ -19,6 +19,10 @@ pub struct Stored {
 }
 
 impl Stored {
+    pub fn is_saved_work(&self) -> bool {
+        matches!(self.kind, StoredKind::Build | StoredKind::Tests)
+    }
+
     pub fn total_size(items: &[Self]) -> u64 {
         items.iter().map(|stored| stored.size).fold(0, u64::saturating_add)
     }
@@ -30,7 +34,32 @@ impl Store {
         let mut all = Vec::new();
         all.extend(self.records().into_iter().filter_map(|record| self.stored_entry(record)));
         all.extend(self.source_folders().filter_map(|folder| stored_source(&folder)));
+        all.extend(self.stored_work().into_iter().rev());
         all.sort_by_key(|stored| stored.last_used);
+        all
+    }
+
+    /// An object counts towards the most recently used record that lists it, since that record is
+    /// the last of them to be evicted.
+    fn stored_work(&self) -> Vec<Stored> {
+        let mut counted = HashSet::new();
+        let mut all = Vec::new();
+        for name in self.saved_names("") {
+            let Some(saved) = self.saved(&name) else { continue };
+            let Some(last_used) = files::modified(&self.saved_file(&name)) else { continue };
+            let mut size: u64 = 0;
+            for (digest, object_size) in saved.objects() {
+                if counted.insert(digest.clone()) {
+                    size = size.saturating_add(object_size);
+                }
+            }
+            let kind = match saved.key.kind {
+                SavedKind::Build => StoredKind::Build,
+                SavedKind::Tests => StoredKind::Tests,
+            };
+            let package = saved.key.package;
+            all.push(Stored { kind, name, package, size, last_used, needs: Vec::new() });
+        }
         all
     }
 

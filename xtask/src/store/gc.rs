@@ -58,7 +58,7 @@ impl Store {
             };
             let is_free = |name: &String| !needed.contains(name) && !in_use.contains(name);
             let next = left.iter().position(|stored| is_due(stored) && is_free(&stored.name));
-            let Some(index) = next else { return Ok(removed) };
+            let Some(index) = next else { break };
 
             if self.evict(&left[index], dry_run)? {
                 removed.push(left.remove(index));
@@ -66,13 +66,20 @@ impl Store {
                 in_use.insert(left[index].name.clone());
             }
         }
+        if !dry_run {
+            self.sweep_objects()?;
+        }
+        Ok(removed)
     }
 
     /// Returns false if the item is in use.
     fn evict(&self, stored: &Stored, dry_run: bool) -> Result<bool> {
-        let Some(lock) = Lock::try_take(&self.use_lock_file(&stored.name))? else {
-            return Ok(false);
+        let lock_file = if stored.is_saved_work() {
+            self.saved_lock_file()
+        } else {
+            self.use_lock_file(&stored.name)
         };
+        let Some(lock) = Lock::try_take(&lock_file)? else { return Ok(false) };
         if !lock.is_kernel_lock() && stored.last_used.elapsed().unwrap_or_default() < PATIENCE {
             return Ok(false);
         }
@@ -90,6 +97,7 @@ impl Store {
                 files::remove(&folder.record_file())?;
                 files::remove(&folder.path)?;
             }
+            StoredKind::Build | StoredKind::Tests => self.forget_saved(&stored.name)?,
         }
         files::remove(&self.log_folder(&stored.name))?;
         Ok(true)

@@ -1,13 +1,15 @@
-//! The cache that variants and checkouts share: built dependencies, their sources, and what was
-//! learnt of each host.
+//! The cache that variants and checkouts share: built dependencies, their sources, projects'
+//! saved work, and what was learnt of each host.
 
 mod checkouts;
 mod contents;
 mod entries;
 mod gc;
 mod names;
+mod objects;
 mod query;
 mod record;
+mod saved;
 mod source_folder;
 mod sweep;
 
@@ -17,6 +19,7 @@ pub use gc::{DEFAULT_SIZE_LIMIT, Limits, SizeLimit};
 pub use names::{EntryRef, is_short_digest};
 pub use query::EntryQuery;
 pub use record::Record;
+pub use saved::{Saved, SavedItem, SavedKey, SavedKind};
 pub use source_folder::{SourceFolder, SourceRecord};
 
 use crate::{
@@ -130,9 +133,11 @@ impl Store {
         self.root.join("entries").join(entry)
     }
 
-    /// Says whether there is an entry or a source of this name.
+    /// Says whether there is an entry, a source or saved work of this name.
     fn holds(&self, name: &str) -> bool {
-        self.prefix(name).exists() || self.source_folder(name).path.exists()
+        self.prefix(name).exists()
+            || self.source_folder(name).path.exists()
+            || self.saved_file(name).exists()
     }
 
     pub fn work_folder(&self, entry: &str) -> Utf8PathBuf {

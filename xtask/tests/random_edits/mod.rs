@@ -8,6 +8,7 @@
 
 mod commands;
 mod settings;
+mod tests;
 
 use crate::support::{Sandbox, knob};
 use camino::Utf8PathBuf;
@@ -93,8 +94,17 @@ enum Outcome {
     Built(String),
 }
 
-fn build(scene: &Scene, sandbox: &Sandbox) -> Outcome {
-    let run = sandbox.run("build");
+/// How the build that is held to one from scratch comes about.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Observed,
+    Unobserved,
+    /// Each step has a new checkout on one of a few branches, and restores a saved build.
+    Restored,
+}
+
+fn build(scene: &Scene, sandbox: &Sandbox, line: &str) -> Outcome {
+    let run = sandbox.run(line);
     if run.code != 0 {
         return Outcome::Failed(run.code);
     }
@@ -104,7 +114,8 @@ fn build(scene: &Scene, sandbox: &Sandbox) -> Outcome {
 /// The observer has no part in this, so that it is held to what a plain build gives.
 fn build_from_scratch(scene: &Scene, sandbox: &Sandbox) -> Outcome {
     let scratch = sandbox.with_cache("scratch/cache").env("XTASK_OBSERVE", "off");
-    let outcome = build(scene, &scratch.env("XTASK_BUILD_DIR", sandbox.top.join("scratch/build")));
+    let scratch = scratch.env("XTASK_BUILD_DIR", sandbox.top.join("scratch/build"));
+    let outcome = build(scene, &scratch, "build");
     sandbox.sh("rm -r ../scratch");
     outcome
 }
@@ -112,6 +123,7 @@ fn build_from_scratch(scene: &Scene, sandbox: &Sandbox) -> Outcome {
 /// One checkout, and the edits that it has been through.
 struct Editor {
     scene: &'static Scene,
+    way: Way,
     /// These are the scene's inputs that may be edited.
     inputs: Vec<&'static Input>,
     sandbox: Sandbox,
@@ -126,11 +138,13 @@ struct Editor {
 }
 
 impl Editor {
-    fn new(scene: &'static Scene, is_observed: bool, seed: u64) -> Self {
+    fn new(scene: &'static Scene, way: Way, seed: u64) -> Self {
+        let is_observed = way != Way::Unobserved;
         let sandbox = Sandbox::new().env("XTASK_OBSERVE", if is_observed { "on" } else { "off" });
         (scene.write_fixed_files)(&sandbox);
         Self {
             scene,
+            way,
             inputs: scene.inputs.iter().filter(|i| is_observed || !i.needs_observer).collect(),
             sandbox,
             seed,
@@ -210,7 +224,13 @@ impl Editor {
             Outcome::Built(_) => assert!(!is_broken, "a syntax error passed, at {context}"),
             Outcome::Failed(code) => assert!(is_broken && code == 1, "exit {code}, at {context}"),
         }
-        assert_eq!(build(self.scene, &sandbox), expected, "{context}");
+        let outcome = if self.way == Way::Restored {
+            let on_branch = sandbox.env("GITHUB_REF_NAME", self.random.u8(..3));
+            build(self.scene, on_branch.check_out_again(), "build --reuse=builds")
+        } else {
+            build(self.scene, &sandbox, "build")
+        };
+        assert_eq!(outcome, expected, "{context}");
 
         self.step += 1;
         if is_broken {
@@ -255,8 +275,8 @@ impl Editor {
     }
 }
 
-fn incremental_builds_give_what_those_from_scratch_give(scene: &'static Scene, is_observed: bool) {
-    let mut editor = Editor::new(scene, is_observed, knob("XTASK_TEST_SEED", 1));
+fn incremental_builds_give_what_those_from_scratch_give(scene: &'static Scene, way: Way) {
+    let mut editor = Editor::new(scene, way, knob("XTASK_TEST_SEED", 1));
 
     let effective = editor.edit_every_input();
     let all = editor.inputs.iter().map(|input| input.name).collect();
@@ -271,20 +291,30 @@ fn incremental_builds_give_what_those_from_scratch_give(scene: &'static Scene, i
 
 #[test]
 fn of_settings_with_the_observer() {
-    incremental_builds_give_what_those_from_scratch_give(&settings::SCENE, true);
+    incremental_builds_give_what_those_from_scratch_give(&settings::SCENE, Way::Observed);
 }
 
 #[test]
 fn of_settings_without_the_observer() {
-    incremental_builds_give_what_those_from_scratch_give(&settings::SCENE, false);
+    incremental_builds_give_what_those_from_scratch_give(&settings::SCENE, Way::Unobserved);
 }
 
 #[test]
 fn of_commands_with_the_observer() {
-    incremental_builds_give_what_those_from_scratch_give(&commands::SCENE, true);
+    incremental_builds_give_what_those_from_scratch_give(&commands::SCENE, Way::Observed);
 }
 
 #[test]
 fn of_commands_without_the_observer() {
-    incremental_builds_give_what_those_from_scratch_give(&commands::SCENE, false);
+    incremental_builds_give_what_those_from_scratch_give(&commands::SCENE, Way::Unobserved);
+}
+
+#[test]
+fn of_settings_on_restored_builds() {
+    incremental_builds_give_what_those_from_scratch_give(&settings::SCENE, Way::Restored);
+}
+
+#[test]
+fn of_commands_on_restored_builds() {
+    incremental_builds_give_what_those_from_scratch_give(&commands::SCENE, Way::Restored);
 }

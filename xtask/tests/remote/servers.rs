@@ -1,6 +1,7 @@
 //! Against the real nginx, and SeaweedFS as a real S3 server.
 
 use super::bare_app_and_dep;
+use crate::reuse;
 use crate::support::{
     Sandbox,
     daemon::{Daemon, free_ports},
@@ -231,4 +232,16 @@ fn a_remote_over_https_needs_the_sites_own_authority() {
     Finished 1 entry pushed, and 0 already in https://127.0.0.1:[PORT]/team
     ");
     remote.member.elsewhere("other").ok("build").outcome("dep", "restored").has_no_messages();
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn nginx_carries_a_projects_build_and_results() {
+    reuse::serves_a_new_machine(&nginx(&reuse::two_programs()).member);
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn s3_carries_a_projects_build_and_results() {
+    reuse::serves_a_new_machine(&seaweedfs(&reuse::two_programs()).member);
 }

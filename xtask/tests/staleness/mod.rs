@@ -75,20 +75,4 @@ impl Sandbox {
         self.sh("rm -r ../scratch");
         self.fails("test")
     }
-
-    /// Returns the names of the files that a run compiled, linked or generated, sorted.
-    fn made_by(&self, run: &Run) -> String {
-        if !run.phases("app").contains("build") {
-            return String::new();
-        }
-        let log = self.read("build/default/.xtask/app/build.log");
-        let is_work = |line: &&str| {
-            ["] Building", "] Linking", "] Generating"].iter().any(|v| line.contains(v))
-        };
-        let lines = log.lines().filter(is_work);
-        let mut names: Vec<&str> =
-            lines.filter_map(|line| line.rsplit([' ', '/']).next()).collect();
-        names.sort_unstable();
-        names.join(" ")
-    }
 }

@@ -1,6 +1,6 @@
 //! The few-line projects that tests build.
 
-use super::Sandbox;
+use super::{Run, Sandbox};
 
 pub const HEAD: &str = "cmake_minimum_required(VERSION 3.22)\n";
 /// The project `app` with the dependency `dep`. Lines appended to it go into the dependency's
@@ -100,6 +100,22 @@ impl Sandbox {
     pub fn prints(&self, arguments: &str) -> String {
         let prefix = self.ok(&format!("build {arguments}")).prefix("app");
         self.sh(&format!("'{prefix}/bin/app'"))
+    }
+
+    /// Returns the names of the files that a run compiled, linked or generated for `app`, sorted.
+    pub fn made_by(&self, run: &Run) -> String {
+        if !run.phases("app").contains("build") {
+            return String::new();
+        }
+        let log = self.read("build/default/.xtask/app/build.log");
+        let is_work = |line: &&str| {
+            ["] Building", "] Linking", "] Generating"].iter().any(|v| line.contains(v))
+        };
+        let lines = log.lines().filter(is_work);
+        let mut names: Vec<&str> =
+            lines.filter_map(|line| line.rsplit([' ', '/']).next()).collect();
+        names.sort_unstable();
+        names.join(" ")
     }
 
     /// Commits the folder, making it a repository if need be, and returns the commit.

@@ -12,23 +12,37 @@ pub struct ListedTest {
     pub name: String,
     /// A test whose program isn't built has none.
     #[serde(default)]
-    command: Vec<String>,
+    pub command: Vec<String>,
     #[serde(default)]
-    properties: Vec<Property>,
+    pub properties: Vec<Property>,
 }
 
 #[derive(Deserialize)]
-struct Property {
-    name: String,
-    value: serde_json::Value,
+pub struct Property {
+    pub name: String,
+    pub value: serde_json::Value,
 }
 
 impl ListedTest {
     /// Returns how many processes it runs at once: as it says, or as it asks of MPI's launcher.
     pub fn processes(&self) -> usize {
-        let declared = self.properties.iter().find(|property| property.name == "PROCESSORS");
-        let declared = declared.and_then(|property| property.value.as_u64()?.try_into().ok());
+        let declared =
+            self.property("PROCESSORS").and_then(|value| value.as_u64()?.try_into().ok());
         declared.or_else(|| self.ranks()).unwrap_or(1).max(1)
+    }
+
+    pub fn property(&self, name: &str) -> Option<&serde_json::Value> {
+        Some(&self.properties.iter().find(|property| property.name == name)?.value)
+    }
+
+    /// Returns the texts in a property that is one text or a list of them.
+    pub fn texts(&self, name: &str) -> Vec<&str> {
+        match self.property(name) {
+            Some(serde_json::Value::Array(items)) => {
+                items.iter().filter_map(|it| it.as_str()).collect()
+            }
+            other => Vec::from_iter(other.and_then(|value| value.as_str())),
+        }
     }
 
     fn ranks(&self) -> Option<usize> {

@@ -8,7 +8,7 @@ pub use amendments::{AMENDMENTS_VARIABLE, Amendment, accept_amendments, write_am
 pub use listing::{LIST, ListedTest, parse_listing};
 pub use results::{read_progress, read_results, visit_output};
 
-use crate::files;
+use crate::{files, model::matches_any};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use std::{io, time::Duration};
@@ -80,6 +80,19 @@ pub fn run_arguments(jobs: usize, timeout_each: Option<Duration>) -> Vec<String>
         arguments.extend(["--timeout".into(), limit.as_secs_f64().to_string()]);
     }
     arguments
+}
+
+/// Returns the first of the user's options that may make CTest do more than run each chosen test
+/// once, as a dashboard, a repetition or a results file of their own does.
+pub fn unusual_option(arguments: &[String]) -> Option<&String> {
+    #[rustfmt::skip]
+    const USUAL: [&str; 23] = [
+        "-C", "-E", "-L", "-LE", "-Q", "-R", "-V", "-VV", "-j*", "--build-config",
+        "--exclude-regex", "--extra-verbose", "--label-*", "--no-*", "--output-on-failure",
+        "--parallel", "--progress", "--schedule-random", "--stop-on-failure", "--test-output-*",
+        "--tests-regex", "--timeout", "--verbose",
+    ];
+    arguments.iter().find(|word| word.starts_with('-') && !matches_any(&USUAL, word))
 }
 
 /// A long `-R` matches nothing, so tests are chosen by their place in the listing, counted from 0.

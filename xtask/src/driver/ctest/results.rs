@@ -95,7 +95,7 @@ impl Case {
         };
         // XML can't hold the character that starts a colour.
         let output = self.output.replace("[NON-XML-CHAR-0x1B]", "\x1b");
-        TestCase { name: self.name, verdict, seconds: self.time, message, output }
+        TestCase { name: self.name, verdict, seconds: self.time, message, output, reused: false }
     }
 }
 

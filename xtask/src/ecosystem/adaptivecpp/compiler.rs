@@ -5,7 +5,7 @@
 use super::{install::Install, targets::Targets};
 use crate::{
     ecosystem::{additions::Additions, context::Context},
-    model::{Compiler, Error, Language, Result},
+    model::{Compiler, Error, Language, Result, matches_any},
 };
 
 const CPU_COMPILER: &str = "ACPP_CPU_CXX";
@@ -23,10 +23,7 @@ const COMPILE_VARIABLES: [&str; 20] = [
 pub fn is_compile_variable(name: &str) -> bool {
     let starts = ["ACPP_", "HIPSYCL_", "OPENSYCL_"];
     let Some(rest) = starts.iter().find_map(|start| name.strip_prefix(start)) else { return false };
-    COMPILE_VARIABLES.iter().any(|pattern| match pattern.strip_suffix('*') {
-        Some(start) => rest.starts_with(start),
-        None => rest == *pattern,
-    })
+    matches_any(&COMPILE_VARIABLES, rest)
 }
 
 pub fn choose(

@@ -81,10 +81,10 @@ pub fn restore_store(selection: &str) -> [Yaml; 2] {
 }
 
 /// A saved cache can't change, yet a new runner image can make an entry stale under the same key.
-/// So the name ends in a sum of what the store holds.
+/// So the name ends in a sum of what the store holds: its `records`, and those in `reuse-1`.
 pub fn save_store() -> [Yaml; 2] {
     let lines = "xtask cache gc --max-age 1d\n\
-                 sum=$(find \"$XTASK_CACHE_DIR\" -path '*/v1/records/*.json' -exec cksum {} + \
+                 sum=$(find \"$XTASK_CACHE_DIR\" -path '*/v1/re*/*.json' -exec cksum {} + \
                  | sort | cksum)\n\
                  echo \"key=$WANTED-${sum%% *}\" >>\"$GITHUB_OUTPUT\"";
     let trim = script("Trim the store", lines)

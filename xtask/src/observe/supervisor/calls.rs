@@ -2,7 +2,10 @@
 //!
 //! `readlink` is left out. It is over half of a compiler's calls, and we resolve links afterwards.
 
-use super::kernel::{self, Stopped, Trap};
+use super::{
+    kernel::{self, Stopped, Trap},
+    sockets::Peer,
+};
 use libc::c_long;
 use std::io;
 
@@ -26,8 +29,9 @@ pub enum Call {
         descriptor: i32,
     },
     MakeFolder(PathArgument),
-    /// The path is removed or touched, or becomes a symbolic link.
+    /// The path is removed, or becomes a symbolic link.
     Replace(PathArgument),
+    Touch(PathArgument),
     Truncate(PathArgument),
     Link {
         from: PathArgument,
@@ -38,9 +42,7 @@ pub enum Call {
         to: PathArgument,
     },
     ChangeFolder,
-    Connect {
-        is_network: bool,
-    },
+    Connect(Peer),
     Exit {
         code: i32,
     },
@@ -122,16 +124,14 @@ pub fn decode(stopped: &Stopped) -> Option<Call> {
         libc::SYS_execveat => Call::Execute(at(0, 1)),
         libc::SYS_getdents64 => Call::List { descriptor: arguments[0] as i32 },
         libc::SYS_mkdirat => Call::MakeFolder(at(0, 1)),
-        libc::SYS_unlinkat | libc::SYS_utimensat => Call::Replace(at(0, 1)),
+        libc::SYS_unlinkat => Call::Replace(at(0, 1)),
+        libc::SYS_utimensat => Call::Touch(at(0, 1)),
         libc::SYS_symlinkat => Call::Replace(at(1, 2)),
         libc::SYS_truncate => Call::Truncate(plain(stopped, 0)),
         libc::SYS_linkat => Call::Link { from: at(0, 1), to: at(2, 3) },
         RENAMEAT | libc::SYS_renameat2 => Call::Rename { from: at(0, 1), to: at(2, 3) },
         libc::SYS_chdir | libc::SYS_fchdir => Call::ChangeFolder,
-        libc::SYS_connect => {
-            let family = i32::from(u16::from_ne_bytes(read_value(stopped.thread, arguments[1])?));
-            Call::Connect { is_network: family == libc::AF_INET || family == libc::AF_INET6 }
-        }
+        libc::SYS_connect => Call::Connect(Peer::read(stopped.thread, arguments[1], arguments[2])?),
         libc::SYS_exit_group => Call::Exit { code: arguments[0] as i32 },
         #[cfg(target_arch = "x86_64")]
         _ => return decode_old_call(stopped),

@@ -15,6 +15,7 @@ mod paths;
 mod processes;
 mod programs;
 mod recorder;
+mod sockets;
 
 use super::observation::{Observation, SUPERVISOR_ARGUMENT, fence_file};
 use crate::{files, model::Version};

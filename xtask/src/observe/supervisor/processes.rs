@@ -60,6 +60,10 @@ impl Processes {
         self.by_id.insert(id, process);
     }
 
+    pub fn of_command(&self, command: usize) -> impl Iterator<Item = u32> {
+        self.by_id.iter().filter(move |(_, process)| process.command == command).map(|(id, _)| *id)
+    }
+
     pub fn forget_threads(&mut self, process: u32) {
         self.of_thread.retain(|_, id| *id != process);
     }

@@ -55,7 +55,7 @@ impl Program {
         Some(Self { pid, file, arguments: strings(pid, "cmdline") })
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
+    pub fn variable(&self, name: &str) -> Option<String> {
         let start = format!("{name}=");
         strings(self.pid, "environ").iter().find_map(|row| Some(row.strip_prefix(&start)?.into()))
     }

@@ -6,13 +6,14 @@ use super::{
     paths::Paths,
     processes::{Process, Processes},
     programs::{self, Program, Role},
+    sockets::{self, Peer, Server},
 };
 use crate::{
     files,
     observe::{
         id_set::IdSet,
         noise,
-        observation::{Observation, Rule, SeenCommand, Write},
+        observation::{Observation, Rule, SeenCommand, TEST_VARIABLE, Write},
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -43,15 +44,21 @@ pub struct Recorder {
     path_folders: Vec<Utf8PathBuf>,
     privileged_program: Option<Utf8PathBuf>,
     calls_so_far: u64,
+    /// The command is CTest, or a test itself.
+    is_for_tests: bool,
 }
 
 impl Recorder {
     pub fn new() -> Self {
         let path = crate::model::variable("PATH").unwrap_or_default();
+        let test = crate::model::variable(TEST_VARIABLE);
+        let mut first = OpenCommand::default();
+        first.seen.test = test.as_ref().and_then(|number| number.parse().ok());
         Self {
             paths: Paths::new(),
             processes: Processes::default(),
-            commands: vec![OpenCommand::default()],
+            commands: vec![first],
+            is_for_tests: test.is_some(),
             path_folders: path.split(':').map(|folder| files::normalize(folder.into())).collect(),
             privileged_program: None,
             calls_so_far: 0,
@@ -61,6 +68,9 @@ impl Recorder {
     pub fn record(&mut self, stopped: &Stopped) {
         self.calls_so_far += 1;
         let Some((id, mut process)) = self.processes.take(stopped.thread) else { return };
+        if self.is_for_tests {
+            self.notice_escape(&mut process);
+        }
         let call = if stopped.is_native { calls::decode(stopped) } else { None };
         if !matches!(call, Some(Call::Execute(_))) && process.executed.is_some() {
             self.identify(id, &mut process);
@@ -71,6 +81,10 @@ impl Recorder {
                     self.commands[process.command].close(self.calls_so_far, code == 0);
                 }
                 return self.processes.forget_threads(id);
+            }
+            Some(Call::Connect(peer)) if self.is_for_tests => {
+                let is_foreign = self.is_foreign(&peer, stopped.thread, process.command);
+                self.commands[process.command].seen.has_reached_a_server |= is_foreign;
             }
             Some(call) => self.apply(stopped.thread, &mut process, call),
             None => self.commands[process.command].seen.is_partial = true,
@@ -100,6 +114,9 @@ impl Recorder {
             self.commands[process.command].seen.is_partial = true;
             return;
         };
+        if self.is_for_tests {
+            return self.identify_among_tests(process, &program, &executed);
+        }
         if matches!(process.role, Role::Aside | Role::Query) {
             return;
         }
@@ -113,9 +130,7 @@ impl Recorder {
                 started: self.calls_so_far,
                 ..SeenCommand::default()
             };
-            process.command = self.commands.len();
-            process.leads_command = true;
-            self.commands.push(OpenCommand { seen, ..OpenCommand::default() });
+            self.begin_command(process, seen);
         }
 
         process.role = program.role();
@@ -128,6 +143,53 @@ impl Recorder {
             Role::Delegate => command.is_partial = true,
             Role::Ordinary => self.note_program(process, &program, &executed),
             _ => {}
+        }
+    }
+
+    fn begin_command(&mut self, process: &mut Process, seen: SeenCommand) {
+        process.command = self.commands.len();
+        process.leads_command = true;
+        self.commands.push(OpenCommand { seen, ..OpenCommand::default() });
+    }
+
+    /// All that a test starts counts alike, even CMake, git or a build tool.
+    fn identify_among_tests(&mut self, process: &mut Process, program: &Program, executed: &[u32]) {
+        if self.commands[process.command].seen.test.is_none()
+            && let Some(number) = program.variable(TEST_VARIABLE).and_then(|it| it.parse().ok())
+        {
+            self.begin_command(process, SeenCommand { test: Some(number), ..Default::default() });
+        }
+        if matches!(program.role(), Role::Delegate | Role::Aside) {
+            self.commands[process.command].seen.is_partial = true;
+        }
+        self.note_program(process, program, executed);
+    }
+
+    /// A test isn't seen whole if a process outlives it, or has lost its parent. There is no
+    /// telling which of the running tests started such an orphan.
+    fn notice_escape(&mut self, process: &mut Process) {
+        let own = &mut self.commands[process.command];
+        own.seen.is_partial |= own.is_over;
+        if process.role == Role::Aside {
+            process.role = Role::Ordinary;
+            for command in self.commands.iter_mut().filter(|command| !command.is_over) {
+                command.seen.is_partial = true;
+            }
+        }
+    }
+
+    /// Says whether a thread is about to reach a server that is no process of its own command.
+    fn is_foreign(&self, peer: &Peer, thread: u32, command: usize) -> bool {
+        if peer.is_part_of_the_system() {
+            return false;
+        }
+        match peer.server(thread) {
+            Server::Nobody => false,
+            Server::Unknown => true,
+            Server::Local(inode) => {
+                let mut family = self.processes.of_command(command).chain([thread]);
+                !family.any(|process| sockets::is_held_by(process, &inode))
+            }
         }
     }
 
@@ -190,13 +252,19 @@ impl Recorder {
                 if self.paths.path(id).exists() {
                     self.note(process, Use::Probe, id);
                 } else {
-                    self.write(process, id, Write::Replaced);
+                    self.write_if_possible(process, id);
                 }
             }
             Call::Replace(path) => {
                 if let Some(id) = resolve(path) {
-                    self.write(process, id, Write::Replaced);
+                    self.write_if_possible(process, id);
                 }
+            }
+            // A build touches its stamp files, but a test may go on to read what it touched.
+            Call::Touch(path) => {
+                let Some(id) = resolve(path) else { return };
+                let how = if self.is_for_tests { Write::Amended } else { Write::Replaced };
+                self.write(process, id, how);
             }
             Call::Truncate(path) => {
                 if let Some(id) = resolve(path) {
@@ -213,8 +281,8 @@ impl Recorder {
                 }
             }
             Call::ChangeFolder => process.working_folder = None,
-            Call::Connect { is_network: true } => self.connect(process),
-            Call::Connect { .. } | Call::Exit { .. } => {}
+            Call::Connect(Peer::Network { .. }) => self.connect(process),
+            Call::Connect(_) | Call::Exit { .. } => {}
         }
     }
 
@@ -262,6 +330,9 @@ impl Recorder {
         let appends = !starts_empty && flags & libc::O_APPEND != 0;
         if flags & libc::O_ACCMODE == libc::O_RDWR && !starts_empty {
             self.note(process, Use::Read, id);
+        }
+        if self.is_for_tests && flags & libc::O_EXCL != 0 {
+            self.note(process, Use::Probe, id);
         }
         let how = if keeps_contents || appends { Write::Amended } else { Write::Replaced };
         self.write(process, id, how);
@@ -316,9 +387,19 @@ impl Recorder {
             _ => {}
         }
         let command = &mut self.commands[process.command];
-        if !command.is_over {
+        let is_tests_own =
+            self.is_for_tests && command.seen.written.get(&id) == Some(&Write::Replaced);
+        if !command.is_over && !is_tests_own {
             command.uses.entry(how).or_default().push(id);
         }
+    }
+
+    /// Whether such a call succeeds depends on what is there, and a test may go by that.
+    fn write_if_possible(&mut self, process: &Process, id: u32) {
+        if self.is_for_tests {
+            self.note(process, Use::Probe, id);
+        }
+        self.write(process, id, Write::Replaced);
     }
 
     fn write(&mut self, process: &Process, id: u32, how: Write) {

@@ -4,7 +4,7 @@ use super::{builder::RecipeBuilder, context::PackageContext};
 use crate::{
     config::BuildSystem,
     ecosystem::{self, Additions},
-    model::{ChangeCost, InputValues, Template},
+    model::{ChangeCost, InputValues, Template, matches_any},
 };
 use std::collections::BTreeMap;
 
@@ -29,13 +29,6 @@ const OTHER_KEYED_VARIABLES: [&str; 48] = [
     "MPI_HOME", "OMPI_CC", "OMPI_CXX", "MPICH_CC", "MPICH_CXX", "CRAY_CPU_TARGET",
 ];
 
-fn matches_any<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str) -> bool {
-    patterns.into_iter().any(|pattern| match pattern.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => pattern == name,
-    })
-}
-
 /// Commands get these variables from their environment, so here they are only keyed.
 pub fn key_variables(builder: &mut RecipeBuilder, context: &PackageContext) {
     let environment = context.environment();
@@ -43,9 +36,11 @@ pub fn key_variables(builder: &mut RecipeBuilder, context: &PackageContext) {
 
     let mut values = environment.activated.clone();
     for (name, value) in &environment.variables {
-        let usual = FLAG_VARIABLES.into_iter().chain(OTHER_KEYED_VARIABLES);
-        let keyed = usual.chain(settings.keyed_env.iter().map(String::as_str));
-        if !value.is_empty() && (matches_any(keyed, name) || ecosystem::steers_acpp(name)) {
+        let is_keyed = matches_any(&FLAG_VARIABLES, name)
+            || matches_any(&OTHER_KEYED_VARIABLES, name)
+            || matches_any(&settings.keyed_env, name)
+            || ecosystem::steers_acpp(name);
+        if is_keyed && !value.is_empty() {
             values.insert(name.clone(), value.clone());
         }
     }
@@ -54,7 +49,7 @@ pub fn key_variables(builder: &mut RecipeBuilder, context: &PackageContext) {
     }
 
     for (name, value) in values {
-        if matches_any(settings.unkeyed_env.iter().map(String::as_str), &name) {
+        if matches_any(&settings.unkeyed_env, &name) {
             continue;
         }
         let cost = if FLAG_VARIABLES.contains(&name.as_str()) {

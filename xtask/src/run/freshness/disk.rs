@@ -19,6 +19,11 @@ pub fn open_hashes(tree: &ProjectTree) -> FileHashes {
     FileHashes::open(tree.state.join("hashes.json"))
 }
 
+/// Opens the memory of digests for `--reuse`. It is kept apart, as it holds all that was built.
+pub fn open_hashes_for_reuse(tree: &ProjectTree) -> FileHashes {
+    FileHashes::open(tree.state.join("reuse-hashes.json"))
+}
+
 impl Disk for Prober<'_> {
     fn exists(&self, path: &Utf8Path) -> bool {
         path.exists()

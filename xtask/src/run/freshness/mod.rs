@@ -34,7 +34,7 @@
 //!
 //! The Configure task, which is a project's first, makes this decision. Each command of the build
 //! then has a fingerprint of its own, in `run::journal`, and so have the install and each step.
-//! Tests always run.
+//! Tests have fingerprints only under `--reuse`, in `run::testing::reuse`.
 
 mod dependency;
 mod disk;
@@ -43,5 +43,5 @@ mod project;
 mod tests;
 
 pub use dependency::{DependencyQuery, is_fetch_fresh};
-pub use disk::open_hashes;
+pub use disk::{open_hashes, open_hashes_for_reuse};
 pub use project::{ProjectQuery, Remedy, Staleness};

@@ -16,11 +16,11 @@ use super::{
 use crate::{
     model::{Command, Error, ErrorKind, Event, Failure, Phase, UnitId, count},
     observe::Observer,
-    plan::{Action, Folders, Parallelism, Unit},
+    plan::{Action, Folders, Parallelism, RunsIn, Unit},
     process::Exit,
 };
 use camino::Utf8PathBuf;
-use std::{cell::OnceCell, rc::Rc};
+use std::{cell::OnceCell, rc::Rc, time::Instant};
 
 pub struct Job<'a> {
     pub context: &'a TaskContext<'a>,
@@ -29,6 +29,7 @@ pub struct Job<'a> {
     pub unit: &'a Unit,
     pub bindings: Bindings,
     pub log_folder: Utf8PathBuf,
+    pub started: Instant,
     pub has_lost_an_observation: bool,
     /// This is looked for only when it is needed, as that may start a container.
     observer: OnceCell<Option<Observer>>,
@@ -55,6 +56,7 @@ impl<'a> Job<'a> {
             unit: context.unit,
             bindings: Bindings { own, needed },
             log_folder,
+            started: Instant::now(),
             has_lost_an_observation: false,
             observer: OnceCell::new(),
             watch: None,
@@ -93,7 +95,9 @@ impl<'a> Job<'a> {
     }
 
     fn observer(&self) -> Option<&Observer> {
-        self.observer.get_or_init(|| find_observer(self.run, self.unit)).as_ref()
+        self.observer
+            .get_or_init(|| find_observer(self.run, self.unit, RunsIn::Build).ok())
+            .as_ref()
     }
 
     pub fn can_observe(&self) -> bool {

@@ -3,7 +3,7 @@
 use crate::{
     model::{Command, Event, Method},
     observe::{Accesses, Observation, Observer},
-    plan::{ProjectTree, Unit},
+    plan::{ProjectTree, RunsIn, Unit},
     process,
     run::context::{Run, TaskResult},
 };
@@ -22,11 +22,12 @@ pub struct Watch {
     pub(super) fence: Option<Vec<Utf8PathBuf>>,
 }
 
-/// Returns the observer for a unit's build commands, if they can be observed.
-pub fn find_observer(run: Run, unit: &Unit) -> Option<Observer> {
+/// Returns the observer for those of a unit's commands, or else why they can't be observed.
+pub fn find_observer(run: Run, unit: &Unit, runs_in: RunsIn) -> Result<Observer, String> {
+    let (environment, _) = unit.surroundings(runs_in);
     let variant_folder = &run.plan.variants[unit.variants[0]].folder;
     let shared_folder = variant_folder.with_file_name(ProjectTree::STATE_FOLDER);
-    Observer::find(run.facts, &unit.environment, &shared_folder).ok()
+    Observer::find(run.facts, environment, &shared_folder)
 }
 
 impl Watch {
@@ -65,7 +66,7 @@ impl Watch {
     }
 
     /// Has `start` run the command, behind the supervisor if there is one.
-    pub(super) fn run<T>(
+    pub fn run<T>(
         &mut self,
         command: Command,
         folder: &Utf8Path,

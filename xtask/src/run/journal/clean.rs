@@ -49,6 +49,11 @@ impl Journal {
         let changes = self.table.refresh(&folder.variables, |_, _| true);
         let by_input = self.mark_readers(&changes).map(|slot| self.explain(slot, &changes, folder));
         let by_output = self.mark_writers(&changes, folder);
+        if folder.is_restored {
+            for record in self.records.iter_mut().filter(|record| record.writes_elsewhere) {
+                record.condition = record.condition.max(Condition::Stale);
+            }
+        }
         self.hide_new_times(&changes.old_times, folder)?;
         Ok(by_input.or(by_output))
     }

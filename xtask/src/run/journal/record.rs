@@ -3,7 +3,7 @@
 use super::table::{Row, Table};
 use crate::{
     driver::cmake,
-    files::{self, Stamp},
+    files::{self, FileHashes, Stamp},
     model::Digest,
     observe::{Answer, IdSet, Probe, Rule, Scope},
 };
@@ -42,6 +42,8 @@ pub(super) struct Record {
     /// If a step last ran this rule, this is the target that the step built.
     pub step_target: Option<String>,
     pub is_partial: bool,
+    /// It left a file outside our folders that isn't its target, and that a new checkout lacks.
+    pub writes_elsewhere: bool,
     pub inputs: IdSet,
     pub outputs: IdSet,
     pub condition: Condition,
@@ -79,6 +81,8 @@ pub struct BuildFolder<'a> {
     pub fetched: Vec<&'a Utf8PathBuf>,
     /// These are the targets' programs and libraries, which may lie anywhere.
     pub artifacts: &'a BTreeSet<Utf8PathBuf>,
+    /// It has just come from the store, and all around it may be new.
+    pub is_restored: bool,
 }
 
 impl BuildFolder<'_> {
@@ -159,6 +163,43 @@ impl Journal {
             (Probe::Contents(file), Answer::Digest(digest)) => Some((file.as_path(), digest)),
             _ => None,
         })
+    }
+
+    /// Returns each file that the build reads, with its digest and the number of its readers.
+    pub fn inputs(&self) -> Vec<(&Utf8Path, &Digest, u32)> {
+        let mut readers: HashMap<u32, u32> = HashMap::new();
+        for slot in self.records.iter().flat_map(|record| record.inputs.iter()) {
+            *readers.entry(slot).or_default() += 1;
+        }
+        let mut inputs = Vec::new();
+        for (slot, count) in readers {
+            if let Some(Row {
+                probe: Probe::Contents(file), answer: Answer::Digest(digest), ..
+            }) = self.table.row(slot)
+            {
+                inputs.push((file.as_path(), digest, count));
+            }
+        }
+        inputs
+    }
+
+    /// Returns a digest of all the answers, which new times on the files don't change.
+    pub fn digest_of_answers(&self) -> Digest {
+        let answers: BTreeMap<&Probe, &Answer> =
+            self.table.rows().map(|(_, row)| (&row.probe, &row.answer)).collect();
+        Digest::of(serde_json::to_vec(&Vec::from_iter(answers)).unwrap_or_default())
+    }
+
+    /// Saves others from reading again the files that the journal has read.
+    pub fn share_digests(&self, hashes: &mut FileHashes) {
+        for (_, row) in self.table.rows().filter(|(_, row)| row.is_stamp_trusted) {
+            if let (Probe::Contents(file), Answer::Digest(digest), Some(stamp)) =
+                (&row.probe, &row.answer, row.stamp)
+                && hashes.recall(file.as_str(), stamp).is_none()
+            {
+                hashes.remember(file.to_string(), stamp, digest.clone());
+            }
+        }
     }
 
     /// Each rule that has a record maps to whether its command is known to be due.

@@ -29,7 +29,8 @@ impl Journal {
         folder: &BuildFolder,
     ) -> io::Result<()> {
         let precompiled_from = self.inputs_of_precompiled_headers();
-        let mut must_move = self.has_work_from_the_future(folder);
+        // The store's files may be newer than a restored folder, and the table doesn't hold them.
+        let mut must_move = folder.is_restored || self.has_work_from_the_future(folder);
         for (slot, old_time) in old_times {
             let Some(file) = self.table.path(*slot) else { continue };
             if !folder.holds(file) || !files::is_sole_name(file) {

@@ -128,10 +128,18 @@ impl Slots {
     /// Outside our folders only the rule's own target counts. The rest may be the user's to edit,
     /// as a clone is.
     pub fn outputs(&self, run: &BuildRun, ran: &RuleRun) -> IdSet {
-        let is_output =
-            |id: &u32| self.is_ours[*id as usize] || ran.rule.target() == Some(run.path(*id));
         let written = ran.seen.written.keys().copied();
-        written.filter(is_output).filter_map(|id| self.of_written(id)).collect()
+        let outputs = written.filter(|id| self.is_output(*id, run, ran));
+        outputs.filter_map(|id| self.of_written(id)).collect()
+    }
+
+    pub fn writes_elsewhere(&self, run: &BuildRun, ran: &RuleRun) -> bool {
+        let mut written = ran.seen.written.keys().copied();
+        written.any(|id| self.of_written(id).is_some() && !self.is_output(id, run, ran))
+    }
+
+    fn is_output(&self, id: u32, run: &BuildRun, ran: &RuleRun) -> bool {
+        self.is_ours[id as usize] || ran.rule.target() == Some(run.path(id))
     }
 }
 

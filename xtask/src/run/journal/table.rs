@@ -33,7 +33,7 @@ pub struct Row {
     pub stamp: Option<Stamp>,
     /// The answer holds for as long as the stamp does. That isn't so for a file that was very new.
     #[serde(rename = "t")]
-    is_stamp_trusted: bool,
+    pub is_stamp_trusted: bool,
 }
 
 #[derive(Default)]

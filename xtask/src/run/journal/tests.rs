@@ -56,6 +56,7 @@ impl Project {
             protected: Vec::new(),
             fetched: Vec::new(),
             artifacts: &BTreeSet::new(),
+            is_restored: false,
         };
         work(&mut self.journal, &folder)
     }

@@ -40,6 +40,7 @@ pub fn compile(
     let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
     let result = bring_up_to_date(job, action, tree, state, &mut journal);
     journal.write_if_modified(&tree.journal())?;
+    state.build.is_restored = false;
     if let Ok(Progress::HadNoWork) = result {
         return Ok(());
     }
@@ -66,6 +67,7 @@ fn bring_up_to_date(
         protected: state.made_by_configure_and_steps().collect(),
         fetched: downloads.managed.iter().chain(&downloads.guarded).collect(),
         artifacts: &state.rules.artifacts,
+        is_restored: state.build.is_restored,
     };
     let is_as_we_left_it = journal.is_complete
         && journal.configure_number == state.configure.number

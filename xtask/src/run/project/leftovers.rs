@@ -61,6 +61,14 @@ pub fn remove(tree: &ProjectTree) -> io::Result<BTreeSet<Utf8PathBuf>> {
     Ok(leftovers.altered)
 }
 
+/// Removes what the running tests have made so far, so that they can start over.
+pub fn start_over(tree: &ProjectTree) -> io::Result<()> {
+    match files::read_json(&listing_file(tree)) {
+        Some(before) => files::remove_listed(&list(tree).since(&before).made),
+        None => Ok(()),
+    }
+}
+
 /// Returns what `remove` would, and leaves the folder alone.
 pub fn altered(tree: &ProjectTree) -> BTreeSet<Utf8PathBuf> {
     read(tree).altered

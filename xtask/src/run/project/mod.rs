@@ -8,6 +8,8 @@ mod install;
 pub mod leftovers;
 mod listing;
 mod reconfigure;
+mod restore;
+mod save;
 mod steps;
 
 use super::{
@@ -33,6 +35,7 @@ use std::sync::Arc;
 pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput> {
     let tree = &work.project.tree;
     let mut job = new_job(context, tree);
+    restore::restore_if_wanted(&job, tree)?;
     let mut hashes = freshness::open_hashes(tree);
     let saved = ProjectState::read(tree);
     let mut query =
@@ -196,6 +199,11 @@ fn finish(
         let cache = tree.folders.build.join(cmake::CACHE_FILE);
         state.configure.cmake_cache = FileHashes::default().digest(&cache).ok();
     }
+    let is_built = work.is_last && state.build.is_complete;
+    if !state.first_build.is_over {
+        state.first_build.seconds += job.started.elapsed().as_secs_f64();
+        state.first_build.is_over = is_built;
+    }
     if saved != Some(&state) {
         state.write(tree)?;
     }
@@ -206,6 +214,9 @@ fn finish(
         return Ok(TaskOutput::ProjectAdvanced(Arc::new(state)));
     }
 
+    if is_built {
+        save::save_if_wanted(&job, tree, &state)?;
+    }
     option_warnings::warn_of_overruled(job.run, job.unit, &state.configure.options);
     let prefix = tree.folders.prefix.clone();
     let method = state.method();

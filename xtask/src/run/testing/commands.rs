@@ -2,14 +2,16 @@
 
 use crate::{
     config::{TestCommand, TestJobs, TestSettings},
-    driver::ctest::{self, Filters},
-    model::{Command, Template},
+    driver::ctest::{self, Filters, ListedTest},
+    model::{Command, Result, Template},
     plan::{RunsIn, Unit},
-    run::{bindings::Bindings, test_choice::TestChoice},
+    process,
+    run::{bindings::Bindings, context::Run, test_choice::TestChoice},
 };
 
 const THREADS: &str = "OMP_NUM_THREADS";
 
+#[derive(Clone, Copy)]
 pub struct TestCommands<'a> {
     pub unit: &'a Unit,
     pub bindings: &'a Bindings,
@@ -71,8 +73,21 @@ impl<'a> TestCommands<'a> {
         self.with_thread_limit(self.bare_ctest(), limit)
             .args(ctest::run_arguments(self.jobs(), settings.timeout_each))
             .args(filters.arguments())
-            .args(settings.args.iter().map(|argument| self.bindings.bind(argument, self.cores)))
-            .args(&self.choice.ctest_args)
+            .args(self.users_arguments())
+    }
+
+    /// Returns what the manifest and the command line add to CTest's arguments.
+    pub(super) fn users_arguments(&self) -> Vec<String> {
+        let written = self.settings().args.iter().map(|word| self.bindings.bind(word, self.cores));
+        written.chain(self.choice.ctest_args.iter().cloned()).collect()
+    }
+
+    /// Returns the tests that a CTest command would run for their own sake.
+    pub(super) fn list(&self, ctest: Command, run: Run) -> Result<Vec<ListedTest>> {
+        let answer = process::capture(&ctest.args(ctest::LIST), run.cancel)?;
+        let output =
+            answer.or_fail(format!("listing the tests of {}", run.plan.label(self.unit)))?;
+        ctest::parse_listing(&output)
     }
 
     /// Returns no command if the manifest turns CTest off.

@@ -21,6 +21,8 @@ pub struct Isolation<'a> {
     pub settings: &'a TestSettings,
     pub folder: Utf8PathBuf,
     pub is_parallel: bool,
+    /// The observer may have to tell the tests apart.
+    pub may_be_observed: bool,
 }
 
 impl Isolation<'_> {
@@ -28,6 +30,7 @@ impl Isolation<'_> {
         let additions = self.additions;
         let must_not_share = additions.devices.is_some() || !additions.private_folders.is_empty();
         additions.findings.is_some()
+            || self.may_be_observed
             || (self.is_parallel && (must_not_share || additions.has_ranks))
     }
 

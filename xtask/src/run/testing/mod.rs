@@ -5,10 +5,12 @@ mod commands;
 mod cores;
 mod findings;
 mod isolation;
+mod reuse;
 mod rounds;
 mod suite;
 
 pub use commands::TestCommands;
+pub use reuse::{TestForecast, forecast_test};
 
 use super::{
     context::{Run, TaskResult},
@@ -84,7 +86,14 @@ fn run_suite(job: &Job, suite: &Suite, tree: &ProjectTree) -> TaskResult<SuiteOu
         if choice.shard.is_some() || choice.rerun_failed { Some(&is_chosen) } else { None };
 
     let mut results = Vec::new();
-    let ending = rounds::run_rounds(suite, subset, choice.repeat, settings.retries, &mut results);
+    let ending = match reuse::observer(job, suite) {
+        Some(observer) => {
+            let reusing =
+                reuse::Reusing { job, suite, tree, observer, failed_before: &failed_before };
+            reusing.run(subset, &mut results)
+        }
+        None => rounds::run_rounds(suite, subset, choice.repeat, settings.retries, &mut results),
+    };
     let mut cases: Vec<TestCase> = results.into_iter().map(|result| result.case).collect();
     let failed = names_of(&cases, |verdict| verdict == Verdict::Failed);
     let ran = names_of(&cases, |verdict| verdict != Verdict::Skipped);

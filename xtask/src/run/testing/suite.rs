@@ -11,20 +11,21 @@ use crate::{
     config::{TestCommand, TestJobs},
     driver::ctest::{self, ListedTest},
     files, host,
-    model::{Command, Failure, Phase, TestCase, Verdict},
+    model::{Command, Failure, Phase, Reuse, TestCase, Verdict},
+    observe::{Observer, TEST_VARIABLE},
     plan::{ProjectTree, TestPlan},
-    process::{self, Exit},
+    process::Exit,
     run::{
         budget::Share,
         context::TaskResult,
-        job::{self, EndedCommand, Job, Overrun, PhaseLog},
+        job::{self, EndedCommand, Job, Overrun, PhaseLog, Watch},
     },
 };
 use camino::Utf8PathBuf;
 use std::{
-    cell::OnceCell,
+    cell::{Cell, OnceCell},
     collections::{BTreeMap, BTreeSet},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 const OUTPUT_LINES: usize = 300;
@@ -36,18 +37,40 @@ pub struct Suite<'a> {
     isolation: Isolation<'a>,
     results_file: Utf8PathBuf,
     listing: OnceCell<Vec<String>>,
+    unfiltered: OnceCell<Vec<ListedTest>>,
     share: Option<Share<'a>>,
+    /// The next run of the tests is observed into this, and leaves it in `last_watch`.
+    next_watch: Cell<Option<TestWatch>>,
+    last_watch: Cell<Option<TestWatch>>,
+}
+
+/// What was seen of one run of the tests.
+pub struct TestWatch {
+    pub watch: Watch,
+    /// The observer knows each test by its place here.
+    pub names: Vec<String>,
+}
+
+impl TestWatch {
+    fn number(&mut self, name: &str) -> usize {
+        self.names.push(name.into());
+        self.names.len() - 1
+    }
 }
 
 impl Tests for Suite<'_> {
     fn run(&self, subset: Subset, results: &mut Vec<TestResult>) -> TaskResult {
+        let mut watch = self.next_watch.take();
         if self.isolation.settings.ctest {
-            self.run_ctest(subset, results)?;
+            self.run_ctest(subset, watch.as_mut(), results)?;
         }
         for (test, command) in self.commands.programs() {
             if subset.is_none_or(|is_chosen| is_chosen(&test.name)) {
-                results.push(self.run_program(test, &command)?);
+                results.push(self.run_program(test, &command, watch.as_mut())?);
             }
+        }
+        if watch.is_some() {
+            self.last_watch.set(watch);
         }
         Ok(())
     }
@@ -84,9 +107,28 @@ impl<'a> Suite<'a> {
             settings,
             folder: tree.state.join("tests"),
             is_parallel: !matches!(settings.jobs, None | Some(TestJobs::AtMost(1))),
+            may_be_observed: job.run.options.reuse.is_some_and(Reuse::covers_tests),
         };
-        let results_file = tree.state.join("ctest.xml");
-        Self { commands, job, log, isolation, results_file, listing: OnceCell::new(), share: None }
+        Self {
+            commands,
+            job,
+            log,
+            isolation,
+            results_file: tree.state.join("ctest.xml"),
+            listing: OnceCell::new(),
+            unfiltered: OnceCell::new(),
+            share: None,
+            next_watch: Cell::new(None),
+            last_watch: Cell::new(None),
+        }
+    }
+
+    /// Does some work with the tests, and returns with its result what was seen of their first run.
+    pub fn watch<T>(&self, observer: Observer, work: impl FnOnce() -> T) -> (T, Option<TestWatch>) {
+        self.next_watch
+            .set(Some(TestWatch { watch: Watch::new(Some(observer)), names: Vec::new() }));
+        let result = work();
+        (result, self.last_watch.take())
     }
 
     /// This changes a file of the build, and so must come before what tests leave is looked for.
@@ -128,13 +170,19 @@ impl<'a> Suite<'a> {
     }
 
     fn list(&self, ctest: Command) -> TaskResult<Vec<ListedTest>> {
-        let answer = process::capture(&ctest.args(ctest::LIST), self.job.run.cancel)?;
-        let output = answer.or_fail(format!("listing the tests of {}", self.job.label()))?;
-        Ok(ctest::parse_listing(&output)?)
+        Ok(self.commands.list(ctest, self.job.run)?)
     }
 
-    fn list_unfiltered(&self) -> TaskResult<Vec<ListedTest>> {
-        self.list(self.commands.bare_ctest())
+    /// Returns all of CTest's tests, in its order.
+    pub fn unfiltered(&self) -> TaskResult<&[ListedTest]> {
+        if let Some(tests) = self.unfiltered.get() {
+            return Ok(tests);
+        }
+        let mut tests = Vec::new();
+        if self.isolation.settings.ctest {
+            tests = self.list(self.commands.bare_ctest())?;
+        }
+        Ok(self.unfiltered.get_or_init(|| tests))
     }
 
     /// Returns the names of all the tests that the filters choose for their own sake.
@@ -145,11 +193,15 @@ impl<'a> Suite<'a> {
 
     /// Says whether the project has any test, whatever the filters choose.
     pub fn defines_tests(&self) -> TaskResult<bool> {
-        let settings = self.isolation.settings;
-        Ok(!settings.commands.is_empty() || (settings.ctest && !self.list_unfiltered()?.is_empty()))
+        Ok(!self.isolation.settings.commands.is_empty() || !self.unfiltered()?.is_empty())
     }
 
-    fn run_ctest(&self, subset: Subset, results: &mut Vec<TestResult>) -> TaskResult {
+    fn run_ctest(
+        &self,
+        subset: Subset,
+        mut watch: Option<&mut TestWatch>,
+        results: &mut Vec<TestResult>,
+    ) -> TaskResult {
         let mut subset_arguments = Vec::new();
         if let Some(is_chosen) = subset {
             let names = self.listing()?;
@@ -165,12 +217,16 @@ impl<'a> Suite<'a> {
         let mut numbered = Vec::new();
         if self.isolation.differs_by_test() {
             // Every test gets a number, since a fixture runs whatever the filters say.
-            let mut tests = self.list_unfiltered()?;
+            let mut tests = Vec::from_iter(self.unfiltered()?);
             tests.sort_by(|one, other| one.name.cmp(&other.name));
             tests.dedup_by(|one, other| one.name == other.name);
             numbered = tests.iter().map(|test| test.name.clone()).collect();
             let amendments = tests.iter().enumerate().map(|(number, test)| {
-                (test.name.as_str(), self.isolation.for_ctest_test(&shown, number, test))
+                let mut amendment = self.isolation.for_ctest_test(&shown, number, test);
+                if let Some(watch) = &mut watch {
+                    amendment.env.push(format!("{TEST_VARIABLE}=set:{}", watch.number(&test.name)));
+                }
+                (test.name.as_str(), amendment)
             });
             let file = self.isolation.folder.join("amendments.cmake");
             ctest::write_amendments(&file, amendments)?;
@@ -180,11 +236,29 @@ impl<'a> Suite<'a> {
 
         self.isolation.clear_reports()?;
         files::remove(&self.results_file)?;
-        let ended = self.log.run(&command, &shown, None)?;
+        let watch = watch.map(|watch| (&mut watch.watch, "ctest".into()));
+        let ended = self.run_command(command, &shown, None, watch)?;
         let judged = self.judge_ctest_run(&ended, &numbered)?;
         let is_explained = ended.exit == Exit::SUCCESS || judged.iter().any(TestResult::has_failed);
         results.extend(judged);
         if is_explained { Ok(()) } else { Err(self.phase_failure(&ended)) }
+    }
+
+    /// A watch comes with what the observer is to know the command by.
+    fn run_command(
+        &self,
+        command: Command,
+        shown: &Command,
+        limit: Option<Duration>,
+        watch: Option<(&mut Watch, String)>,
+    ) -> TaskResult<EndedCommand> {
+        let start = |command: &Command| self.log.run(command, shown, limit);
+        match watch {
+            Some((watch, id)) => {
+                watch.run(command.env(TEST_VARIABLE, id), &self.job.log_folder, start)
+            }
+            None => start(&command),
+        }
     }
 
     /// A test's number is its place in `numbered`, which is sorted.
@@ -239,13 +313,22 @@ impl<'a> Suite<'a> {
         evidence
     }
 
-    fn run_program(&self, test: &TestCommand, shown: &Command) -> TaskResult<TestResult> {
+    fn run_program(
+        &self,
+        test: &TestCommand,
+        shown: &Command,
+        watch: Option<&mut TestWatch>,
+    ) -> TaskResult<TestResult> {
         self.isolation.clear_reports()?;
         let command = self.isolation.for_program(shown.clone(), &test.name);
         let limit = test.invocation.timeout.or(self.isolation.settings.timeout_each);
         let started = Instant::now();
         let mut case = TestCase::new(&test.name, Verdict::Failed, "");
-        let ended = self.log.run(&command, shown, limit);
+        let watch = watch.map(|watch| {
+            let number = watch.number(&test.name);
+            (&mut watch.watch, number.to_string())
+        });
+        let ended = self.run_command(command, shown, limit, watch);
         let mut evidence = self.isolation.evidence();
         match ended {
             Ok(ended) => {
