@@ -1,6 +1,7 @@
 #!/bin/bash
-# Usage: scripts/compare.sh [PROJECT...]
+# Usage: scripts/compare.sh [--edits [--count N] [--seed N]] [PROJECT...]
 # Builds real projects from Debian's source packages with xtask and with plain CMake, and compares their tests' verdicts.
+# With --edits, it does that after each of many random edits, with `--reuse` on a fresh checkout.
 # It takes Debian 12, and fails on any difference.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
@@ -11,4 +12,7 @@ install_packages dpkg-dev gfortran openmpi-bin libopenmpi-dev libgtest-dev zlib1
 install_new_tools
 cargo build --locked
 export PYTHONDONTWRITEBYTECODE=1 PATH=$repository/target/debug:$PATH
+if [ "${1:-}" = --edits ]; then
+    exec python3 scripts/compare/edits.py --archives "$tools/project-archives" "${@:2}"
+fi
 exec python3 scripts/compare/compare.py --archives "$tools/project-archives" --new-tools "$tools/new-tools/bin" "$@"

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import fresh_runner
 import large
 import synthetic
 from contenders import EIGHT, LINES, ONE, Contender, prepare
 from measure import Sample, medians
 from synthetic import Row
 
-CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "sleepers", "planning", "memory"]
+CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "reuse", "sleepers", "planning", "memory"]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -99,7 +100,7 @@ def main() -> None:
     parser.add_argument("--archives", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--new-tools", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contender [default: 3]")
-    parser.add_argument("--matrix-repeats", type=int, default=1, help="runs in the longest case [default: 1]")
+    parser.add_argument("--matrix-repeats", type=int, default=1, help="runs in the longest cases [default: 1]")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)} [default: all]")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
@@ -114,6 +115,7 @@ def main() -> None:
             "matrix": matrix(contenders, arguments.matrix_repeats),
             "ccache": ccache(contenders, repeats),
             "large": large.one_edit(top, repeats),
+            "reuse": fresh_runner.commits(top, arguments.matrix_repeats),
             "sleepers": synthetic.sleepers(top, arguments.new_tools, repeats),
             "planning": synthetic.planning(top, repeats),
             "memory": synthetic.own_memory(top),
