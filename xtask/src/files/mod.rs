@@ -86,6 +86,12 @@ pub fn real_path(path: &Utf8Path) -> Utf8PathBuf {
     }
 }
 
+/// Returns where a path lies, and where it leads. The two differ if it is itself a link.
+pub fn real_paths(path: &Utf8Path) -> [Utf8PathBuf; 2] {
+    let folder = real_path(path.parent().unwrap_or(path));
+    [folder.join(path.file_name().unwrap_or_default()), real_path(path)]
+}
+
 /// Whether a relative path stays below the folder that it starts from.
 pub fn stays_inside(path: &Utf8Path) -> bool {
     path.is_relative() && !normalize(path).starts_with("..")

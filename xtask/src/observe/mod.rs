@@ -38,7 +38,7 @@ pub use git_query::GitQuery;
 pub use id_set::IdSet;
 pub use inputs::ObservedInputs;
 pub use mentions::{Mentions, Scan, is_cmake_code};
-pub use noise::{is_noise_to_tests, is_part_of_cmake};
+pub use noise::{is_part_of_cmake, is_variable_of_one_run};
 pub use observation::{Observation, Rule, RuleName, SeenCommand, SeenPath, TEST_VARIABLE, Write};
 pub use observer::Observer;
 pub use probe::{Answer, Answers, Probe};

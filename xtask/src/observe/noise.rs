@@ -40,7 +40,7 @@ const SYSTEM_NOISE: [&str; 30] = [
 ];
 
 /// These are mostly caches and personal settings, wherever they lie.
-const NOISY_PARTS: [&str; 16] = [
+const NOISY_PARTS: [&str; 13] = [
     // CMake looks for these three programs beside itself whenever it starts.
     "bin/ccmake",
     "bin/cmake-gui",
@@ -54,20 +54,24 @@ const NOISY_PARTS: [&str; 16] = [
     "/.git/index",
     "/.gitconfig",
     "/.netrc",
-    "/__pycache__",
     "/ccache-tmp",
-    "/gconv/",
-    "/libnss_",
 ];
 
 pub fn is_noise(path: &Utf8Path) -> bool {
+    is_noise_to_all(path) || NOISY_PARTS.iter().any(|part| path.as_str().contains(part))
+}
+
+/// Tests overlook less than builds do, since one may be about git's index or a dotfile.
+pub fn is_noise_to_all(path: &Utf8Path) -> bool {
     let path = path.as_str();
     // People do build in this folder, for its speed.
     let is_shared_memory = path.starts_with("/dev/shm/");
     let is_it_or_below =
         |start: &&str| path.starts_with(start) || start.strip_suffix('/') == Some(path);
+    let is_a_library = path.starts_with("/usr/lib") || path.starts_with("/lib");
     (SYSTEM_NOISE.iter().any(is_it_or_below) && !is_shared_memory)
-        || NOISY_PARTS.iter().any(|part| path.contains(part))
+        || (is_a_library && (path.contains("/gconv/") || path.contains("/libnss_")))
+        || path.contains("/__pycache__")
 }
 
 /// Says whether a file is one of the notes that CMake, CTest, Ninja and Make keep for themselves.
@@ -117,7 +121,7 @@ pub fn is_personal_variable(name: &str) -> bool {
 
 /// Says whether a variable only tells one run, job or terminal from the next. Any other may steer a
 /// test, as `CI` and `GITHUB_ACTIONS` often do.
-pub fn is_noise_to_tests(name: &str) -> bool {
+pub fn is_variable_of_one_run(name: &str) -> bool {
     #[rustfmt::skip]
     const NOISE: &[&str] = &[
         "XTASK_*", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CARGO_MAKEFLAGS",
@@ -127,9 +131,12 @@ pub fn is_noise_to_tests(name: &str) -> bool {
         "GNOME_TERMINAL_*", "KITTY_*", "KONSOLE_*", "TERM_SESSION_ID", "VSCODE_*", "WSL_INTEROP",
         // CI systems set these.
         "GITHUB_*", "ACTIONS_*", "RUNNER_NAME", "RUNNER_TRACKING_ID", "ImageVersion",
-        "CI_*", "GITLAB_*", "BUILDKITE_*", "CIRCLE_*",
+        "CI_COMMIT_*", "CI_CONCURRENT_*", "CI_DEPENDENCY_PROXY_*", "CI_JOB_*", "CI_MERGE_REQUEST_*",
+        "CI_OPEN_MERGE_REQUESTS", "CI_PIPELINE_*", "CI_REGISTRY_*", "CI_REPOSITORY_URL",
+        "CI_RUNNER_*", "CI_SERVER_*", "GITLAB_*", "BUILDKITE_*", "CIRCLE_*",
+        "CHANGE_AUTHOR*", "CHANGE_BRANCH", "CHANGE_ID", "CHANGE_TARGET", "CHANGE_TITLE",
         "BUILD_DISPLAY_NAME", "BUILD_ID", "BUILD_NUMBER", "BUILD_TAG", "BUILD_URL", "BRANCH_NAME",
-        "CHANGE_*", "EXECUTOR_NUMBER", "GIT_BRANCH", "GIT_COMMIT", "GIT_PREVIOUS_*", "HUDSON_*",
+        "CHANGE_URL", "EXECUTOR_NUMBER", "GIT_BRANCH", "GIT_COMMIT", "GIT_PREVIOUS_*", "HUDSON_*",
         "JENKINS_*", "NODE_NAME", "RUN_DISPLAY_URL", "RUN_CHANGES_DISPLAY_URL",
         // Slurm sets these. Those that give a job's size do count.
         "SLURMD_NODENAME", "SLURM_JOBID", "SLURM_JOB_END_TIME", "SLURM_JOB_ID", "SLURM_JOB_NAME",

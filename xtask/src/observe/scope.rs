@@ -22,16 +22,18 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn watches(&self, path: &Utf8Path) -> bool {
+        self.holds(path) && !noise::is_part_of_cmake(path) && !noise::is_noise(path)
+    }
+
+    /// Says whether a path lies where inputs are looked for, though it may be noise.
+    pub fn holds(&self, path: &Utf8Path) -> bool {
         let is_in = |folders: &[Utf8PathBuf]| {
             folders
                 .iter()
                 .any(|folder| path.as_str() == folder.as_str() || files::is_below(path, folder))
         };
         // All that lies in a container's image is keyed with the image.
-        self.environment.shares(path)
-            && (!is_in(&self.excluded) || is_in(&self.included))
-            && !noise::is_part_of_cmake(path)
-            && !noise::is_noise(path)
+        self.environment.shares(path) && (!is_in(&self.excluded) || is_in(&self.included))
     }
 
     pub fn is_users(&self, path: &Utf8Path) -> bool {

@@ -7,6 +7,7 @@
 use super::{
     inputs::ObservedInputs,
     mentions::Mentions,
+    noise,
     observation::{Observation, SeenCommand},
     probe::{Answer, Answers, Probe},
     prober::Prober,
@@ -147,8 +148,14 @@ impl BeforeTests<'_, '_> {
         }
         for path in uses.written {
             let is_gone = !files::is_there(path.into());
-            if self.scope.watches(path.into()) && !(is_gone && self.is_scratch(path)) {
-                seen.written.insert(files::real_path(path.into()));
+            if !self.scope.holds(path.into()) || (is_gone && self.is_scratch(path)) {
+                continue;
+            }
+            let [place, target] = files::real_paths(path.into());
+            seen.written.insert(place);
+            // To make a link is not to write what it leads to.
+            if !self.is_made_by_tests(path) {
+                seen.written.insert(target);
             }
         }
         seen
@@ -160,7 +167,8 @@ impl BeforeTests<'_, '_> {
     }
 
     fn counts(&self, path: &str) -> bool {
-        self.scope.watches(path.into())
+        self.scope.holds(path.into())
+            && !noise::is_noise_to_all(path.into())
             && Utf8Path::new(path) != self.scope.temporary_folder()
             && !self.is_scratch(path)
     }

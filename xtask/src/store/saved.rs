@@ -45,7 +45,7 @@ pub struct Saved {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SavedItem {
-    Folder,
+    Folder { mode: u32 },
     Link(Utf8PathBuf),
     File { sha256: Digest, size: u64, mode: u32, modified: i64 },
 }
@@ -100,7 +100,9 @@ impl Saved {
         let is_in_a_folder = |name: &String| {
             let (folder, last) = name.rsplit_once('/').unwrap_or(("", name));
             let is_plain = !["", ".", ".."].contains(&last) && !name.starts_with('/');
-            is_plain && (folder.is_empty() || self.items.get(folder) == Some(&SavedItem::Folder))
+            is_plain
+                && (folder.is_empty()
+                    || matches!(self.items.get(folder), Some(SavedItem::Folder { .. })))
         };
         self.format == FORMAT && self.items.keys().all(is_in_a_folder)
     }
@@ -175,11 +177,12 @@ mod tests {
 
     #[test]
     fn a_record_may_name_nothing_beyond_its_folder() {
-        use SavedItem::{Folder, Link};
-        assert!(is_well_formed(&[("a", Folder), ("a/b", Link("/etc".into()))]));
-        assert!(!is_well_formed(&[("a", Link("/etc".into())), ("a/b", Folder)]));
-        assert!(!is_well_formed(&[("a", Folder), ("a/..", Folder), ("a/../..", Folder)]));
-        assert!(!is_well_formed(&[("/a", Folder)]));
-        assert!(!is_well_formed(&[("a/b", Folder)]));
+        use SavedItem::Link;
+        const FOLDER: SavedItem = SavedItem::Folder { mode: 0o755 };
+        assert!(is_well_formed(&[("a", FOLDER), ("a/b", Link("/etc".into()))]));
+        assert!(!is_well_formed(&[("a", Link("/etc".into())), ("a/b", FOLDER)]));
+        assert!(!is_well_formed(&[("a", FOLDER), ("a/..", FOLDER), ("a/../..", FOLDER)]));
+        assert!(!is_well_formed(&[("/a", FOLDER)]));
+        assert!(!is_well_formed(&[("a/b", FOLDER)]));
     }
 }

@@ -76,10 +76,25 @@ fn what_a_rule_writes_into_the_source_tree_is_written_again() {
 }
 
 #[test]
+fn folders_and_links_in_the_source_tree_are_made_again() {
+    let body = r"
+        set(S ${CMAKE_SOURCE_DIR})
+        file(MAKE_DIRECTORY ${S}/configured)
+        add_custom_command(OUTPUT stamp COMMAND touch stamp COMMAND mkdir -p ${S}/built)
+        add_custom_command(OUTPUT other COMMAND touch other COMMAND ln -sf nowhere ${S}/link)
+        add_custom_target(made ALL DEPENDS stamp other)";
+    let sandbox = Sandbox::bare_project("test.enabled = false", body);
+    for _ in 0..3 {
+        sandbox.check_out_again().ok("build --reuse");
+        sandbox.sh("rmdir app/configured app/built && rm app/link");
+    }
+}
+
+#[test]
 fn links_modes_and_odd_names_come_back_as_they_were() {
     let make = r#"
         mkdir -p made/empty && cd made && echo x >"$(printf 'caf\351')" && echo y >private
-        chmod 400 private && ln -s private link && ln -s nowhere dangling"#;
+        chmod 400 private && chmod 700 empty && ln -s private link && ln -s nowhere dangling"#;
     let body = "execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh \
                 WORKING_DIRECTORY ${CMAKE_BINARY_DIR})";
     let sandbox = Sandbox::bare_project("test.enabled = false", body);

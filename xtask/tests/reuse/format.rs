@@ -9,7 +9,7 @@ const SAVED: &str = r#"{
   "branch": "main",
   "identity": "cccccccccccccccccccccccccccccccccccccccccccccccccccccccccccccccc",
   "items": {
-    "build": "folder",
+    "build": { "folder": { "mode": 493 } },
     "build/data": { "file": { "sha256": "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881", "size": 1, "mode": 420, "modified": 1 } },
     "build/link": { "link": "data" }
   },

@@ -103,3 +103,38 @@ fn a_step_after_the_tests_gets_what_they_write() {
     sandbox.write("app/data", "good").ok("test --reuse");
     assert_eq!(sandbox.runs(), "write");
 }
+
+#[test]
+fn a_test_gets_the_link_that_another_makes() {
+    let sandbox = with_data(&[("link", "ln -s $S/data made"), READ]);
+    assert_eq!(sandbox.check_out_again().runs(), "");
+    assert_eq!(sandbox.test_script("read", "grep -c good made").runs(), "link read");
+}
+
+#[test]
+fn starting_over_takes_back_what_tests_made_in_the_source_tree() {
+    let sandbox = with_data(&[WRITE, ("read", "true")]);
+    sandbox.test_script("read", "mkdir $S/results; grep good made");
+    assert_eq!(sandbox.runs(), "read write");
+}
+
+#[test]
+fn tests_that_cannot_start_over_cleanly_do_not_pass() {
+    let sandbox = with_data(&[("read", "grep -v bad $S/data"), ("spoil", "true")]);
+    let run = sandbox.test_script("spoil", "echo other >$S/data").fails("test --reuse");
+    assert_snapshot!(run.messages(), @"
+    Note the tests of app start over, with `read`: the tests that it depends on have changed
+    error: the tests of app had to start over, but their first run had changed app/data
+     |
+     = help: run them again with `--reuse=builds`, or have that test work on a copy
+    ");
+}
+
+#[test]
+fn the_tests_of_a_project_get_what_those_of_one_that_it_needs_write() {
+    let user = "[project.user]\npath = 'user'\nneeds = ['app']";
+    let sandbox = scripts(user, &[WRITE]);
+    sandbox.bare("user", "add_test(NAME read COMMAND cat ../app/made)");
+    sandbox.write("app/data", "good").ok("test --reuse");
+    sandbox.check_out_again().ok("test --reuse");
+}

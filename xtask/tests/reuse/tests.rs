@@ -39,6 +39,39 @@ fn a_test_runs_again_for_what_it_or_a_child_read_listed_or_found_absent() {
 }
 
 #[test]
+fn a_test_runs_again_for_what_it_reaches_in_roundabout_ways() {
+    let sandbox = scripts(
+        "",
+        &[
+            ("dotfile", "cat $S/.netrc"),
+            ("enters", "cd $S/folder"),
+            ("links", "touch in; ln -sf $S/linked.txt in; cat in"),
+            ("reads_a_link", "readlink $S/current"),
+        ],
+    );
+    sandbox.sh("cd app; mkdir folder; touch .netrc linked.txt; ln -s folder current");
+    sandbox.ok("test --reuse");
+    assert_eq!(sandbox.runs(), "");
+    for (edit, test) in [
+        ("echo >>.netrc", "dotfile"),
+        ("echo >>linked.txt", "links"),
+        ("ln -sfn linked.txt current", "reads_a_link"),
+    ] {
+        sandbox.at("app").sh(edit);
+        assert_eq!(sandbox.runs(), test, "after `{edit}`");
+    }
+    sandbox.sh("rmdir app/folder");
+    assert_eq!(sandbox.fails("test --reuse").tests("failed"), ["enters"]);
+}
+
+#[test]
+fn a_test_runs_again_for_ctests_own_time_limit() {
+    let sandbox = scripts("", &[("t", "true")]);
+    sandbox.append("app/CMakeLists.txt", "include(CTest)").ok("test --reuse");
+    assert_eq!(sandbox.ok("test --reuse -D DART_TESTING_TIMEOUT=99").tests_that_ran(), "t");
+}
+
+#[test]
 fn a_test_runs_again_for_a_shared_library() {
     let sandbox = two_programs();
     sandbox.append("xtask.toml", "options.BUILD_SHARED_LIBS = true").ok("test --reuse");
@@ -81,7 +114,7 @@ fn every_variable_counts_unless_it_is_known_to_be_noise() {
     for noise in ["GITHUB_RUN_NUMBER", "CI_JOB_ID", "HOSTNAME", "MY_RUN_ID"] {
         assert_eq!(sandbox.env(noise, 7).runs(), "", "{noise}");
     }
-    for name in ["ANYTHING", "LANG", "CI_COMMIT_TAG"] {
+    for name in ["CI_STRICT", "LANG", "CI_COMMIT_TAG"] {
         assert_eq!(sandbox.env(name, "C").runs(), "t", "{name}");
         sandbox.ok("test --reuse");
     }

@@ -341,3 +341,16 @@ fn what_somebody_else_built_in_the_folder_is_not_trusted() {
         sandbox.replace_in("v.h", "0", "1").is_red();
     }
 }
+
+#[test]
+fn a_file_that_a_rule_reads_through_a_link_of_its_own_is_followed() {
+    let body = r"
+        add_custom_command(OUTPUT out COMMAND ln -sf ${CMAKE_SOURCE_DIR}/data in COMMAND cp in out)
+        add_custom_target(made ALL DEPENDS out)
+        add_test(NAME t COMMAND grep good out)";
+    for way in OBSERVED {
+        let sandbox = way.project("NONE", body);
+        sandbox.write("data", "good").is_green();
+        sandbox.replace_in("data", "good", "evil").is_red();
+    }
+}

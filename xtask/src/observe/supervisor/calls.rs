@@ -1,6 +1,7 @@
 //! The system calls that name a path, and what each of them means.
 //!
 //! `readlink` is left out. It is over half of a compiler's calls, and we resolve links afterwards.
+//! Only a test may well go by where a link leads and do nothing else with it.
 
 use super::{
     kernel::{self, Stopped, Trap},
@@ -29,8 +30,8 @@ pub enum Call {
         descriptor: i32,
     },
     MakeFolder(PathArgument),
-    /// The path is removed, or becomes a symbolic link.
-    Replace(PathArgument),
+    Remove(PathArgument),
+    MakeSymbolicLink(PathArgument),
     Touch(PathArgument),
     Truncate(PathArgument),
     Link {
@@ -41,7 +42,8 @@ pub enum Call {
         from: PathArgument,
         to: PathArgument,
     },
-    ChangeFolder,
+    /// There is no path if the folder is open already.
+    ChangeFolder(Option<PathArgument>),
     Connect(Peer),
     Exit {
         code: i32,
@@ -94,13 +96,19 @@ const OLD_CALLS: &[c_long] = &[
 #[cfg(target_arch = "aarch64")]
 const OLD_CALLS: &[c_long] = &[];
 
-pub fn traps() -> Vec<Trap> {
+#[cfg(target_arch = "x86_64")]
+const TRAPPED_IN_TESTS: &[c_long] = &[libc::SYS_readlinkat, libc::SYS_readlink];
+#[cfg(target_arch = "aarch64")]
+const TRAPPED_IN_TESTS: &[c_long] = &[libc::SYS_readlinkat];
+
+pub fn traps(is_for_tests: bool) -> Vec<Trap> {
     // The C library turns each `fstat` into one of these two, with an empty path.
     let mut traps = vec![
         Trap { number: libc::SYS_newfstatat, flags_argument: Some(3) },
         Trap { number: libc::SYS_statx, flags_argument: Some(2) },
     ];
-    for number in ALWAYS_TRAPPED.iter().chain(OLD_CALLS) {
+    let more = if is_for_tests { TRAPPED_IN_TESTS } else { &[] };
+    for number in ALWAYS_TRAPPED.iter().chain(OLD_CALLS).chain(more) {
         traps.push(Trap { number: *number, flags_argument: None });
     }
     traps
@@ -119,18 +127,19 @@ pub fn decode(stopped: &Stopped) -> Option<Call> {
             Call::Open { path: at(0, 1), flags: flags as i32 }
         }
         libc::SYS_newfstatat | libc::SYS_statx => Call::Stat(at(0, 1)),
-        libc::SYS_faccessat | libc::SYS_faccessat2 => Call::Access(at(0, 1)),
+        libc::SYS_faccessat | libc::SYS_faccessat2 | libc::SYS_readlinkat => Call::Access(at(0, 1)),
         libc::SYS_execve => Call::Execute(plain(stopped, 0)),
         libc::SYS_execveat => Call::Execute(at(0, 1)),
         libc::SYS_getdents64 => Call::List { descriptor: arguments[0] as i32 },
         libc::SYS_mkdirat => Call::MakeFolder(at(0, 1)),
-        libc::SYS_unlinkat => Call::Replace(at(0, 1)),
+        libc::SYS_unlinkat => Call::Remove(at(0, 1)),
         libc::SYS_utimensat => Call::Touch(at(0, 1)),
-        libc::SYS_symlinkat => Call::Replace(at(1, 2)),
+        libc::SYS_symlinkat => Call::MakeSymbolicLink(at(1, 2)),
         libc::SYS_truncate => Call::Truncate(plain(stopped, 0)),
         libc::SYS_linkat => Call::Link { from: at(0, 1), to: at(2, 3) },
         RENAMEAT | libc::SYS_renameat2 => Call::Rename { from: at(0, 1), to: at(2, 3) },
-        libc::SYS_chdir | libc::SYS_fchdir => Call::ChangeFolder,
+        libc::SYS_chdir => Call::ChangeFolder(Some(plain(stopped, 0))),
+        libc::SYS_fchdir => Call::ChangeFolder(None),
         libc::SYS_connect => Call::Connect(Peer::read(stopped.thread, arguments[1], arguments[2])?),
         libc::SYS_exit_group => Call::Exit { code: arguments[0] as i32 },
         #[cfg(target_arch = "x86_64")]
@@ -148,11 +157,11 @@ fn decode_old_call(stopped: &Stopped) -> Option<Call> {
         libc::SYS_open => Call::Open { path: first, flags: stopped.arguments[1] as i32 },
         libc::SYS_creat => Call::Open { path: first, flags: libc::O_WRONLY | libc::O_TRUNC },
         libc::SYS_stat | libc::SYS_lstat => Call::Stat(first),
-        libc::SYS_access => Call::Access(first),
+        libc::SYS_access | libc::SYS_readlink => Call::Access(first),
         libc::SYS_getdents => Call::List { descriptor: stopped.arguments[0] as i32 },
         libc::SYS_mkdir => Call::MakeFolder(first),
-        libc::SYS_unlink | libc::SYS_rmdir => Call::Replace(first),
-        libc::SYS_symlink => Call::Replace(second),
+        libc::SYS_unlink | libc::SYS_rmdir => Call::Remove(first),
+        libc::SYS_symlink => Call::MakeSymbolicLink(second),
         libc::SYS_link => Call::Link { from: first, to: second },
         libc::SYS_rename => Call::Rename { from: first, to: second },
         _ => return None,

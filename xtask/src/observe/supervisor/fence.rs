@@ -78,7 +78,10 @@ fn changed_by(call: &Call, thread: u32) -> Vec<Utf8PathBuf> {
         }
         Call::Truncate(path) => vec![followed(path)],
         Call::MakeFolder(path) => vec![itself(path).filter(|folder| !folder.exists())],
-        Call::Replace(path) | Call::Link { to: path, .. } => vec![itself(path)],
+        Call::Remove(path)
+        | Call::MakeSymbolicLink(path)
+        | Call::Touch(path)
+        | Call::Link { to: path, .. } => vec![itself(path)],
         Call::Rename { from, to } => vec![itself(from), itself(to)],
         _ => Vec::new(),
     };

@@ -81,13 +81,15 @@ pub fn obstacle() -> Option<String> {
 }
 
 fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
+    let mut recorder = Recorder::new();
+    let traps = calls::traps(recorder.is_for_tests);
     let (send_child, children) = mpsc::channel();
     outlive_signals(children)?;
     let (send_listener, listeners) = mpsc::channel();
     let (allow_start, may_start) = mpsc::channel();
     let (send_status, statuses) = mpsc::channel();
     thread::spawn(move || {
-        let listener = Listener::filter_this_thread(&calls::traps());
+        let listener = Listener::filter_this_thread(&traps);
         let _ = send_listener.send((rustix::thread::gettid(), listener));
         if may_start.recv().is_ok() {
             let _ = send_status.send(run(&argv, &send_child));
@@ -105,7 +107,6 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
     let mut fence = files::read_json(&fence_file(file)).map(Fence::around);
     allow_start.send(()).map_err(io::Error::other)?;
 
-    let mut recorder = Recorder::new();
     let status = loop {
         let Ok(stopped) = listener.receive() else { continue };
         let is_starter = stopped.thread == starter.as_raw_nonzero().get().unsigned_abs();

@@ -12,17 +12,19 @@ pub struct Paths {
     /// Every spelling that has been used maps to its path's number. Noise has none.
     ids: HashMap<String, Option<u32>>,
     cache_folders: Vec<Utf8PathBuf>,
+    is_noise: fn(&Utf8Path) -> bool,
 }
 
 impl Paths {
-    pub fn new() -> Self {
+    pub fn new(is_for_tests: bool) -> Self {
         let mut cache_folders = Vec::new();
         for name in ["CCACHE_DIR", "CCACHE_TEMPDIR", "CCACHE_LOGFILE", "SCCACHE_DIR"] {
             if let Some(folder) = crate::model::variable(name) {
                 cache_folders.push(files::normalize(folder.as_str().into()));
             }
         }
-        Self { seen: Vec::new(), ids: HashMap::new(), cache_folders }
+        let is_noise = if is_for_tests { noise::is_noise_to_all } else { noise::is_noise };
+        Self { seen: Vec::new(), ids: HashMap::new(), cache_folders, is_noise }
     }
 
     pub fn path(&self, id: u32) -> &Utf8Path {
@@ -45,7 +47,7 @@ impl Paths {
 
     fn add(&mut self, path: Utf8PathBuf) -> Option<u32> {
         let is_in_cache = self.cache_folders.iter().any(|folder| path.starts_with(folder));
-        if is_in_cache || noise::is_noise(&path) {
+        if is_in_cache || (self.is_noise)(&path) {
             return None;
         }
         let kind = path.metadata().map(|metadata| metadata.file_type());

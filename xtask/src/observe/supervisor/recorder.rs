@@ -17,7 +17,7 @@ use crate::{
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// Each of these goes into the field of `SeenCommand` with the like name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,9 @@ pub struct Recorder {
     privileged_program: Option<Utf8PathBuf>,
     calls_so_far: u64,
     /// The command is CTest, or a test itself.
-    is_for_tests: bool,
+    pub is_for_tests: bool,
+    /// The commands have made symbolic links at these paths.
+    links: HashSet<u32>,
 }
 
 impl Recorder {
@@ -55,7 +57,8 @@ impl Recorder {
         let mut first = OpenCommand::default();
         first.seen.test = test.as_ref().and_then(|number| number.parse().ok());
         Self {
-            paths: Paths::new(),
+            paths: Paths::new(test.is_some()),
+            links: HashSet::new(),
             processes: Processes::default(),
             commands: vec![first],
             is_for_tests: test.is_some(),
@@ -215,6 +218,7 @@ impl Recorder {
 
     fn apply(&mut self, thread: u32, process: &mut Process, call: Call) {
         let is_build_tool = process.role.is_build_tool();
+        let is_for_tests = self.is_for_tests;
         let mut resolve = |argument| self.resolve(thread, process, argument);
         match call {
             Call::Open { path, flags } => {
@@ -255,10 +259,15 @@ impl Recorder {
                     self.write_if_possible(process, id);
                 }
             }
-            Call::Replace(path) => {
-                if let Some(id) = resolve(path) {
-                    self.write_if_possible(process, id);
-                }
+            Call::Remove(path) => {
+                let Some(id) = resolve(path) else { return };
+                self.links.remove(&id);
+                self.write_if_possible(process, id);
+            }
+            Call::MakeSymbolicLink(path) => {
+                let Some(id) = resolve(path) else { return };
+                self.write_if_possible(process, id);
+                self.links.insert(id);
             }
             // A build touches its stamp files, but a test may go on to read what it touched.
             Call::Touch(path) => {
@@ -280,7 +289,12 @@ impl Recorder {
                     self.write(process, from, Write::Replaced);
                 }
             }
-            Call::ChangeFolder => process.working_folder = None,
+            Call::ChangeFolder(path) => {
+                if let Some(id) = path.filter(|_| is_for_tests).and_then(resolve) {
+                    self.note(process, Use::Probe, id);
+                }
+                process.working_folder = None;
+            }
             Call::Connect(Peer::Network { .. }) => self.connect(process),
             Call::Connect(_) | Call::Exit { .. } => {}
         }
@@ -343,6 +357,9 @@ impl Recorder {
     fn transfer(&mut self, process: &mut Process, from: Option<u32>, to: u32) {
         self.write(process, to, Write::Replaced);
         let Some(from) = from else { return };
+        if self.links.remove(&from) {
+            self.links.insert(to);
+        }
         let command = &mut self.commands[process.command].seen;
         if command.downloaded.contains(&from) {
             command.downloaded.insert(to);
@@ -371,7 +388,21 @@ impl Recorder {
         process.is_on_network = process.role == Role::Ordinary;
     }
 
-    fn note(&mut self, process: &Process, mut how: Use, id: u32) {
+    /// A link that the work made is no input of it, but what that leads to is.
+    fn note(&mut self, process: &Process, how: Use, id: u32) {
+        self.note_path(process, how, id);
+        if !self.links.contains(&id) {
+            return;
+        }
+        let link = self.paths.path(id);
+        let Ok(target) = link.read_link_utf8() else { return };
+        let target = files::real_path(&link.with_file_name("").join(target));
+        if let Some(target) = self.paths.id(target.as_str()) {
+            self.note_path(process, how, target);
+        }
+    }
+
+    fn note_path(&mut self, process: &Process, mut how: Use, id: u32) {
         let role = &process.role;
         if role.is_build_tool() {
             // It reads its commands' depfiles, and its own notes.

@@ -42,7 +42,7 @@ pub(super) struct Record {
     /// If a step last ran this rule, this is the target that the step built.
     pub step_target: Option<String>,
     pub is_partial: bool,
-    /// It left a file outside our folders that isn't its target, and that a new checkout lacks.
+    /// It left something outside our folders that isn't its target, and that a new checkout lacks.
     pub writes_elsewhere: bool,
     pub inputs: IdSet,
     pub outputs: IdSet,

@@ -133,9 +133,10 @@ impl Slots {
         outputs.filter_map(|id| self.of_written(id)).collect()
     }
 
-    pub fn writes_elsewhere(&self, run: &BuildRun, ran: &RuleRun) -> bool {
-        let mut written = ran.seen.written.keys().copied();
-        written.any(|id| self.of_written(id).is_some() && !self.is_output(id, run, ran))
+    pub fn writes_elsewhere(&self, run: &BuildRun, ran: &RuleRun, folder: &BuildFolder) -> bool {
+        let written = ran.seen.written.keys().copied();
+        let mut others = written.filter(|id| !self.is_output(*id, run, ran)).map(|id| run.path(id));
+        others.any(|path| folder.scope.watches(path) && files::is_there(path))
     }
 
     fn is_output(&self, id: u32, run: &BuildRun, ran: &RuleRun) -> bool {

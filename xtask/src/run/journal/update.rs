@@ -87,7 +87,7 @@ impl Journal {
                 parent: ran.parent.map(|parent| run.rules[parent].rule.clone()),
                 step_target: run.step_target.clone(),
                 is_partial: ran.seen.is_partial,
-                writes_elsewhere: slots.writes_elsewhere(run, ran),
+                writes_elsewhere: slots.writes_elsewhere(run, ran, folder),
                 inputs: slots.inputs(&ran.seen, parents.contains(&place), &mut self.table, folder),
                 outputs: slots.outputs(run, ran),
                 condition: if lacked_privileges { Condition::Tainted } else { Condition::Fresh },

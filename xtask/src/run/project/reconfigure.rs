@@ -7,7 +7,9 @@ use super::{
 use crate::{
     driver::cmake::{self, Generator},
     files::{self, FileHashes},
-    observe::{Accesses, Answer, ObservedInputs, Probe, Scope, Write},
+    observe::{
+        Accesses, Answer, Answers, Audience, Mentions, ObservedInputs, Probe, Prober, Scope, Write,
+    },
     plan::{Action, CMakeRequest, ProjectTree},
     run::{
         configure::{self, Configured},
@@ -140,7 +142,7 @@ fn list(build: &Utf8Path, downloads: &Downloads) -> Listing {
     })
 }
 
-/// Returns the files that the configure wrote among the user's own.
+/// Returns the files and folders that the configure wrote among the user's own.
 fn written_outside(
     job: &Job,
     accesses: &mut Accesses,
@@ -154,16 +156,19 @@ fn written_outside(
         accesses.written.entry(file).or_insert(Write::Replaced);
     }
 
+    let variables = job.run.variables(job.unit);
+    let mut prober = Prober::new(job.run.root, &variables, Audience::ThisFolder, hashes);
     let mut written = ObservedInputs::default();
     for (file, how) in &accesses.written {
-        if *how == Write::Replaced
-            && scope.watches(file)
-            && scope.is_users(file)
-            && !file.as_str().contains("/.git/")
-            && let Ok(digest) = hashes.digest(file)
-        {
-            let name = file.strip_prefix(job.run.root).unwrap_or(file);
-            written.insert(Probe::Contents(name.into()), Answer::Digest(digest));
+        let is_users = scope.watches(file) && scope.is_users(file);
+        if *how != Write::Replaced || !is_users || file.as_str().contains("/.git/") {
+            continue;
+        }
+        let name: Utf8PathBuf = file.strip_prefix(job.run.root).unwrap_or(file).into();
+        let probe = if file.is_dir() { Probe::Presence(name) } else { Probe::Contents(name) };
+        match prober.answer(&probe, &Mentions::default()) {
+            Answer::Nothing => {}
+            answer => written.insert(probe, answer),
         }
     }
     written

@@ -115,6 +115,7 @@ fn unpack(run: Run, saved: &Saved, tree: &ProjectTree) -> Result<bool> {
     const FILES_PER_THREAD: usize = 16;
     let parts = tree.parts();
     let mut wanted = Vec::new();
+    let mut folders = Vec::new();
     for (name, item) in &saved.items {
         let (part, rest) = name.split_at(name.find('/').unwrap_or(name.len()));
         let Some((_, top)) = parts.iter().find(|(known, _)| *known == part) else {
@@ -122,7 +123,10 @@ fn unpack(run: Run, saved: &Saved, tree: &ProjectTree) -> Result<bool> {
         };
         let path = Utf8PathBuf::from(format!("{top}{rest}"));
         match item {
-            SavedItem::Folder => fs::create_dir(on_disk(&path))?,
+            SavedItem::Folder { mode } => {
+                fs::create_dir(on_disk(&path))?;
+                folders.push((path, *mode));
+            }
             SavedItem::Link(_) if rest.is_empty() => return Ok(false),
             SavedItem::Link(target) => fs::os::unix::fs::symlink(on_disk(target), on_disk(&path))?,
             SavedItem::File { sha256, mode, modified, .. } => {
@@ -132,6 +136,11 @@ fn unpack(run: Run, saved: &Saved, tree: &ProjectTree) -> Result<bool> {
     }
     let copied = files::on_all_cores(&wanted, FILES_PER_THREAD, |file| file.copy_from_store(run));
     copied.into_iter().collect::<Result<()>>()?;
+    for (folder, mode) in folders.iter().rev() {
+        // The folder keeps its set-group-id bit, which it has from the one above it.
+        let inherited = fs::metadata(on_disk(folder))?.permissions().mode() & !0o777;
+        fs::set_permissions(on_disk(folder), PermissionsExt::from_mode(inherited | mode & 0o777))?;
+    }
 
     // The journal is about to ask for the same digests, and will find the large ones remembered.
     let paths: Vec<Utf8PathBuf> = wanted.iter().map(|file| file.path.clone()).collect();

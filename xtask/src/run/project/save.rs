@@ -51,15 +51,16 @@ fn list(job: &Job, tree: &ProjectTree, hashes: &mut FileHashes) -> Result<Found>
             let entry = entry.map_err(io::Error::from)?;
             let path = as_listed(entry.path());
             let metadata = fs_err::symlink_metadata(entry.path())?;
+            let mode = metadata.permissions().mode() & 0o777;
             let item = if metadata.is_dir() {
-                SavedItem::Folder
+                SavedItem::Folder { mode }
             } else if metadata.is_symlink() {
                 SavedItem::Link(as_listed(fs_err::read_link(entry.path())?))
             } else if metadata.is_file() {
                 SavedItem::File {
                     sha256: hashes.digest_with(&path, &metadata)?,
                     size: metadata.len(),
-                    mode: metadata.permissions().mode() & 0o777,
+                    mode,
                     modified: Stamp::of(&metadata).modified,
                 }
             } else {
@@ -83,7 +84,7 @@ fn identity(found: &Found, state: &ProjectState, journal: &Journal) -> io::Resul
             continue;
         }
         parts.push(match item {
-            SavedItem::Folder => name.clone(),
+            SavedItem::Folder { mode } => format!("{name} {mode}"),
             SavedItem::Link(target) => format!("{name} -> {target}"),
             SavedItem::File { sha256, mode, .. } => format!("{name} {sha256} {mode}"),
         });

@@ -13,8 +13,8 @@ pub enum Cause {
     InputChanged(Reason),
     DidNotPass,
     Flawed(Flaw),
-    /// A step after the tests may read what it writes.
-    WritesForSteps,
+    /// A later step or project may read what it writes.
+    WritesForOthers,
     /// It depends on the named test, which must run.
     Needs(String),
     /// Other tests than last time write what it uses, or they have other inputs or another order.
@@ -42,7 +42,7 @@ impl fmt::Display for Cause {
             Self::Flawed(Flaw::UnsteadyInput(path)) => {
                 write!(f, "it uses {path}, which changes while the tests run")
             }
-            Self::WritesForSteps => f.write_str("a step after the tests may read what it writes"),
+            Self::WritesForOthers => f.write_str("a later step or project may read what it writes"),
             Self::Needs(other) => write!(f, "it depends on the test `{other}`, which must run"),
             Self::NeedsChanged => f.write_str("the tests that it depends on have changed"),
             Self::NeededBy(other) => write!(f, "the test `{other}` must run, and depends on it"),

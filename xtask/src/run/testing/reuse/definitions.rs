@@ -5,7 +5,7 @@
 use crate::{
     config::TestCommand,
     driver::ctest::{self, ListedTest},
-    files::FileHashes,
+    files::{self, FileHashes},
     model::{Command, Digest, InputValues, matches_any},
     observe,
     plan::RunsIn,
@@ -152,7 +152,7 @@ pub fn surroundings(commands: TestCommands) -> InputValues {
 
     let mut variables: BTreeMap<&String, Option<&String>> = BTreeMap::new();
     for (name, value) in &environment.variables {
-        if !observe::is_noise_to_tests(name) || matches_any(&settings.keyed_env, name) {
+        if !observe::is_variable_of_one_run(name) || matches_any(&settings.keyed_env, name) {
             variables.insert(name, Some(value));
         }
     }
@@ -167,6 +167,12 @@ pub fn surroundings(commands: TestCommands) -> InputValues {
 
     values.set("CTest's command", digest(&(&ctest.argv, commands.users_arguments())));
     values.set("`test.timeout-each`", digest(&settings.test.timeout_each));
+    // The rest of this file is for dashboards, and names the host.
+    let configuration = commands.bindings.own.build.join("DartConfiguration.tcl");
+    let configuration = files::read_lossy(&configuration).unwrap_or_default();
+    if let Some(line) = configuration.lines().find(|line| line.starts_with("TimeOut:")) {
+        values.set("DART_TESTING_TIMEOUT", digest(&line));
+    }
     for name in ["CTestCustom.cmake", "CTestCustom.ctest"] {
         if let Ok(digest) = FileHashes::default().digest(&commands.bindings.own.build.join(name)) {
             values.set(name, digest.short());

@@ -46,7 +46,7 @@ pub fn forecast_test(run: Run, unit: &Unit, name: &str) -> Result<Option<TestFor
         return Ok(None);
     }
 
-    let mut selection = Selection::new(run.root, commands, definitions);
+    let mut selection = Selection::new(run, commands, definitions);
     let mut hashes = FileHashes::default();
     let no_variables = BTreeMap::new();
     let prober = Prober::new(run.root, &no_variables, Audience::ThisFolder, &mut hashes);

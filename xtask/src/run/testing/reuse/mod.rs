@@ -18,6 +18,7 @@ mod needs;
 mod records;
 mod running;
 mod selection;
+mod undoing;
 
 pub use forecast::{TestForecast, forecast_test};
 pub use running::{Reusing, observer};

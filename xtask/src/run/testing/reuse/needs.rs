@@ -27,7 +27,7 @@ pub struct Needs<'a> {
 struct Writers<'a> {
     of_path: HashMap<&'a Utf8Path, Vec<&'a str>>,
     in_folder: HashMap<&'a Utf8Path, Vec<&'a str>>,
-    real_paths: HashMap<Utf8PathBuf, Utf8PathBuf>,
+    real_paths: HashMap<Utf8PathBuf, [Utf8PathBuf; 2]>,
 }
 
 impl<'a> Needs<'a> {
@@ -87,11 +87,12 @@ impl<'a> Writers<'a> {
         let mut found = BTreeSet::new();
         for probe in inputs.probes() {
             let Some(path) = probe.path() else { continue };
-            let resolve = || files::real_path(&root.join(path));
-            let real = self.real_paths.entry(path.into()).or_insert_with(resolve).as_path();
-            found.extend(self.of_path.get(real).into_iter().flatten());
-            if matches!(probe, Probe::Listing(_)) {
-                found.extend(self.in_folder.get(real).into_iter().flatten());
+            let resolve = || files::real_paths(&root.join(path));
+            for real in self.real_paths.entry(path.into()).or_insert_with(resolve) {
+                found.extend(self.of_path.get(real.as_path()).into_iter().flatten());
+                if matches!(probe, Probe::Listing(_)) {
+                    found.extend(self.in_folder.get(real.as_path()).into_iter().flatten());
+                }
             }
         }
         found

@@ -4,6 +4,7 @@ use super::{
     definitions::{self, Bar},
     records::{Record, Records, digest_of},
     selection::{Causes, Selection},
+    undoing::Undoing,
 };
 use crate::{
     driver::ctest,
@@ -15,7 +16,6 @@ use crate::{
         context::TaskResult,
         freshness,
         job::{self, Job},
-        project::leftovers,
         reuse, scope,
         testing::{
             rounds::{self, Subset, TestResult},
@@ -63,6 +63,7 @@ impl<'a> Reusing<'a> {
         reuse::warn_on_failure(run, "saved results of tests can't be read", found)?;
 
         let mut running = selection.decide(&Causes::new());
+        let mut undoing = Undoing::default();
         while !running.is_empty() {
             let is_running = |name: &str| running.contains_key(name) && is_in(subset, name);
             let runs_all = running.len() == selection.definitions.len();
@@ -72,11 +73,13 @@ impl<'a> Reusing<'a> {
             ending?;
             let Some(watch) = watch else { break };
             if watch.watch.needs_privileges(run, &self.job.label()) {
-                self.start_over(results)?;
+                results.clear();
+                undoing.undo(self.tree, &watch.watch)?;
                 return self.run_rounds(subset, results);
             }
 
             let new = self.records_of(&watch, results, &selection, &running, &mut hashes);
+            undoing.check(&new, run.root);
             selection.update(&new);
             let needed = selection.decide(&running);
             let Some((name, cause)) = needed.iter().find(|(name, _)| !running.contains_key(*name))
@@ -87,7 +90,8 @@ impl<'a> Reusing<'a> {
             run.tell(Event::Note(format!(
                 "the tests of {label} start over, with `{name}`: {cause}"
             )));
-            self.start_over(results)?;
+            results.clear();
+            undoing.undo(self.tree, &watch.watch)?;
             running = needed;
         }
 
@@ -104,17 +108,12 @@ impl<'a> Reusing<'a> {
         let saved = selection.records.save(self.job, key, branches[0].clone());
         let doing = format!("the results of {} aren't saved", count(results.len(), "test"));
         reuse::warn_on_failure(run, &doing, saved)?;
-        Ok(())
+        Ok(undoing.finish(&self.job.label())?)
     }
 
     fn run_rounds(&self, subset: Subset, results: &mut Vec<TestResult>) -> TaskResult {
         let retries = self.job.unit.package.settings.test.retries;
         rounds::run_rounds(self.suite, subset, 1, retries, results)
-    }
-
-    fn start_over(&self, results: &mut Vec<TestResult>) -> TaskResult {
-        results.clear();
-        Ok(leftovers::start_over(self.tree)?)
     }
 
     /// Jobs that each run a part of the tests mustn't replace each other's records. So each part is
@@ -138,7 +137,7 @@ impl<'a> Reusing<'a> {
                 definition.bar = Some(Bar::FailedLastTime);
             }
         }
-        Ok(Selection::new(self.job.run.root, commands, definitions))
+        Ok(Selection::new(self.job.run, commands, definitions))
     }
 
     /// The remote is asked only if the store leaves some test without a record that matches.

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     model::{Digest, InputValues, Reason, Verdict},
     observe::Answers,
-    plan::ActionKind,
-    run::testing::commands::TestCommands,
+    plan::{ActionKind, Unit},
+    run::{context::Run, testing::commands::TestCommands},
 };
 use camino::Utf8Path;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -22,8 +22,8 @@ pub struct Selection<'a> {
     pub root: &'a Utf8Path,
     pub definitions: Definitions,
     pub surroundings: InputValues,
-    /// Steps follow the tests, and may read whatever those write.
-    has_later_steps: bool,
+    /// A step, or the tests of a project that needs this one, may read whatever the tests write.
+    has_later_readers: bool,
     /// These are the best that were found for each test, or those of this run.
     pub records: Records,
     /// The records of these tests match the present.
@@ -33,14 +33,18 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(root: &'a Utf8Path, commands: TestCommands, definitions: Definitions) -> Self {
-        let last_action = commands.unit.recipe.actions.last();
+    pub fn new(run: Run<'a>, commands: TestCommands, definitions: Definitions) -> Self {
+        let unit = commands.unit;
+        let last_action = unit.recipe.actions.last();
+        let has_later_steps = last_action.is_some_and(|it| !matches!(it.kind, ActionKind::Tests));
+        let is_needed = |other: &Unit| {
+            other.tests().is_some() && other.transitive_deps.contains_key(unit.name())
+        };
         Self {
-            root,
+            root: run.root,
             definitions,
             surroundings: definitions::surroundings(commands),
-            has_later_steps: last_action
-                .is_some_and(|last| !matches!(last.kind, ActionKind::Tests)),
+            has_later_readers: has_later_steps || run.plan.units.iter().any(is_needed),
             records: Records::default(),
             matching: BTreeSet::new(),
             differences: Causes::new(),
@@ -167,8 +171,8 @@ impl<'a> Selection<'a> {
             Some(difference.clone())
         } else if record.verdict != Verdict::Passed {
             Some(Cause::DidNotPass)
-        } else if self.has_later_steps && !record.written.is_empty() {
-            Some(Cause::WritesForSteps)
+        } else if self.has_later_readers && !record.written.is_empty() {
+            Some(Cause::WritesForOthers)
         } else {
             None
         }
