@@ -35,6 +35,7 @@ pub struct Prober<'a> {
     hashes: &'a mut FileHashes,
     /// Each folder maps to where it leads, or to nothing if it is missing.
     real_folders: HashMap<String, Option<Utf8PathBuf>>,
+    links: HashMap<String, Option<(Utf8PathBuf, std::fs::Metadata)>>,
     listings: HashMap<String, Rc<Vec<Listed>>>,
     path_folders: Rc<[Utf8PathBuf]>,
     package_parents: OnceCell<Rc<[Utf8PathBuf]>>,
@@ -105,6 +106,7 @@ impl<'a> Prober<'a> {
             audience,
             hashes,
             real_folders: HashMap::new(),
+            links: HashMap::new(),
             listings: HashMap::new(),
             path_folders: search_paths::programs(variables).into(),
             package_parents: OnceCell::new(),
@@ -119,8 +121,9 @@ impl<'a> Prober<'a> {
         claim: Digest,
         check: impl FnOnce(&mut Self) -> bool,
     ) -> bool {
-        let Some(stamp) = Stamp::of_path(&self.root.join(folder)) else { return check(self) };
-        let name = format!("{} {}", self.root.join(folder), claim.short());
+        let folder = self.root.join(folder);
+        let Some(stamp) = Stamp::of_path(&folder) else { return check(self) };
+        let name = format!("{folder} {}", claim.short());
         if self.hashes.recall(&name, stamp).is_some() {
             return true;
         }
@@ -151,9 +154,15 @@ impl<'a> Prober<'a> {
         };
         let metadata = real.symlink_metadata().ok()?;
         if metadata.is_symlink() {
-            return Some((real.canonicalize_utf8().ok()?, real.metadata().ok()?));
+            return self.follow_link(real);
         }
         Some((real, metadata))
+    }
+
+    /// Many probes pass through the same few links, such as those of the compilers.
+    fn follow_link(&mut self, link: Utf8PathBuf) -> Option<(Utf8PathBuf, std::fs::Metadata)> {
+        let follow = || Some((link.canonicalize_utf8().ok()?, link.metadata().ok()?));
+        self.links.entry(link.to_string()).or_insert_with(follow).clone()
     }
 
     /// Returns the highest folder above a missing path that is missing too, or else the path.

@@ -29,6 +29,8 @@ pub struct Journal {
     pub is_complete: bool,
     /// While Ninja's log has this stamp, nobody else has built in the folder.
     pub ninja_log: Option<Stamp>,
+    /// The command line with this digest had no work when the files were last as the table says.
+    idle_command: Option<Digest>,
 }
 
 /// The fingerprint of one rule's commands.
@@ -131,6 +133,19 @@ impl Journal {
 
     pub fn is_fully_observed(&self) -> bool {
         self.records.iter().all(|record| !record.is_partial)
+    }
+
+    /// The table has all that the commands used or declared. While none of that has a new stamp,
+    /// the build tool has no new cause to run one.
+    pub fn is_known_to_be_idle(&self, command: &Digest) -> bool {
+        self.idle_command.as_ref() == Some(command)
+            && !self.table.is_modified
+            && self.is_fully_observed()
+    }
+
+    pub fn note_idleness(&mut self, command: Option<Digest>) {
+        self.table.is_modified |= self.idle_command != command;
+        self.idle_command = command;
     }
 
     pub fn has_nested_build(&self) -> bool {

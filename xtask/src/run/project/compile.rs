@@ -6,7 +6,7 @@ use crate::{
         cmake, ninja,
     },
     files::{self, Stamp},
-    model::{Command, Error, Event, Method, Phase},
+    model::{Command, Digest, Error, Event, Method, Phase},
     observe::{self, Answer, Observation, ObservedInputs, Probe},
     plan::{Action, ProjectTree},
     process::{self, Exit},
@@ -80,11 +80,12 @@ fn bring_up_to_date(
         job.run.tell(Event::Stale { unit: job.id, verb: "Updating".into(), reason });
     }
     let has_stale_work = journal.remove_stale_work(&folder)?;
-    if is_as_we_left_it && !has_stale_work && is_ninja_idle(job, action, state) {
+    if is_as_we_left_it && !has_stale_work && is_ninja_idle(job, action, state, journal) {
         journal.ninja_log = ninja_log_stamp(tree);
         return Ok(Progress::HadNoWork);
     }
 
+    journal.note_idleness(None);
     let result = build_in_rounds(job, action, state, journal, &folder);
     journal.is_complete = result.is_ok();
     journal.ninja_log = ninja_log_stamp(tree);
@@ -223,15 +224,22 @@ fn known_ninja<'a>(job: &Job, state: &'a ProjectState) -> Option<&'a str> {
     state.rules.ninja.as_deref().filter(|_| is_plain)
 }
 
-fn is_ninja_idle(job: &Job, action: &Action, state: &ProjectState) -> bool {
+fn is_ninja_idle(job: &Job, action: &Action, state: &ProjectState, journal: &mut Journal) -> bool {
     let command = job.bindings.command(job.unit, action, 1);
     let ninja = known_ninja(job, state).filter(|_| action.step().is_none());
     let Some(argv) = ninja.and_then(|path| cmake::as_ninja_command(&command.argv, path)) else {
         return false;
     };
-    process::capture(&Command { argv, ..command }.args(["-n"]), job.run.cancel).is_ok_and(
-        |answer| answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do.",
-    )
+    let question = Digest::of_parts(&argv);
+    if state.is_observed && journal.is_known_to_be_idle(&question) {
+        return true;
+    }
+    let answer = process::capture(&Command { argv, ..command }.args(["-n"]), job.run.cancel);
+    let is_idle = answer.is_ok_and(|answer| {
+        answer.exit == Exit::SUCCESS && answer.stdout.trim() == "ninja: no work to do."
+    });
+    journal.note_idleness(is_idle.then_some(question));
+    is_idle
 }
 
 /// Copies from the journal the little that other tasks need, which saves them reading it.
