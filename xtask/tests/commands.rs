@@ -89,7 +89,8 @@ fn the_report_has_its_documented_shape() {
     let variant = &run.report["variants"][0];
     assert_eq!(variant["name"], "default");
     assert_eq!(variant["ok"], true);
-    assert_eq!(variant["tests"], json!({ "passed": 1, "failed": 0, "skipped": 0, "flaky": 0 }));
+    let counts = json!({ "passed": 1, "failed": 0, "skipped": 0, "flaky": 0, "reused": 0 });
+    assert_eq!(variant["tests"], counts);
     assert_eq!(run.package("app")["role"], "project");
 
     let dep = run.package("dep");

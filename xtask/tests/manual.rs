@@ -73,9 +73,10 @@ fn the_manual_names_every_command_flag_and_built_in() {
             word.starts_with("--")
                 && !["--help", "--version", "--verbose", "--quiet"].contains(word)
         });
-        flags.for_each(|flag| {
-            assert!(commands.contains(flag.trim_end_matches(',')), "{command} {flag}")
-        });
+        for flag in flags {
+            let name = flag.split([',', '[']).next().unwrap();
+            assert!(commands.contains(name), "{command} {flag}");
+        }
     }
     let listed = sandbox.bare(".", "").json("list");
     for built_in in items(&listed["presets"]).chain(items(&listed["toolchains"])) {
