@@ -103,10 +103,12 @@ def edit_and_compare(subject: Subject, project: Project, archives: Path, top: Pa
     last = with_reuse(checkout, BRANCHES[0], counts)
 
     chance = random.Random(f"{seed} {subject.name}")
+    while_green: dict[Path, bytes] = {}
     for number in range(edits):
         kind = chance.choice(("sources", "sources", "headers", "data", "data", "cmake"))
         file = chance.choice(subject.files(kind, source))
         original = file.read_bytes()
+        while_green.setdefault(file, original)
         file.write_bytes(edited(original, kind, chance))
         check_out(source, checkout)
         expected = from_scratch(checkout)
@@ -117,9 +119,13 @@ def edit_and_compare(subject: Subject, project: Project, archives: Path, top: Pa
             sys.exit(f"error: {subject.name} differs after edit {number}, of {file.relative_to(source)}: {differing}")
         counts["edits that changed a verdict"] += expected != last
         last = expected
-        # Most harmful edits are taken back with the next one, so that there are passes left to reuse.
-        if expected is None or ("failed" in expected.values() and chance.random() < 0.8):
-            file.write_bytes(original)
+        # A red project soon goes back to its last green state, so that there are passes left to reuse and to break.
+        if expected is not None and "failed" not in expected.values():
+            while_green.clear()
+        elif expected is None or chance.random() < 0.8:
+            for changed, text in while_green.items():
+                changed.write_bytes(text)
+            while_green.clear()
     if not counts["tests reused"] + counts["builds restored"]:
         sys.exit(f"error: nothing of {subject.name} was reused")
     print(f"{subject.name}: {edits} edits agree; " + ", ".join(f"{n} {what}" for what, n in counts.items()), flush=True)
