@@ -85,7 +85,8 @@ fn too_slow(progress: &Progress, timeout: Duration) -> Option<Fault> {
         let timeout = humantime::format_duration(timeout);
         return Some(Fault::Other(format!("it was silent for {timeout}")));
     }
-    let earned = Duration::from_secs(progress.bytes_moved / MIN_BYTES_PER_SECOND);
+    // Rounding up lets a server that takes a small file and never answers count as silent.
+    let earned = Duration::from_secs(progress.bytes_moved.div_ceil(MIN_BYTES_PER_SECOND));
     if progress.elapsed > timeout + earned {
         let rate = ByteSize(MIN_BYTES_PER_SECOND);
         return Some(Fault::Other(format!("it is slower than {rate} a second")));
@@ -173,7 +174,13 @@ mod tests {
     }
 
     #[test]
+    fn a_stall_after_a_small_upload_is_not_taken_for_a_trickle() {
+        assert_eq!(fault_after(11, 10, 1000), None);
+        assert_eq!(fault_after(12, 11, 1000).unwrap(), "it was silent for 10s");
+    }
+
+    #[test]
     fn a_trickle_ends_a_transfer_that_is_never_silent() {
-        assert_eq!(fault_after(11, 0, 1000).unwrap(), "it is slower than 256.0 KiB a second");
+        assert_eq!(fault_after(12, 0, 1000).unwrap(), "it is slower than 256.0 KiB a second");
     }
 }
