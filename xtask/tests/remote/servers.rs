@@ -84,6 +84,8 @@ fn seaweedfs(sandbox: &Sandbox) -> Remote {
         "actions": ["Admin", "Read", "Write", "List"]
     }]}"#;
     sandbox.write("../s3.json", identities).sh("mkdir ../weed");
+    // On a busy machine, a new SeaweedFS can take longer to answer a PUT than we wait by default.
+    sandbox.write("xtask.local.toml", "cache.remote-timeout = '3m'\n");
 
     let mut line = format!(
         "{}/bin/weed server -dir=weed -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.peers=none \
