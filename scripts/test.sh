@@ -26,7 +26,7 @@ make_container_image() {
     rm -rf "$root" "$store" && mkdir -p "$root" "$store"
     # shellcheck disable=SC2016 # apt fills it in.
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
-    debootstrap --variant=minbase --include=gcc,libc6-dev,cmake,make bookworm "$root" "$mirror" >/dev/null
+    debootstrap --variant=minbase --include=gcc,libc6-dev,cmake,make,gdb-minimal bookworm "$root" "$mirror" >/dev/null
     rm -rf "$root"/var/cache/apt "$root"/var/lib/apt/lists "$root"/usr/share/{doc,locale,man}
     touch "$root/is-the-image"
     printf '[storage]\ndriver = "overlay"\nrunroot = "%s/run"\ngraphroot = "%s/graph"\n' "$store" "$store" >"$store/storage.conf"
@@ -50,7 +50,7 @@ install_large_toolchains() {
     [ "$(id -u)" = 0 ] || fail "--full starts Slurm and containers, which takes root: use a machine that you can throw away"
     [ "$(package_manager)" = apt ] || fail "--full takes its toolchains from Debian's packages"
     install_packages clang-19 libclang-rt-19-dev llvm-19-dev libclang-19-dev libomp-19-dev hipcc ccache sccache \
-        clang-tools-19 autoconf automake bzip2 git-lfs \
+        clang-tools-19 autoconf automake bzip2 git-lfs gdb \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19

@@ -34,7 +34,8 @@ fn a_failed_build_shows_the_compilers_error_the_log_and_a_command_that_repeats_i
             ");
         }
         assert!(sandbox.read(run.failure_field("log:")).contains("undeclared_name"));
-        let command = run.failure_field("command:");
+        let verbose = sandbox.fails("build -v");
+        let command = verbose.failure_field("command:");
         assert!(sandbox.sh(&format!("! {command} 2>&1")).contains("undeclared_name"));
     }
 }

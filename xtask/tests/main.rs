@@ -15,6 +15,7 @@ mod configuring;
 mod containers;
 mod crashes;
 mod ctest_quirks;
+mod daily;
 mod ecosystems;
 mod example;
 mod fetch_content;

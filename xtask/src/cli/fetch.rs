@@ -1,8 +1,12 @@
-use super::{ending::Ending, global::Global, run_args::RunArgs, selection_args::SelectionArgs};
+use super::{
+    ending::Ending,
+    global::Global,
+    run_args::{RunArgs, RunRequest},
+    selection_args::SelectionArgs,
+};
 use crate::{
     model::{Phase, Result},
     plan::Goal,
-    run::TestChoice,
 };
 
 /// Get every source, so that a later build can be offline
@@ -16,7 +20,8 @@ pub struct Fetch {
 
 impl Fetch {
     pub fn run(self, global: &Global) -> Result<Ending> {
-        let goal = Goal::Until(Phase::Fetch);
-        self.run_args.run(global, &self.selection_args, goal, TestChoice::default())
+        let request = RunRequest::new(Goal::Until(Phase::Fetch));
+        let (ending, _) = self.run_args.run(global, &self.selection_args, request)?;
+        Ok(ending)
     }
 }

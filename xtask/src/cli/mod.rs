@@ -11,6 +11,7 @@ mod export_presets;
 mod fetch;
 mod global;
 mod init;
+mod inspections;
 mod list;
 mod paths;
 mod plan;
@@ -45,7 +46,7 @@ Examples:
   xtask build --preset asan                    Build, install and test with AddressSanitizer
   xtask build --preset clang+tsan+kokkos-threads
   xtask build --matrix nightly --keep-going    Every variant of a matrix, as one graph
-  xtask test -R solver --shard 1/4             Some of the tests
+  xtask test solver                            Some of the tests, and only what they need
   xtask plan --preset asan                     The commands that would run
   xtask why kokkos                             What a dependency's key is made of";
 

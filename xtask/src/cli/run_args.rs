@@ -5,10 +5,10 @@ use super::{
 };
 use crate::{
     engine::{BuildRequest, Executor},
-    model::{Error, Result, Reuse},
+    model::{Error, Result, Reuse, variable},
     plan::Goal,
-    report::{self, Ledger},
-    run::{Options, TestChoice},
+    report::{self, Invocation, Ledger},
+    run::{Inspection, Options, TestChoice, TestMode},
     source::PinMode,
 };
 use camino::Utf8PathBuf;
@@ -59,16 +59,47 @@ pub struct RunArgs {
 
 type Render = fn(&Ledger) -> String;
 
+/// What a command's own flags ask of a run.
+pub struct RunRequest {
+    pub goal: Goal,
+    pub tests: TestChoice,
+    pub targets: Vec<String>,
+    /// This holds those flags again, as words for the command that repeats a failure.
+    pub invocation: Invocation,
+}
+
+impl RunRequest {
+    pub fn new(goal: Goal) -> Self {
+        let tests = TestChoice::default();
+        Self { goal, tests, targets: Vec::new(), invocation: Invocation::default() }
+    }
+}
+
 impl RunArgs {
+    /// Returns with its ending what the run saw of its tests, if it only looked at them.
     pub fn run(
         &self,
         global: &Global,
         selection_args: &SelectionArgs,
-        goal: Goal,
-        tests: TestChoice,
-    ) -> Result<Ending> {
+        RunRequest { goal, tests, targets, invocation }: RunRequest,
+    ) -> Result<(Ending, Vec<Inspection>)> {
+        if tests.mode != TestMode::Run && self.executor != Executor::Local {
+            return Err(Error::input("tests can be listed and debugged only on this machine")
+                .help(
+                    "drop `--on`; for a debugger, run the command in an allocation of your own",
+                ));
+        }
         let documents = self.open_documents()?;
-        let reporter = global.reporter();
+        let mut overrides = selection_args.override_words();
+        if let Some(file) = &global.manifest {
+            overrides.extend(["--manifest".into(), file.to_string()]);
+        }
+        let invocation =
+            Invocation { program: own_name(), overrides, targets: targets.clone(), ..invocation };
+        let reporter = global.reporter().repeating(invocation);
+        if tests.mode != TestMode::Run {
+            reporter.omit_summary();
+        }
         let options = Options {
             jobs: self.jobs.map(usize::from),
             keep_going: self.keep_going,
@@ -79,6 +110,7 @@ impl RunArgs {
             verbose: global.verbose,
             live: reporter.is_live(),
             tests,
+            targets,
             ..Options::default()
         };
         let result = global.workspace().and_then(|workspace| {
@@ -92,19 +124,19 @@ impl RunArgs {
             workspace.build(&request, &|event| reporter.handle(event))
         });
 
-        let ledger = reporter.finish(result.err());
+        let ledger = reporter.finish(result.as_ref().err().cloned());
         for (mut file, render) in documents {
             file.write_all(render(&ledger).as_bytes())?;
         }
         report::add_to_job_summary(&ledger);
-        Ok(ledger.failure_kind().into())
+        Ok((ledger.failure_kind().into(), result.unwrap_or_default()))
     }
 
     fn pin_mode(&self, goal: Goal) -> PinMode {
         match goal {
             Goal::TestWithoutBuilding => PinMode::Look,
-            Goal::Until(_) if self.locked => PinMode::Locked,
-            Goal::Until(_) => PinMode::Add,
+            _ if self.locked => PinMode::Locked,
+            _ => PinMode::Add,
         }
     }
 
@@ -123,6 +155,13 @@ impl RunArgs {
             }
         }
         Ok(documents)
+    }
+}
+
+fn own_name() -> Vec<String> {
+    match variable("CARGO_MANIFEST_DIR") {
+        Some(_) => vec!["cargo".into(), "xtask".into()],
+        None => vec!["xtask".into()],
     }
 }
 

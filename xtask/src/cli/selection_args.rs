@@ -55,6 +55,18 @@ impl SelectionArgs {
         })
     }
 
+    /// Returns the flags that change what a variant is, as they were typed.
+    pub fn override_words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for (name, value) in &self.defines {
+            words.push(format!("-D{name}={value}"));
+        }
+        for (name, folder) in &self.sources {
+            words.extend(["--source".into(), format!("{name}={folder}")]);
+        }
+        words
+    }
+
     pub fn plan(&self, global: &Global, until: Phase, mode: PinMode) -> Result<(Workspace, Plan)> {
         let workspace = global.workspace()?;
         let selection = self.selection()?;

@@ -61,5 +61,5 @@ fn build(request: JobRequest, global: &Global, events: Events) -> Result<()> {
         executor: Executor::Local,
         options,
     };
-    workspace.build(&request, events)
+    workspace.build(&request, events).map(drop)
 }

@@ -67,6 +67,21 @@ impl Section<'_> {
         lines_from(self.log, self.start).map(without_colours)
     }
 
+    /// Returns the whole lines that have been written so far, and moves its start past them.
+    pub fn take_lines(&mut self) -> Vec<String> {
+        let end = self.log.metadata().map_or(0, |metadata| metadata.len());
+        self.start = self.start.max(end.saturating_sub(SEARCHED));
+        let mut bytes = Vec::new();
+        if let Ok(mut file) = File::open(self.log)
+            && file.seek(SeekFrom::Start(self.start)).is_ok()
+        {
+            let _ = file.take(SEARCHED).read_to_end(&mut bytes);
+        }
+        let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |last| last + 1);
+        self.start += whole as u64;
+        String::from_utf8_lossy(&bytes[..whole]).lines().map(String::from).collect()
+    }
+
     pub fn mentions(self, phrases: &[&str]) -> bool {
         self.lines().any(|line| phrases.iter().any(|phrase| line.contains(phrase)))
     }

@@ -4,6 +4,7 @@ pub mod autotools;
 pub mod build_graph;
 pub mod cmake;
 pub mod ctest;
+pub mod debugger;
 pub mod depfiles;
 pub mod fetch_content;
 pub mod file_api;

@@ -4,7 +4,7 @@ use super::{planning::Pinning, selection::Selection, workspace::Workspace};
 use crate::{
     model::{Error, Event, Events, Phase, Result, count, words},
     plan::{Goal, Plan, Task},
-    run::{self, Options},
+    run::{self, Inspection, Options},
     source::PinMode,
     store::{Limits, SizeLimit},
 };
@@ -23,8 +23,8 @@ pub struct BuildRequest {
 
 impl Workspace {
     /// What fails in the run is told as events. An error means that it couldn't start, or was
-    /// interrupted.
-    pub fn build(&self, request: &BuildRequest, events: Events) -> Result<()> {
+    /// interrupted. A run that only looks at its tests returns what it saw.
+    pub fn build(&self, request: &BuildRequest, events: Events) -> Result<Vec<Inspection>> {
         let BuildRequest { selection, goal, pin_mode, executor, options } = request;
         let reuse = options.reuse.or(self.manifest.reuse()?);
         let options = &Options { pin_mode: *pin_mode, reuse, ..options.clone() };
@@ -42,7 +42,8 @@ impl Workspace {
         // Fetching is the login node's work. What this machine lacks, the other nodes may have.
         if *executor == Executor::Slurm && !plan.tasks.iter().all(Task::is_fetch) {
             let overrides = &selection.overrides;
-            return run::run_on_slurm(run, &self.manifest, overrides, *goal, &self.build_root);
+            run::run_on_slurm(run, &self.manifest, overrides, *goal, &self.build_root)?;
+            return Ok(Vec::new());
         }
         for warning in &plan.warnings {
             events(Event::Warning(warning.clone()));
@@ -60,7 +61,7 @@ impl Workspace {
             // The run's own entries are safe from this, since `used` still holds them.
             self.trim_store(size_limit, events);
         }
-        Ok(())
+        Ok(used.inspections.into_values().flatten().collect())
     }
 
     fn trim_store(&self, size: SizeLimit, events: Events) {

@@ -116,7 +116,7 @@ impl Event {
             Self::Failed { failure, .. } => {
                 failure.error.hide(secrets);
                 hide(&mut failure.excerpt);
-                failure.command.iter_mut().for_each(hide);
+                failure.command.iter_mut().chain(&mut failure.repeat).for_each(hide);
             }
             Self::Tested { cases, .. } => {
                 for case in cases {
@@ -226,12 +226,15 @@ pub struct Failure {
     /// The compiler's or the tool's own words.
     pub excerpt: String,
     pub log: Option<Utf8PathBuf>,
+    /// This is the tool's own command line, which is often long.
     pub command: Option<String>,
+    /// The reporter fills in this xtask command, which repeats just the work that failed.
+    pub repeat: Option<String>,
 }
 
 impl Failure {
     pub fn new(error: Error) -> Self {
-        Self { error, excerpt: String::new(), log: None, command: None }
+        Self { error, excerpt: String::new(), log: None, command: None, repeat: None }
     }
 }
 

@@ -104,6 +104,8 @@ pub fn task_name(plan: &Plan, task: &Task) -> String {
         Work::Discover(_) => "discover",
         Work::Configure(_) => "configure",
         Work::Build(_) => "build",
+        Work::BuildTargets(_) => "build targets of",
+        Work::BuildForTests(_) => "build for the tests of",
         Work::Install(_) => "install",
         Work::Check(_) => "check",
         Work::Test(..) => "test",

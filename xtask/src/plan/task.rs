@@ -1,10 +1,10 @@
 //! The graph of tasks that a run is made of.
 //!
-//! This is the only place where `--until` and `--no-build` choose work. A local run, a Slurm run
-//! and `xtask plan` all read the list that is made here.
+//! This is the only place where the goal chooses work. A local run, a Slurm run and `xtask plan`
+//! all read the list that is made here.
 
 use super::{
-    recipe::{Action, TestPlan},
+    recipe::{Action, StepInfo, TestPlan},
     unit::{Dependency, Project, Unit, UnitKind},
 };
 use crate::model::{Digest, Phase, PinnedSource, UnitId};
@@ -21,11 +21,15 @@ pub enum Goal {
     Until(Phase),
     /// The run tests what an earlier one built.
     TestWithoutBuilding,
+    /// The run builds the targets that the user has named.
+    Targets,
+    /// The run builds no more than the chosen tests need.
+    ChosenTests,
 }
 
 impl Goal {
     pub fn runs_tests(self) -> bool {
-        matches!(self, Self::Until(Phase::Test) | Self::TestWithoutBuilding)
+        matches!(self, Self::Until(Phase::Test) | Self::TestWithoutBuilding | Self::ChosenTests)
     }
 }
 
@@ -52,6 +56,10 @@ pub enum Work {
     Discover(Arc<Dependency>),
     Configure(ProjectWork),
     Build(ProjectWork),
+    /// Those of the named targets that the project has are built.
+    BuildTargets(ProjectWork),
+    /// What the chosen tests seem to need is built. Their own task builds more if that falls short.
+    BuildForTests(ProjectWork),
     Install(ProjectWork),
     /// An earlier run must have built the project, and with the same settings.
     Check(Arc<Project>),
@@ -119,6 +127,8 @@ impl Task {
             | Work::Discover(_)
             | Work::Configure(_)
             | Work::Build(_)
+            | Work::BuildTargets(_)
+            | Work::BuildForTests(_)
             | Work::Install(_) => true,
             Work::Fetch(_) | Work::Check(_) | Work::Test(..) => false,
         }
@@ -126,12 +136,19 @@ impl Task {
 
     /// Says whether it carries on with a project that an earlier task began to build.
     pub fn continues_a_build(&self) -> bool {
-        matches!(self.work, Work::Build(_) | Work::Install(_))
+        matches!(
+            self.work,
+            Work::Build(_) | Work::BuildTargets(_) | Work::BuildForTests(_) | Work::Install(_)
+        )
     }
 
     pub fn project(&self) -> Option<&Project> {
         match &self.work {
-            Work::Configure(work) | Work::Build(work) | Work::Install(work) => Some(&work.project),
+            Work::Configure(work)
+            | Work::Build(work)
+            | Work::BuildTargets(work)
+            | Work::BuildForTests(work)
+            | Work::Install(work) => Some(&work.project),
             Work::Check(project) | Work::Test(project, _) => Some(project),
             Work::Fetch(_) | Work::BuildDependency(_) | Work::Discover(_) => None,
         }
@@ -147,16 +164,24 @@ pub fn tasks_for(units: &[Unit], goal: Goal) -> Vec<Task> {
             (Goal::Until(Phase::Fetch), _) => {
                 graph.add_fetch(id, true);
             }
-            (Goal::Until(_), UnitKind::Dependency(dependency)) => {
-                graph.add_dependency(id, dependency)
-            }
+            (Goal::TestWithoutBuilding, UnitKind::Project(project)) => graph.add_check(id, project),
+            (Goal::TestWithoutBuilding, UnitKind::Dependency(_)) => {}
+            (_, UnitKind::Dependency(dependency)) => graph.add_dependency(id, dependency),
             (Goal::Until(until), UnitKind::Project(project)) => {
                 // What others build against must be installed, however early the run stops.
                 let until = if needed.contains(&id) { until.max(Phase::Install) } else { until };
                 graph.add_project(id, project, until);
             }
-            (Goal::TestWithoutBuilding, UnitKind::Project(project)) => graph.add_check(id, project),
-            (Goal::TestWithoutBuilding, UnitKind::Dependency(_)) => {}
+            (Goal::Targets, UnitKind::Project(project)) => {
+                graph.add_targets(id, project, needed.contains(&id))
+            }
+            (Goal::ChosenTests, UnitKind::Project(project)) => {
+                if needed.contains(&id) || !unit.recipe.can_be_built_in_part() {
+                    graph.add_project(id, project, Phase::Test);
+                } else if project.tests.is_some() {
+                    graph.add_chosen_tests(id, project);
+                }
+            }
         }
     }
     graph.tasks
@@ -273,6 +298,33 @@ impl<'a> Graph<'a> {
             let own = task.actions.iter().filter(|action| action.runs_after_failure());
             later_steps.splice(0..0, own.cloned());
         }
+    }
+
+    fn add_configure(&mut self, id: UnitId, project: &Arc<Project>) -> TaskId {
+        let needs = self.prerequisites(id);
+        let work = ProjectWork { project: project.clone(), is_last: false };
+        self.add_phase(id, Phase::Configure, Work::Configure(work), needs)
+    }
+
+    fn add_targets(&mut self, id: UnitId, project: &Arc<Project>, is_needed: bool) {
+        let before = if is_needed {
+            self.add_project(id, project, Phase::Install);
+            self.providers[&id]
+        } else {
+            self.add_configure(id, project)
+        };
+        let work = Work::BuildTargets(ProjectWork { project: project.clone(), is_last: true });
+        let task = self.add_phase(id, Phase::Build, work, vec![before]);
+        // The steps before a build may make its sources, and those after it may need all of it.
+        let is_wanted = |step: &StepInfo| !step.is_after && !is_needed;
+        self.tasks[task].actions.retain(|action| action.step().is_none_or(is_wanted));
+    }
+
+    fn add_chosen_tests(&mut self, id: UnitId, project: &Arc<Project>) {
+        let configure = self.add_configure(id, project);
+        let work = Work::BuildForTests(ProjectWork { project: project.clone(), is_last: true });
+        let build = self.add_phase(id, Phase::Build, work, vec![configure]);
+        self.add_tests(id, project, vec![build]);
     }
 
     fn add_check(&mut self, id: UnitId, project: &Arc<Project>) {

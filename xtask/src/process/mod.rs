@@ -14,6 +14,7 @@ use std::{
     fs::File,
     io::{self, Read, Seek},
     os::unix::process::{CommandExt, ExitStatusExt},
+    process::ExitStatus,
     sync::atomic::{AtomicUsize, Ordering},
     time::{Duration, Instant, SystemTime},
 };
@@ -32,6 +33,10 @@ pub enum Exit {
 
 impl Exit {
     pub const SUCCESS: Self = Self::Code(0);
+
+    fn of(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or(0)), Self::Code)
+    }
 }
 
 impl fmt::Display for Exit {
@@ -132,10 +137,7 @@ fn supervise(
     let leaders = handle.pids();
     let exit = loop {
         if let Some(output) = handle.wait_timeout(TICK)? {
-            break output
-                .status
-                .code()
-                .map_or_else(|| Exit::Signal(output.status.signal().unwrap_or(0)), Exit::Code);
+            break Exit::of(output.status);
         }
         if cancel.is_cancelled() || !keep_going() {
             family::stop(&leaders, cancel.signal(), &|| drop(handle.try_wait()));
@@ -161,6 +163,14 @@ fn removal_of_container(command: &Command, name: &str) -> Option<String> {
         Some(command.to_engine(arguments)?.to_shell(|word| shell_quote(word).into()))
     };
     Some(format!("{}; {}", line(&["kill", name])?, line(&["rm", "--force", name])?))
+}
+
+/// Runs a command that has the terminal to itself. In a debugger, Ctrl-C only pauses the program.
+pub fn interact(command: &Command) -> Result<Exit> {
+    signals::leave_ctrl_c_to_children();
+    let command = command.flattened();
+    let output = expression(&command)?.run().map_err(|cause| cannot_start(&command, &cause))?;
+    Ok(Exit::of(output.status))
 }
 
 /// Becomes the command, so that it has the terminal and its signals to itself. Returns only on

@@ -1,5 +1,6 @@
 //! Errors and warnings as text, with the line of the file that they point at.
 
+use super::colours::colourise;
 use crate::model::{Error, Failure, Origin, Provenance};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use console::style;
@@ -47,12 +48,15 @@ fn render(level: Level, error: &Error) -> String {
 
 /// The tool's own words come first, so that the verdict and what to do next are what stays on
 /// screen.
-pub fn render_failure(failure: &Failure) -> String {
-    let mut parts = vec![failure.excerpt.clone(), render_error(&failure.error)];
+pub fn render_failure(failure: &Failure, is_verbose: bool) -> String {
+    let mut parts = vec![colourise(&failure.excerpt), render_error(&failure.error)];
     let field =
         |name: &str, value: &str| format!("{:>12} {value}", style(name).for_stderr().bold());
     parts.extend(failure.log.as_ref().map(|log| field("log:", log.as_str())));
-    parts.extend(failure.command.as_ref().map(|command| field("command:", command)));
+    if is_verbose {
+        parts.extend(failure.command.as_ref().map(|command| field("command:", command)));
+    }
+    parts.extend(failure.repeat.as_ref().map(|command| field("repeat:", command)));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

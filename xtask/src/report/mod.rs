@@ -1,5 +1,6 @@
 //! Readers of the event stream: the terminal while a run lasts, and documents once it is over.
 
+mod colours;
 mod diagnostics;
 mod github;
 mod html;
@@ -8,8 +9,10 @@ mod junit;
 mod ledger;
 mod plan;
 mod progress;
+mod repeat;
 mod summary;
 mod terminal;
+mod test_list;
 mod text;
 
 pub use github::add_to_job_summary;
@@ -18,7 +21,9 @@ pub use json::json;
 pub use junit::junit;
 pub use ledger::Ledger;
 pub use plan::{graph as plan_graph, json as plan_json, script as plan_script};
+pub use repeat::Invocation;
 pub use terminal::Verbosity;
+pub use test_list::test_list;
 pub use text::table;
 
 use crate::model::{Error, Event, Secrets};
@@ -29,6 +34,7 @@ use terminal::Terminal;
 pub struct Reporter {
     state: Mutex<State>,
     secrets: Secrets,
+    invocation: Option<Invocation>,
 }
 
 /// One lock covers both, so that the terminal and the ledger see events in the same order.
@@ -40,7 +46,17 @@ struct State {
 impl Reporter {
     pub fn new(verbosity: Verbosity, secrets: &Secrets) -> Self {
         let state = State { ledger: Ledger::new(), terminal: Terminal::new(verbosity, secrets) };
-        Self { state: Mutex::new(state), secrets: secrets.clone() }
+        Self { state: Mutex::new(state), secrets: secrets.clone(), invocation: None }
+    }
+
+    /// Makes each failure end with a command that repeats it.
+    pub fn repeating(self, invocation: Invocation) -> Self {
+        Self { invocation: Some(invocation), ..self }
+    }
+
+    /// Leaves the summary out of a run that succeeds, since its answer is to follow.
+    pub fn omit_summary(&self) {
+        self.lock().terminal.omits_summary = true;
     }
 
     /// Tells whether the terminal shows progress, which is otherwise not worth measuring.
@@ -49,8 +65,13 @@ impl Reporter {
     }
 
     pub fn handle(&self, mut event: Event) {
-        event.hide(&self.secrets);
         let State { ledger, terminal } = &mut *self.lock();
+        if let (Event::Failed { unit, failure }, Some(invocation)) = (&mut event, &self.invocation)
+        {
+            let command = invocation.to_repeat(ledger, *unit, failure);
+            failure.repeat = command.map(|command| self.secrets.command_line(&command));
+        }
+        event.hide(&self.secrets);
         terminal.show(&event, ledger);
         ledger.record(event);
     }

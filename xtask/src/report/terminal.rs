@@ -1,6 +1,7 @@
 //! Status lines on standard error. All of them go out through `Terminal::write`.
 
 use super::{
+    colours::colourise,
     diagnostics::{render_error, render_failure, render_warning},
     github::{self, Actions},
     ledger::{Counts, Ledger},
@@ -24,6 +25,7 @@ pub enum Verbosity {
 
 pub struct Terminal {
     verbosity: Verbosity,
+    pub omits_summary: bool,
     /// This is set only where a person is watching.
     progress: Option<ProgressLines>,
     /// Several variants often give the same warning, and it is shown once.
@@ -39,6 +41,7 @@ impl Terminal {
         let is_live = verbosity == Verbosity::Normal && ProgressLines::are_supported();
         Self {
             verbosity,
+            omits_summary: verbosity == Verbosity::Quiet,
             progress: is_live.then(ProgressLines::default),
             shown_warnings: BTreeSet::new(),
             actions: Actions::detect(),
@@ -66,7 +69,7 @@ impl Terminal {
             self.print_error(error);
             return;
         }
-        let is_quiet_success = self.verbosity == Verbosity::Quiet && ledger.is_ok();
+        let is_quiet_success = self.omits_summary && ledger.is_ok();
         if !ledger.outline.variants.is_empty() && !is_quiet_success {
             self.print(&summary::render(ledger));
         }
@@ -103,7 +106,7 @@ impl Terminal {
             Event::CompilerWarnings { unit, excerpt, log } => {
                 // A verbose run has shown them already, with the rest of the output.
                 if self.verbosity == Verbosity::Normal {
-                    self.print(excerpt);
+                    self.print(&colourise(excerpt));
                     let text = format!("in {}; all are in {log}", label(unit));
                     self.status("Warnings", Color::Yellow, &text);
                 }
@@ -113,7 +116,9 @@ impl Terminal {
                 self.status("Reusing", Color::Green, &text);
             }
             Event::Tested { unit, cases } => self.print_tests(label(unit), cases),
-            Event::Failed { failure, .. } => self.print(&render_failure(failure)),
+            Event::Failed { failure, .. } => {
+                self.print(&render_failure(failure, self.verbosity == Verbosity::Verbose));
+            }
             Event::Finished { unit, outcome, .. } => match outcome {
                 Outcome::Cached => self.status("Cached", Color::Green, label(unit)),
                 Outcome::Restored => self.status("Restored", Color::Green, label(unit)),
@@ -236,7 +241,11 @@ impl Terminal {
 
 /// A wait has a colour of its own, as it has in Cargo.
 fn status_color(verb: &str) -> Color {
-    if matches!(verb, "Blocking" | "Waiting") { Color::Cyan } else { Color::Green }
+    match verb {
+        "Blocking" | "Waiting" => Color::Cyan,
+        "Skipping" => Color::Yellow,
+        _ => Color::Green,
+    }
 }
 
 fn phase_verb(phase: Phase) -> &'static str {

@@ -36,6 +36,8 @@ pub struct Options {
     /// Somebody is watching the progress on a terminal.
     pub live: bool,
     pub tests: TestChoice,
+    /// The user has named these with `--target`.
+    pub targets: Vec<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -25,7 +25,7 @@ use std::sync::{Mutex, PoisonError};
 pub fn run_locally(run: Run) -> Result<Outputs> {
     let _locks = variant_folders::claim(run)?;
     run.write_support_files()?;
-    let outputs = run_tasks(run, &run.plan.tasks)?;
+    let mut outputs = run_tasks(run, &run.plan.tasks)?;
 
     if !run.plan.tasks.iter().all(Task::is_fetch) {
         // An editor that lacks this link is no reason to fail a build.
@@ -36,6 +36,8 @@ pub fn run_locally(run: Run) -> Result<Outputs> {
         outputs.built.get(&unit).is_some_and(|built| built.unused_options.contains(option))
     });
     testing::require_some_test(run, &outputs);
+    testing::choose_test_to_debug(run, &mut outputs)?;
+    project::require_targets(run, &outputs)?;
     if run.options.push {
         sharing::push_after_run(run, &outputs)?;
         reuse::push(run, &outputs.saved)?;
@@ -103,6 +105,8 @@ fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {
         }
         Work::Configure(work) => project::configure(context, work),
         Work::Build(work) => project::build(context, work),
+        Work::BuildTargets(work) => project::build_targets(context, work),
+        Work::BuildForTests(work) => project::build_part(context, work, &testing::expected_needs),
         Work::Install(work) => project::install(context, work),
         Work::Check(work) => project::check_is_built(context, work),
         Work::Test(work, plan) => testing::test(context, work, plan),

@@ -17,6 +17,7 @@ mod fetch;
 mod forecast;
 mod freshness;
 mod inference;
+mod inspection;
 mod job;
 mod journal;
 mod local;
@@ -43,9 +44,10 @@ pub use exported_project::{ExportedProject, ExportedTests, export_projects};
 pub use forecast::{
     ExpectedWork, Forecast, PlannedCommand, command_in, forecast, planned_commands,
 };
+pub use inspection::{Inspection, KnownTest};
 pub use local::run_locally;
 pub use sharing::{export, push};
 pub use slurm::{JobRequest, Message, run_on_slurm};
-pub use test_choice::{Shard, TestChoice};
-pub use testing::{TestForecast, forecast_test};
+pub use test_choice::{Shard, TestChoice, TestMode};
+pub use testing::{TestForecast, debug, forecast_test};
 pub use variant_folders::{clean, marks_of_new_folders};

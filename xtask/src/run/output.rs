@@ -1,6 +1,6 @@
 //! What tasks return, and what later tasks are given of it.
 
-use super::{context::Run, project_state::ProjectState};
+use super::{context::Run, inspection::Inspection, project_state::ProjectState};
 use crate::{
     model::{Fetched, Outcome, UnitId},
     plan::{Folders, Unit},
@@ -24,6 +24,8 @@ pub enum TaskOutput {
     /// The last task that builds a project is over.
     ProjectBuilt(Arc<ProjectState>, Arc<BuiltUnit>),
     Tested(SuiteOutcome),
+    /// The tests were looked at, and not run.
+    Inspected(Vec<Inspection>),
 }
 
 /// A unit that others can now build against.
@@ -78,6 +80,7 @@ pub struct Outputs {
     pub built: BTreeMap<UnitId, Arc<BuiltUnit>>,
     pub dependencies: BTreeMap<UnitId, Box<ProvidedDependency>>,
     pub suites: BTreeMap<UnitId, SuiteOutcome>,
+    pub inspections: BTreeMap<UnitId, Vec<Inspection>>,
     /// The units got these through FetchContent.
     pub fetched: Vec<Fetched>,
     pub fetches_done: usize,
@@ -112,7 +115,15 @@ impl Outputs {
             TaskOutput::Tested(outcome) => {
                 self.suites.insert(unit, outcome);
             }
+            TaskOutput::Inspected(inspections) => {
+                self.inspections.insert(unit, inspections);
+            }
         }
+    }
+
+    /// Returns the state of a project, unless a later task has taken it over.
+    pub fn project_state(&self, unit: UnitId) -> Option<&ProjectState> {
+        self.project_states.get(&unit).map(Arc::as_ref)
     }
 
     /// Returns the names of the store's items that the run has used.

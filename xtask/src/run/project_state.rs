@@ -19,7 +19,7 @@ use std::{
 };
 
 /// This covers the journal too.
-pub const FORMAT: u32 = 7;
+pub const FORMAT: u32 = 8;
 /// A project's install goes by this name among the entries that others are built against.
 const INSTALLED: &str = "installed";
 
@@ -85,6 +85,8 @@ pub struct Downloads {
 pub struct BuildRules {
     /// The targets make these programs and libraries.
     pub artifacts: BTreeSet<Utf8PathBuf>,
+    /// Each target maps to those that it makes.
+    pub targets: BTreeMap<String, Vec<Utf8PathBuf>>,
     /// This is Ninja's path, under the single-config Ninja generator.
     pub ninja: Option<String>,
     /// A link that isn't observed is taken to use these programs, and libraries from these folders.
@@ -106,6 +108,38 @@ pub struct BuildRecord {
     pub nested_warnings: Vec<String>,
     /// These artifacts lie outside the build folder, where another variant may replace them.
     pub artifacts_outside: ObservedInputs,
+    /// Since the last configure, these tests were seen to need more than their commands name.
+    pub test_needs: BTreeMap<String, TestNeeds>,
+    /// This run has built only what its tests were expected to need, which is this much.
+    #[serde(skip)]
+    pub for_tests: Option<Extent>,
+}
+
+/// How much of a project is to be built.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extent {
+    /// This is all that `xtask build` builds and installs.
+    pub is_whole: bool,
+    pub targets: BTreeSet<String>,
+}
+
+impl Extent {
+    pub fn whole() -> Self {
+        Self { is_whole: true, targets: BTreeSet::new() }
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.is_whole |= more.is_whole;
+        self.targets.extend(more.targets.iter().cloned());
+    }
+}
+
+/// What the runs of one test have shown of its needs.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestNeeds {
+    pub extent: Extent,
+    /// It looks for these paths in our folders, and a whole build doesn't make them.
+    pub absent: BTreeSet<Utf8PathBuf>,
 }
 
 /// What the prefix holds, and how it got there.

@@ -2,10 +2,11 @@
 
 use crate::{config::TestSettings, driver::ctest::Filters, model::Digest};
 use serde::{Deserialize, Serialize};
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestChoice {
+    pub mode: TestMode,
     /// A variant in which no test runs fails.
     pub must_run_a_test: bool,
     /// A project that defines no tests fails, and doesn't only warn.
@@ -18,7 +19,23 @@ pub struct TestChoice {
     pub ctest_args: Vec<String>,
 }
 
+/// What is done with the chosen tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TestMode {
+    #[default]
+    Run,
+    List,
+    /// CTest's own arguments make it print something, and run nothing.
+    Print,
+    Debug,
+}
+
 impl TestChoice {
+    /// Says whether a test that the filters choose is in the shard, and among those to run again.
+    pub fn admits(&self, name: &str, has_failed: bool) -> bool {
+        self.shard.is_none_or(|shard| shard.holds(name)) && (has_failed || !self.rerun_failed)
+    }
+
     pub fn is_selective(&self) -> bool {
         self.rerun_failed || !self.filters.arguments().is_empty()
     }
@@ -26,8 +43,8 @@ impl TestChoice {
     /// Says which part of the tests is chosen, unless all are.
     pub fn describe_part(&self) -> Option<String> {
         let mut words = self.filters.arguments();
-        if let Some(Shard { index, count }) = self.shard {
-            words.push(format!("--shard={index}/{count}"));
+        if let Some(shard) = self.shard {
+            words.push(format!("--shard={shard}"));
         }
         if self.rerun_failed {
             words.push("--rerun-failed".into());
@@ -61,6 +78,12 @@ impl Shard {
     pub fn holds(self, test: &str) -> bool {
         let hash = u64::from_str_radix(Digest::of(test).short(), 16).unwrap_or(0);
         hash % self.count + 1 == self.index
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
     }
 }
 

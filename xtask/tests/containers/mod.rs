@@ -2,6 +2,7 @@
 
 mod docker;
 
+use crate::daily::debugging::with_gdb;
 use crate::support::{Sandbox, XTASK, fixtures::*, is_running, tools, wait_until};
 use insta::assert_snapshot;
 use rustix::process::Signal;
@@ -58,6 +59,16 @@ fn assert_builds_tests_and_caches(sandbox: &Sandbox) {
     sandbox.second_checkout("other").ok("build --only dep").outcome("dep", "cached");
     sandbox.write("dep/dep.c", library_source("dep", "5"));
     assert_eq!(sandbox.prints(""), "5");
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn a_test_is_built_alone_and_debugged_inside_its_container() {
+    let sandbox = podman(TEST_IMAGE);
+    assert_eq!(sandbox.ok("test app").has_no_messages().phases("app"), "configure build test");
+    let commands = ["break main", "run", "shell ls /is-the-image"];
+    let run = with_gdb(&sandbox, &commands).ok("test app --debug");
+    run.says("Breakpoint 1, ").says("/is-the-image\n");
 }
 
 #[test]

@@ -220,7 +220,8 @@ fn verb_of(line: &str) -> Option<&str> {
 fn continues_diagnostic(line: &str) -> bool {
     static BODY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^( |\d+ \||\.\.\.|-->)").unwrap());
     let text = line.trim_start();
-    BODY.is_match(line) && !text.starts_with("log: ") && !text.starts_with("command: ")
+    let is_field = ["log: ", "command: ", "repeat: "].iter().any(|label| text.starts_with(label));
+    BODY.is_match(line) && !is_field
 }
 
 /// Breaks long lines at spaces, and indents what was moved down.

@@ -3,43 +3,26 @@
 //! These are what the build tool itself goes by, with every relative path and generator expression
 //! resolved. So they are a surer guide to a build than the CMake code that they came from.
 
+mod graph;
 mod make;
 mod ninja;
 mod rule;
 
+pub use graph::{BuildGraph, RuleIds};
 pub use rule::BuildRule;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::{HashMap, HashSet};
 
 /// Returns the rules with commands that building these targets may run. Only a multi-config
 /// generator is given a `config`.
 pub fn read(build: &Utf8Path, config: Option<&str>, targets: &[String]) -> Vec<BuildRule> {
-    let goals: Vec<Utf8PathBuf> = targets.iter().map(|target| build.join(target)).collect();
-    let Some(mut rules) = ninja::read(build, config).or_else(|| make::read(build)) else {
-        return compiles_by_depfiles(build);
-    };
-    let mut makers: HashMap<&str, usize> = HashMap::new();
-    for (index, rule) in rules.iter().enumerate() {
-        makers.extend(rule.outputs.iter().map(|output| (output.as_str(), index)));
-    }
-
-    let mut reached = HashSet::new();
-    let mut open: Vec<&Utf8PathBuf> = goals.iter().collect();
-    while let Some(path) = open.pop() {
-        if let Some(index) = makers.get(path.as_str())
-            && reached.insert(*index)
-        {
-            open.extend(rules[*index].inputs.iter().chain(&rules[*index].order_only));
+    match BuildGraph::read(build, config) {
+        Some(graph) => {
+            let reached = graph.reached_by(targets);
+            graph.into_rules(&reached)
         }
+        None => compiles_by_depfiles(build),
     }
-    for (index, rule) in rules.iter_mut().enumerate() {
-        if !reached.contains(&index) {
-            rule.recipe.clear();
-        }
-    }
-    rules.retain(|rule| !rule.recipe.is_empty());
-    rules
 }
 
 /// Says whether the folder has rules that we can read before they have run.

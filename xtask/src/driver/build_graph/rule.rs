@@ -45,6 +45,15 @@ impl BuildRule {
             [".o", ".obj", ".gch", ".pch", ".ddi"].iter().any(|end| name.ends_with(end));
         (is_object || name.contains("-pp.")) && self.outputs[0].as_str().contains(".dir/")
     }
+
+    /// Says whether it only makes an object. A Fortran compile also leaves modules for any other
+    /// to find.
+    pub fn makes_only_an_object(&self) -> bool {
+        let source = Utf8Path::new(self.outputs[0].file_stem().unwrap_or_default());
+        let is_like_c =
+            matches!(source.extension(), Some("c" | "cc" | "cpp" | "cxx" | "cu" | "hip"));
+        self.is_compile() && is_like_c
+    }
 }
 
 /// Returns the absolute path that a name in a build file stands for.

@@ -2,14 +2,19 @@
 
 mod amendments;
 mod listing;
+mod progress;
 mod results;
+mod test_files;
 
 pub use amendments::{AMENDMENTS_VARIABLE, Amendment, accept_amendments, write_amendments};
-pub use listing::{LIST, ListedTest, parse_listing};
+pub use listing::{LIST, ListedTest, is_mpi_launcher, parse_listing, with_fixtures};
+pub use progress::RunningTests;
 pub use results::{read_progress, read_results, visit_output};
+pub use test_files::TestFiles;
 
 use crate::{files, model::matches_any};
 use camino::Utf8Path;
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use std::{io, time::Duration};
 
@@ -41,15 +46,25 @@ impl Filters {
         arguments
     }
 
-    /// Makes the same choice for a test that CTest doesn't run.
-    pub fn accepts(&self, name: &str, labels: &[String]) -> bool {
-        let any_label = |patterns: &[String]| {
-            patterns.iter().any(|pattern| labels.iter().any(|label| matches(pattern, label)))
+    /// Returns a function that makes CTest's choice, given a test's name and labels.
+    pub fn matcher(&self) -> impl Fn(&str, &[String]) -> bool + use<> {
+        let compile = |patterns: &[String]| -> Vec<Regex> {
+            patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
         };
-        self.name.as_ref().is_none_or(|pattern| matches(pattern, name))
-            && !self.exclude.as_ref().is_some_and(|pattern| matches(pattern, name))
-            && (self.labels.is_empty() || any_label(&self.labels))
-            && !any_label(&self.exclude_labels)
+        let has_name = self.name.is_some();
+        let has_labels = !self.labels.is_empty();
+        let name = compile(self.name.as_slice());
+        let exclude = compile(self.exclude.as_slice());
+        let labels = compile(&self.labels);
+        let exclude_labels = compile(&self.exclude_labels);
+        move |test, its_labels| {
+            let any = |patterns: &[Regex], text: &str| patterns.iter().any(|it| it.is_match(text));
+            let any_label = |patterns| its_labels.iter().any(|label| any(patterns, label));
+            (!has_name || any(&name, test))
+                && !any(&exclude, test)
+                && (!has_labels || any_label(&labels))
+                && !any_label(&exclude_labels)
+        }
     }
 }
 
@@ -62,7 +77,7 @@ fn escape_leading_dash(pattern: &str) -> String {
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {
-    regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
+    Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
 }
 
 pub fn command(folder: &Utf8Path, config: &str) -> Vec<String> {
@@ -93,6 +108,23 @@ pub fn unusual_option(arguments: &[String]) -> Option<&String> {
         "--tests-regex", "--timeout", "--verbose",
     ];
     arguments.iter().find(|word| word.starts_with('-') && !matches_any(&USUAL, word))
+}
+
+/// Says whether the user's arguments make CTest print a list, and run nothing.
+pub fn only_prints(arguments: &[String]) -> bool {
+    arguments.iter().any(|word| matches_any(&["-N", "--show-only*", "--print-labels"], word))
+}
+
+/// Returns an expression that matches this name alone.
+pub fn exactly(name: &str) -> String {
+    let mut pattern = String::from("^");
+    for character in name.chars() {
+        if r"\.+*?()|[]{}^$".contains(character) {
+            pattern.push('\\');
+        }
+        pattern.push(character);
+    }
+    pattern + "$"
 }
 
 /// A long `-R` matches nothing, so tests are chosen by their place in the listing, counted from 0.

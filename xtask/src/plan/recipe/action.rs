@@ -72,7 +72,7 @@ pub struct CMakeRequest {
 
 impl Action {
     /// Makes a serial command that does a phase's own work in the build folder.
-    pub(super) fn new(phase: Phase, argv: Vec<Template>) -> Self {
+    pub fn new(phase: Phase, argv: Vec<Template>) -> Self {
         Self {
             phase,
             kind: ActionKind::Command,

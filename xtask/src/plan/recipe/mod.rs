@@ -15,7 +15,7 @@ mod toolchain;
 mod variables;
 mod without_cmake;
 
-pub use action::{Action, ActionKind, CMakeRequest, Parallelism, RunsIn};
+pub use action::{Action, ActionKind, CMakeRequest, Parallelism, RunsIn, StepInfo};
 pub use context::PackageContext;
 pub use test_plan::TestPlan;
 
@@ -93,6 +93,18 @@ impl Recipe {
             ActionKind::CMakeConfigure(request) => Some(request),
             _ => None,
         })
+    }
+
+    /// Returns the command that does a phase's own work, as no step does.
+    pub fn own_action(&self, phase: Phase) -> Option<&Action> {
+        let mut actions = self.actions.iter().map(Arc::as_ref);
+        actions.find(|action| action.phase == phase && action.step().is_none())
+    }
+
+    /// A step after the configure may need any of the build, or be needed by it.
+    pub fn can_be_built_in_part(&self) -> bool {
+        let mut steps = self.actions.iter().filter(|action| action.step().is_some());
+        steps.all(|step| step.phase == Phase::Configure)
     }
 
     /// Says whether two recipes run the very same commands, unkeyed parts included.

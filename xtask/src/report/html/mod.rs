@@ -135,8 +135,8 @@ fn unit_failures(unit: UnitEntry) -> String {
         if let Some(log) = &failure.log {
             notes.push(format!("log: {log}"));
         }
-        if let Some(command) = &failure.command {
-            notes.push(format!("command: {command}"));
+        if let Some(command) = &failure.repeat {
+            notes.push(format!("repeat: {command}"));
         }
         // Where tests already say what failed, this block starts folded.
         let attributes = if html.is_empty() { "open" } else { "" };

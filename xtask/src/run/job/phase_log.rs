@@ -77,6 +77,17 @@ impl<'a> PhaseLog<'a> {
         shown: &Command,
         limit: Option<Duration>,
     ) -> TaskResult<EndedCommand> {
+        self.run_with_progress(command, shown, limit, &mut |output| output.progress())
+    }
+
+    /// While somebody is watching, `progress` turns the output so far into the live line.
+    pub fn run_with_progress(
+        &self,
+        command: &Command,
+        shown: &Command,
+        limit: Option<Duration>,
+        progress: &mut dyn FnMut(Section) -> Option<String>,
+    ) -> TaskResult<EndedCommand> {
         let run = self.context.run;
         let shown = run.secrets.command_line(shown);
         writeln!(&self.file, "$ {shown}")?;
@@ -91,7 +102,7 @@ impl<'a> PhaseLog<'a> {
         let exit = process::run(command, &self.file, run.cancel, &mut || {
             self.relay_output(&mut unread);
             if run.options.live
-                && let Some(text) = output.progress()
+                && let Some(text) = progress(output)
             {
                 run.tell(Event::Progress { unit: Some(self.context.task.unit), text });
             }

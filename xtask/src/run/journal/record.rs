@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     io::{self, Write},
+    iter::successors,
 };
 
 /// Its file has the table on one line and the rest on another, so that two cores can share the
@@ -25,6 +26,13 @@ pub struct Journal {
     pub(super) cmake_inputs: IdSet,
     /// The records follow the rules that the configure with this number wrote.
     pub configure_number: u64,
+    /// These targets have been built by name, which a usual build may not do.
+    pub named_targets: BTreeSet<String>,
+    /// The records cover all of their rules. Otherwise they cover only their objects.
+    pub keeps_named_targets: bool,
+    /// The commands that failed in this run used or looked for these. They may have no record.
+    #[serde(skip)]
+    pub used_by_failures: Vec<Utf8PathBuf>,
     /// The last build succeeded.
     pub is_complete: bool,
     /// While Ninja's log has this stamp, nobody else has built in the folder.
@@ -221,6 +229,38 @@ impl Journal {
     pub fn due_rules(&self) -> HashMap<Rule, bool> {
         let is_due = |record: &Record| record.condition != Condition::Fresh;
         self.records.iter().map(|record| (record.rule.clone(), is_due(record))).collect()
+    }
+
+    pub fn has_due_rules(&self) -> bool {
+        self.records.iter().any(|record| record.condition != Condition::Fresh)
+    }
+
+    /// Yields each file or link that the build has made, with the target of the rule that made it.
+    pub fn outputs_by_rule(&self) -> impl Iterator<Item = (&Utf8Path, &Utf8Path)> {
+        let is_made = |row: &&Row| !matches!(row.answer, Answer::Folder { target: None });
+        self.with_outermost_targets().flat_map(move |(record, target)| {
+            let rows = record.outputs.iter().filter_map(|slot| self.table.row(slot));
+            rows.filter(is_made).filter_map(move |row| Some((row.probe.path()?, target)))
+        })
+    }
+
+    /// Returns the paths that some rules used or looked for. Each is chosen by its target.
+    pub fn paths_used_by(&self, is_chosen: impl Fn(&Utf8Path) -> bool) -> Vec<&Utf8Path> {
+        let chosen = self.with_outermost_targets().filter(|(_, target)| is_chosen(target));
+        let slots = IdSet::union(chosen.map(|(record, _)| &record.inputs));
+        slots.iter().filter_map(|slot| self.table.path(slot)).collect()
+    }
+
+    /// A nested build's record comes with the target of the project's own rule that starts it.
+    fn with_outermost_targets(&self) -> impl Iterator<Item = (&Record, &Utf8Path)> {
+        let mut parents: HashMap<&Rule, &Rule> = HashMap::new();
+        for record in &self.records {
+            parents.extend(record.parent.as_ref().map(|parent| (&record.rule, parent)));
+        }
+        self.records.iter().filter_map(move |record| {
+            let enclosing = successors(Some(&record.rule), |rule| parents.get(rule).copied());
+            Some((record, enclosing.take(parents.len() + 1).last()?.target()?))
+        })
     }
 
     /// Says whether nothing has written the file since it was last looked at.

@@ -110,11 +110,14 @@ impl BuildRun {
 /// Returns the commands that only start the build tool again in the same folder, as CMake's
 /// Makefiles do for each target. They count as part of the command above them.
 fn relays(commands: &[SeenCommand]) -> HashSet<usize> {
+    // A target that is asked for by name leads to such a rule, and a program may have that name too.
+    let is_behind_a_name =
+        |rule: &Rule| rule.target().is_some_and(|it| it.as_str().ends_with(".dir/rule"));
     let mut relays = HashSet::new();
     for command in commands {
         if let (Some(inner), Some(outer)) = (&command.rule, &commands[command.parent].rule)
             && inner.folder == outer.folder
-            && !outer.target().is_some_and(Utf8Path::is_file)
+            && (is_behind_a_name(inner) || !outer.target().is_some_and(Utf8Path::is_file))
         {
             relays.insert(command.parent);
         }

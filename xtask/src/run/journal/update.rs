@@ -62,6 +62,8 @@ impl Journal {
             }
             if has_failed {
                 record.condition = record.condition.max(Condition::Failed);
+                let used = record.inputs.iter().filter_map(|slot| self.table.path(slot));
+                self.used_by_failures.extend(used.map(Utf8Path::to_owned));
             }
             // The build tool runs a rule that leaves nothing behind every time.
             let leaves_nothing =

@@ -2,7 +2,7 @@
 
 use crate::{
     driver::{
-        build_graph::{self, BuildRule},
+        build_graph::{self, BuildGraph, BuildRule},
         cmake, ninja,
     },
     files::{self, Stamp},
@@ -21,11 +21,14 @@ use crate::{
     },
 };
 use camino::Utf8Path;
-use std::{collections::HashSet, thread};
+use std::{
+    collections::{BTreeSet, HashSet},
+    thread,
+};
 
 const MOST_ROUNDS: usize = 50;
 
-enum Progress {
+pub enum Progress {
     HadNoWork,
     RanBuildTool,
 }
@@ -38,21 +41,34 @@ pub fn compile(
     state: &mut ProjectState,
 ) -> TaskResult {
     let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
-    let result = bring_up_to_date(job, action, tree, state, &mut journal);
-    journal.write_if_modified(&tree.journal())?;
-    state.build.is_restored = false;
-    if let Ok(Progress::HadNoWork) = result {
-        return Ok(());
-    }
-    note_in_state(job, &journal, state);
+    let result = compile_with(job, action, &BTreeSet::new(), tree, state, &mut journal);
     // Freeing a large journal takes longer than writing it.
     thread::spawn(move || drop(journal));
     result.map(drop)
 }
 
+/// If the action isn't one of the recipe's, `named` holds the targets that it builds.
+pub fn compile_with(
+    job: &mut Job,
+    action: &Action,
+    named: &BTreeSet<String>,
+    tree: &ProjectTree,
+    state: &mut ProjectState,
+    journal: &mut Journal,
+) -> TaskResult<Progress> {
+    let result = bring_up_to_date(job, action, named, tree, state, journal);
+    journal.write_if_modified(&tree.journal())?;
+    state.build.is_restored = false;
+    if !matches!(result, Ok(Progress::HadNoWork)) {
+        note_in_state(job, journal, state);
+    }
+    result
+}
+
 fn bring_up_to_date(
     job: &mut Job,
     action: &Action,
+    named: &BTreeSet<String>,
     tree: &ProjectTree,
     state: &ProjectState,
     journal: &mut Journal,
@@ -72,7 +88,12 @@ fn bring_up_to_date(
     let is_as_we_left_it = journal.is_complete
         && journal.configure_number == state.configure.number
         && journal.ninja_log == ninja_log_stamp(tree);
-    if !is_as_we_left_it {
+    let is_by_name = !named.is_empty();
+    let has_same_goals =
+        journal.keeps_named_targets == is_by_name && named.is_subset(&journal.named_targets);
+    if !is_as_we_left_it || !has_same_goals {
+        journal.named_targets.extend(named.iter().cloned());
+        journal.keeps_named_targets = is_by_name;
         follow_rules(job, state, journal, &folder)?;
     }
     if let Some(reason) = journal.find_stale_work(&folder)? {
@@ -104,13 +125,8 @@ fn follow_rules(
     journal: &mut Journal,
     folder: &BuildFolder,
 ) -> TaskResult {
-    let mut every_goal = Goals::default();
-    for action in job.unit.recipe.actions.iter().filter(|action| action.runs_build_tool()) {
-        let goals = goals_of(job, action);
-        every_goal.config = goals.config;
-        every_goal.targets.extend(goals.targets);
-    }
-    journal.follow_rules(&every_goal.rules_in(folder.build), folder)?;
+    let rules = rules_to_keep(&usual_goals(job), journal, folder.build);
+    journal.follow_rules(&rules, folder)?;
 
     let read = state.configure.read.files.keys().map(|name| folder.root.join(name));
     journal.watch_cmake_inputs(
@@ -118,6 +134,31 @@ fn follow_rules(
     );
     journal.configure_number = state.configure.number;
     Ok(())
+}
+
+/// A usual build must leave what it would in an empty folder, so it removes what was built only by
+/// name. The objects can stay, since nothing but a link finds them.
+fn rules_to_keep(usual: &Goals, journal: &Journal, build: &Utf8Path) -> Vec<BuildRule> {
+    let Some(graph) = BuildGraph::read(build, usual.config.as_deref()) else {
+        return usual.rules_in(build);
+    };
+    let mut kept = graph.reached_by(&journal.named_targets);
+    if !journal.keeps_named_targets {
+        kept.retain(|id| graph.rule(*id).makes_only_an_object());
+    }
+    kept.extend(graph.reached_by(&usual.targets));
+    graph.into_rules(&kept)
+}
+
+/// Returns all that the recipe's build and its steps ask of the build tool.
+pub fn usual_goals(job: &Job) -> Goals {
+    let mut every_goal = Goals::default();
+    for action in job.unit.recipe.actions.iter().filter(|action| action.runs_build_tool()) {
+        let goals = goals_of(job, action);
+        every_goal.config = goals.config;
+        every_goal.targets.extend(goals.targets);
+    }
+    every_goal
 }
 
 fn goals_of(job: &Job, action: &Action) -> Goals {

@@ -7,10 +7,17 @@ mod in_tree;
 mod install;
 pub mod leftovers;
 mod listing;
+mod makers;
+mod partial;
 mod reconfigure;
 mod restore;
 mod save;
 mod steps;
+mod targets;
+
+pub use compile::usual_goals;
+pub use makers::Makers;
+pub use targets::require_targets;
 
 use super::{
     context::TaskResult,
@@ -19,7 +26,7 @@ use super::{
     job::Job,
     nested_builds, option_warnings,
     output::{BuiltUnit, TaskOutput},
-    project_state::{BusyMark, ProjectState},
+    project_state::{BusyMark, Extent, ProjectState},
     task_context::TaskContext,
 };
 use crate::{
@@ -137,6 +144,52 @@ pub fn build(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput
     finish(job, work, Some(&saved), state, result)
 }
 
+pub fn build_targets(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput> {
+    let tree = &work.project.tree;
+    let (mut job, saved) = resume(context, tree)?;
+    let mut state = ProjectState::clone(&saved);
+    let mut extent = targets::named_in(context.run, &state.rules);
+    let mut result = Ok(());
+    if !extent.targets.is_empty() {
+        result = job.run_actions(|job, action| match action.kind {
+            ActionKind::Step(_) => steps::run(job, action, tree, &mut state),
+            _ => partial::build(job, tree, &mut state, &mut extent),
+        });
+    }
+    finish(job, work, Some(&saved), state, result)
+}
+
+/// Builds as much of the project as `choose` says that its tests need.
+pub fn build_part(
+    context: &TaskContext,
+    work: &ProjectWork,
+    choose: &dyn Fn(&Job, &ProjectState) -> Extent,
+) -> TaskResult<TaskOutput> {
+    let tree = &work.project.tree;
+    let (mut job, saved) = resume(context, tree)?;
+    let mut state = ProjectState::clone(&saved);
+    let mut extent = choose(&job, &state);
+    let result = partial::build(&mut job, tree, &mut state, &mut extent);
+    state.build.for_tests = Some(extent);
+    nested_builds::warn(&job, &state.build.nested_warnings);
+    finish(job, work, Some(&saved), state, result)
+}
+
+/// Builds what running tests have turned out to need.
+pub fn build_more(
+    context: &TaskContext,
+    tree: &ProjectTree,
+    state: &mut ProjectState,
+    extent: &mut Extent,
+) -> TaskResult {
+    leftovers::remove(tree)?;
+    BusyMark::of(tree).set()?;
+    let mut job = new_job(context, tree);
+    let result = partial::build(&mut job, tree, state, extent);
+    save_state(&mut job, tree, None, state, &result)?;
+    result
+}
+
 pub fn install(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput> {
     let tree = &work.project.tree;
     let (mut job, saved) = resume(context, tree)?;
@@ -181,15 +234,14 @@ fn resume<'a>(
     Ok((new_job(context, tree), state))
 }
 
-/// Saves the state however the task ended, since the run may go no further.
-fn finish(
-    mut job: Job,
-    work: &ProjectWork,
+/// Saves the state however the work ended, since the run may go no further.
+fn save_state(
+    job: &mut Job,
+    tree: &ProjectTree,
     saved: Option<&ProjectState>,
-    mut state: ProjectState,
-    result: TaskResult,
-) -> TaskResult<TaskOutput> {
-    let tree = &work.project.tree;
+    state: &mut ProjectState,
+    result: &TaskResult,
+) -> TaskResult {
     if result.is_err() {
         state.build.is_complete = false;
     }
@@ -199,16 +251,28 @@ fn finish(
         let cache = tree.folders.build.join(cmake::CACHE_FILE);
         state.configure.cmake_cache = FileHashes::default().digest(&cache).ok();
     }
-    let is_built = work.is_last && state.build.is_complete;
+    if saved != Some(state) {
+        state.write(tree)?;
+    }
+    clear_busy_mark(job, tree)?;
+    job.end_phase();
+    Ok(())
+}
+
+fn finish(
+    mut job: Job,
+    work: &ProjectWork,
+    saved: Option<&ProjectState>,
+    mut state: ProjectState,
+    result: TaskResult,
+) -> TaskResult<TaskOutput> {
+    let tree = &work.project.tree;
+    let is_built = work.is_last && result.is_ok() && state.build.is_complete;
     if !state.first_build.is_over {
         state.first_build.seconds += job.started.elapsed().as_secs_f64();
         state.first_build.is_over = is_built;
     }
-    if saved != Some(&state) {
-        state.write(tree)?;
-    }
-    clear_busy_mark(&job, tree)?;
-    job.end_phase();
+    save_state(&mut job, tree, saved, &mut state, &result)?;
     result?;
     if !work.is_last {
         return Ok(TaskOutput::ProjectAdvanced(Arc::new(state)));

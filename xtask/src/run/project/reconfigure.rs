@@ -23,7 +23,7 @@ use crate::{
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn configure(
     job: &mut Job,
@@ -36,6 +36,7 @@ pub fn configure(
     let build = &tree.folders.build;
     let record = &mut state.configure;
     state.install.read = None;
+    state.build.test_needs.clear();
     record.number += 1;
     configure::check_source(job)?;
 
@@ -176,8 +177,11 @@ fn written_outside(
 
 fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
     let model = &configured.model;
-    let artifacts = model.targets.iter().flat_map(|target| &target.artifacts);
-    let artifacts: BTreeSet<Utf8PathBuf> = artifacts.map(|path| files::normalize(path)).collect();
+    let mut targets = BTreeMap::new();
+    for target in &model.targets {
+        let artifacts = target.artifacts.iter().map(|path| files::normalize(path));
+        targets.insert(target.name.clone(), Vec::from_iter(artifacts));
+    }
     let ninja = match configured.cache.get("CMAKE_MAKE_PROGRAM") {
         Some(program) if request.generator == Generator::Ninja => Some(program.value.clone()),
         _ => None,
@@ -186,7 +190,8 @@ fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
     let link_tools = configured.found_files().filter(|(name, _)| is_link_tool(name));
 
     BuildRules {
-        artifacts,
+        artifacts: targets.values().flatten().cloned().collect(),
+        targets,
         ninja,
         link_tools: link_tools.map(|(_, file)| file.to_owned()).collect(),
         library_folders: model.library_folders.clone(),

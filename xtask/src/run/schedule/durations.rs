@@ -31,7 +31,7 @@ impl Durations {
                 Some(milliseconds) => *milliseconds,
                 None => guess_cost(run, unit),
             },
-            Work::Build(_) | Work::Install(_) => 0,
+            Work::Build(_) | Work::BuildTargets(_) | Work::BuildForTests(_) | Work::Install(_) => 0,
             Work::Fetch(_) | Work::Discover(_) | Work::Check(_) | Work::Test(..) => 1,
         }
     }

@@ -6,7 +6,7 @@ use crate::{
     model::{Command, Result, Template},
     plan::{RunsIn, Unit},
     process,
-    run::{bindings::Bindings, context::Run, test_choice::TestChoice},
+    run::{bindings::Bindings, context::Run, job::Job, test_choice::TestChoice},
 };
 
 const THREADS: &str = "OMP_NUM_THREADS";
@@ -23,6 +23,12 @@ pub struct TestCommands<'a> {
 }
 
 impl<'a> TestCommands<'a> {
+    /// Returns the commands as they are on one core.
+    pub(super) fn of(job: &'a Job) -> Self {
+        let choice = &job.run.options.tests;
+        Self { unit: job.unit, bindings: &job.bindings, choice, cores: 1, thread_limit: None }
+    }
+
     fn settings(&self) -> &'a TestSettings {
         &self.unit.package.settings.test
     }
@@ -54,7 +60,7 @@ impl<'a> TestCommands<'a> {
         command
     }
 
-    fn filters(&self) -> Filters {
+    pub(super) fn filters(&self) -> Filters {
         self.choice.filters(self.settings())
     }
 
@@ -97,10 +103,10 @@ impl<'a> TestCommands<'a> {
 
     /// Returns those of the manifest's own test programs that the filters choose.
     pub fn programs(&self) -> Vec<(&'a TestCommand, Command)> {
-        let filters = self.filters();
+        let is_chosen = self.filters().matcher();
         let mut programs = Vec::new();
         for test in &self.settings().commands {
-            if filters.accepts(&test.name, &test.labels) {
+            if is_chosen(&test.name, &test.labels) {
                 let command =
                     self.bindings.invoke(self.unit, RunsIn::Tests, &test.invocation, self.cores);
                 programs.push((test, self.with_thread_limit(command, self.thread_limit)));
@@ -115,7 +121,12 @@ impl<'a> TestCommands<'a> {
         {
             return command;
         }
-        let exactly = format!("^{}$", regex_lite::escape(name));
-        self.ctest_with(&Filters { name: Some(exactly), ..Filters::default() })
+        self.ctest_for(&[name])
+    }
+
+    /// Returns CTest for these tests and their fixtures, whatever the filters say.
+    pub(super) fn ctest_for(&self, names: &[&str]) -> Command {
+        let patterns: Vec<String> = names.iter().map(|name| ctest::exactly(name)).collect();
+        self.ctest_with(&Filters { name: Some(patterns.join("|")), ..Filters::default() })
     }
 }

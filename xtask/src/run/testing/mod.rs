@@ -3,13 +3,23 @@
 mod checks;
 mod commands;
 mod cores;
+mod debugging;
 mod findings;
+mod history;
+mod inspecting;
 mod isolation;
+mod live_line;
+mod named_targets;
+mod on_demand;
 mod reuse;
 mod rounds;
 mod suite;
+mod unbuilt;
 
 pub use commands::TestCommands;
+pub use debugging::debug;
+pub use inspecting::choose_test_to_debug;
+pub use on_demand::expected_needs;
 pub use reuse::{TestForecast, forecast_test};
 
 use super::{
@@ -19,23 +29,61 @@ use super::{
     output::{Outputs, SuiteOutcome, TaskOutput},
     project::{self, leftovers},
     task_context::TaskContext,
+    test_choice::TestMode,
 };
 use crate::{
-    files,
     model::{Command, Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
     plan::{ActionKind, Project, ProjectTree, TestPlan},
 };
+use on_demand::{Coverage, OnDemand};
 use rounds::Subset;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 use suite::Suite;
 
-pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskResult<TaskOutput> {
+pub fn test(
+    context: &TaskContext,
+    project: &Arc<Project>,
+    plan: &TestPlan,
+) -> TaskResult<TaskOutput> {
     let tree = &project.tree;
+    if context.run.options.tests.mode != TestMode::Run {
+        let inspections = inspecting::inspect(&new_job(context, tree), project, plan)?;
+        return Ok(TaskOutput::Inspected(inspections));
+    }
+    let mut on_demand = OnDemand::of(context, tree);
+    loop {
+        match attempt(context, tree, plan, on_demand.as_mut())? {
+            Attempt::Over(outcome) => return Ok(TaskOutput::Tested(outcome)),
+            Attempt::LackedPartOfTheBuild => {}
+        }
+        if let Some(on_demand) = &mut on_demand {
+            on_demand.build_more(context)?;
+        }
+    }
+}
+
+enum Attempt {
+    Over(SuiteOutcome),
+    /// The verdicts don't count, and nobody has been told of them.
+    LackedPartOfTheBuild,
+}
+
+fn new_job<'a>(context: &'a TaskContext, tree: &ProjectTree) -> Job<'a> {
     let mut job = Job::new(context, tree.folders.clone(), tree.state.clone());
     // Under `--no-build` nothing in this run has provided the needs, but the build wrote them down.
     if let Some(state) = &context.received.project_state {
         job.bindings.needed.clone_from(&state.needed);
     }
+    job
+}
+
+fn attempt(
+    context: &TaskContext,
+    tree: &ProjectTree,
+    plan: &TestPlan,
+    mut on_demand: Option<&mut OnDemand>,
+) -> TaskResult<Attempt> {
+    let mut job = new_job(context, tree);
     job.begin(Phase::Test)?;
     if let Some(obstacle) = &plan.additions.obstacle {
         return Err(obstacle.clone().into());
@@ -47,7 +95,7 @@ pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskRe
     leftovers::remove(tree)?;
     // Under `--no-build` the compilers may be missing, and then all would seem stale.
     let has_built = job.run.plan.tasks.iter().any(|task| task.unit == job.id && task.builds());
-    let mut outcome = SuiteOutcome::Satisfied;
+    let mut attempt = Attempt::Over(SuiteOutcome::Satisfied);
     job.run_actions(|job, action| {
         if action.runs_build_tool() && has_built {
             return project::build_for_tests(job, action, tree);
@@ -63,48 +111,55 @@ pub fn test(context: &TaskContext, project: &Project, plan: &TestPlan) -> TaskRe
         suite.prepare()?;
         let result = leftovers::note(tree, || {
             suite.take_cores(plan)?;
-            run_suite(job, &suite, tree)
+            run_suite(job, &suite, tree, on_demand.as_deref_mut())
         });
         drop(suite);
         nested_builds::warn(job, &nested_builds::check(job, leftovers::made(tree).iter()));
-        outcome = result?;
+        attempt = result?;
         Ok(())
     })?;
-    Ok(TaskOutput::Tested(outcome))
+    Ok(attempt)
 }
 
-fn run_suite(job: &Job, suite: &Suite, tree: &ProjectTree) -> TaskResult<SuiteOutcome> {
+fn run_suite(
+    job: &Job,
+    suite: &Suite,
+    tree: &ProjectTree,
+    on_demand: Option<&mut OnDemand>,
+) -> TaskResult<Attempt> {
     let choice = &job.run.options.tests;
-    let settings = &job.unit.package.settings.test;
-    let failures_file = tree.state.join("failed-tests.json");
-    let failed_before: BTreeSet<String> = files::read_json(&failures_file).unwrap_or_default();
-    let is_chosen = |name: &str| {
-        choice.shard.is_none_or(|shard| shard.holds(name))
-            && (!choice.rerun_failed || failed_before.contains(name))
-    };
+    let is_chosen = |name: &str| choice.admits(name, suite.history.has_failed(name));
     let subset: Subset =
         if choice.shard.is_some() || choice.rerun_failed { Some(&is_chosen) } else { None };
+    let retries = job.unit.package.settings.test.retries;
+    let run_rounds =
+        |results: &mut _| rounds::run_rounds(suite, subset, choice.repeat, retries, results);
 
     let mut results = Vec::new();
-    let ending = match reuse::observer(job, suite) {
-        Some(observer) => {
-            let reusing =
-                reuse::Reusing { job, suite, tree, observer, failed_before: &failed_before };
-            reusing.run(subset, &mut results)
+    let ending = if let Some(on_demand) = on_demand {
+        match on_demand.run(job, suite, &run_rounds, &mut results) {
+            Ok(Coverage::FallsShort) => return Ok(Attempt::LackedPartOfTheBuild),
+            ending => ending.map(drop),
         }
-        None => rounds::run_rounds(suite, subset, choice.repeat, settings.retries, &mut results),
+    } else if let Some(observer) = reuse::observer(job, suite) {
+        reuse::Reusing { job, suite, tree, observer }.run(subset, &mut results)
+    } else {
+        run_rounds(&mut results)
     };
-    let mut cases: Vec<TestCase> = results.into_iter().map(|result| result.case).collect();
+    let cases = results.into_iter().map(|result| result.case).collect();
+    judge(job, suite, cases, ending).map(Attempt::Over)
+}
+
+fn judge(
+    job: &Job,
+    suite: &Suite,
+    mut cases: Vec<TestCase>,
+    ending: TaskResult,
+) -> TaskResult<SuiteOutcome> {
     let failed = names_of(&cases, |verdict| verdict == Verdict::Failed);
     let ran = names_of(&cases, |verdict| verdict != Verdict::Skipped);
     let reported = cases.len();
-
-    // A test that didn't run this time keeps its place among those to run again.
-    let mut still_failing: BTreeSet<String> = failed_before.difference(&ran).cloned().collect();
-    still_failing.extend(failed.iter().cloned());
-    if still_failing != failed_before {
-        files::write_json(&failures_file, &still_failing)?;
-    }
+    suite.history.save_with(&cases)?;
 
     let cure = job::cure(job.unit, &job.log_of(Phase::Test), &|phrases| {
         cases.iter().any(|case| phrases.iter().any(|phrase| case.output.contains(phrase)))
@@ -124,7 +179,7 @@ fn run_suite(job: &Job, suite: &Suite, tree: &ProjectTree) -> TaskResult<SuiteOu
     // A fixture runs for the sake of other tests, which may then all have been skipped.
     let has_tested = !ran.is_empty()
         && (ran.len() == reported || suite.chosen()?.iter().any(|name| ran.contains(*name)));
-    if has_tested || settings.allow_none {
+    if has_tested || job.unit.package.settings.test.allow_none {
         return Ok(SuiteOutcome::Satisfied);
     }
     judge_that_no_test_ran(job, suite, reported)

@@ -4,8 +4,11 @@ use super::{
     commands::TestCommands,
     cores::{CoreNeeds, Threads},
     findings::Evidence,
+    history::History,
     isolation::Isolation,
+    live_line::LiveLine,
     rounds::{Subset, TestResult, Tests},
+    unbuilt,
 };
 use crate::{
     config::{TestCommand, TestJobs},
@@ -25,13 +28,14 @@ use camino::Utf8PathBuf;
 use std::{
     cell::{Cell, OnceCell},
     collections::{BTreeMap, BTreeSet},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 const OUTPUT_LINES: usize = 300;
 
 pub struct Suite<'a> {
     pub commands: TestCommands<'a>,
+    pub history: History,
     job: &'a Job<'a>,
     log: &'a PhaseLog<'a>,
     isolation: Isolation<'a>,
@@ -44,11 +48,19 @@ pub struct Suite<'a> {
     last_watch: Cell<Option<TestWatch>>,
 }
 
-/// What was seen of one run of the tests.
+/// What was seen of the tests.
 pub struct TestWatch {
     pub watch: Watch,
     /// The observer knows each test by its place here.
     pub names: Vec<String>,
+    covers: Rounds,
+}
+
+/// Which runs of the tests a watch covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounds {
+    First,
+    All,
 }
 
 impl TestWatch {
@@ -69,8 +81,10 @@ impl Tests for Suite<'_> {
                 results.push(self.run_program(test, &command, watch.as_mut())?);
             }
         }
-        if watch.is_some() {
-            self.last_watch.set(watch);
+        match watch.as_ref().map(|watch| watch.covers) {
+            Some(Rounds::First) => self.last_watch.set(watch),
+            Some(Rounds::All) => self.next_watch.set(watch),
+            None => {}
         }
         Ok(())
     }
@@ -95,22 +109,19 @@ impl<'a> Suite<'a> {
         plan: &'a TestPlan,
     ) -> Self {
         let settings = &job.unit.package.settings.test;
-        let commands = TestCommands {
-            unit: job.unit,
-            bindings: &job.bindings,
-            choice: &job.run.options.tests,
-            cores: 1,
-            thread_limit: None,
-        };
+        let commands = TestCommands::of(job);
+        let state = job.context.received.project_state.as_ref();
         let isolation = Isolation {
             additions: &plan.additions,
             settings,
             folder: tree.state.join("tests"),
             is_parallel: !matches!(settings.jobs, None | Some(TestJobs::AtMost(1))),
-            may_be_observed: job.run.options.reuse.is_some_and(Reuse::covers_tests),
+            may_be_observed: job.run.options.reuse.is_some_and(Reuse::covers_tests)
+                || state.is_some_and(|state| state.build.for_tests.is_some()),
         };
         Self {
             commands,
+            history: History::read(tree),
             job,
             log,
             isolation,
@@ -123,12 +134,17 @@ impl<'a> Suite<'a> {
         }
     }
 
-    /// Does some work with the tests, and returns with its result what was seen of their first run.
-    pub fn watch<T>(&self, observer: Observer, work: impl FnOnce() -> T) -> (T, Option<TestWatch>) {
-        self.next_watch
-            .set(Some(TestWatch { watch: Watch::new(Some(observer)), names: Vec::new() }));
+    /// Does some work with the tests, and returns with its result what was seen of them.
+    pub fn watch<T>(
+        &self,
+        observer: Observer,
+        covers: Rounds,
+        work: impl FnOnce() -> T,
+    ) -> (T, Option<TestWatch>) {
+        let watch = Watch::new(Some(observer));
+        self.next_watch.set(Some(TestWatch { watch, names: Vec::new(), covers }));
         let result = work();
-        (result, self.last_watch.take())
+        (result, self.last_watch.take().or(self.next_watch.take()))
     }
 
     /// This changes a file of the build, and so must come before what tests leave is looked for.
@@ -238,21 +254,28 @@ impl<'a> Suite<'a> {
         files::remove(&self.results_file)?;
         let watch = watch.map(|watch| (&mut watch.watch, "ctest".into()));
         let ended = self.run_command(command, &shown, None, watch)?;
-        let judged = self.judge_ctest_run(&ended, &numbered)?;
+        let mut judged = self.judge_ctest_run(&ended, &numbered)?;
         let is_explained = ended.exit == Exit::SUCCESS || judged.iter().any(TestResult::has_failed);
+        unbuilt::skip(self.job, &mut judged);
         results.extend(judged);
         if is_explained { Ok(()) } else { Err(self.phase_failure(&ended)) }
     }
 
-    /// A watch comes with what the observer is to know the command by.
+    /// The command is CTest, unless it is this `program`. A watch comes with what the observer is
+    /// to know the command by.
     fn run_command(
         &self,
         command: Command,
         shown: &Command,
-        limit: Option<Duration>,
+        program: Option<&TestCommand>,
         watch: Option<(&mut Watch, String)>,
     ) -> TaskResult<EndedCommand> {
-        let start = |command: &Command| self.log.run(command, shown, limit);
+        let timeout_each = self.isolation.settings.timeout_each;
+        let limit = program.and_then(|test| test.invocation.timeout.or(timeout_each));
+        let mut line = LiveLine::new(&self.history, program.map(|test| test.name.as_str()));
+        let mut start = |command: &Command| {
+            self.log.run_with_progress(command, shown, limit, &mut |output| Some(line.text(output)))
+        };
         match watch {
             Some((watch, id)) => {
                 watch.run(command.env(TEST_VARIABLE, id), &self.job.log_folder, start)
@@ -321,14 +344,13 @@ impl<'a> Suite<'a> {
     ) -> TaskResult<TestResult> {
         self.isolation.clear_reports()?;
         let command = self.isolation.for_program(shown.clone(), &test.name);
-        let limit = test.invocation.timeout.or(self.isolation.settings.timeout_each);
         let started = Instant::now();
         let mut case = TestCase::new(&test.name, Verdict::Failed, "");
         let watch = watch.map(|watch| {
             let number = watch.number(&test.name);
             (&mut watch.watch, number.to_string())
         });
-        let ended = self.run_command(command, shown, limit, watch);
+        let ended = self.run_command(command, shown, Some(test), watch);
         let mut evidence = self.isolation.evidence();
         match ended {
             Ok(ended) => {

@@ -19,7 +19,7 @@ use crate::{
         reuse, scope,
         testing::{
             rounds::{self, Subset, TestResult},
-            suite::{Suite, TestWatch},
+            suite::{Rounds, Suite, TestWatch},
         },
     },
     store::SavedKey,
@@ -48,7 +48,6 @@ pub struct Reusing<'a> {
     pub suite: &'a Suite<'a>,
     pub tree: &'a ProjectTree,
     pub observer: Observer,
-    pub failed_before: &'a BTreeSet<String>,
 }
 
 impl<'a> Reusing<'a> {
@@ -69,7 +68,7 @@ impl<'a> Reusing<'a> {
             let runs_all = running.len() == selection.definitions.len();
             let run_them =
                 || self.run_rounds(if runs_all { subset } else { Some(&is_running) }, results);
-            let (ending, watch) = self.suite.watch(self.observer.clone(), run_them);
+            let (ending, watch) = self.suite.watch(self.observer.clone(), Rounds::First, run_them);
             ending?;
             let Some(watch) = watch else { break };
             if watch.watch.needs_privileges(run, &self.job.label()) {
@@ -133,7 +132,7 @@ impl<'a> Reusing<'a> {
         for (name, definition) in &mut definitions {
             if self.job.run.options.fresh {
                 definition.bar = Some(Bar::FreshRequested);
-            } else if self.failed_before.contains(name) {
+            } else if self.suite.history.has_failed(name) {
                 definition.bar = Some(Bar::FailedLastTime);
             }
         }
