@@ -32,7 +32,12 @@ impl Ci {
         let Self::Github { presets, matrices, check } = self;
         let manifest = Manifest::find_shared(global.manifest.as_deref(), &current_folder()?)?;
         let selection = Selection { presets, matrices, ..Selection::default() };
-        let variants = selection.variant_names(&manifest)?;
+        // The file is everybody's, so one user's XTASK_PRESET has no say in it.
+        let variants = if selection.is_empty() {
+            vec![manifest.default_variant().into()]
+        } else {
+            selection.variant_names(&manifest)?
+        };
         let workflow =
             Workflow::new(&manifest, &variants, &selection.presets, &selection.matrices)?;
         let has_written = bring_up_to_date(&workflow, check)?;

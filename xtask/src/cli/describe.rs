@@ -2,6 +2,30 @@
 
 use super::{ending::Ending, global::Global};
 use crate::{config, model::Result};
+use clap_complete::Shell;
+
+/// The generated scripts know only what every project has in common. So each first asks
+/// `xtask complete`, which prints the possible endings of the word if it is to be a project's name.
+const FUNCTION_START: &str = "_xtask() {\n";
+const BASH_NAMES: &str = r#"    local endings ending
+    if endings=$("$1" complete "${COMP_LINE:0:COMP_POINT}" 2>/dev/null && echo .); then
+        COMPREPLY=()
+        while IFS= read -r ending; do
+            [ -z "$ending" ] || printf -v ending %q "$ending"
+            COMPREPLY+=("$2$ending")
+        done < <(printf %s "${endings%.}")
+        return 0
+    fi
+"#;
+const ZSH_NAMES: &str = r#"    local endings
+    if endings=$("$words[1]" complete "$words[1,CURRENT-1] $PREFIX" 2>/dev/null); then
+        [[ -z $endings ]] || compadd -- "$PREFIX"${(f)^endings}
+        return
+    fi
+"#;
+const FISH_NAMES: &str = "complete -c xtask -f \
+    -n 'xtask complete (commandline -cp) >/dev/null 2>&1' \
+    -a '(commandline -ct)(xtask complete (commandline -cp))'";
 
 /// Print the manifest's JSON Schema, for editors
 #[derive(clap::Args)]
@@ -20,7 +44,7 @@ impl Schema {
   xtask completions zsh > ~/.zfunc/_xtask
   xtask completions fish > ~/.config/fish/completions/xtask.fish")]
 pub struct Completions {
-    shell: clap_complete::Shell,
+    shell: Shell,
 }
 
 impl Completions {
@@ -31,6 +55,15 @@ impl Completions {
             clap::Command::new("xtask").args(whole.get_arguments().cloned()).subcommands(shown);
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut public, "xtask", &mut script);
-        global.print(String::from_utf8_lossy(&script).trim_end())
+        let script = String::from_utf8_lossy(&script);
+        let first =
+            |code: &str| script.replacen(FUNCTION_START, &format!("{FUNCTION_START}{code}"), 1);
+        let script = match self.shell {
+            Shell::Bash => first(BASH_NAMES),
+            Shell::Zsh => first(ZSH_NAMES),
+            Shell::Fish => format!("{script}{FISH_NAMES}"),
+            _ => script.into_owned(),
+        };
+        global.print(script.trim_end())
     }
 }

@@ -1,6 +1,7 @@
 use super::{ending::Ending, global::Global};
 use crate::{
     config::{Definition, Manifest},
+    engine::default_variant,
     model::{Events, Result},
     report,
 };
@@ -52,7 +53,7 @@ fn text(manifest: &Manifest, events: Events) -> String {
     }
     paragraphs.push(format!(
         "The default variant is `{}`. Join presets with `+`, as in `--preset clang+asan`.",
-        manifest.default_variant()
+        default_variant(manifest)
     ));
     paragraphs.join("\n\n")
 }

@@ -4,6 +4,7 @@ mod build;
 mod cache;
 mod ci;
 mod clean;
+mod complete;
 mod describe;
 mod doctor;
 mod ending;
@@ -82,13 +83,18 @@ enum Command {
     Schema(describe::Schema),
     Completions(describe::Completions),
     #[command(hide = true)]
+    Complete(complete::Complete),
+    #[command(hide = true)]
     SlurmJob(slurm_job::SlurmJob),
 }
 
 impl Command {
     /// A command that changes nothing has nothing to put in order when it is interrupted.
     fn has_to_wind_down(&self) -> bool {
-        !matches!(self, Self::List(_) | Self::Show(_) | Self::Plan(_) | Self::Why(_))
+        !matches!(
+            self,
+            Self::Complete(_) | Self::List(_) | Self::Show(_) | Self::Plan(_) | Self::Why(_)
+        )
     }
 }
 
@@ -137,6 +143,7 @@ fn dispatch(global: &mut Global, command: Command) -> Result<Ending> {
         Command::ExportPresets(command) => command.run(global),
         Command::Schema(command) => command.run(global),
         Command::Completions(command) => command.run(global, &Cli::command()),
+        Command::Complete(command) => command.run(global, &Cli::command()),
         Command::Ci(command) => command.run(global),
         Command::Clean(command) => command.run(global),
         Command::SlurmJob(command) => command.run(global),

@@ -5,6 +5,7 @@ use super::{
     composition::Composition,
     condition::Machine,
     layers::{Layers, Overrides},
+    lints,
     manifest::Manifest,
     names::{ALL_DEPENDENCIES, DEFAULT_VARIANT, variant_folder, variant_parts},
     needs::build_order,
@@ -70,6 +71,8 @@ impl Manifest {
             allocation: Allocation::read(reader)?,
             sanitizers: reader.many("sanitizers", Reader::word)?,
             undecided: resolver.undecided.take(),
+            warnings: lints::overruled_presets(self, name),
+            named_by_for: lints::named_by_for(&layers),
             leaves: leaves(&composition, reader.view),
         };
         check_mentions(self, &variant.packages)?;

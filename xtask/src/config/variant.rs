@@ -35,6 +35,9 @@ pub struct Variant {
     pub sanitizers: BTreeSet<Sanitizer>,
     /// These conditions were taken to hold, for want of a compiler to ask.
     pub undecided: Vec<Error>,
+    pub warnings: Vec<Error>,
+    /// The user's `for` tables name these packages.
+    pub(super) named_by_for: BTreeMap<String, Origin>,
     /// These rows show its variables and its own settings.
     pub leaves: Vec<Leaf>,
     /// These are its `for.dependencies` tables, if it builds projects that have no dependencies.

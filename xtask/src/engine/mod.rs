@@ -10,5 +10,5 @@ mod workspace;
 
 pub use building::{BuildRequest, Executor};
 pub use planning::Pinning;
-pub use selection::Selection;
+pub use selection::{Selection, default_variant};
 pub use workspace::{Workspace, size_limit_from_environment};

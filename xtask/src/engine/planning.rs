@@ -2,7 +2,7 @@
 
 use super::{images, selection::Selection, workspace::Workspace};
 use crate::{
-    config::Variant,
+    config::{self, Variant},
     model::{Error, Events, Phase, PinnedSource, Result},
     plan::{Goal, Plan, Planner},
     source::{PinMode, Pins},
@@ -75,7 +75,9 @@ impl Workspace {
         pins.save()?;
         planned?;
         self.cancel.check()?;
-        Ok(planner.finish())
+        let mut plan = planner.finish();
+        plan.warnings.extend(config::unreached_for_tables(&variants));
+        Ok(plan)
     }
 }
 

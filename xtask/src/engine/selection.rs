@@ -2,9 +2,11 @@
 
 use crate::{
     config::{Machine, Manifest, Overrides, Variant},
-    model::{Cancel, Error, Result},
+    model::{Cancel, Error, Result, variable},
 };
 use std::collections::{BTreeMap, BTreeSet};
+
+const DEFAULT_VARIABLE: &str = "XTASK_PRESET";
 
 #[derive(Clone, Default)]
 pub struct Selection {
@@ -25,7 +27,7 @@ impl Selection {
             names.extend(manifest.matrix(matrix)?);
         }
         if names.is_empty() {
-            names.push(manifest.default_variant().to_owned());
+            names.push(default_variant(manifest));
         }
         let mut seen = BTreeSet::new();
         names.retain(|name| seen.insert(name.trim().to_owned()));
@@ -41,7 +43,14 @@ impl Selection {
         let mut variants = Vec::new();
         for name in self.variant_names(manifest)? {
             cancel.check()?;
-            variants.push(manifest.resolve(&name, &self.overrides, machine)?);
+            let resolved = manifest.resolve(&name, &self.overrides, machine);
+            let is_from_variable = self.is_empty() && variable(DEFAULT_VARIABLE).is_some();
+            variants.push(resolved.map_err(|error| match error.origin {
+                None if is_from_variable => {
+                    error.context(format!("with {DEFAULT_VARIABLE}={name}"))
+                }
+                _ => error,
+            })?);
         }
         check_folders_differ(&variants)?;
         for name in &self.overrides.only {
@@ -49,6 +58,11 @@ impl Selection {
         }
         Ok(variants)
     }
+}
+
+/// Returns the variant for a command that names none.
+pub fn default_variant(manifest: &Manifest) -> String {
+    variable(DEFAULT_VARIABLE).unwrap_or_else(|| manifest.default_variant().into())
 }
 
 fn check_folders_differ(variants: &[Variant]) -> Result<()> {

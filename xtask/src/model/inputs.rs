@@ -4,6 +4,7 @@
 
 use super::{
     digest::Digest,
+    search_path,
     secrets::{self, Secrets},
 };
 use serde::{Deserialize, Serialize};
@@ -171,6 +172,10 @@ impl fmt::Display for Change {
             Some(text) => format!("`{text}`"),
             None => "(none)".into(),
         };
-        write!(f, "{} changed: {} -> {}", self.name, show(&self.old), show(&self.new))
+        let [old, new] = match (&self.old, &self.new) {
+            (Some(old), Some(new)) => search_path::difference(&self.name, old, new).map(Some),
+            (old, new) => [old.clone(), new.clone()],
+        };
+        write!(f, "{} changed: {} -> {}", self.name, show(&old), show(&new))
     }
 }

@@ -14,6 +14,7 @@ mod fake_facts;
 mod inputs;
 mod reason;
 mod reuse;
+mod search_path;
 mod secrets;
 mod source;
 mod template;

@@ -6,6 +6,7 @@
 use super::{
     command::{Command, shell_quote},
     digest::Digest,
+    search_path,
 };
 use std::{
     cmp::Reverse,
@@ -112,9 +113,16 @@ impl Secrets {
         self.rewrite(text, str::to_owned, |secret| fingerprint(&secret.value))
     }
 
-    /// Returns the command as a line for a shell, which takes each secret from a variable.
+    /// Returns the command as a line for a shell, which takes each secret from a variable, as it
+    /// does the inherited part of a search path.
     pub fn command_line(&self, command: &Command) -> String {
-        command.to_shell(|word| self.quote(word))
+        command.to_shell(|word| match search_path::around_inherited(word) {
+            Some((name, before, after)) => {
+                let after = if after.is_empty() { String::new() } else { self.quote(after) };
+                format!("{}\"${name}\"{after}", self.quote(before))
+            }
+            None => self.quote(word),
+        })
     }
 
     fn quote(&self, word: &str) -> String {

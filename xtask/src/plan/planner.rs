@@ -72,7 +72,7 @@ impl<'a> Planner<'a> {
     /// Refuses a variant that is wrong on any machine, and otherwise returns its warnings. This is
     /// asked first, so that no mistake waits for a download.
     pub fn check(variant: &Variant) -> Result<Vec<Error>> {
-        ecosystem::check_variant(variant)
+        Ok([variant.warnings.clone(), ecosystem::check_variant(variant)?].concat())
     }
 
     /// `sources` lacks projects in local folders, and what couldn't be pinned without the network.

@@ -131,7 +131,7 @@ fn forecast_dependency(
     Forecast {
         expected_work: if reference.is_some() { ExpectedWork::Cached } else { ExpectedWork::Build },
         reason,
-        nearest: run.store.nearest(name, &inputs),
+        nearest: run.store.nearest(name, &inputs, None),
         inputs,
         source_copy: dependency::source_copy(run, &entry),
         stale_cmake_cache: None,

@@ -26,6 +26,7 @@ mod option_warnings;
 mod optional_inputs;
 mod output;
 mod project;
+mod project_names;
 mod project_state;
 mod reuse;
 mod schedule;
@@ -46,6 +47,7 @@ pub use forecast::{
 };
 pub use inspection::{Inspection, KnownTest};
 pub use local::run_locally;
+pub use project_names::ProjectNames;
 pub use sharing::{export, push};
 pub use slurm::{JobRequest, Message, run_on_slurm};
 pub use test_choice::{Shard, TestChoice, TestMode};

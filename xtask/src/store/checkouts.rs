@@ -29,6 +29,14 @@ impl Store {
         self.root.join("checkouts")
     }
 
+    fn checkout_file(&self, root: &Utf8Path) -> Utf8PathBuf {
+        self.checkouts_folder().join(format!("{}.json", Digest::of(root.as_str()).short()))
+    }
+
+    pub(super) fn items_used_by(&self, root: &Utf8Path) -> BTreeSet<String> {
+        read(&self.checkout_file(root)).map(|checkout| checkout.items).unwrap_or_default()
+    }
+
     /// Adds the named items to those that the checkout at `root` is known to use.
     pub fn note_use(
         &self,
@@ -36,8 +44,7 @@ impl Store {
         size_limit: u64,
         mut items: BTreeSet<String>,
     ) -> io::Result<()> {
-        let name = format!("{}.json", Digest::of(root.as_str()).short());
-        let file = self.checkouts_folder().join(name);
+        let file = self.checkout_file(root);
         let old = read(&file);
         if let Some(old) = &old {
             if old.size_limit == size_limit && items.is_subset(&old.items) {

@@ -138,8 +138,14 @@ impl Store {
         record.files.damage(&self.prefix(&record.entry), &mut self.hashes(&record.entry))
     }
 
-    /// Returns the package's entry whose inputs differ least, the last used among equals.
-    pub fn nearest(&self, package: &str, inputs: &InputValues) -> Option<(String, Vec<Change>)> {
+    /// Returns the package's entry whose inputs differ least, the last used among equals. With a
+    /// `checkout`, only those count that it has used.
+    pub fn nearest(
+        &self,
+        package: &str,
+        inputs: &InputValues,
+        checkout: Option<&Utf8Path>,
+    ) -> Option<(String, Vec<Change>)> {
         const LOOKED_AT: usize = 50;
         #[derive(Deserialize)]
         struct Head {
@@ -147,6 +153,9 @@ impl Store {
             inputs: InputValues,
         }
         let mut candidates = self.record_files(package, None);
+        if let Some(used) = checkout.map(|root| self.items_used_by(root)) {
+            candidates.retain(|file| file.file_stem().is_some_and(|entry| used.contains(entry)));
+        }
         candidates.sort_by_cached_key(|file| files::age(file));
         let heads =
             candidates.iter().take(LOOKED_AT).filter_map(|file| files::read_json::<Head>(file));

@@ -1,6 +1,6 @@
 //! clangd, the schema and completions.
 
-use crate::support::{REPOSITORY, Sandbox, fixtures::*, tools};
+use crate::support::{REPOSITORY, Sandbox, XTASK, fixtures::*, tools};
 
 fn two_projects() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -87,22 +87,45 @@ fn the_schema_takes_every_manifest_of_this_repository_and_refuses_mistakes() {
     }
 }
 
+/// Returns what Bash offers at the end of the line.
+fn completions(sandbox: &Sandbox, line: &str) -> String {
+    sandbox.write("../complete.bash", sandbox.ok("completions bash").stdout);
+    let script = r#"
+        source ../complete.bash
+        COMP_LINE=$1 COMP_POINT=${#1}
+        read -ra COMP_WORDS <<<"$1"
+        [[ $1 != *' ' ]] || COMP_WORDS+=('')
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _xtask xtask "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo "${COMPREPLY[@]}""#;
+    let sandbox = sandbox.path_first(camino::Utf8Path::new(XTASK).parent().unwrap());
+    sandbox.write("../ask.bash", script).sh(&format!("bash ../ask.bash '{line}'"))
+}
+
 #[test]
 fn bash_completes_commands_and_flags() {
     let sandbox = Sandbox::new();
-    sandbox.write("complete.bash", sandbox.ok("completions bash").stdout);
-    let complete = |words: &[&str]| {
-        let (line, last, before) =
-            (words.join(" "), words[words.len() - 1], words[words.len() - 2]);
-        sandbox.sh(&format!(
-            "bash -c 'source complete.bash; COMP_WORDS=({line}); COMP_CWORD={}; \
-             _xtask xtask {last} {before}; echo ${{COMPREPLY[@]}}'",
-            words.len() - 1
-        ))
-    };
-    assert_eq!(complete(&["xtask", "s"]), "show schema");
-    assert_eq!(complete(&["xtask", "build", "--ke"]), "--keep-going");
-    assert_eq!(complete(&["xtask", "build", "--until", "c"]), "configure");
+    assert_eq!(completions(&sandbox, "xtask s"), "show schema");
+    assert_eq!(completions(&sandbox, "xtask build --ke"), "--keep-going");
+    assert_eq!(completions(&sandbox, "xtask build --until c"), "configure");
+}
+
+#[test]
+fn bash_completes_the_projects_own_names() {
+    let body = r#"
+        add_custom_target(docs)
+        add_test(NAME solver COMMAND true)
+        add_test(NAME "solver in 3d" COMMAND true)"#;
+    let sandbox = Sandbox::bare_project("[preset.nightly]\n[matrix.all]\ninclude = ['asan']", body);
+    sandbox.ok("build -p nightly --until configure");
+    let offered = |line| completions(&sandbox, line);
+    assert_eq!(offered("xtask build -p gcc+ni"), "gcc+nightly");
+    assert_eq!(offered("xtask build --matrix "), "all");
+    assert_eq!(offered("xtask build --only a"), "app");
+    assert_eq!(offered("xtask build -p nightly --target "), "docs");
+    assert_eq!(offered("xtask test -p nightly --debug sol"), r"solver solver\ in\ 3d");
+    assert_eq!(offered("xtask test sol"), "");
+    assert_eq!(offered("xtask test -p nightly --on s"), "slurm");
 }
 
 #[test]

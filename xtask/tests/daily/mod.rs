@@ -4,6 +4,7 @@ mod chosen_tests;
 pub mod debugging;
 mod listing;
 mod repeating;
+mod small_comforts;
 mod targets;
 
 use crate::support::{Sandbox, fixtures::*};

@@ -12,7 +12,7 @@ use crate::{
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{HashMap, HashSet};
 
-/// GoogleTest, Catch2 and doctest put a test with this in its name in place of an unbuilt program's.
+/// GoogleTest, Catch2 and doctest define a test with this in its name while a program isn't built.
 const NOT_BUILT: &str = "_NOT_BUILT";
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 mod graph;
 mod json;
 mod script;
+mod shorthands;
 mod source;
 
 pub use graph::graph;

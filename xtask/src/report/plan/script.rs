@@ -1,6 +1,6 @@
 //! A plan as commands to paste into a shell.
 
-use super::source::describe_source;
+use super::{shorthands::Shorthands, source::describe_source};
 use crate::{
     model::shell_join,
     plan::Unit,
@@ -24,7 +24,13 @@ pub fn script(run: Run) -> String {
     }
 
     let forecasts = run::forecast(run);
-    let commands = run::planned_commands(run, &forecasts);
+    let mut commands = run::planned_commands(run, &forecasts);
+    for (commands, forecast) in commands.iter_mut().zip(&forecasts) {
+        if forecast.expected_work == ExpectedWork::Cached {
+            commands.clear();
+        }
+    }
+    let mut shorthands = Shorthands::new(plan, &commands, run.secrets);
     for (id, unit) in plan.units.iter().enumerate() {
         let forecast = &forecasts[id];
         lines.push(String::new());
@@ -36,7 +42,7 @@ pub fn script(run: Run) -> String {
         lines.push(comment(&format!("source: {}", describe_source(unit))));
         if plan.tasks.iter().any(|task| task.unit == id && task.builds()) {
             lines.extend(preparation(run, unit, forecast));
-            lines.extend(command_lines(unit, &commands[id]));
+            lines.extend(command_lines(unit, &commands[id], &mut shorthands));
         }
     }
     // In a subshell, a failure ends the script, and not the shell that it was pasted into.
@@ -78,13 +84,17 @@ fn preparation(run: Run, unit: &Unit, forecast: &Forecast) -> Vec<String> {
     lines
 }
 
-fn command_lines(unit: &Unit, commands: &[PlannedCommand]) -> Vec<String> {
+fn command_lines(
+    unit: &Unit,
+    commands: &[PlannedCommand],
+    shorthands: &mut Shorthands,
+) -> Vec<String> {
     let mut lines = Vec::new();
     for planned in commands {
         if let Some(name) = &planned.name {
             lines.push(comment(name));
         }
-        lines.push(planned.line.clone());
+        lines.extend(shorthands.lines(unit.name(), planned));
     }
     for (name, reason) in unit.package.skipped_steps.iter().chain(&unit.package.skipped_tests) {
         lines.push(comment(&format!("{name} is skipped: {reason}")));

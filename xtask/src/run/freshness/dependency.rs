@@ -60,9 +60,11 @@ impl DependencyQuery<'_> {
         })
     }
 
+    /// Another project's package of the same name says nothing of what the user has changed here.
     fn difference_from_nearest_entry(&self) -> Option<Reason> {
         let inputs = self.unit.recipe.inputs.values();
-        let (_, changes) = self.run.store.nearest(self.unit.name(), &inputs)?;
+        let (_, changes) =
+            self.run.store.nearest(self.unit.name(), &inputs, Some(self.run.root))?;
         if changes.is_empty() { None } else { Some(Reason::InputsChanged(changes)) }
     }
 }

@@ -110,7 +110,7 @@ impl BuildRun {
 /// Returns the commands that only start the build tool again in the same folder, as CMake's
 /// Makefiles do for each target. They count as part of the command above them.
 fn relays(commands: &[SeenCommand]) -> HashSet<usize> {
-    // A target that is asked for by name leads to such a rule, and a program may have that name too.
+    // A target's name leads to such a rule, and its program may have that name too.
     let is_behind_a_name =
         |rule: &Rule| rule.target().is_some_and(|it| it.as_str().ends_with(".dir/rule"));
     let mut relays = HashSet::new();

@@ -86,8 +86,8 @@ pub fn choose_test_to_debug(run: Run, outputs: &mut Outputs) -> Result<()> {
         tests.retain(|(_, test)| is_named(test));
     }
     let [(unit, test)] = <[_; 1]>::try_from(tests).map_err(|tests| is_not_one(&tests))?;
-    if let Err(error) = test.session {
-        return Err(error);
+    if let Err(error) = &test.session {
+        return Err(error.clone());
     }
     outputs.inspections.insert(unit, vec![Inspection::Debuggable(test)]);
     Ok(())
