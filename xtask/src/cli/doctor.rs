@@ -121,6 +121,7 @@ fn problems(workspace: &Workspace, variant: &str, selection: &Selection) -> Vec<
         presets: vec![variant.into()],
         matrices: Vec::new(),
         overrides: selection.overrides.clone(),
+        ..Selection::default()
     };
     let goal = Goal::Until(Phase::Test);
     let plan = match workspace.plan(&selection, goal, Pinning::all(PinMode::Look), &|_| ()) {

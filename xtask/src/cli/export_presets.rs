@@ -34,7 +34,7 @@ impl ExportPresets {
         }
 
         let events = global.events();
-        let (workspace, plan) = self.selection_args.look(global, Phase::Test)?;
+        let (workspace, plan) = self.selection_args.plan(global, Phase::Test, PinMode::Look)?;
         for problem in plan.variants.iter().flat_map(|variant| &variant.problems) {
             events(Event::Warning(problem.clone()));
         }

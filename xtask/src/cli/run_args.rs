@@ -4,8 +4,8 @@ use super::{
     ending::Ending, global::Global, paths::output_file, selection_args::SelectionArgs, word::word,
 };
 use crate::{
-    engine::{BuildRequest, Executor},
-    model::{Error, Result, Reuse, variable},
+    engine::{BuildRequest, Executor, InPlace, Selection},
+    model::{Error, Phase, Result, Reuse, variable},
     plan::Goal,
     report::{self, Invocation, Ledger},
     run::{Inspection, Options, TestChoice, TestMode},
@@ -115,7 +115,10 @@ impl RunArgs {
         };
         let result = global.workspace().and_then(|workspace| {
             let request = BuildRequest {
-                selection: selection_args.selection()?,
+                selection: Selection {
+                    in_place: self.in_place(goal),
+                    ..selection_args.selection()?
+                },
                 goal,
                 pin_mode: self.pin_mode(goal),
                 executor: self.executor,
@@ -130,6 +133,16 @@ impl RunArgs {
         }
         report::add_to_job_summary(&ledger);
         Ok((ledger.failure_kind().into(), result.unwrap_or_default()))
+    }
+
+    fn in_place(&self, goal: Goal) -> InPlace {
+        if self.push || self.executor != Executor::Local || goal == Goal::Until(Phase::Fetch) {
+            InPlace::Never
+        } else if self.fresh {
+            InPlace::Afresh
+        } else {
+            InPlace::Allowed
+        }
     }
 
     fn pin_mode(&self, goal: Goal) -> PinMode {

@@ -3,7 +3,7 @@
 use super::{global::Global, paths::current_folder};
 use crate::{
     config::Overrides,
-    engine::{Pinning, Selection, Workspace},
+    engine::{InPlace, Pinning, Selection, Workspace},
     files,
     model::{Phase, Result},
     plan::{Goal, Plan},
@@ -52,6 +52,7 @@ impl SelectionArgs {
                 sources: sources.collect(),
                 only: self.only.clone(),
             },
+            in_place: InPlace::Never,
         })
     }
 
@@ -68,16 +69,13 @@ impl SelectionArgs {
     }
 
     pub fn plan(&self, global: &Global, until: Phase, mode: PinMode) -> Result<(Workspace, Plan)> {
-        let workspace = global.workspace()?;
-        let selection = self.selection()?;
-        let goal = Goal::Until(until);
-        let plan = workspace.plan(&selection, goal, Pinning::all(mode), &global.events())?;
-        Ok((workspace, plan))
+        plan_for(global, &self.selection()?, until, mode)
     }
 
-    /// Plans without the network, for commands that only look.
+    /// Plans without the network, for commands that only look at what a build here would do.
     pub fn look(&self, global: &Global, until: Phase) -> Result<(Workspace, Plan)> {
-        self.plan(global, until, PinMode::Look)
+        let selection = Selection { in_place: InPlace::Allowed, ..self.selection()? };
+        plan_for(global, &selection, until, PinMode::Look)
     }
 
     /// Refuses a variant that this machine can't build, since its keys wouldn't be the real ones.
@@ -88,4 +86,16 @@ impl SelectionArgs {
         }
         Ok((workspace, plan))
     }
+}
+
+fn plan_for(
+    global: &Global,
+    selection: &Selection,
+    until: Phase,
+    mode: PinMode,
+) -> Result<(Workspace, Plan)> {
+    let workspace = global.workspace()?;
+    let plan =
+        workspace.plan(selection, Goal::Until(until), Pinning::all(mode), &global.events())?;
+    Ok((workspace, plan))
 }

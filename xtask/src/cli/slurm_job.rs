@@ -54,7 +54,7 @@ fn build(request: JobRequest, global: &Global, events: Events) -> Result<()> {
         return Err(error.help("submit it again"));
     }
     let request = BuildRequest {
-        selection: Selection { presets: vec![variant], matrices: Vec::new(), overrides },
+        selection: Selection { presets: vec![variant], overrides, ..Selection::default() },
         goal,
         // The submitting process has pinned every source.
         pin_mode: PinMode::Look,

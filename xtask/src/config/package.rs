@@ -28,6 +28,10 @@ pub struct Package {
     pub configure_args: Vec<Template>,
     pub commands: Vec<Invocation>,
     pub tool: bool,
+    /// The manifest says this of a dependency, or leaves it open.
+    pub in_place: Option<bool>,
+    /// It has a build folder that is kept, as every project has. The run may give a dependency one.
+    pub has_own_folder: bool,
     /// It takes the place of what FetchContent would fetch by these names, in lower case.
     pub stands_in_for: Vec<String>,
     pub kind: Kind,
@@ -56,6 +60,8 @@ impl Package {
             configure_args: reader.many("configure-args", Reader::template)?,
             commands: reader.many("commands", Invocation::read)?,
             tool: reader.flag("tool").unwrap_or(false),
+            in_place: reader.flag("in-place"),
+            has_own_folder: role == Role::Project,
             stands_in_for: reader.distinct("stands-in-for", Reader::lowercase)?,
             kind: reader.one("kind", Reader::word)?.unwrap_or(kind_by_name),
             needs: reader.many("needs", |value| value.with_origin(Reader::text))?,
@@ -73,10 +79,12 @@ impl Package {
         Ok(package)
     }
 
-    /// Returns the folder of a project that is built where it is.
+    /// Returns the folder of a package that is built where it is. Patches need a copy.
     pub fn local_folder(&self) -> Option<&Utf8Path> {
         match &self.source.location {
-            Location::Path(folder) if self.role == Role::Project => Some(folder),
+            Location::Path(folder) if self.has_own_folder && self.source.patches.is_empty() => {
+                Some(folder)
+            }
             _ => None,
         }
     }
@@ -147,7 +155,7 @@ impl Package {
 
     fn check_project(&self) -> Result<()> {
         self.refuse_keys(
-            &["build-system", "commands", "tool", "stands-in-for"],
+            &["build-system", "commands", "tool", "in-place", "stands-in-for"],
             "a project",
             "make it a dependency, or remove the key",
         )

@@ -629,6 +629,12 @@ pub const PACKAGE_ONLY: &[Key] = &[
          it is built as Release without sanitizers, and its bin/ goes on PATH.",
     ),
     key(
+        "in-place",
+        Bool,
+        "`in-place` says whether a dependency is built in the variant's folder, a change at a time, \
+         and not into the store. By default it is while its folder is being edited.",
+    ),
+    key(
         "stands-in-for",
         TEXTS,
         "`stands-in-for` lists names that FetchContent or CPM would fetch. A package that needs \

@@ -1,6 +1,11 @@
 //! The whole pipeline, from a selection to finished tasks.
 
-use super::{planning::Pinning, selection::Selection, workspace::Workspace};
+use super::{
+    in_place,
+    planning::Pinning,
+    selection::{InPlace, Selection},
+    workspace::Workspace,
+};
 use crate::{
     model::{Error, Event, Events, Phase, Result, count, words},
     plan::{Goal, Plan, Task},
@@ -52,6 +57,9 @@ impl Workspace {
             return Err(problem.clone());
         }
         let mut used = run::run_locally(run)?;
+        if selection.in_place != InPlace::Never {
+            in_place::remember(&plan, &used)?;
+        }
         if *goal == Goal::Until(Phase::Fetch) && used.fetches_done == plan.tasks.len() {
             used.fetched = run::discover(run)?;
         }

@@ -3,6 +3,7 @@
 
 mod building;
 mod images;
+mod in_place;
 mod planning;
 mod secrets;
 mod selection;
@@ -10,5 +11,5 @@ mod workspace;
 
 pub use building::{BuildRequest, Executor};
 pub use planning::Pinning;
-pub use selection::{Selection, default_variant};
+pub use selection::{InPlace, Selection, default_variant};
 pub use workspace::{Workspace, size_limit_from_environment};

@@ -1,6 +1,6 @@
 //! From a selection to a plan. What the planner needs from the network is got here first.
 
-use super::{images, selection::Selection, workspace::Workspace};
+use super::{images, in_place, selection::Selection, workspace::Workspace};
 use crate::{
     config::{self, Variant},
     model::{Error, Events, Phase, PinnedSource, Result},
@@ -66,9 +66,14 @@ impl Workspace {
             variants.iter().map(Planner::check).collect::<Result<_>>()?;
 
         let mut planner = Planner::new(&*self.facts, &self.secrets, self.layout(), goal, only);
-        let planned = variants.iter().zip(warnings).try_for_each(|(variant, warnings)| {
+        let overridden =
+            selection.overrides.sources.keys().filter(|_| variants.len() == 1).collect();
+        let choice =
+            in_place::Choice { workspace: self, mode: selection.in_place, overridden, events };
+        let planned = variants.iter_mut().zip(warnings).try_for_each(|(variant, warnings)| {
             self.cancel.check()?;
-            let sources = pin_sources(&mut pins, variant, only, pinning)?;
+            let mut sources = pin_sources(&mut pins, variant, only, pinning)?;
+            choice.apply(variant, &mut sources);
             planner.add_variant(variant, &sources, warnings)
         });
         // The pins that were found before a failure needn't be asked for again.

@@ -13,6 +13,18 @@ pub struct Selection {
     pub presets: Vec<String>,
     pub matrices: Vec<String>,
     pub overrides: Overrides,
+    pub in_place: InPlace,
+}
+
+/// Whether a command may build dependencies in place.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum InPlace {
+    /// It works on the store's entries, or its builds are to be shared.
+    #[default]
+    Never,
+    Allowed,
+    /// It is allowed, and what the variant built before doesn't count.
+    Afresh,
 }
 
 impl Selection {

@@ -179,7 +179,7 @@ pub struct UnitOutline {
     pub role: Role,
     pub key: Option<String>,
     pub needs: Vec<UnitId>,
-    /// Of a project.
+    /// Only what has a build folder of its own has this.
     pub source: Option<Utf8PathBuf>,
 }
 

@@ -170,7 +170,7 @@ impl<'a> Planner<'a> {
     /// A wrapper may share only the checkout, and a store may be read-only.
     fn support_folder(&self, package: &Package, environment: &Environment) -> Utf8PathBuf {
         let can_use_store = self.layout.is_store_writable && environment.wrapper.is_none();
-        if package.role == Role::Dependency || can_use_store {
+        if !package.has_own_folder || can_use_store {
             self.layout.store_root.join("support")
         } else {
             self.layout.build_root.join(ProjectTree::STATE_FOLDER).join("support")
@@ -246,35 +246,27 @@ impl<'a> Planner<'a> {
             kind,
         };
 
-        let kind = match package.role {
-            Role::Dependency => {
-                let mut dependency = Dependency::new(package, &recipe);
-                if let Some(tools) = &tools.for_modules(package) {
-                    let context = PackageContext { tools, ..context };
-                    let recipe = Recipe::new(&context, &mut additions, source, self.secrets)?;
-                    let kind = UnitKind::Dependency(Arc::new(Dependency::new(package, &recipe)));
-                    dependency.with_ninja = Some(Box::new(unit_of(recipe, kind)));
-                }
-                UnitKind::Dependency(Arc::new(dependency))
+        let kind = if package.has_own_folder {
+            let plan_tests = |tests| Arc::new(TestPlan::new(&context, &additions, &recipe, tests));
+            UnitKind::Project(Arc::new(Project {
+                tree: ProjectTree::new(&state.folder, package),
+                tests: test_environment.clone().map(plan_tests),
+                settings: with_dependencies(&recipe.settings, &names, &state.dependency_settings),
+            }))
+        } else {
+            let mut dependency = Dependency::new(package, &recipe);
+            if let Some(tools) = &tools.for_modules(package) {
+                let context = PackageContext { tools, ..context };
+                let recipe = Recipe::new(&context, &mut additions, source, self.secrets)?;
+                let kind = UnitKind::Dependency(Arc::new(Dependency::new(package, &recipe)));
+                dependency.with_ninja = Some(Box::new(unit_of(recipe, kind)));
             }
-            Role::Project => {
-                let plan_tests =
-                    |tests| Arc::new(TestPlan::new(&context, &additions, &recipe, tests));
-                UnitKind::Project(Arc::new(Project {
-                    tree: ProjectTree::new(&state.folder, package),
-                    tests: test_environment.clone().map(plan_tests),
-                    settings: with_dependencies(
-                        &recipe.settings,
-                        &names,
-                        &state.dependency_settings,
-                    ),
-                }))
-            }
+            UnitKind::Dependency(Arc::new(dependency))
         };
         let unit = unit_of(recipe, kind);
 
         // A read-only store gives only hits, and those need no support files.
-        if self.layout.is_store_writable || package.role == Role::Project {
+        if self.layout.is_store_writable || package.has_own_folder {
             self.plan.support_files.append(&mut additions.support_files);
         }
         state.warnings.append(&mut additions.warnings);

@@ -4,7 +4,7 @@ use crate::{
     config::{BuildSystem, Package},
     driver::cmake::{self, Generator},
     ecosystem,
-    model::{Environment, Error, Facts, Result, Role, Version, Word, shell_join},
+    model::{Environment, Error, Facts, Result, Version, Word, shell_join},
 };
 use camino::Utf8PathBuf;
 use std::collections::{BTreeMap, BTreeSet};
@@ -89,9 +89,8 @@ impl Tools {
             });
         }
         // A dependency is built once, so sharing the job budget matters more than quick rebuilds.
-        let prefers_make = package.role == Role::Dependency
-            && !self.ninja_takes_tokens()
-            && environment.wrapper.is_none();
+        let prefers_make =
+            !package.has_own_folder && !self.ninja_takes_tokens() && environment.wrapper.is_none();
         if self.make.is_some() && (prefers_make || self.ninja.is_none()) {
             Ok(Generator::Make)
         } else {

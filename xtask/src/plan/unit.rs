@@ -52,7 +52,8 @@ impl Dependency {
     }
 }
 
-/// A project is built in a folder of its variant's, which is kept and brought up to date.
+/// A project is built in a folder of its variant's, which is kept and brought up to date. A
+/// dependency that is built in place counts as one from here on.
 pub struct Project {
     pub tree: ProjectTree,
     /// A project has a plan for tests only if this run tests it.

@@ -5,7 +5,7 @@ use super::{
     ledger::{Counts, Ledger, UnitRecord, VariantResult},
     text::{duration, status_line, table},
 };
-use crate::model::{Outcome, Phase, Role, Word, count};
+use crate::model::{Outcome, Phase, Word, count};
 use console::Color;
 
 pub fn render(ledger: &Ledger) -> String {
@@ -119,7 +119,8 @@ fn subject(ledger: &Ledger) -> String {
 fn cache_hits(ledger: &Ledger) -> Option<String> {
     let mut hits = 0;
     let mut misses = 0;
-    for unit in ledger.all_units().filter(|unit| unit.outline.role == Role::Dependency) {
+    // A dependency that is built in place has a source folder of its own, and no use for the cache.
+    for unit in ledger.all_units().filter(|unit| unit.outline.source.is_none()) {
         match unit.record.outcome() {
             Outcome::Cached | Outcome::Restored => hits += 1,
             Outcome::Built | Outcome::Failed => misses += 1,

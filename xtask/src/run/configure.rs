@@ -16,7 +16,7 @@ use crate::{
         logs, trace,
     },
     files,
-    model::{Compiler, Error, Event, Failure, Phase, Result},
+    model::{Compiler, Error, Event, Failure, Phase, Result, Role},
     plan::{Action, CMakeRequest},
     process::Exit,
 };
@@ -120,7 +120,7 @@ fn run_cmake(job: &mut Job, action: &Action, request: &CMakeRequest) -> TaskResu
     if has_failed && attempt.ended.output().mentions(&[cmake::MINIMUM_TOO_OLD]) {
         let option = cmake::RAISE_MINIMUM;
         // The user can mend a project, but not a dependency.
-        if job.unit.as_project().is_some() {
+        if job.unit.package.role == Role::Project {
             let mut failure = job.failure(action, &attempt.ended);
             failure.error.help =
                 Some(format!("raise its cmake_minimum_required, or pass `{option}`"));

@@ -47,9 +47,10 @@ pub use forecast::{
 };
 pub use inspection::{Inspection, KnownTest};
 pub use local::run_locally;
+pub use output::Outputs;
 pub use project_names::ProjectNames;
 pub use sharing::{export, push};
 pub use slurm::{JobRequest, Message, run_on_slurm};
 pub use test_choice::{Shard, TestChoice, TestMode};
 pub use testing::{TestForecast, debug, forecast_test};
-pub use variant_folders::{clean, marks_of_new_folders};
+pub use variant_folders::{clean, is_ours, marks_of_new_folders};

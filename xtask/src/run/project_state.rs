@@ -42,6 +42,9 @@ pub struct ProjectState {
     pub install: InstallRecord,
     pub steps: BTreeMap<String, StepRecord>,
     pub first_build: FirstBuild,
+    /// This run has started a command in the folder.
+    #[serde(skip)]
+    pub has_had_work: bool,
 }
 
 /// What it took to fill the empty folder, which is what restoring it saves.
@@ -180,6 +183,7 @@ impl Default for ProjectState {
             install: InstallRecord::default(),
             steps: BTreeMap::new(),
             first_build: FirstBuild::default(),
+            has_had_work: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod chosen_tests;
 pub mod debugging;
+mod in_place;
 mod listing;
 mod repeating;
 mod small_comforts;

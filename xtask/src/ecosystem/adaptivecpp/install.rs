@@ -7,7 +7,7 @@ use crate::{
         additions::{Additions, CompilerDriver},
         context::Context,
     },
-    model::{Digest, Error, Place, ProbeLifetime, Result, Role, Template},
+    model::{Digest, Error, Place, ProbeLifetime, Result, Template},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -37,9 +37,10 @@ impl Install {
             // If there is no LLVM, the planning of AdaptiveCpp itself says so.
             None => llvm::choose(context, package).ok().map(|llvm| llvm.clang.argv[0].clone()),
         };
-        let driver = match package.role {
-            Role::Dependency => CompilerDriver::KnownBy(prefix.clone()),
-            Role::Project => CompilerDriver::Unknown,
+        let driver = if package.has_own_folder {
+            CompilerDriver::Unknown
+        } else {
+            CompilerDriver::KnownBy(prefix.clone())
         };
         Self { prefix: Some(prefix), has_plugin, clang, cpu_compiler: None, driver }
     }

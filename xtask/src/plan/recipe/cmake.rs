@@ -29,9 +29,11 @@ pub fn add_cmake_build(
     // Later options replace earlier ones, so ours come first and the user's after them.
     add_build_type(builder, context);
     builder.constant().set_option("CMAKE_INSTALL_PREFIX", Template::folder(Place::Prefix, None));
-    match context.package().role {
-        Role::Project => add_project_options(builder, context, additions),
-        Role::Dependency => add_dependency_options(builder, context),
+    if context.package().has_own_folder {
+        add_options_of_a_kept_folder(builder, context, additions);
+    }
+    if context.package().role == Role::Dependency {
+        add_dependency_options(builder, context);
     }
     add_language_options(builder, context, additions);
     let inherited_flags = add_flags(builder, context, additions);
@@ -63,17 +65,15 @@ fn add_hook(
     let files = cmake::HOOK.map(|(name, text)| (name, text.to_owned()));
     let folder = additions.support(context.ecosystem.support_folder, &files);
     // The folder is named after its contents. Only a project's build keeps the whole path.
-    let identity = match context.package().role {
-        Role::Project => folder.as_str(),
-        Role::Dependency => folder.file_name().unwrap_or_default(),
-    };
+    let name = folder.file_name().unwrap_or_default();
+    let identity = if context.package().has_own_folder { folder.as_str() } else { name };
     builder.fact("hook", identity, Reconfigure);
     folder.join(files[0].0)
 }
 
 /// A project's build folder is kept, and unlike an install it holds the paths of its tools. So
 /// those paths are among a project's inputs, though they are in no dependency's key.
-fn add_project_options(
+fn add_options_of_a_kept_folder(
     builder: &mut RecipeBuilder,
     context: &PackageContext,
     additions: &Additions,

@@ -23,8 +23,8 @@ use crate::{
     config::{BuildSystem, Invocation},
     ecosystem::{Additions, Hint, SourceCheck},
     model::{
-        ChangeCost::CleanBuild, InputValues, Inputs, Phase, PinnedSource, Result, Role, Secrets,
-        Slot, Template,
+        ChangeCost::CleanBuild, InputValues, Inputs, Phase, PinnedSource, Result, Secrets, Slot,
+        Template,
     },
 };
 use builder::RecipeBuilder;
@@ -145,7 +145,7 @@ fn add_build(
     }
     steps::add_steps(builder, context, &parallelism);
 
-    if context.package().role == Role::Dependency {
+    if !context.package().has_own_folder {
         // Otherwise `git describe` could find a repository that the store happens to lie in.
         let support = context.ecosystem.support_folder;
         let store = support.parent().unwrap_or(support);

@@ -32,7 +32,7 @@ use super::{
 use crate::{
     driver::cmake,
     files::{self, FileHashes},
-    model::{Decision, Error, Event, Outcome},
+    model::{Decision, Error, Event, Outcome, Role},
     observe::{Audience, Prober},
     plan::{Action, ActionKind, Project, ProjectTree, ProjectWork},
 };
@@ -247,6 +247,7 @@ fn save_state(
     }
     // Any command may have written to the prefix, or have made CMake run again.
     if job.has_open_phase() {
+        state.has_had_work = true;
         state.install.prefix_files = install::list(&tree.folders.prefix);
         let cache = tree.folders.build.join(cmake::CACHE_FILE);
         state.configure.cmake_cache = FileHashes::default().digest(&cache).ok();
@@ -284,7 +285,9 @@ fn finish(
     option_warnings::warn_of_overruled(job.run, job.unit, &state.configure.options);
     let prefix = tree.folders.prefix.clone();
     let method = state.method();
-    job.run.tell(Event::Finished { unit: job.id, outcome: Outcome::Built, prefix, method });
+    let is_as_if_cached = job.unit.package.role == Role::Dependency && !state.has_had_work;
+    let outcome = if is_as_if_cached { Outcome::Cached } else { Outcome::Built };
+    job.run.tell(Event::Finished { unit: job.id, outcome, prefix, method });
     let prefix_files = state.install.prefix_files.iter();
     let built = BuiltUnit {
         folders: tree.folders.clone(),
