@@ -16,6 +16,7 @@ mkdir -p "$archives"
 [ -e "$archives/googletest" ] || scripts/fetch/googletest.sh "$archives/googletest"
 [ -e "$archives/fmt" ] || scripts/fetch/debian.sh fmtlib "$archives/fmt"
 [ -e "$archives/spdlog" ] || scripts/fetch/debian.sh spdlog "$archives/spdlog"
+[ -e "$archives/blosc" ] || scripts/fetch/debian.sh c-blosc "$archives/blosc"
 
 cargo build --locked --release
 export PYTHONDONTWRITEBYTECODE=1 PATH=$repository/target/release:$tools/peers/bin:$PATH

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import daily
 import fresh_runner
 import large
 import synthetic
@@ -15,7 +16,7 @@ from contenders import EIGHT, LINES, ONE, Contender, prepare
 from measure import Sample, medians
 from synthetic import Row
 
-CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "reuse", "sleepers", "planning", "memory"]
+CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "daily", "reuse", "sleepers", "planning", "memory"]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -115,6 +116,7 @@ def main() -> None:
             "matrix": matrix(contenders, arguments.matrix_repeats),
             "ccache": ccache(contenders, repeats),
             "large": large.one_edit(top, repeats),
+            "daily": daily.one_test(top, arguments.archives, repeats),
             "reuse": fresh_runner.commits(top, arguments.matrix_repeats),
             "sleepers": synthetic.sleepers(top, arguments.new_tools, repeats),
             "planning": synthetic.planning(top, repeats),
