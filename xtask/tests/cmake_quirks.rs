@@ -139,8 +139,8 @@ const EXTRA_PROGRAM: &str = "add_executable(extra main.c)\nadd_test(NAME extra C
 fn a_program_that_is_no_longer_among_the_targets_is_not_tested() {
     let sandbox = app(EXTRA_PROGRAM, "");
     sandbox.ok("build");
-    let run = sandbox.manifest(&format!("{APP}targets = ['app']")).fails("build");
-    assert_eq!(run.tests("failed"), ["extra"]);
+    let run = sandbox.manifest(&format!("{APP}targets = ['app']")).ok("build");
+    assert_eq!(run.tests("skipped"), ["extra"]);
     sandbox.manifest(APP).ok("build");
 }
 

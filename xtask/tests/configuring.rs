@@ -291,7 +291,7 @@ fn the_needed_install_is_used_and_no_other_copy() {
 #[test]
 fn a_project_that_falls_back_on_another_copy_of_its_dependency_fails() {
     let sandbox = app_with_another_copy_of_dep();
-    sandbox.ok("build --until configure");
+    sandbox.append("xtask.toml", "in-place = false").ok("build --until configure");
     let run = sandbox.bare_dependency("dep", "").fails("build");
     assert_snapshot!(run.messages(), @"
     Rebuilding dep: source changed: `folder [HASH]` -> `folder [HASH]`

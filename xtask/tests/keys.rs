@@ -144,6 +144,7 @@ fn an_edit_that_keeps_size_and_mtime_rebuilds_the_dependency_and_those_above_it(
     let sandbox = Sandbox::new();
     sandbox.app_and_dep();
     sandbox.append("xtask.toml", "needs = ['base']\n[dependency.base]\npath = 'base'");
+    sandbox.append("xtask.toml", "in-place = false");
     sandbox.bare("base", "install(FILES base.h DESTINATION include)");
     sandbox.write("base/base.h", "#define VALUE 1");
     let include_base = "find_file(BASE base.h REQUIRED)\nadd_compile_options(-include ${BASE})";

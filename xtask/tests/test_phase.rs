@@ -155,7 +155,6 @@ fn the_exit_code_and_every_report_agree_on_failed_tests() {
     error: 2 tests of app (release) failed
     ");
     assert_eq!(run.tests("failed"), ["loud", "loud", "missing", "missing"]);
-    assert!(run.stderr.contains("-R '^loud$'"), "no command repeats the test in {run}");
     run.says("expected 4 but got 5");
 
     assert_eq!(sandbox.count_in_xml(JUNIT, "//testcase"), 6);

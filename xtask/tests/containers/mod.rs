@@ -310,7 +310,9 @@ fn each_engine_is_asked_for_gpus_in_its_own_way_and_only_for_the_tests() {
         let script = sandbox.ok("plan").stdout;
         let with_gpus: Vec<&str> = script.lines().filter(|line| line.contains(flag)).collect();
         assert_eq!(with_gpus.len(), 1, "{script}");
-        assert!(with_gpus[0].contains("ctest"), "{script}");
+        let (function, _) = with_gpus[0].split_once("()").unwrap();
+        let mut callers = script.lines().filter(|line| line.starts_with(&format!("{function} ")));
+        assert!(callers.next().unwrap().contains("ctest") && callers.next().is_none(), "{script}");
         assert!(with_gpus[0].contains("CUDA_VISIBLE_DEVICES=3"), "{script}");
         sandbox.refuses("build");
     }

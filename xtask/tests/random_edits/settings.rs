@@ -36,6 +36,11 @@ const INPUTS: &[Input] = &[
             setup.add("xtask.toml", format!("dependency.dep.options.OPTION = {value}"));
         }
     }),
+    input("dep's place", 3, |setup, value| {
+        if value < 2 {
+            setup.add("xtask.toml", format!("dependency.dep.in-place = {}", value == 1));
+        }
+    }),
     input("app option", 3, |setup, value| {
         if value > 0 {
             setup.add("xtask.toml", format!("project.app.options.OPTION = {value}"));
