@@ -23,7 +23,7 @@ if(HEAT_TESTS)
   include(GoogleTest)
   add_executable(heat-tests tests/plate_test.cpp)
   target_link_libraries(heat-tests PRIVATE heat GTest::gtest)
-  # Read from the source, so that a machine without a GPU can build for one.
-  gtest_add_tests(TARGET heat-tests)
+  # Asked for only when the tests run, so that a machine without a GPU can build for one.
+  gtest_discover_tests(heat-tests DISCOVERY_MODE PRE_TEST)
   add_test(NAME heat-solve COMMAND heat-solve 32 0.05)
 endif()

@@ -14,7 +14,10 @@ impl ProjectNames {
     pub fn add(&mut self, tree: &ProjectTree) {
         let Some(state) = ProjectState::read(tree) else { return };
         self.targets.extend(state.rules.targets.into_keys());
-        let tests = TestFiles::read(&tree.folders.build).tests.into_iter().map(|test| test.name);
+        let tests = TestFiles::read(&tree.folders.build, &tree.state)
+            .tests
+            .into_iter()
+            .map(|test| test.name);
         self.tests.extend(tests.filter(|name| TestFiles::stands_in_for(name).is_none()));
     }
 }

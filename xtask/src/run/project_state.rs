@@ -113,9 +113,17 @@ pub struct BuildRecord {
     pub artifacts_outside: ObservedInputs,
     /// Since the last configure, these tests were seen to need more than their commands name.
     pub test_needs: BTreeMap<String, TestNeeds>,
-    /// This run has built only what its tests were expected to need, which is this much.
+    /// This run has built only what its tests were expected to need.
     #[serde(skip)]
-    pub for_tests: Option<Extent>,
+    pub for_tests: Option<Expectation>,
+}
+
+/// What is expected of the chosen tests before they run.
+#[derive(Clone, Default, PartialEq)]
+pub struct Expectation {
+    pub extent: Extent,
+    /// These will run. That isn't known where the build itself finds out which tests there are.
+    pub names: Option<Vec<String>>,
 }
 
 /// How much of a project is to be built.

@@ -210,3 +210,21 @@ fn discovered_tests_are_found_in_whichever_program_holds_them_now() {
     sandbox.write("app/first.c", with_cases("Sorts")).write("app/second.c", with_cases("Adds"));
     assert_eq!(sandbox.ok("test Adds").tests("passed"), ["Suite.Adds"]);
 }
+
+#[test]
+fn tests_that_ctest_itself_discovers_are_known_from_their_last_run() {
+    let body = "include(GoogleTest)\ngtest_discover_tests(one DISCOVERY_MODE PRE_TEST)";
+    let sandbox = two_tests("", body);
+    sandbox.write("app/one.c", with_cases("Adds")).ok("test -R Adds");
+    sandbox.write("app/one.c", with_cases(r"Adds\n  AddsMore")).write("app/two.c", BROKEN);
+    assert_eq!(sandbox.ok("test Adds").tests("passed"), ["Suite.Adds", "Suite.AddsMore"]);
+}
+
+#[test]
+fn a_test_that_only_ctest_matches_is_not_left_unchecked() {
+    // CTest has no class `\d`, and takes it for the letter.
+    let sandbox = two_tests("", "add_test(NAME d COMMAND two)");
+    sandbox.ok("build");
+    sandbox.write("app/two.c", FAILS);
+    assert_eq!(sandbox.fails(r"test one '^\d$'").tests("failed"), ["d"]);
+}

@@ -25,6 +25,10 @@ pub struct Property {
 }
 
 impl ListedTest {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), command: Vec::new(), properties: Vec::new() }
+    }
+
     /// Returns how many processes it runs at once: as it says, or as it asks of MPI's launcher.
     pub fn processes(&self) -> usize {
         let declared =

@@ -26,7 +26,7 @@ use super::{
     job::Job,
     nested_builds, option_warnings,
     output::{BuiltUnit, TaskOutput},
-    project_state::{BusyMark, Extent, ProjectState},
+    project_state::{BusyMark, Expectation, Extent, ProjectState},
     task_context::TaskContext,
 };
 use crate::{
@@ -163,14 +163,14 @@ pub fn build_targets(context: &TaskContext, work: &ProjectWork) -> TaskResult<Ta
 pub fn build_part(
     context: &TaskContext,
     work: &ProjectWork,
-    choose: &dyn Fn(&Job, &ProjectState) -> Extent,
+    choose: &dyn Fn(&Job, &ProjectState) -> Expectation,
 ) -> TaskResult<TaskOutput> {
     let tree = &work.project.tree;
     let (mut job, saved) = resume(context, tree)?;
     let mut state = ProjectState::clone(&saved);
-    let mut extent = choose(&job, &state);
-    let result = partial::build(&mut job, tree, &mut state, &mut extent);
-    state.build.for_tests = Some(extent);
+    let mut expected = choose(&job, &state);
+    let result = partial::build(&mut job, tree, &mut state, &mut expected.extent);
+    state.build.for_tests = Some(expected);
     nested_builds::warn(&job, &state.build.nested_warnings);
     finish(job, work, Some(&saved), state, result)
 }

@@ -40,7 +40,7 @@ impl<'a> Debugging<'a> {
         if job.unit.package.settings.test.ctest {
             all_tests = commands.list(commands.bare_ctest(), job.run)?;
         }
-        let written = TestFiles::read(&job.bindings.own.build);
+        let written = TestFiles::read(&job.bindings.own.build, &job.log_folder);
         Ok(Self { job, project, plan, debugger: find_debugger(job, plan)?, all_tests, written })
     }
 

@@ -32,6 +32,7 @@ use super::{
     test_choice::TestMode,
 };
 use crate::{
+    driver::ctest::TestFiles,
     model::{Command, Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
     plan::{ActionKind, Project, ProjectTree, TestPlan},
 };
@@ -108,13 +109,16 @@ fn attempt(
             checks::run(job, &log, tree, check)?;
         }
         let mut suite = Suite::new(job, &log, tree, plan);
+        suite.expected = on_demand.as_ref().and_then(|it| it.expected_names());
         suite.prepare()?;
         let result = leftovers::note(tree, || {
             suite.take_cores(plan)?;
             run_suite(job, &suite, tree, on_demand.as_deref_mut())
         });
         drop(suite);
-        nested_builds::warn(job, &nested_builds::check(job, leftovers::made(tree).iter()));
+        let left = leftovers::made(tree);
+        nested_builds::warn(job, &nested_builds::check(job, left.iter()));
+        TestFiles::keep_lists(&left, &tree.state)?;
         attempt = result?;
         Ok(())
     })?;

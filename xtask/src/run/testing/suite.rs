@@ -36,6 +36,8 @@ const OUTPUT_LINES: usize = 300;
 pub struct Suite<'a> {
     pub commands: TestCommands<'a>,
     pub history: History,
+    /// If these are known to be all that will run, CTest needn't be asked to list its tests.
+    pub expected: Option<Vec<String>>,
     job: &'a Job<'a>,
     log: &'a PhaseLog<'a>,
     isolation: Isolation<'a>,
@@ -122,6 +124,7 @@ impl<'a> Suite<'a> {
         Self {
             commands,
             history: History::read(tree),
+            expected: None,
             job,
             log,
             isolation,
@@ -232,8 +235,15 @@ impl<'a> Suite<'a> {
         let mut shown = self.isolation.with_private_folders(ctest).args(subset_arguments);
         let mut numbered = Vec::new();
         if self.isolation.differs_by_test() {
-            // Every test gets a number, since a fixture runs whatever the filters say.
-            let mut tests = Vec::from_iter(self.unfiltered()?);
+            // Only parallel tests are amended by more than their names.
+            let expected = self.expected.as_ref().filter(|_| !self.isolation.is_parallel);
+            let expected =
+                expected.map(|names| Vec::from_iter(names.iter().map(ListedTest::named)));
+            // Otherwise every test gets a number, since a fixture runs whatever the filters say.
+            let mut tests = match &expected {
+                Some(tests) => Vec::from_iter(tests),
+                None => Vec::from_iter(self.unfiltered()?),
+            };
             tests.sort_by(|one, other| one.name.cmp(&other.name));
             tests.dedup_by(|one, other| one.name == other.name);
             numbered = tests.iter().map(|test| test.name.clone()).collect();

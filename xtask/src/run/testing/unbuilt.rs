@@ -27,7 +27,7 @@ pub fn skip(job: &Job, results: &mut [TestResult]) {
             && !makers.is_usual(target)
     };
     let named = NamedTargets::new(&state.rules);
-    let files = TestFiles::read(&job.bindings.own.build);
+    let files = TestFiles::read(&job.bindings.own.build, &job.log_folder);
     let mut by_name: HashMap<&str, Vec<&ListedTest>> = HashMap::new();
     for test in &files.tests {
         by_name.entry(&test.name).or_default().push(test);

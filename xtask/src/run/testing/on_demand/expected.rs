@@ -10,20 +10,21 @@ use crate::{
     plan::RunsIn,
     run::{
         job::{self, Job},
-        project_state::{Extent, ProjectState},
+        project_state::{Expectation, Extent, ProjectState},
         test_choice::TestMode,
         testing::{commands::TestCommands, named_targets::NamedTargets},
     },
 };
 
-pub fn expected_needs(job: &Job, state: &ProjectState) -> Extent {
+pub fn expected_needs(job: &Job, state: &ProjectState) -> Expectation {
     let commands = TestCommands::of(job);
     let mut written = TestFiles::default();
     if job.unit.package.settings.test.ctest {
-        written = TestFiles::read(&job.bindings.own.build);
+        written = TestFiles::read(&job.bindings.own.build, &job.log_folder);
     }
     if matches!(commands.choice.mode, TestMode::List | TestMode::Print) {
-        return Extent { is_whole: written.has_discovery, ..Extent::default() };
+        let extent = Extent { is_whole: written.has_discovery, ..Extent::default() };
+        return Expectation { extent, names: None };
     }
 
     // Labels may also come from a folder's properties, so they are left for CTest to judge.
@@ -68,7 +69,8 @@ pub fn expected_needs(job: &Job, state: &ProjectState) -> Extent {
         job.run.tell(Event::Note(format!("all of {} is built, since {obstacle}", job.label())));
         extent.is_whole = true;
     }
-    extent
+    let names = (!written.has_discovery).then(|| names.into_iter().cloned().collect());
+    Expectation { extent, names }
 }
 
 /// Returns why nothing could tell afterwards whether a guess was right.

@@ -3,7 +3,7 @@
 use crate::{
     driver::build_graph::RuleIds,
     files,
-    model::Verdict,
+    model::{TestCase, Verdict},
     observe::{IdSet, Observation, SeenCommand, SeenPath},
     plan::Folders,
     run::{
@@ -90,11 +90,17 @@ impl<'a> Inspector<'a> {
         // A test also doesn't start if its fixture fails, and building more wouldn't help that.
         let failed = results.iter().filter(|it| it.has_failed()).map(|it| &it.case.name);
         let (started, unstarted): (Vec<_>, Vec<_>) = failed.partition(|it| seen.contains(it));
-        let passed = results.iter().filter(|it| it.case.verdict == Verdict::Passed);
         if let Some(test) = unstarted.first().filter(|_| started.is_empty()) {
             lacks.push(Lack::of_all(format!("`{test}` couldn't be started")));
-        } else if let Some(unseen) = passed.map(|it| &it.case.name).find(|it| !seen.contains(it)) {
-            lacks.push(Lack::of_all(format!("what `{unseen}` uses couldn't be seen")));
+        }
+        // A test that wasn't expected got no number, by which the observer would know it.
+        let numbered: HashSet<&String> = self.watch.names.iter().collect();
+        let is_unseen = |case: &&TestCase| {
+            !numbered.contains(&case.name)
+                || (case.verdict == Verdict::Passed && !seen.contains(&case.name))
+        };
+        if let Some(case) = results.iter().map(|result| &result.case).find(is_unseen) {
+            lacks.push(Lack::of_all(format!("what `{}` uses couldn't be seen", case.name)));
         }
         lacks
     }

@@ -27,7 +27,7 @@ use crate::{
         job::{self, Job},
         journal::Journal,
         project::{self, Makers},
-        project_state::{Extent, ProjectState},
+        project_state::{Expectation, Extent, ProjectState},
         task_context::TaskContext,
     },
 };
@@ -38,6 +38,7 @@ pub struct OnDemand<'a> {
     state: ProjectState,
     /// This much is built, or after a run that fell short is to be.
     extent: Extent,
+    names: Option<Vec<String>>,
     /// The last run showed these.
     lacks: Vec<Lack>,
 }
@@ -52,8 +53,13 @@ impl<'a> OnDemand<'a> {
     /// Returns nothing if the run built the project without regard to its tests.
     pub fn of(context: &TaskContext, tree: &'a ProjectTree) -> Option<Self> {
         let state = context.received.project_state.as_deref()?;
-        let extent = state.build.for_tests.clone()?;
-        Some(Self { tree, state: state.clone(), extent, lacks: Vec::new() })
+        let Expectation { extent, names } = state.build.for_tests.clone()?;
+        Some(Self { tree, state: state.clone(), extent, names, lacks: Vec::new() })
+    }
+
+    /// Only a partial build may rely on these, since only its run is checked for any others.
+    pub fn expected_names(&self) -> Option<Vec<String>> {
+        self.names.clone().filter(|_| !self.extent.is_whole)
     }
 
     pub fn run(
@@ -81,7 +87,10 @@ impl<'a> OnDemand<'a> {
         });
         ending?;
 
-        let files = TestFiles::read(&tree.folders.build);
+        let mut files = TestFiles::default();
+        if self.names.is_none() {
+            files = TestFiles::read(&tree.folders.build, &tree.state);
+        }
         let mut may_know_other_tests = files.lacks_a_list;
         self.lacks = match (build, watch) {
             (Some((makers, has_due_rules)), Some(watch)) => {
