@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 install_basics
-install_packages ccache dpkg-dev
+install_packages ccache dpkg-dev clang-tidy-19
 install_new_tools
 python_environment peers 'conan>=2,<3' colcon-common-extensions
 

@@ -50,7 +50,7 @@ install_large_toolchains() {
     [ "$(id -u)" = 0 ] || fail "--full starts Slurm and containers, which takes root: use a machine that you can throw away"
     [ "$(package_manager)" = apt ] || fail "--full takes its toolchains from Debian's packages"
     install_packages clang-19 libclang-rt-19-dev llvm-19-dev libclang-19-dev libomp-19-dev hipcc ccache sccache \
-        clang-tools-19 autoconf automake bzip2 git-lfs gdb \
+        clang-tools-19 autoconf automake bzip2 git-lfs gdb valgrind clang-tidy-19 \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19

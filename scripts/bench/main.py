@@ -12,11 +12,12 @@ import daily
 import fresh_runner
 import large
 import synthetic
+import tidy
 from contenders import EIGHT, LINES, ONE, Contender, prepare
 from measure import Sample, medians
 from synthetic import Row
 
-CASES = ["cold", "observer", "warm", "matrix", "ccache", "large", "daily", "reuse", "sleepers", "planning", "memory"]
+CASES = "cold observer warm matrix ccache large daily tidy reuse sleepers planning memory".split()
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -117,6 +118,7 @@ def main() -> None:
             "ccache": ccache(contenders, repeats),
             "large": large.one_edit(top, repeats),
             "daily": daily.one_test(top, arguments.archives, repeats),
+            "tidy": tidy.cases(top, arguments.archives, repeats),
             "reuse": fresh_runner.commits(top, arguments.matrix_repeats),
             "sleepers": synthetic.sleepers(top, arguments.new_tools, repeats),
             "planning": synthetic.planning(top, repeats),

@@ -6,6 +6,7 @@
 mod support;
 
 mod adoption;
+mod analysis;
 mod budget;
 mod build_systems;
 mod ci;

@@ -131,6 +131,7 @@ impl RunArgs {
         for (mut file, render) in documents {
             file.write_all(render(&ledger).as_bytes())?;
         }
+        report::write_coverage(&ledger)?;
         report::add_to_job_summary(&ledger);
         Ok((ledger.failure_kind().into(), result.unwrap_or_default()))
     }

@@ -8,7 +8,9 @@ use super::{
     shape::has_key,
     tree::{Node, Value},
     view::{View, check_key},
-    vocabulary::{ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, GUARDS, ONLY_FOR, PACKAGE, PRESET},
+    vocabulary::{
+        ANALYSES, ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, GUARDS, ONLY_FOR, PACKAGE, PRESET,
+    },
 };
 use crate::model::{Origin, Provenance, Result, Role, Template};
 use camino::Utf8PathBuf;
@@ -62,6 +64,7 @@ impl<'a> Layers<'a> {
         if let Some(block) = self.blocks.iter().find(|block| only_for(block.node) == Some(name)) {
             set(merged, "build-type", Value::Text(String::new()), block.origin());
         }
+        apply_layer(merged, &self.manifest.top, PACKAGE, |key| has_key(ANALYSES, key));
         apply_whole(merged, &own.node);
         for block in &self.blocks {
             if only_for(block.node).is_none_or(|project| project == name) {
@@ -120,7 +123,7 @@ fn reaches_projects(key: &str) -> bool {
 }
 
 fn reaches_dependencies(key: &str) -> bool {
-    reaches_projects(key) && !has_key(FOR_PROJECTS, key)
+    reaches_projects(key) && !has_key(FOR_PROJECTS, key) && !has_key(ANALYSES, key)
 }
 
 fn apply_whole(merged: &mut Node, layer: &Node) {

@@ -7,10 +7,10 @@ use super::{
     variant::Variant,
 };
 use crate::model::{Error, Origin, Provenance};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Each of these settings holds one value, so a later preset replaces an earlier one's.
-const SINGLE_CHOICES: [&str; 2] = ["toolchain", "build-type"];
+const SINGLE_CHOICES: [&str; 3] = ["toolchain", "build-type", "checker"];
 
 /// `gcc+clang` looks like two variants, and is one. A preset that does more than make such a choice
 /// may well be meant to be overruled in it, as in `ci+debug`.
@@ -20,7 +20,8 @@ pub fn overruled_presets(manifest: &Manifest, variant: &str) -> Vec<Error> {
     for name in variant_parts(variant) {
         let definitions = manifest.preset(name).unwrap_or_default();
         let keys = definitions.iter().flat_map(|definition| definition.table().keys());
-        let keys = Vec::from_iter(keys.filter(|key| *key != "description"));
+        let keys =
+            Vec::from_iter(keys.filter(|key| !["description", "requires"].contains(&key.as_str())));
         for setting in SINGLE_CHOICES {
             if keys.is_empty() || keys.iter().any(|key| *key != setting) {
                 continue;
@@ -34,6 +35,21 @@ pub fn overruled_presets(manifest: &Manifest, variant: &str) -> Vec<Error> {
                 warnings.push(Error::input(message).help(help));
             }
         }
+    }
+    warnings
+}
+
+/// Whoever meant to add to a built-in preset would otherwise get a green run without its checks.
+pub fn replaced_built_ins(manifest: &Manifest, presets: &BTreeSet<String>) -> Vec<Error> {
+    let mut warnings = Vec::new();
+    for name in presets {
+        let Some((own, table)) = manifest.replaced_built_in(name) else { continue };
+        let help = match table {
+            "checker" => format!("set `checker.name` in it: to `{name}` for both, or else to \"\""),
+            _ => format!("set `{table}.enabled` in it: to true for both, or else to false"),
+        };
+        let message = format!("this preset takes the place of the built-in `{name}`");
+        warnings.push(Error::input(message).at(&own.origin).help(help));
     }
     warnings
 }

@@ -14,6 +14,7 @@
 //! To add a setting, add a row to the vocabulary, and a field with the line that reads it to
 //! `Settings` or the like. `key_tests` fails if either is missing or misspelt.
 
+mod analyses;
 mod choices;
 mod ci;
 mod cmake_presets;
@@ -57,6 +58,7 @@ mod variant;
 mod view;
 mod vocabulary;
 
+pub use analyses::{CheckerSettings, TidySettings};
 pub use choices::{
     BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger,
 };

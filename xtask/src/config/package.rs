@@ -168,6 +168,7 @@ impl Package {
             "dependencies are installed and never tested; to need one only sometimes, put `needs` \
              in a preset or a `case`",
         )?;
+        self.refuse_keys(&["coverage", "tidy"], "a dependency", "make it a project")?;
         for step in &self.settings.steps {
             if step.position.is_around(Phase::Test) {
                 let message = format!(

@@ -19,6 +19,12 @@ use std::borrow::Cow;
 
 /// In a preset named like `cuda-*`, this stands for what the `*` matched.
 const MATCHED: &str = "${*}";
+const REPLACEABLE: [(&str, &str); 4] = [
+    ("coverage", "coverage"),
+    ("tidy", "tidy"),
+    ("valgrind", "checker"),
+    ("compute-sanitizer", "checker"),
+];
 
 impl Manifest {
     /// Returns the definitions that a name stands for, lowest first.
@@ -43,7 +49,8 @@ impl Manifest {
             own.push(Cow::Owned(choice));
         }
         if let Some(layers) = self.presets.get(name) {
-            own.extend(layers.iter().map(Cow::Borrowed));
+            let skipped = usize::from(self.replaced_built_in(name).is_some());
+            own.extend(layers.iter().skip(skipped).map(Cow::Borrowed));
         }
 
         let mut definitions = self.family_definitions(name, &own);
@@ -52,6 +59,15 @@ impl Manifest {
             return Err(self.unknown_preset(name));
         }
         Ok(definitions)
+    }
+
+    /// Manifests had presets of these names, with steps of their own, before they were built in.
+    /// Such a preset keeps its meaning unless it has the built-in's table, which is returned with it.
+    pub(super) fn replaced_built_in(&self, name: &str) -> Option<(&Node, &'static str)> {
+        let (_, table) = REPLACEABLE.into_iter().find(|(preset, _)| *preset == name)?;
+        let (_built_in, users) = self.presets.get(name)?.split_first()?;
+        let extends_it = users.iter().any(|layer| layer.table().contains_key(table));
+        Some((users.first().filter(|_| !extends_it)?, table))
     }
 
     /// Returns the definitions of the family that a name belongs to, if it belongs to one. `own`

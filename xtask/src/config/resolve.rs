@@ -71,7 +71,11 @@ impl Manifest {
             allocation: Allocation::read(reader)?,
             sanitizers: reader.many("sanitizers", Reader::word)?,
             undecided: resolver.undecided.take(),
-            warnings: lints::overruled_presets(self, name),
+            warnings: [
+                lints::overruled_presets(self, name),
+                lints::replaced_built_ins(self, &composition.names),
+            ]
+            .concat(),
             named_by_for: lints::named_by_for(&layers),
             leaves: leaves(&composition, reader.view),
         };

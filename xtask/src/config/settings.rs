@@ -1,6 +1,7 @@
 //! One package's settings, as types.
 
 use super::{
+    analyses::{CheckerSettings, CoverageSettings, TidySettings},
     choices::{Sanitizer, SyclImplementation},
     container::Container,
     options::{CacheValue, read_options},
@@ -57,6 +58,9 @@ pub struct Settings {
     pub install: bool,
     pub steps: Vec<Step>,
     pub test: TestSettings,
+    pub coverage: Option<CoverageSettings>,
+    pub tidy: Option<TidySettings>,
+    pub checker: Option<CheckerSettings>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,6 +113,9 @@ impl Settings {
             steps: reader.many("steps", Step::read)?,
             container: Container::of_package(reader)?,
             test: TestSettings::read(reader)?,
+            coverage: CoverageSettings::read(reader)?,
+            tidy: TidySettings::read(reader)?,
+            checker: CheckerSettings::read(reader)?,
             suppressions: read_suppressions(reader)?,
             timeouts: read_timeouts(reader)?,
             toolchain: Toolchain::default(),
@@ -121,7 +128,17 @@ impl Settings {
             settings.add_env_and_requires(toolchain)?;
         }
         settings.add_env_and_requires(reader)?;
+        settings.allow_for_the_checker();
         Ok(settings)
+    }
+
+    fn allow_for_the_checker(&mut self) {
+        let Some(checker) = &self.checker else { return };
+        let of_programs = self.test.commands.iter_mut().flat_map(|it| &mut it.invocation.timeout);
+        let of_phase = self.timeouts.get_mut(&Phase::Test);
+        for limit in of_programs.chain(&mut self.test.timeout_each).chain(of_phase) {
+            *limit *= checker.slowdown;
+        }
     }
 
     /// Both a toolchain and a package have these keys.

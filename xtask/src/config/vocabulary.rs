@@ -243,6 +243,50 @@ const SUPPRESSIONS: Shape = Table(&[&[
     ),
 ]]);
 
+const CHECKER: Shape = Table(&[&[
+    key(
+        "name",
+        Text,
+        "`name` chooses the checker, `valgrind` or `compute-sanitizer`. An empty string turns it \
+         off.",
+    ),
+    key("tool", Text, "`tool` chooses one of the checker's tools. The default is `memcheck`."),
+    key("suppressions", TEXTS, "`suppressions` lists files of findings to ignore."),
+    key("args", Arguments, "`args` passes more arguments to the checker."),
+    key("slowdown", Count, "`slowdown` is the factor by which the tests' time limits grow."),
+]]);
+
+const COVERAGE: Shape = Table(&[&[
+    key("enabled", Bool, "`enabled = true` counts the lines that the tests run."),
+    key("min-lines", Number, "`min-lines` is the percentage of lines that the tests must run."),
+    key(
+        "exclude",
+        List(&Regex),
+        "`exclude` lists regular expressions for the paths of sources that don't count.",
+    ),
+]]);
+
+const TIDY: Shape = Table(&[&[
+    key(
+        "enabled",
+        Bool,
+        "`enabled = true` runs clang-tidy on the sources that the build compiles.",
+    ),
+    key("program", Text, "`program` names the clang-tidy to use."),
+    key("args", Arguments, "`args` passes more arguments to clang-tidy."),
+    key(
+        "exclude",
+        List(&Regex),
+        "`exclude` lists regular expressions for the paths of sources and headers to leave out.",
+    ),
+]]);
+
+/// These reach only projects, also from the top of the manifest.
+pub const ANALYSES: &[Key] = &[
+    key("coverage", COVERAGE, "`coverage` holds the settings for measuring line coverage."),
+    key("tidy", TIDY, "`tidy` holds the settings for clang-tidy."),
+];
+
 const TIMEOUTS: Shape = Table(&[&[
     key("fetch", Duration, "`fetch` limits how long fetching a package's source may take."),
     key("configure", Duration, "`configure` limits how long configuring a package may take."),
@@ -317,6 +361,7 @@ const FOR_EVERY_PACKAGE: &[Key] = &[
         SUPPRESSIONS,
         "`suppressions` lists files of findings to ignore, for each sanitizer.",
     ),
+    key("checker", CHECKER, "`checker` runs the tests' programs under a tool such as Valgrind."),
     key(
         "cuda",
         Table(&[&[key(
@@ -651,17 +696,17 @@ pub const PACKAGE_ONLY: &[Key] = &[
 
 /// A package's table, and all that the layers over it can add.
 pub const PACKAGE: Shape =
-    Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, GUARDS]);
+    Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, ANALYSES, GUARDS]);
 
 const FOR: &[Key] = &[key(
     "for",
-    Map(&Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS])),
+    Map(&Table(&[PACKAGE_ONLY, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, ANALYSES])),
     "`for.NAME` holds settings for one package, `for.projects` for every project, and \
      `for.dependencies` for every dependency.",
 )];
 
 const CASE: Shape =
-    Table(&[GUARDS, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, FOR_THE_VARIANT, FOR]);
+    Table(&[GUARDS, FOR_EVERY_PACKAGE, ENV_KEYING, FOR_PROJECTS, ANALYSES, FOR_THE_VARIANT, FOR]);
 
 const DESCRIPTION: &[Key] = &[key(
     "description",
@@ -688,6 +733,7 @@ pub const PRESET: Shape = Table(&[
     FOR_EVERY_PACKAGE,
     ENV_KEYING,
     FOR_PROJECTS,
+    ANALYSES,
     FOR_THE_VARIANT,
     FOR,
 ]);
@@ -799,4 +845,5 @@ pub const MANIFEST: Shape = Table(&[
     ],
     VARS,
     ENV_KEYING,
+    ANALYSES,
 ]);

@@ -28,6 +28,7 @@ pub struct Model {
 
 pub struct Target {
     pub name: String,
+    pub is_program: bool,
     pub artifacts: Vec<Utf8PathBuf>,
     /// Each group of sources has a language and its flags.
     pub compilations: Vec<(String, Vec<String>)>,
@@ -49,6 +50,8 @@ pub fn request(build: &Utf8Path) -> io::Result<()> {
 #[serde(default, rename_all = "camelCase")]
 struct Node {
     kind: String,
+    #[serde(rename = "type")]
+    target_type: String,
     name: String,
     json_file: String,
     path: Utf8PathBuf,
@@ -135,6 +138,7 @@ fn read_target(node: Node, build: &Utf8Path) -> Target {
         artifacts: node.artifacts.iter().map(|artifact| build.join(&artifact.path)).collect(),
         compilations,
         link_words: node.link.map(|link| words(&link.command_fragments)).unwrap_or_default(),
+        is_program: node.target_type == "EXECUTABLE",
         name: node.name,
     }
 }

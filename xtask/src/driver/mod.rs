@@ -2,7 +2,9 @@
 
 pub mod autotools;
 pub mod build_graph;
+pub mod clang_tidy;
 pub mod cmake;
+pub mod coverage;
 pub mod ctest;
 pub mod debugger;
 pub mod depfiles;

@@ -33,6 +33,9 @@ pub struct Additions {
     pub hints: Vec<Hint>,
     pub warnings: Vec<Error>,
     pub tests: TestAdditions,
+    pub coverage: Option<CoverageTool>,
+    /// This is clang-tidy's path.
+    pub tidy: Option<Utf8PathBuf>,
     /// The package can't work with a sanitizer, and is built without the variant's.
     pub is_unsanitized: bool,
     /// The sanitizers' run-time libraries need these options with this package.
@@ -68,6 +71,7 @@ pub struct TestAdditions {
     /// The user's own variables win over these.
     pub env: BTreeMap<String, Template>,
     pub findings: Option<Findings>,
+    pub checker: Option<Checker>,
     pub devices: Option<Devices>,
     /// Each of these variables names a folder that parallel tests must not share.
     pub private_folders: Vec<&'static str>,
@@ -122,6 +126,37 @@ pub struct Findings {
     pub message: &'static str,
     /// A report is cut at the line that starts with this, as the rest is of no use to its reader.
     pub appendix: &'static str,
+}
+
+/// A checker is a program that runs another, and writes what it finds to a log.
+#[derive(Clone)]
+pub struct Checker {
+    pub name: &'static str,
+    /// The program to check follows these words.
+    pub argv: Vec<String>,
+    /// This is given each line of a log.
+    pub is_finding: fn(&str) -> bool,
+    /// Tests' own time limits grow by this factor.
+    pub slowdown: u32,
+}
+
+impl Checker {
+    /// The checker takes the start of its log's name from this variable.
+    pub const LOG_VARIABLE: &str = "XTASK_CHECKER_LOG";
+}
+
+/// What turns the counters of a compiler into lines.
+#[derive(Clone)]
+pub enum CoverageTool {
+    Gcov(Utf8PathBuf),
+    Llvm { cov: Utf8PathBuf, profdata: Utf8PathBuf },
+}
+
+impl CoverageTool {
+    /// Under clang, all of a variant's tests leave their counters in this folder of the variant's.
+    pub const PROFILES: &str = ".xtask/.profiles";
+    /// What the programs that a build runs count goes into this folder, among a project's notes.
+    pub const COUNTS_OF_BUILDS: &str = "counts-of-builds";
 }
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use crate::{
     config::{Kind, Package, Settings, Variant},
-    model::{Compiler, Environment, Error, Facts, Language, ProbeLifetime},
+    model::{Compiler, CompilerFamily, Environment, Error, Facts, Language, ProbeLifetime},
 };
 use camino::Utf8Path;
 use std::{
@@ -46,6 +46,24 @@ impl<'a> Context<'a> {
     pub(super) fn identify_cxx(&self, name: &str) -> Option<Arc<Compiler>> {
         let program = self.facts.program(self.environment, name)?;
         self.facts.compiler(self.environment, Language::Cxx, &[program.into()]).ok()
+    }
+
+    /// Returns the places at which a compiler's own tool may be, the likeliest first.
+    pub(super) fn names_of_tool(&self, compiler: &Compiler, tool: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        if let Some(real) = self.facts.real_path(Utf8Path::new(&compiler.argv[0])) {
+            // A cross compiler's name is around that of each of its tools.
+            let name = real.file_name().unwrap_or_default();
+            let around = name.rsplit_once("g++").or_else(|| name.rsplit_once("gcc"));
+            let own_name = match around.filter(|_| compiler.family == CompilerFamily::Gcc) {
+                Some((start, end)) => format!("{start}{tool}{end}"),
+                None => tool.into(),
+            };
+            names.push(real.with_file_name(own_name).into());
+        }
+        names.extend(compiler.version.0.first().map(|major| format!("{tool}-{major}")));
+        names.push(tool.into());
+        names
     }
 
     /// Returns one of the user's options, unless it is empty or names a package's folder.

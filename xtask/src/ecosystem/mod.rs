@@ -6,8 +6,10 @@
 
 mod adaptivecpp;
 mod additions;
+mod checkers;
 mod compiler_cache;
 mod context;
+mod coverage;
 mod cuda;
 mod cuda_arch;
 mod dpcpp;
@@ -26,9 +28,12 @@ mod sycl;
 mod sycl_archs;
 #[cfg(test)]
 mod tests;
+mod tidy;
 
 pub use adaptivecpp::is_compile_variable as steers_acpp;
-pub use additions::{Additions, Findings, Hint, SourceCheck, TestAdditions, TestCheck};
+pub use additions::{
+    Additions, Checker, CoverageTool, Findings, Hint, SourceCheck, TestAdditions, TestCheck,
+};
 pub use context::Context;
 pub use gpu::{VISIBLE_DEVICES, describe_gpus, has_gpu};
 pub use mpi::identify as identify_mpi;

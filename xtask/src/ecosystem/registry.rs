@@ -1,8 +1,8 @@
 //! The list of ecosystems, and the questions that are put to all of them.
 
 use super::{
-    additions::Additions, compiler_cache, context::Context, cuda, hip, kokkos, kokkos_checks, mpi,
-    optional_inputs::OptionalInputs, sanitizer_checks, sanitizers, sycl,
+    additions::Additions, checkers, compiler_cache, context::Context, coverage, cuda, hip, kokkos,
+    kokkos_checks, mpi, optional_inputs::OptionalInputs, sanitizer_checks, sanitizers, sycl, tidy,
 };
 use crate::{
     config::{Settings, Variant},
@@ -10,13 +10,16 @@ use crate::{
 };
 
 /// The order matters, as a later ecosystem may read what an earlier one added.
-const ECOSYSTEMS: [fn(&Context, &mut Additions) -> Result<()>; 7] = [
+const ECOSYSTEMS: [fn(&Context, &mut Additions) -> Result<()>; 10] = [
     cuda::apply,
     hip::apply,
     kokkos::apply,
     sycl::apply,
     mpi::apply,
     sanitizers::apply,
+    checkers::apply,
+    coverage::apply,
+    tidy::apply,
     compiler_cache::apply,
 ];
 
@@ -36,6 +39,7 @@ pub fn additions(context: &Context) -> (Additions, Vec<Error>) {
 
 /// Fails if the variant can't work on any machine, and otherwise returns its warnings.
 pub fn check_variant(variant: &Variant) -> Result<Vec<Error>> {
+    checkers::check_variant(variant)?;
     let mut warnings = kokkos_checks::check_variant(variant)?;
     warnings.extend(sanitizer_checks::check_variant(variant)?);
     Ok(warnings)

@@ -41,7 +41,7 @@ impl Workspace {
 
         let pinning = Pinning { offline: options.offline, ..Pinning::all(*pin_mode) };
         let plan = self.plan(selection, *goal, pinning, events)?;
-        events(Event::Planned(plan.outline()));
+        events(Event::Planned(plan.outline(&self.manifest.root)));
         let run = self.run(&plan, options, events);
 
         // Fetching is the login node's work. What this machine lacks, the other nodes may have.

@@ -1,6 +1,6 @@
 //! The one stream that tells every reporter what a run does.
 
-use super::{Error, Method, Phase, Role, Secrets, words};
+use super::{Coverage, Error, Method, Phase, Role, Secrets, words};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -71,6 +71,11 @@ pub enum Event {
         unit: UnitId,
         cases: Vec<TestCase>,
     },
+    /// The variant's tests ran these lines of a project's.
+    Covered {
+        unit: UnitId,
+        coverage: Coverage,
+    },
     Failed {
         unit: UnitId,
         failure: Failure,
@@ -129,7 +134,10 @@ impl Event {
                 outline.variants.iter_mut().for_each(|variant| hide(&mut variant.name));
                 outline.units.iter_mut().for_each(|unit| hide(&mut unit.label));
             }
-            Self::PhaseStarted { .. } | Self::PhaseFinished { .. } | Self::Finished { .. } => {}
+            Self::PhaseStarted { .. }
+            | Self::PhaseFinished { .. }
+            | Self::Covered { .. }
+            | Self::Finished { .. } => {}
         }
     }
 
@@ -142,6 +150,7 @@ impl Event {
             | Self::CompilerWarnings { unit, .. }
             | Self::PhaseFinished { unit, .. }
             | Self::Tested { unit, .. }
+            | Self::Covered { unit, .. }
             | Self::Failed { unit, .. }
             | Self::Finished { unit, .. }
             | Self::Abandoned { unit, .. } => Some(unit),
@@ -158,6 +167,8 @@ impl Event {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
+    /// This is the manifest's folder.
+    pub root: Utf8PathBuf,
     pub variants: Vec<VariantOutline>,
     pub units: Vec<UnitOutline>,
 }
@@ -165,6 +176,7 @@ pub struct Outline {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VariantOutline {
     pub name: String,
+    pub folder: Utf8PathBuf,
     pub allow_failure: bool,
     pub units: Vec<UnitId>,
     /// Projects that a condition left out, each with the reason.

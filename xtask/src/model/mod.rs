@@ -5,6 +5,7 @@ pub mod cmake_syntax;
 mod command;
 mod container;
 mod content;
+mod coverage;
 mod digest;
 mod error;
 mod event;
@@ -26,6 +27,7 @@ pub use cancel::Cancel;
 pub use command::{Command, EnvChanges, Wrapper, shell_join, shell_quote};
 pub use container::{ContainerEngine, ContainerSpec, Image, UserMapping};
 pub use content::{Content, ContentForm, Fetched};
+pub use coverage::{Coverage, LineCounts, LineTotals};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Origin, Provenance, Result, TextFile, nearest, suggest};
 pub use event::{

@@ -70,13 +70,17 @@ impl ObservedInputs {
         files.chain(variables).chain(self.probes.iter().cloned())
     }
 
-    pub fn probes(&self) -> Vec<Probe> {
-        let mut probes: Vec<Probe> = self.entries().map(|(probe, _)| probe).collect();
+    pub fn answers(&self) -> Vec<(Probe, Answer)> {
+        let mut answers = Vec::from_iter(self.entries());
         for (folder, names) in &self.absent {
-            probes
-                .extend(names.iter().map(|name| Probe::Presence(Utf8Path::new(folder).join(name))));
+            let paths = names.iter().map(|name| Utf8Path::new(folder).join(name));
+            answers.extend(paths.map(|path| (Probe::Presence(path), Answer::Nothing)));
         }
-        probes
+        answers
+    }
+
+    pub fn probes(&self) -> Vec<Probe> {
+        self.answers().into_iter().map(|(probe, _)| probe).collect()
     }
 
     /// Returns the first way in which the machine now differs from what the work saw.

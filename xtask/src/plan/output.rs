@@ -5,7 +5,7 @@ use crate::{
     config::Allocation,
     model::{Error, Outline, UnitId, UnitOutline, VariantOutline},
 };
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -46,11 +46,12 @@ impl Plan {
         task.units().iter().flat_map(|unit| self.units[*unit].variants.iter().copied())
     }
 
-    pub fn outline(&self) -> Outline {
-        let mut outline = Outline::default();
+    pub fn outline(&self, root: &Utf8Path) -> Outline {
+        let mut outline = Outline { root: root.into(), ..Outline::default() };
         for variant in &self.variants {
             outline.variants.push(VariantOutline {
                 name: variant.name.clone(),
+                folder: variant.folder.clone(),
                 allow_failure: variant.allow_failure,
                 units: variant.units.clone(),
                 skipped: variant.skipped.clone(),

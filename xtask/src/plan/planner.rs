@@ -252,6 +252,8 @@ impl<'a> Planner<'a> {
                 tree: ProjectTree::new(&state.folder, package),
                 tests: test_environment.clone().map(plan_tests),
                 settings: with_dependencies(&recipe.settings, &names, &state.dependency_settings),
+                coverage: additions.coverage.clone(),
+                tidy: additions.tidy.clone(),
             }))
         } else {
             let mut dependency = Dependency::new(package, &recipe);

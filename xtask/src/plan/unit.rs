@@ -6,9 +6,10 @@ use super::{
 };
 use crate::{
     config::{BuildSystem, Package},
-    ecosystem::{OPTIONAL_INPUTS, OptionalInputs},
+    ecosystem::{CoverageTool, OPTIONAL_INPUTS, OptionalInputs},
     model::{Compiler, Digest, Environment, InputValues, PinnedSource, Template, UnitId},
 };
+use camino::Utf8PathBuf;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub struct Unit {
@@ -60,6 +61,9 @@ pub struct Project {
     pub tests: Option<Arc<TestPlan>>,
     /// `--no-build` compares these: its own recipe's settings, and those of its dependencies.
     pub settings: InputValues,
+    pub coverage: Option<CoverageTool>,
+    /// This is clang-tidy's path, if its sources are to be checked.
+    pub tidy: Option<Utf8PathBuf>,
 }
 
 impl Unit {

@@ -1,7 +1,7 @@
 //! The report of `--report`. Its types are its own, since its fields may only ever be added to.
 
 use super::ledger::{Counts, Ledger, PhaseRecord, UnitEntry};
-use crate::model::{Method, Outcome, Phase, Role, TestCase};
+use crate::model::{Coverage, Method, Outcome, Phase, Role, TestCase};
 use camino::Utf8Path;
 use serde::Serialize;
 
@@ -12,6 +12,21 @@ struct Report<'a> {
     seconds: f64,
     error: Option<&'a str>,
     variants: Vec<Variant<'a>>,
+    coverage: Option<Covered>,
+}
+
+#[derive(Serialize)]
+struct Covered {
+    lines: usize,
+    covered: usize,
+    percent: f64,
+}
+
+impl Covered {
+    fn of(coverage: &Coverage) -> Self {
+        let totals = coverage.totals();
+        Self { lines: totals.lines, covered: totals.covered, percent: totals.percent() }
+    }
 }
 
 #[derive(Serialize)]
@@ -23,6 +38,7 @@ struct Variant<'a> {
     error: Option<&'a str>,
     tests: Counts,
     packages: Vec<Package<'a>>,
+    coverage: Option<Covered>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +55,7 @@ struct Package<'a> {
     seconds_saved: f64,
     phases: Vec<PhaseRun<'a>>,
     tests: &'a [TestCase],
+    coverage: Option<Covered>,
 }
 
 #[derive(Serialize)]
@@ -57,6 +74,7 @@ pub fn json(ledger: &Ledger) -> String {
         seconds: ledger.seconds,
         error: ledger.ending.as_ref().map(|error| error.message.as_str()),
         variants: (0..ledger.outline.variants.len()).map(|index| variant(ledger, index)).collect(),
+        coverage: ledger.merged_coverage().as_ref().map(Covered::of),
     };
     serde_json::to_string_pretty(&report).unwrap_or_default() + "\n"
 }
@@ -74,6 +92,7 @@ fn variant(ledger: &Ledger, index: usize) -> Variant<'_> {
         error: ledger.errors(index).next().map(|error| error.message.as_str()),
         tests: ledger.test_counts(index),
         packages,
+        coverage: ledger.coverage_of(index).as_ref().map(Covered::of),
     }
 }
 
@@ -91,6 +110,7 @@ fn package(unit: UnitEntry<'_>) -> Package<'_> {
         seconds_saved: record.seconds_saved(),
         phases: record.phases.iter().map(phase_run).collect(),
         tests: &record.cases,
+        coverage: record.coverage.as_ref().map(Covered::of),
     }
 }
 
@@ -108,6 +128,7 @@ fn skipped_project<'a>(name: &'a str, reason: &'a str) -> Package<'a> {
         seconds_saved: 0.0,
         phases: Vec::new(),
         tests: &[],
+        coverage: None,
     }
 }
 

@@ -2,7 +2,7 @@
 //! off this.
 
 use crate::model::{
-    Error, ErrorKind, Event, Failure, Method, Outcome, Outline, Phase, TestCase, UnitId,
+    Coverage, Error, ErrorKind, Event, Failure, Method, Outcome, Outline, Phase, TestCase, UnitId,
     UnitOutline, Verdict,
 };
 use camino::Utf8PathBuf;
@@ -40,6 +40,7 @@ pub struct UnitRecord {
     pub phases: Vec<PhaseRecord>,
     pub cases: Vec<TestCase>,
     pub restored: Option<RestoredBuild>,
+    pub coverage: Option<Coverage>,
 }
 
 #[derive(Clone)]
@@ -112,6 +113,7 @@ impl Ledger {
                 }
                 self.units[unit].cases = cases;
             }
+            Event::Covered { unit, coverage } => self.units[unit].coverage = Some(coverage),
             Event::Failed { unit, failure } => self.units[unit].fail(failure),
             Event::Finished { unit, outcome, prefix, method } => {
                 self.units[unit].method = Some(method);
@@ -153,6 +155,15 @@ impl Ledger {
 
     pub fn test_counts(&self, variant: usize) -> Counts {
         Counts::of(self.units_of(variant).flat_map(|unit| &unit.record.cases))
+    }
+
+    pub fn coverage_of(&self, variant: usize) -> Option<Coverage> {
+        sum_of_coverage(self.units_of(variant))
+    }
+
+    /// A line counts as covered if any variant ran it.
+    pub fn merged_coverage(&self) -> Option<Coverage> {
+        sum_of_coverage(self.all_units())
     }
 
     /// Lists what failed in a variant. Work that never ran has no error.
@@ -203,6 +214,11 @@ impl Ledger {
         }
         kind
     }
+}
+
+fn sum_of_coverage<'a>(units: impl Iterator<Item = UnitEntry<'a>>) -> Option<Coverage> {
+    let parts = Vec::from_iter(units.filter_map(|unit| unit.record.coverage.as_ref()));
+    (!parts.is_empty()).then(|| Coverage::sum(parts))
 }
 
 impl UnitRecord {

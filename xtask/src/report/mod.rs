@@ -1,6 +1,7 @@
 //! Readers of the event stream: the terminal while a run lasts, and documents once it is over.
 
 mod colours;
+mod coverage;
 mod diagnostics;
 mod github;
 mod html;
@@ -15,6 +16,7 @@ mod terminal;
 mod test_list;
 mod text;
 
+pub use coverage::write_files as write_coverage;
 pub use github::add_to_job_summary;
 pub use html::html;
 pub use json::json;

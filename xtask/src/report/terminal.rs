@@ -2,6 +2,7 @@
 
 use super::{
     colours::colourise,
+    coverage,
     diagnostics::{render_error, render_failure, render_warning},
     github::{self, Actions},
     ledger::{Counts, Ledger},
@@ -71,6 +72,9 @@ impl Terminal {
         }
         let is_quiet_success = self.omits_summary && ledger.is_ok();
         if !ledger.outline.variants.is_empty() && !is_quiet_success {
+            if let Some(text) = coverage::text(ledger) {
+                self.print(&text);
+            }
             self.print(&summary::render(ledger));
         }
     }
@@ -128,6 +132,7 @@ impl Terminal {
                 self.print_variant_error(&ledger.outline.variants[*variant].name, error);
             }
             Event::Replanned(_)
+            | Event::Covered { .. }
             | Event::Progress { .. }
             | Event::PhaseFinished { .. }
             | Event::Abandoned { .. } => {}

@@ -5,7 +5,7 @@ use super::{
     budget::Budget,
     compile_commands,
     context::{Run, TaskResult},
-    dependency, fetch, freshness, option_warnings,
+    coverage, dependency, fetch, freshness, option_warnings,
     output::{Outputs, TaskOutput},
     project, reuse,
     schedule::{Coordinator, Dispatcher, Durations},
@@ -25,6 +25,7 @@ use std::sync::{Mutex, PoisonError};
 pub fn run_locally(run: Run) -> Result<Outputs> {
     let _locks = variant_folders::claim(run)?;
     run.write_support_files()?;
+    coverage::clear(run)?;
     let mut outputs = run_tasks(run, &run.plan.tasks)?;
 
     if !run.plan.tasks.iter().all(Task::is_fetch) {
@@ -36,6 +37,7 @@ pub fn run_locally(run: Run) -> Result<Outputs> {
         outputs.built.get(&unit).is_some_and(|built| built.unused_options.contains(option))
     });
     testing::require_some_test(run, &outputs);
+    coverage::gather(run, &outputs)?;
     testing::choose_test_to_debug(run, &mut outputs)?;
     project::require_targets(run, &outputs)?;
     if run.options.push {

@@ -21,7 +21,7 @@ use std::{
 /// This covers the journal too.
 pub const FORMAT: u32 = 8;
 /// A project's install goes by this name among the entries that others are built against.
-const INSTALLED: &str = "installed";
+pub const INSTALLED: &str = "installed";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectState {
@@ -90,6 +90,8 @@ pub struct BuildRules {
     pub artifacts: BTreeSet<Utf8PathBuf>,
     /// Each target maps to those that it makes.
     pub targets: BTreeMap<String, Vec<Utf8PathBuf>>,
+    /// These of the artifacts are programs.
+    pub programs: Vec<Utf8PathBuf>,
     /// This is Ninja's path, under the single-config Ninja generator.
     pub ninja: Option<String>,
     /// A link that isn't observed is taken to use these programs, and libraries from these folders.

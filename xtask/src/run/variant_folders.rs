@@ -3,7 +3,7 @@
 use super::context::Run;
 use crate::{
     files::{self, Lock},
-    model::{Cancel, Error, Events, Result},
+    model::{Cancel, Coverage, Error, Events, Result},
     plan::{Plan, ProjectTree, Task},
 };
 use camino::{Utf8Path, Utf8PathBuf};
@@ -99,6 +99,11 @@ pub fn clean(
             }
         }
         files::remove(&folder)?;
+    }
+    if names.is_empty() {
+        let merged = build_root.join(Coverage::MERGED_FOLDER);
+        let reports = Coverage::FILES.map(|name| merged.join(name));
+        files::remove_listed(&reports.into_iter().chain([merged]).collect())?;
     }
     let link = build_root.join(files::COMPILE_COMMANDS);
     if link.is_symlink() && !link.exists() {

@@ -4,7 +4,7 @@ use super::{Record, SavedKind, SourceFolder, Store, names::is_short_digest};
 use crate::{files, model::words};
 use std::{collections::HashSet, time::SystemTime};
 
-words!(StoredKind { Entry = "entry", Source = "source", Build = "build", Tests = "tests" });
+words!(StoredKind { Entry = "entry", Source = "source", Build = "build", Tests = "tests", Tidy = "tidy" });
 
 #[derive(Clone, Debug)]
 pub struct Stored {
@@ -20,7 +20,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn is_saved_work(&self) -> bool {
-        matches!(self.kind, StoredKind::Build | StoredKind::Tests)
+        matches!(self.kind, StoredKind::Build | StoredKind::Tests | StoredKind::Tidy)
     }
 
     pub fn total_size(items: &[Self]) -> u64 {
@@ -56,6 +56,7 @@ impl Store {
             let kind = match saved.key.kind {
                 SavedKind::Build => StoredKind::Build,
                 SavedKind::Tests => StoredKind::Tests,
+                SavedKind::Tidy => StoredKind::Tidy,
             };
             let package = saved.key.package;
             all.push(Stored { kind, name, package, size, last_used, needs: Vec::new() });

@@ -97,7 +97,9 @@ impl Store {
                 files::remove(&folder.record_file())?;
                 files::remove(&folder.path)?;
             }
-            StoredKind::Build | StoredKind::Tests => self.forget_saved(&stored.name)?,
+            StoredKind::Build | StoredKind::Tests | StoredKind::Tidy => {
+                self.forget_saved(&stored.name)?
+            }
         }
         files::remove(&self.log_folder(&stored.name))?;
         Ok(true)

@@ -17,7 +17,7 @@ const FORMAT: u32 = 1;
 /// Another format must get another folder, or each release would sweep the other's objects away.
 const FOLDER: &str = "reuse-1";
 
-words!(SavedKind { Build = "build", Tests = "tests" });
+words!(SavedKind { Build = "build", Tests = "tests", Tidy = "tidy" });
 
 /// Saved work can serve only a run with the same key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

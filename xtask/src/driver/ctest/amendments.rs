@@ -21,6 +21,8 @@ pub struct Amendment {
     pub lock: Option<String>,
     /// The test takes this many of the jobs that CTest is given.
     pub processors: Option<usize>,
+    /// This is in seconds.
+    pub timeout: Option<f64>,
 }
 
 /// Makes CTest read amendments in this folder. That can be done only after the last test has been
@@ -53,6 +55,9 @@ pub fn write_amendments<'a>(
         }
         if let Some(count) = amendment.processors {
             properties += &format!(" PROCESSORS {count}");
+        }
+        if let Some(seconds) = amendment.timeout {
+            properties += &format!(" TIMEOUT {seconds}");
         }
         text += &format!("set_tests_properties({} PROPERTIES {properties})\n", quote(name));
     }

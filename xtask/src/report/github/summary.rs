@@ -2,6 +2,7 @@
 
 use super::commands::is_github_actions;
 use crate::report::{
+    coverage::{self, Measurement},
     ledger::{Ledger, UnitEntry},
     summary,
     text::abridge,
@@ -25,6 +26,9 @@ pub fn markdown(ledger: &Ledger) -> String {
     let verdict = if ledger.is_ok() { "Passed" } else { "Failed" };
     let mut parts = vec![format!("### {verdict}: {}\n\n", escape(&summary::totals(ledger)))];
     parts.extend(table_lines(ledger));
+    for Measurement { title, coverage, .. } in coverage::measurements(ledger) {
+        parts.push(format!("\nCoverage of {}: {}\n", escape(&title), coverage.totals()));
+    }
     for error in ledger.errors_outside_units() {
         parts.push(section(&error.message, error.help.as_deref().unwrap_or_default()));
     }

@@ -4,12 +4,14 @@ mod markup;
 mod timeline;
 
 use super::{
+    coverage,
     ledger::{Ledger, UnitEntry, VariantResult},
     summary,
     text::duration,
 };
 use crate::model::{Error, Outcome, Role, Verdict};
-use markup::{details, escape, row, table};
+pub use markup::escape;
+use markup::{details, row, table};
 
 const STYLE: &str = include_str!("page.css");
 
@@ -17,6 +19,7 @@ pub fn html(ledger: &Ledger) -> String {
     let sections = [
         ("Variants", variants_table(ledger)),
         ("Failures", failures(ledger)),
+        ("Coverage", coverage_table(ledger)),
         ("Timeline", timeline::render(ledger)),
         ("Cache", cache_table(ledger)),
     ];
@@ -28,18 +31,34 @@ pub fn html(ledger: &Ledger) -> String {
     }
     let verdict = if ledger.is_ok() { "Passed" } else { "Failed" };
     let class = if ledger.is_ok() { "good" } else { "bad" };
-    let totals = escape(&summary::totals(ledger));
+    let totals = summary::totals(ledger);
+    let heading = format!(
+        "<h1 class=\"{class}\">{verdict}</h1>\n<p class=\"faint\">{}</p>\n",
+        escape(&totals)
+    );
+    document(&format!("{verdict}: {totals}"), &(heading + &body))
+}
+
+/// The title is plain text, and the body is HTML.
+pub fn document(title: &str, body: &str) -> String {
     format!(
         "<!DOCTYPE html>\n\
          <html lang=\"en\">\n\
          <meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width\">\n\
-         <title>{verdict}: {totals}</title>\n\
+         <title>{}</title>\n\
          <style>\n{STYLE}</style>\n\
-         <h1 class=\"{class}\">{verdict}</h1>\n\
-         <p class=\"faint\">{totals}</p>\n\
-         {body}</html>\n"
+         {body}</html>\n",
+        escape(title)
     )
+}
+
+fn coverage_table(ledger: &Ledger) -> String {
+    let mut rows = String::new();
+    for measurement in coverage::measurements(ledger) {
+        rows += &row(&measurement.title, &format!("<td>{}</td>", measurement.coverage.totals()));
+    }
+    table("coverage", &["variant", "covered"], &rows)
 }
 
 /// The table has a row for each variant and a column for each package.

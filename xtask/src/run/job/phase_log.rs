@@ -123,6 +123,20 @@ impl<'a> PhaseLog<'a> {
         }
     }
 
+    /// Adds the text of a command that ran beside others, and so couldn't write here itself.
+    pub fn append(&self, text: &str) -> TaskResult {
+        let text = self.context.run.secrets.hide(text);
+        writeln!(&self.file, "{text}")?;
+        if self.context.run.options.verbose {
+            self.context.run.tell(Event::Output { unit: self.context.task.unit, line: text });
+        }
+        Ok(())
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.overrun(None).is_some()
+    }
+
     fn overrun(&self, command_deadline: Option<Instant>) -> Option<Overrun> {
         let has_passed =
             |deadline: Option<Instant>| deadline.is_some_and(|at| Instant::now() >= at);

@@ -12,6 +12,7 @@ mod partial;
 mod reconfigure;
 mod restore;
 mod save;
+pub mod shims;
 mod steps;
 mod targets;
 
@@ -28,6 +29,7 @@ use super::{
     output::{BuiltUnit, TaskOutput},
     project_state::{BusyMark, Expectation, Extent, ProjectState},
     task_context::TaskContext,
+    tidy,
 };
 use crate::{
     driver::cmake,
@@ -42,6 +44,7 @@ use std::sync::Arc;
 pub fn configure(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput> {
     let tree = &work.project.tree;
     let mut job = new_job(context, tree);
+    shims::remove(tree)?;
     restore::restore_if_wanted(&job, tree)?;
     let mut hashes = freshness::open_hashes(tree);
     let saved = ProjectState::read(tree);
@@ -141,6 +144,7 @@ pub fn build(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput
     });
     state.build.is_complete = true;
     nested_builds::warn(&job, &state.build.nested_warnings);
+    let result = result.and_then(|()| tidy::check(&mut job, &work.project, &state));
     finish(job, work, Some(&saved), state, result)
 }
 

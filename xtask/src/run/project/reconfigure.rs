@@ -182,6 +182,7 @@ fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
         let artifacts = target.artifacts.iter().map(|path| files::normalize(path));
         targets.insert(target.name.clone(), Vec::from_iter(artifacts));
     }
+    let programs = model.targets.iter().filter(|target| target.is_program);
     let ninja = match configured.cache.get("CMAKE_MAKE_PROGRAM") {
         Some(program) if request.generator == Generator::Ninja => Some(program.value.clone()),
         _ => None,
@@ -191,6 +192,7 @@ fn rules_of(request: &CMakeRequest, configured: &Configured) -> BuildRules {
 
     BuildRules {
         artifacts: targets.values().flatten().cloned().collect(),
+        programs: programs.filter_map(|target| targets[&target.name].first().cloned()).collect(),
         targets,
         ninja,
         link_tools: link_tools.map(|(_, file)| file.to_owned()).collect(),

@@ -30,7 +30,26 @@ pub fn tests_key(run: Run, unit: &Unit, tree: &ProjectTree) -> SavedKey {
     key(SavedKind::Tests, run, unit, environment, tree)
 }
 
+/// clang-tidy runs none of the project's code, so any machine's results will do.
+pub fn tidy_key(run: Run, unit: &Unit, tree: &ProjectTree) -> SavedKey {
+    key_for_any_machine(SavedKind::Tidy, run, unit, &unit.environment, tree)
+}
+
 fn key(
+    kind: SavedKind,
+    run: Run,
+    unit: &Unit,
+    environment: &Environment,
+    tree: &ProjectTree,
+) -> SavedKey {
+    let mut key = key_for_any_machine(kind, run, unit, environment, tree);
+    // A program asks for these without opening any file that a fingerprint holds.
+    key.fit.set("the CPU", run.facts.native_cpu(environment, &[]));
+    key.fit.set("the GPUs", ecosystem::describe_gpus(run.facts, environment));
+    key
+}
+
+fn key_for_any_machine(
     kind: SavedKind,
     run: Run,
     unit: &Unit,
@@ -42,9 +61,6 @@ fn key(
     fit.set(BUILD, &tree.folders.build);
     fit.set("the path of the source", &tree.folders.source);
     fit.set(STORE, run.store.root());
-    // A program asks for these without opening any file that a fingerprint holds.
-    fit.set("the CPU", run.facts.native_cpu(environment, &[]));
-    fit.set("the GPUs", ecosystem::describe_gpus(run.facts, environment));
     if let Some(container) = environment.container() {
         fit.set("the container", run.secrets.fingerprint(&container.identity));
     }

@@ -6,10 +6,12 @@
 
 mod branches;
 mod candidates;
+mod document;
 mod key;
 mod saving;
 
 pub use branches::branches;
 pub use candidates::{Candidate, last_key, local_candidates, remote_candidates};
-pub use key::{build_key, explain_misfit, tests_key};
+pub use document::{load_document, save_document};
+pub use key::{build_key, explain_misfit, tests_key, tidy_key};
 pub use saving::{keep, push, warn_on_failure};

@@ -74,7 +74,7 @@ impl SlurmJob {
 
 impl<'a> Queue<'a> {
     pub fn new(run: Run<'a>, folder: &'a Utf8Path, program: &'a Utf8Path) -> Self {
-        let relay = Relay::new(run.events, run.plan.outline());
+        let relay = Relay::new(run.events, run.plan.outline(run.root));
         Self { run, folder, program, relay, jobs: Vec::new(), stopped: None }
     }
 

@@ -75,7 +75,7 @@ impl<'a> Relay<'a> {
                 unit.needs.iter().filter_map(|need| progress.units.get(*need).copied()).collect();
             progress.units.push(self.match_or_add(spec.variant, UnitOutline { needs, ..unit }));
         }
-        let Outline { variants, units } = &mut self.outline;
+        let Outline { variants, units, .. } = &mut self.outline;
         if let Some(planned) = spec.dependency {
             // The variants will use what this node builds, whatever key we had planned.
             let mut built = progress.units.iter().copied();

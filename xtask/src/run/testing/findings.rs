@@ -1,4 +1,4 @@
-//! What the sanitizers said while some tests ran.
+//! What the sanitizers and the checker said while some tests ran.
 
 use crate::{driver::logs, ecosystem::Findings, files};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,6 +14,7 @@ const SHOWN_REPORTS: usize = 8;
 #[derive(Default)]
 pub struct Evidence {
     files: BTreeMap<usize, Vec<Utf8PathBuf>>,
+    pub checker_logs: BTreeMap<usize, Vec<Utf8PathBuf>>,
     /// A test that sets options of its own gets its reports in its output. These are the lines
     /// from the first such report on.
     printed: BTreeMap<usize, Vec<String>>,
@@ -28,16 +29,8 @@ pub struct Said {
 }
 
 impl Evidence {
-    /// A report's name starts with the test's number. Options decide what follows the dot.
-    pub fn in_folder(folder: &Utf8Path) -> Self {
-        let mut evidence = Self::default();
-        for file in files::children(folder) {
-            let start = file.file_name().and_then(|name| name.split('.').next());
-            if let Some(number) = start.and_then(|digits| digits.parse().ok()) {
-                evidence.files.entry(number).or_default().push(file);
-            }
-        }
-        evidence
+    pub fn in_folders(reports: &Utf8Path, checker_logs: &Utf8Path) -> Self {
+        Self { files: by_test(reports), checker_logs: by_test(checker_logs), ..Self::default() }
     }
 
     pub fn add_printed_line(&mut self, findings: &Findings, number: usize, line: String) {
@@ -51,7 +44,7 @@ impl Evidence {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.printed.is_empty()
+        self.files.is_empty() && self.checker_logs.is_empty() && self.printed.is_empty()
     }
 
     /// `output` is as much of the test's output as the user is shown anyway.
@@ -78,6 +71,18 @@ impl Evidence {
         said.text = lines.join("\n");
         said
     }
+}
+
+/// A file's name starts with its test's number. Options decide what follows the dot.
+fn by_test(folder: &Utf8Path) -> BTreeMap<usize, Vec<Utf8PathBuf>> {
+    let mut found: BTreeMap<usize, Vec<Utf8PathBuf>> = BTreeMap::new();
+    for file in files::children(folder) {
+        let start = file.file_name().and_then(|name| name.split('.').next());
+        if let Some(number) = start.and_then(|digits| digits.parse().ok()) {
+            found.entry(number).or_default().push(file);
+        }
+    }
+    found
 }
 
 fn has_marker(findings: &Findings, file: &Utf8Path) -> bool {

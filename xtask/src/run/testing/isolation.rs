@@ -3,15 +3,17 @@
 //! A test is known here by a number, since its name may hold anything.
 
 use super::{
+    checker,
     findings::Evidence,
     rounds::{JudgedBy, TestResult},
 };
 use crate::{
     config::TestSettings,
     driver::ctest::{self, Amendment, ListedTest},
-    ecosystem::{Findings, TestAdditions},
+    ecosystem::{Checker, Findings, TestAdditions},
     files,
     model::{Command, TestCase, Verdict},
+    run::project::shims,
 };
 use camino::Utf8PathBuf;
 use std::io;
@@ -30,29 +32,48 @@ impl Isolation<'_> {
         let additions = self.additions;
         let must_not_share = additions.devices.is_some() || !additions.private_folders.is_empty();
         additions.findings.is_some()
+            || additions.checker.is_some()
             || self.may_be_observed
             || (self.is_parallel && (must_not_share || additions.has_ranks))
+    }
+
+    /// Says whether a test's amendment depends on more than its name.
+    pub fn goes_by_properties(&self) -> bool {
+        self.is_parallel || self.additions.checker.is_some()
     }
 
     fn reports_folder(&self) -> Utf8PathBuf {
         self.folder.join("findings")
     }
 
+    fn checker_folder(&self) -> Utf8PathBuf {
+        self.folder.join("checker")
+    }
+
     pub fn evidence(&self) -> Evidence {
-        Evidence::in_folder(&self.reports_folder())
+        Evidence::in_folders(&self.reports_folder(), &self.checker_folder())
+    }
+
+    fn expects_findings(&self, test: &str) -> bool {
+        self.settings.expect_findings.iter().any(|pattern| ctest::matches(pattern, test))
+    }
+
+    fn checker_for(&self, test: &str) -> Option<&Checker> {
+        self.additions.checker.as_ref().filter(|_| !self.expects_findings(test))
     }
 
     /// Returns the findings that count against a test. A death test's don't, and it reads the
     /// report from its child's standard error.
     pub fn findings_for(&self, test: &str) -> Option<&Findings> {
-        let mut expected = self.settings.expect_findings.iter();
-        let findings = self.additions.findings.as_ref()?;
-        (!expected.any(|pattern| ctest::matches(pattern, test))).then_some(findings)
+        self.additions.findings.as_ref().filter(|_| !self.expects_findings(test))
     }
 
     pub fn clear_reports(&self) -> io::Result<()> {
         if self.additions.findings.is_some() {
             files::make_empty_folder(&self.reports_folder())?;
+        }
+        if self.additions.checker.is_some() {
+            files::make_empty_folder(&self.checker_folder())?;
         }
         Ok(())
     }
@@ -83,6 +104,9 @@ impl Isolation<'_> {
     /// Prepares a test that is a program of its own, and so has the number 0.
     pub fn for_program(&self, command: Command, test: &str) -> Command {
         let mut command = self.with_private_folders(command);
+        if self.checker_for(test).is_some() {
+            command = command.env(shims::VARIABLE, self.checker_folder().join("0"));
+        }
         if let Some(option) = self.log_option(0, test) {
             for name in self.option_variables() {
                 command
@@ -106,6 +130,15 @@ impl Isolation<'_> {
             if let Some(option) = self.log_option(number, &test.name) {
                 amendment.env.push(format!("{name}=string_append:{option}"));
             }
+        }
+        if let Some(checker) = self.checker_for(&test.name) {
+            amendment.env.push(format!(
+                "{}=set:{}/{number}",
+                shims::VARIABLE,
+                self.checker_folder()
+            ));
+            let seconds = test.property("TIMEOUT").and_then(|value| value.as_f64());
+            amendment.timeout = seconds.map(|seconds| seconds * f64::from(checker.slowdown));
         }
         if !self.is_parallel {
             return amendment;
@@ -135,6 +168,10 @@ impl Isolation<'_> {
             if !said.text.is_empty() {
                 result.case.output = format!("{}\n{}", result.case.output.trim_end(), said.text);
             }
+        }
+        if let (Some(checker), Some(number)) = (self.checker_for(&result.case.name), number) {
+            let files = evidence.checker_logs.get(&number).map_or(&[][..], Vec::as_slice);
+            checker::judge(checker, files, &mut result);
         }
         if !result.has_failed() {
             result.case.output = String::new();

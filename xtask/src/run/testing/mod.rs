@@ -1,5 +1,6 @@
 //! The Test task. It passes only if tests ran, and none of them failed or made a sanitizer speak.
 
+mod checker;
 mod checks;
 mod commands;
 mod cores;
@@ -27,7 +28,7 @@ use super::{
     job::{self, Job},
     nested_builds,
     output::{Outputs, SuiteOutcome, TaskOutput},
-    project::{self, leftovers},
+    project::{self, leftovers, shims},
     task_context::TaskContext,
     test_choice::TestMode,
 };
@@ -93,6 +94,7 @@ fn attempt(
         job.run.tell(Event::Warning(caution.clone()));
     }
 
+    shims::remove(tree)?;
     leftovers::remove(tree)?;
     // Under `--no-build` the compilers may be missing, and then all would seem stale.
     let has_built = job.run.plan.tasks.iter().any(|task| task.unit == job.id && task.builds());
@@ -111,9 +113,11 @@ fn attempt(
         let mut suite = Suite::new(job, &log, tree, plan);
         suite.expected = on_demand.as_ref().and_then(|it| it.expected_names());
         suite.prepare()?;
-        let result = leftovers::note(tree, || {
-            suite.take_cores(plan)?;
-            run_suite(job, &suite, tree, on_demand.as_deref_mut())
+        let result = checker::with_checker(job, tree, plan.additions.checker.as_ref(), || {
+            leftovers::note(tree, || {
+                suite.take_cores(plan)?;
+                run_suite(job, &suite, tree, on_demand.as_deref_mut())
+            })
         });
         drop(suite);
         let left = leftovers::made(tree);
@@ -140,7 +144,7 @@ fn run_suite(
         |results: &mut _| rounds::run_rounds(suite, subset, choice.repeat, retries, results);
 
     let mut results = Vec::new();
-    let ending = if let Some(on_demand) = on_demand {
+    let mut ending = if let Some(on_demand) = on_demand {
         match on_demand.run(job, suite, &run_rounds, &mut results) {
             Ok(Coverage::FallsShort) => return Ok(Attempt::LackedPartOfTheBuild),
             ending => ending.map(drop),
@@ -150,6 +154,9 @@ fn run_suite(
     } else {
         run_rounds(&mut results)
     };
+    if let Some(checker) = job.unit.tests().and_then(|plan| plan.additions.checker.as_ref()) {
+        ending = ending.and_then(|()| checker::require_some_check(job, checker, &results));
+    }
     let cases = results.into_iter().map(|result| result.case).collect();
     judge(job, suite, cases, ending).map(Attempt::Over)
 }

@@ -9,20 +9,22 @@ use std::collections::BTreeSet;
 pub struct TestResult {
     pub case: TestCase,
     pub judged_by: JudgedBy,
+    /// The variant has a checker, and that never saw a program of this test.
+    pub is_unchecked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JudgedBy {
     /// The verdict is CTest's, or follows from the program's exit code.
     TheTest,
-    /// A sanitizer reported a finding. That is a bug even if it shows only now and then, so the
-    /// test is never tried again.
+    /// A sanitizer or a checker reported a finding. That is a bug even if it shows only now and
+    /// then, so the test is never tried again.
     Finding,
 }
 
 impl TestResult {
     pub fn new(case: TestCase) -> Self {
-        Self { case, judged_by: JudgedBy::TheTest }
+        Self { case, judged_by: JudgedBy::TheTest, is_unchecked: false }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -159,7 +161,10 @@ mod tests {
                     's' => (Verdict::Failed, JudgedBy::Finding),
                     _ => continue,
                 };
-                results.push(TestResult { case: TestCase::new(name, verdict, ""), judged_by });
+                results.push(TestResult {
+                    judged_by,
+                    ..TestResult::new(TestCase::new(name, verdict, ""))
+                });
             }
             Ok(())
         }

@@ -235,8 +235,7 @@ impl<'a> Suite<'a> {
         let mut shown = self.isolation.with_private_folders(ctest).args(subset_arguments);
         let mut numbered = Vec::new();
         if self.isolation.differs_by_test() {
-            // Only parallel tests are amended by more than their names.
-            let expected = self.expected.as_ref().filter(|_| !self.isolation.is_parallel);
+            let expected = self.expected.as_ref().filter(|_| !self.isolation.goes_by_properties());
             let expected =
                 expected.map(|names| Vec::from_iter(names.iter().map(ListedTest::named)));
             // Otherwise every test gets a number, since a fixture runs whatever the filters say.

@@ -1,7 +1,6 @@
 //! What is saved of a project's tests: the fingerprint and the verdict of each one's last run.
 
 use crate::{
-    files,
     model::{Digest, InputValues, Result, Verdict},
     observe::{Flaw, ObservedInputs, Probe},
     run::{
@@ -9,7 +8,7 @@ use crate::{
         job::Job,
         reuse::{self, Candidate},
     },
-    store::{Saved, SavedItem, SavedKey},
+    store::SavedKey,
 };
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -54,16 +53,8 @@ pub fn digest_of(value: &impl Serialize) -> Digest {
 }
 
 impl Records {
-    /// Returns nothing if the candidate is damaged, which only costs running its tests.
     pub fn load(run: Run, candidate: &Candidate) -> Result<Option<Self>> {
-        let Some(SavedItem::File { sha256, .. }) = candidate.saved().items.get(FILE) else {
-            return Ok(None);
-        };
-        if !candidate.obtain(run)? || !run.store.verify_saved(candidate.saved()) {
-            candidate.discard(run);
-            return Ok(None);
-        }
-        Ok(files::read_json(&run.store.object_file(sha256)).filter(Self::is_well_formed))
+        Ok(reuse::load_document(run, candidate, FILE)?.filter(Self::is_well_formed))
     }
 
     /// Records may come from a remote, and must hold no command for us to run.
@@ -93,12 +84,6 @@ impl Records {
         for name in self.tests.keys() {
             used.copy(name, self);
         }
-        let text = serde_json::to_vec(&used).map_err(std::io::Error::from)?;
-        let sha256 = Digest::of(&text);
-        let mut saved = Saved::new(key, branch, sha256.clone());
-        let size = text.len() as u64;
-        let item = SavedItem::File { sha256: sha256.clone(), size, mode: 0o644, modified: 0 };
-        saved.items.insert(FILE.into(), item);
-        reuse::keep(job, saved, || Ok(job.run.store.add_object(&sha256, text.as_slice())?))
+        reuse::save_document(job, key, branch, FILE, &used)
     }
 }

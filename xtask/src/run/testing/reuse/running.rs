@@ -14,7 +14,7 @@ use crate::{
     plan::{ProjectTree, RunsIn},
     run::{
         context::TaskResult,
-        freshness,
+        coverage, freshness,
         job::{self, Job},
         reuse, scope,
         testing::{
@@ -34,6 +34,9 @@ pub fn observer(job: &Job, suite: &Suite) -> Option<Observer> {
     }
     let obstacle = match ctest::unusual_option(&suite.commands.users_arguments()) {
         Some(option) => format!("ctest is given `{option}`"),
+        None if coverage::is_measured(job.run, job.unit.variants[0]) => {
+            "coverage counts them all".into()
+        }
         None => match job::find_observer(job.run, job.unit, RunsIn::Tests) {
             Ok(observer) => return Some(observer),
             Err(obstacle) => format!("they can't be observed: {obstacle}"),
@@ -200,8 +203,10 @@ impl<'a> Reusing<'a> {
         hashes: &mut FileHashes,
     ) -> Records {
         let mut all_seen = self.capture(watch, selection, hashes);
+        // A pass that the checker didn't see isn't kept, so that a reused test is a checked one.
+        let checked = results.iter().filter(|result| !result.is_unchecked);
         let cases: BTreeMap<&String, &TestCase> =
-            results.iter().map(|result| (&result.case.name, &result.case)).collect();
+            checked.map(|result| (&result.case.name, &result.case)).collect();
         let surroundings = digest_of(&selection.surroundings);
         let mut records = Records::default();
         records.surroundings.insert(surroundings.clone(), selection.surroundings.clone());

@@ -1,0 +1,95 @@
+//! Running tests under a checker such as Valgrind, and reading its logs.
+
+use super::rounds::{JudgedBy, TestResult};
+use crate::{
+    driver::logs,
+    ecosystem::Checker,
+    model::{Error, Event, Verdict, count},
+    plan::ProjectTree,
+    run::{context::TaskResult, job::Job, project::shims},
+};
+use camino::{Utf8Path, Utf8PathBuf};
+
+const SHOWN_LINES: usize = 200;
+const MOST_NAMED: usize = 5;
+
+/// Does some work while the project's programs lead to the checker, if there is one.
+pub fn with_checker<T>(
+    job: &Job,
+    tree: &ProjectTree,
+    checker: Option<&Checker>,
+    work: impl FnOnce() -> TaskResult<T>,
+) -> TaskResult<T> {
+    let (Some(checker), Some(state)) = (checker, &job.context.received.project_state) else {
+        return work();
+    };
+    let mut programs = state.rules.programs.clone();
+    // Another project may be building with the installed ones.
+    let mut needs = job.run.plan.units.iter().flat_map(|unit| unit.transitive_deps.values());
+    if !needs.any(|id| *id == job.id) {
+        let is_program = |name: &&Utf8PathBuf| {
+            state.rules.programs.iter().any(|program| program.file_name() == name.file_name())
+        };
+        let installed = state.install.prefix_files.iter().filter(is_program);
+        programs.extend(installed.map(|name| tree.folders.prefix.join(name)));
+    }
+    programs.sort();
+    programs.dedup();
+    let result = shims::install(tree, &programs, checker).map_err(Into::into).and_then(|()| work());
+    shims::remove(tree)?;
+    result
+}
+
+/// Fails a test that has a finding in any of its `files`. These are sorted, and hold an empty one
+/// for each start of the checker, and then that start's logs, whose names go on from there.
+pub fn judge(checker: &Checker, files: &[Utf8PathBuf], result: &mut TestResult) {
+    result.is_unchecked = files.is_empty();
+    let mut lines = Vec::new();
+    let mut message = None;
+    for start in files.chunk_by(|one, next| start_of(one) == start_of(next)) {
+        if start.len() == 1 {
+            message.get_or_insert(format!("{} didn't start", checker.name));
+        }
+        for log in start.iter().filter(|log| logs::lines(log).any(|it| (checker.is_finding)(&it))) {
+            message = Some(format!("{} reported a finding", checker.name));
+            lines.extend(logs::lines(log).take(SHOWN_LINES.saturating_sub(lines.len())));
+        }
+    }
+    if let Some(message) = message {
+        result.judged_by = JudgedBy::Finding;
+        result.case.verdict = Verdict::Failed;
+        result.case.message = message;
+        result.case.output = format!("{}\n{}", result.case.output.trim_end(), lines.join("\n"));
+    }
+}
+
+/// A start's file is named `TEST.RANDOM`, and its logs `TEST.RANDOM.PROCESS`.
+fn start_of(file: &Utf8Path) -> Option<&str> {
+    file.file_name()?.split('.').nth(1)
+}
+
+/// A run in which the checker saw nothing must not pass for a clean one.
+pub fn require_some_check(job: &Job, checker: &Checker, results: &[TestResult]) -> TaskResult {
+    let ran = results.iter().filter(|result| result.case.verdict != Verdict::Skipped);
+    let (unchecked, checked): (Vec<_>, Vec<_>) = ran.partition(|result| result.is_unchecked);
+    if unchecked.is_empty() || results.iter().any(TestResult::has_failed) {
+        return Ok(());
+    }
+    let name = checker.name;
+    let help =
+        "it checks the programs that the project builds, if they inherit the test's variables";
+    if checked.is_empty() {
+        let message = format!("{name} checked no test of {}", job.label());
+        return Err(Error::failed(message).help(help).into());
+    }
+    let names = Vec::from_iter(unchecked.iter().take(MOST_NAMED).map(|it| it.case.name.as_str()));
+    let more = if unchecked.len() > MOST_NAMED { ", ..." } else { "" };
+    let message = format!(
+        "{name} didn't check {} of {}: {}{more}",
+        count(unchecked.len(), "test"),
+        job.label(),
+        names.join(", ")
+    );
+    job.run.tell(Event::Warning(Error::input(message).help(help)));
+    Ok(())
+}
