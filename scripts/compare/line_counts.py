@@ -12,6 +12,7 @@ from projects import PROJECTS
 
 NAMES = ["cjson", "tinyxml2"]
 BUILD = "cmake -S . -B by-hand -G Ninja -DCMAKE_BUILD_TYPE=Debug && ninja -C by-hand && ctest --test-dir by-hand"
+# Given several programs at once, llvm-cov adds up the counts of all their `main`s. So it gets one at a time.
 BY_HAND = {
     "gcc": f"""
         export CC=gcc CXX=g++ CFLAGS=--coverage CXXFLAGS=--coverage
@@ -23,9 +24,16 @@ BY_HAND = {
         export CC=clang-19 CXX=clang++-19 CFLAGS='-fprofile-instr-generate -fcoverage-mapping'
         export CXXFLAGS="$CFLAGS" LLVM_PROFILE_FILE="$PWD/profiles/%p-%m.profraw"
         {BUILD}
-        llvm-profdata-19 merge -o by-hand.profdata profiles/*.profraw
-        objects=$(find by-hand -name CMakeFiles -prune -o -type f \\( -executable -o -name '*.a' \\) -printf ' -object %p')
-        llvm-cov-19 export -format=lcov -instr-profile by-hand.profdata $objects > by-hand.info""",
+        for profile in profiles/*.profraw; do
+            id=$(llvm-profdata-19 show --binary-ids "$profile" | tail -n 1)
+            mkdir -p "by-id/$id" && mv "$profile" "by-id/$id"
+        done
+        touch none.proftext
+        find by-hand -name CMakeFiles -prune -o -type f \\( -executable -o -name '*.a' \\) -print | while read -r it; do
+            id=$(readelf --notes "$it" | sed -n 's/.*Build ID: //p')
+            llvm-profdata-19 merge -o it.profdata none.proftext $(find "by-id/${{id:-none}}" -type f || true)
+            llvm-cov-19 export -format=lcov -instr-profile it.profdata "$it" >> by-hand.info
+        done""",
 }
 
 

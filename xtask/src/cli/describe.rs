@@ -23,9 +23,11 @@ const ZSH_NAMES: &str = r#"    local endings
         return
     fi
 "#;
-const FISH_NAMES: &str = "complete -c xtask -f \
-    -n 'xtask complete (commandline -cp) >/dev/null 2>&1' \
-    -a '(commandline -ct)(xtask complete (commandline -cp))'";
+const FISH_NAMES: &str = "
+set -l is_a_name 'xtask complete (commandline -cp) >/dev/null 2>&1'
+set -l names '(commandline -ct)(xtask complete (commandline -cp))'
+complete -c xtask -n $is_a_name -f -a $names
+complete -c xtask -n $is_a_name -x -a $names -s p -l preset -s m -l matrix -l only -l target";
 
 /// Print the manifest's JSON Schema, for editors
 #[derive(clap::Args)]

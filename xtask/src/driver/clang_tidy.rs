@@ -37,12 +37,39 @@ pub fn read_compilations(build: &Utf8Path) -> Result<Vec<Compilation>> {
         let Some(place) = arguments.windows(2).rposition(|pair| pair[0] == "-o") else { continue };
         if directory.join(&arguments[place + 1]).exists() {
             arguments.drain(place..place + 2);
+            let arguments = without_precompiled_header(arguments);
             compilations.push(Compilation { file: files::real_path(&file), directory, arguments });
         }
     }
     compilations.sort();
     compilations.dedup();
     Ok(compilations)
+}
+
+/// CMake's precompiled header calls itself a system header, which would hide all findings in those
+/// that it includes. Nor can clang read gcc's. So those headers are included one by one instead.
+fn without_precompiled_header(arguments: Vec<String>) -> Vec<String> {
+    let mut kept: Vec<String> = Vec::new();
+    for word in arguments {
+        if !Utf8Path::new(&word).file_name().is_some_and(|name| name.starts_with("cmake_pch.h")) {
+            kept.push(word);
+            continue;
+        }
+        while kept
+            .last()
+            .is_some_and(|it| ["-Xclang", "-include", "-include-pch"].contains(&it.as_str()))
+        {
+            kept.pop();
+        }
+        let is_text = matches!(Utf8Path::new(&word).extension(), Some("h" | "hxx"));
+        let text =
+            if is_text { files::read_lossy(word.as_str().into()) } else { Ok(String::new()) };
+        for header in text.unwrap_or_default().lines().filter_map(|it| it.strip_prefix("#include "))
+        {
+            kept.extend(["-include".into(), header.trim_matches(['"', '<', '>']).into()]);
+        }
+    }
+    kept
 }
 
 impl Compilation {
@@ -59,25 +86,13 @@ impl Compilation {
 
     /// Returns it as clang can follow it, if it was made for another compiler.
     pub fn for_clang(mut self) -> Self {
-        let mut arguments = Vec::new();
-        let mut words = self.arguments.into_iter();
-        while let Some(word) = words.next() {
-            // clang's driver would take gcc's precompiled header for one of its own.
-            if word == "-include" {
-                arguments.extend(["-Xclang".into(), word, "-Xclang".into()]);
-                arguments.extend(words.next());
-            } else {
-                arguments.push(word);
-            }
-        }
         let lenient = [
             "-Wno-error",
             "-Wno-unknown-warning-option",
             "-Wno-ignored-optimization-argument",
             "-Qunused-arguments",
         ];
-        arguments.extend(lenient.map(String::from));
-        self.arguments = arguments;
+        self.arguments.extend(lenient.map(String::from));
         self
     }
 }

@@ -4,8 +4,10 @@ use crate::{
     files,
     model::{Coverage, Error, Result},
 };
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use object::{Object, ReadCache};
 use serde::Deserialize;
+use std::{fs::File, io::Read};
 
 /// The notes of some objects follow these.
 pub const GCOV_OPTIONS: [&str; 2] = ["--json-format", "--stdout"];
@@ -55,4 +57,18 @@ pub fn read_lcov(output: &str) -> Coverage {
         coverage.add(files::normalize(file.into()), counts);
     }
     coverage
+}
+
+/// Returns what tells one linked program or library from all others.
+pub fn build_id(binary: &Utf8Path) -> Option<Vec<u8>> {
+    let cache = ReadCache::new(File::open(binary).ok()?);
+    Some(object::File::parse(&cache).ok()?.build_id().ok()??.into())
+}
+
+/// Returns enough of a raw profile to hold the build id of its binary, which follows the header.
+pub fn head_of_profile(profile: &Utf8Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    // A profile that can't be read belongs to no binary.
+    let _ = File::open(profile).and_then(|file| file.take(512).read_to_end(&mut head));
+    head
 }

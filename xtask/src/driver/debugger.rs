@@ -48,18 +48,20 @@ pub fn around(mut test: Command, place: usize, launcher: Launcher, debugger: &[S
             }
         }
     }
-    if is_gdb {
-        if !variables.is_empty() {
-            words
-                .extend(["-iex".into(), format!("set exec-wrapper env {}", shell_join(variables))]);
-        }
-        words.extend(["-q".into(), "--args".into()]);
-    } else if is_lldb {
-        if !variables.is_empty() {
-            let setting = format!("settings append target.env-vars {}", shell_join(variables));
-            words.extend(["-O".into(), setting]);
-        }
-        words.push("--".into());
+    let mut options = Vec::new();
+    if !variables.is_empty() && is_gdb {
+        options = vec!["-iex".into(), format!("set exec-wrapper env {}", shell_join(variables))];
+    } else if !variables.is_empty() {
+        options =
+            vec!["-O".into(), format!("settings append target.env-vars {}", shell_join(variables))];
+    }
+    if is_gdb || is_lldb {
+        // The user's own command may end with this word too.
+        let before_program = if is_gdb { "--args" } else { "--" };
+        words.retain(|word| word != before_program);
+        words.extend(options);
+        words.extend(is_gdb.then(|| "-q".into()));
+        words.push(before_program.into());
     }
     if launcher == Launcher::Mpi {
         let script = format!(r#"[ "{RANK}" != 0 ] || exec {} "$@"; exec "$@""#, shell_join(words));

@@ -132,17 +132,14 @@ pub struct Findings {
 #[derive(Clone)]
 pub struct Checker {
     pub name: &'static str,
-    /// The program to check follows these words.
+    /// `--log-file=` and then the program to check follow these words.
     pub argv: Vec<String>,
     /// This is given each line of a log.
     pub is_finding: fn(&str) -> bool,
+    /// A log with this in it is of a program that did nothing which the checker looks at.
+    pub idle_phrase: Option<&'static str>,
     /// Tests' own time limits grow by this factor.
     pub slowdown: u32,
-}
-
-impl Checker {
-    /// The checker takes the start of its log's name from this variable.
-    pub const LOG_VARIABLE: &str = "XTASK_CHECKER_LOG";
 }
 
 /// What turns the counters of a compiler into lines.

@@ -36,12 +36,14 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let is_mixed = compilers.into_iter().flatten().any(|other| other.family != family);
     let (switches, variable): (&[&str], _) = match family {
         CompilerFamily::Gcc if !is_mixed => (&["--coverage"], "GCOV_PREFIX"),
-        CompilerFamily::Clang if !is_mixed => {
+        CompilerFamily::Clang if !is_mixed && cfg!(target_os = "linux") => {
+            // This tells which program a file of counts is from.
+            additions.add_flags(FlagKind::Link, ["-Wl,--build-id=sha1".into()]);
             additions.hints.push(NO_LIBRARY);
             (&["-fprofile-instr-generate", "-fcoverage-mapping"], "LLVM_PROFILE_FILE")
         }
         _ => {
-            let message = "coverage needs gcc or LLVM's clang, and the same one for C and C++";
+            let message = "coverage needs gcc, or clang on Linux, and the same one for C and C++";
             return Err(context.problem(
                 SETTING,
                 message,
@@ -95,14 +97,14 @@ fn direct_counts(
     let in_variant =
         |path: String| Template::folder(Place::Build, None).then(format!("/../{path}"));
     let discarded = format!(".xtask/{}/{}", context.package.name, CoverageTool::COUNTS_OF_BUILDS);
-    // clang's processes merge their counts into this many files for each program.
-    let pool = "%4m.profraw";
+    // Two programs of the same shape get the same `%m`, so each process has files of its own.
+    let name = "%p-%m.profraw";
     let (of_builds, of_tests) = match family {
         // With no prefix, the counts lie beside the objects.
         CompilerFamily::Gcc => (in_variant(discarded), Template::from("")),
         _ => (
-            in_variant(format!("{discarded}/{pool}")),
-            in_variant(format!("{}/{pool}", CoverageTool::PROFILES)),
+            in_variant(format!("{discarded}/{name}")),
+            in_variant(format!("{}/{name}", CoverageTool::PROFILES)),
         ),
     };
     additions.variable(variable, of_builds);

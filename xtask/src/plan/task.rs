@@ -176,8 +176,10 @@ pub fn tasks_for(units: &[Unit], goal: Goal) -> Vec<Task> {
                 graph.add_targets(id, project, needed.contains(&id))
             }
             (Goal::ChosenTests, UnitKind::Project(project)) => {
-                let is_analysed = project.coverage.is_some() || project.tidy.is_some();
-                if needed.contains(&id) || is_analysed || !unit.recipe.can_be_built_in_part() {
+                if needed.contains(&id)
+                    || project.is_analysed()
+                    || !unit.recipe.can_be_built_in_part()
+                {
                     graph.add_project(id, project, Phase::Test);
                 } else if project.tests.is_some() {
                     graph.add_chosen_tests(id, project);

@@ -66,6 +66,13 @@ pub struct Project {
     pub tidy: Option<Utf8PathBuf>,
 }
 
+impl Project {
+    /// Coverage and clang-tidy are about all that a usual build compiles, and no more.
+    pub fn is_analysed(&self) -> bool {
+        self.coverage.is_some() || self.tidy.is_some()
+    }
+}
+
 impl Unit {
     pub fn name(&self) -> &str {
         &self.package.name

@@ -5,8 +5,8 @@ use super::c_project;
 use insta::assert_snapshot;
 
 const STAND_IN: &str = r#"
-    while [ "${1#-}" != "$1" ]; do shift; done
-    { echo "========= COMPUTE-SANITIZER"; printf "$2\n"; } > "$XTASK_CHECKER_LOG.$$"
+    while [ "${1#-}" != "$1" ]; do log=${1#--log-file=}; shift; done
+    { echo "========= COMPUTE-SANITIZER"; echo "$2"; } > "${log%?p}$$"
     exec "$@""#;
 
 #[test]
@@ -16,12 +16,15 @@ fn a_fault_or_a_gpu_that_it_cannot_check_fails_a_test_that_exits_with_0() {
         add_test(NAME clean COMMAND main "========= ERROR SUMMARY: 0 errors")
         add_test(NAME no-races COMMAND main
             "========= RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)")
+        add_test(NAME host COMMAND main
+            "========= Target application terminated before first instrumented API call")
         add_test(NAME overflow COMMAND main "========= Invalid __global__ write of size 4 bytes")
-        add_test(NAME unsupported COMMAND main "========= Error: Device not supported.")"#;
+        add_test(NAME unsupported COMMAND main "========= Error: any other complaint")"#;
     let sandbox = c_project("", body);
     sandbox.write("app/main.c", "int main(void) {}").script("../bin/compute-sanitizer", STAND_IN);
     let run = sandbox.path_first(sandbox.top.join("bin")).fails("build -p compute-sanitizer");
-    assert_eq!(run.tests("passed"), ["clean", "no-races"]);
+    assert_eq!(run.tests("passed"), ["clean", "host", "no-races"]);
+    assert!(run.messages().contains("didn't check 1 test of app: host"), "{run}");
     assert_snapshot!(run.says("Invalid __global__ write").status("FAILED"), @"
     FAILED app: overflow (compute-sanitizer reported a finding)
     FAILED app: unsupported (compute-sanitizer reported a finding)

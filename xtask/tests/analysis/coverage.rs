@@ -162,6 +162,25 @@ fn assert_each_project_gets_its_own_lines(variant: &str) {
         .outcome("dep", "cached");
 }
 
+/// `twin` has the same shape as `main`, `other` has another, and neither runs.
+fn assert_each_program_has_its_own_main(variant: &str) {
+    let body = "link_libraries(sign)\nadd_executable(twin twin.c)\nadd_executable(other other.c)
+        add_executable(spare EXCLUDE_FROM_ALL spare.c)";
+    let sandbox = project("", body);
+    sandbox.write("app/twin.c", MAIN).write("app/spare.c", MAIN);
+    sandbox.write("app/other.c", "\nint main(void) { return 0; }\n");
+    sandbox.ok(&format!("build -p {variant} --target spare"));
+    sandbox.ok(&format!("build -p {variant}"));
+    let counted = ["main.c", "twin.c", "other.c"].map(|file| count_at(&sandbox, variant, file, 2));
+    assert_eq!(counted, [1, 0, 0]);
+    assert_eq!(sandbox.sh("cat build/*/coverage/lcov.info | grep -c spare || true"), "0");
+}
+
+#[test]
+fn under_gcc_a_program_that_never_ran_counts_as_zero_unless_it_was_built_by_name() {
+    assert_each_program_has_its_own_main("gcc+coverage");
+}
+
 #[test]
 fn under_gcc_only_this_runs_tests_count() {
     assert_only_this_runs_tests_count("gcc+coverage");
@@ -182,6 +201,7 @@ fn under_gcc_dependencies_and_fetched_and_generated_code_are_left_out() {
 fn clang_counts_alike() {
     assert_only_this_runs_tests_count("clang+coverage");
     assert_no_count_is_lost("clang+coverage");
+    assert_each_program_has_its_own_main("clang+coverage");
     assert_each_project_gets_its_own_lines("clang+coverage");
 }
 

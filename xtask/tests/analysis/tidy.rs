@@ -160,3 +160,13 @@ fn a_source_in_another_language_is_named_as_left_out() {
     Note clang-tidy leaves out 1 source of app, for a GPU or not in C or C++
     ");
 }
+
+#[test]
+#[ignore = "needs clang-tidy and clang"]
+fn a_precompiled_header_hides_no_finding() {
+    let sandbox = project("", "target_precompile_headers(library PRIVATE early.h)");
+    sandbox.write("app/early.h", BRACELESS);
+    for compiler in ["gcc", "clang"] {
+        sandbox.fails(&format!("build -p {compiler}+tidy")).says("early.h:1:");
+    }
+}

@@ -146,3 +146,18 @@ fn each_rank_is_checked_and_mpis_own_leaks_are_not_findings() {
     sandbox.write("ring.c", sandbox.read("ring.c").replace("MPI_Finalize", fault));
     assert_eq!(sandbox.fails(both).says("Invalid write").tests("failed").len(), 2);
 }
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn a_program_with_a_version_and_a_copy_that_the_build_makes_are_checked_too() {
+    let body = r"
+        set_target_properties(main PROPERTIES VERSION 1.2)
+        add_custom_command(TARGET main POST_BUILD COMMAND mkdir -p bin COMMAND cp main-1.2 bin/main)
+        add_test(NAME versioned COMMAND main overflow)
+        add_test(NAME copied COMMAND bin/main overflow)";
+    let sandbox = project("", body).env("XTASK_BUILD_DIR", "100%p");
+    assert_eq!(
+        sandbox.fails("build -p valgrind").says("Invalid write").tests("failed"),
+        ["copied", "versioned"]
+    );
+}

@@ -103,7 +103,7 @@ fn a_file_that_a_command_leaves_without_declaring_it_is_made_again() {
         let run = sandbox.write("app/data.txt", "good").ok("test script");
         allow_duplicates! {
             assert_snapshot!(run.messages(), @"
-            Note the tests of app start over, since `script` looks for build/default/app/copy.txt
+            Note the tests of app start over, since `script` uses app/script.sh
             ");
         }
         sandbox.write("app/data.txt", "bad").write("app/two.c", BROKEN);
@@ -227,4 +227,31 @@ fn a_test_that_only_ctest_matches_is_not_left_unchecked() {
     sandbox.ok("build");
     sandbox.write("app/two.c", FAILS);
     assert_eq!(sandbox.fails(r"test one '^\d$'").tests("failed"), ["d"]);
+}
+
+#[test]
+fn what_a_command_that_never_ran_would_write_among_the_sources_is_written_first() {
+    let body = "add_custom_target(data ALL COMMAND cp new.txt old.txt WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+        add_test(NAME data COMMAND grep good ${CMAKE_SOURCE_DIR}/old.txt)";
+    for sandbox in with_each_generator(body) {
+        sandbox.write("app/old.txt", "good").write("app/new.txt", "bad").write("app/two.c", BROKEN);
+        assert_eq!(sandbox.fails("test data").tests("failed"), ["data"]);
+    }
+}
+
+#[test]
+fn a_program_that_is_built_into_a_listed_folder_of_the_sources_is_there() {
+    let body =
+        "set_target_properties(two PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)";
+    let sandbox = with_script(body, "for it in ../../../app/bin/*; do test ! -f $it || $it; done");
+    sandbox.write("app/two.c", FAILS).write("app/one.c", BROKEN);
+    assert_eq!(sandbox.fails("test script").tests("failed"), ["script"]);
+}
+
+#[test]
+fn a_file_that_was_absent_is_found_once_a_command_makes_it() {
+    let body = "add_custom_target(data ALL COMMAND cp -r ${CMAKE_SOURCE_DIR}/data .)";
+    let sandbox = with_script(body, "test ! -e data/override");
+    sandbox.write("app/data/usual", "").ok("test script");
+    sandbox.write("app/data/override", "").fails("test script");
 }

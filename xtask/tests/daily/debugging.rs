@@ -7,7 +7,7 @@ use insta::assert_snapshot;
 /// Has gdb run these commands, and then end.
 pub fn with_gdb(sandbox: &Sandbox, commands: &[&str]) -> Sandbox {
     let options: Vec<String> = commands.iter().map(|line| format!("-ex '{line}'")).collect();
-    sandbox.env("XTASK_DEBUGGER", format!("gdb -nx -batch {}", options.join(" ")))
+    sandbox.env("XTASK_DEBUGGER", format!("gdb -nx -batch {} --args", options.join(" ")))
 }
 
 #[test]

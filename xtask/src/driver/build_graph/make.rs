@@ -51,6 +51,7 @@ fn add_target(build: &Utf8Path, folder: &Utf8Path, all: &mut Rules) {
         side_files.push((files::read_lossy(&path).unwrap_or_default(), path));
     }
     for rule in rules.values_mut().filter(|rule| !rule.recipe.is_empty()) {
+        rule.is_custom = !rule.is_compile() && !rule.recipe.contains(" cmake_link_script ");
         for (text, path) in &side_files {
             if rule.inputs.contains(path) {
                 rule.recipe.push_str(text);

@@ -80,6 +80,7 @@ fn parse_rule(build: &Utf8Path, line: &str) -> Option<BuildRule> {
         inputs: paths(&inputs[..order_only]),
         order_only: paths(&inputs[order_only..]),
         recipe: if kind == "phony" { String::new() } else { kind.clone() },
+        is_custom: kind == "CUSTOM_COMMAND",
         ..BuildRule::default()
     };
     // CMake names each output of a custom command twice.

@@ -14,6 +14,8 @@ pub struct BuildRule {
     pub recipe: String,
     /// For a custom command under Ninja, this is the very line that the shell is given.
     pub line: Option<String>,
+    /// Its command is the project's own, and neither a compile nor a link.
+    pub is_custom: bool,
     /// The command lists the other files that it read in this file, unless Ninja takes that away.
     pub depfile: Option<Utf8PathBuf>,
 }

@@ -15,7 +15,10 @@ pub const DESCRIPTION: Description = Description {
     prepare_build,
     options,
     is_finding,
+    idle_phrase: Some(NO_CUDA),
 };
+
+const NO_CUDA: &str = "Target application terminated before first instrumented API call";
 
 fn prepare_build(context: &Context, additions: &mut Additions) {
     if context.package.role != Role::Project {
@@ -43,7 +46,8 @@ fn options(_: &Context, _: &mut Additions, _: &str) -> Vec<String> {
 
 /// It has many ways to say that it found a fault or couldn't look for one, and few for all else.
 fn is_finding(line: &str) -> bool {
-    const HARMLESS: [&str; 5] = [
+    const HARMLESS: [&str; 6] = [
+        NO_CUDA,
         "COMPUTE-SANITIZER",
         "ERROR SUMMARY: 0 errors",
         "LEAK SUMMARY: 0 bytes",

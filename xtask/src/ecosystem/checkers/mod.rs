@@ -74,8 +74,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         argv.push(format!("--suppressions={file}"));
     }
     argv.extend(settings.args.iter().cloned());
-    argv.push(format!("--log-file=%q{{{}}}.%p", Checker::LOG_VARIABLE));
-    let is_finding = description.is_finding;
-    additions.tests.checker = Some(Checker { name, argv, is_finding, slowdown: settings.slowdown });
+    let Description { is_finding, idle_phrase, .. } = *description;
+    additions.tests.checker =
+        Some(Checker { name, argv, is_finding, idle_phrase, slowdown: settings.slowdown });
     Ok(())
 }

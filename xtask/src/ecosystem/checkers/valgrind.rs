@@ -14,6 +14,7 @@ pub const DESCRIPTION: Description = Description {
     prepare_build,
     options,
     is_finding,
+    idle_phrase: None,
 };
 
 /// Valgrind writes this line before each finding. Its summary is missing if the test is killed.

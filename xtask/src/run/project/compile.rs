@@ -8,7 +8,7 @@ use crate::{
     files::{self, Stamp},
     model::{Command, Digest, Error, Event, Method, Phase},
     observe::{self, Answer, Observation, ObservedInputs, Probe},
-    plan::{Action, ProjectTree},
+    plan::{Action, Project, ProjectTree},
     process::{self, Exit},
     run::{
         context::TaskResult,
@@ -125,7 +125,7 @@ fn follow_rules(
     journal: &mut Journal,
     folder: &BuildFolder,
 ) -> TaskResult {
-    let rules = rules_to_keep(&usual_goals(job), journal, folder.build);
+    let rules = rules_to_keep(job, journal, folder.build);
     journal.follow_rules(&rules, folder)?;
 
     let read = state.configure.read.files.keys().map(|name| folder.root.join(name));
@@ -137,14 +137,17 @@ fn follow_rules(
 }
 
 /// A usual build must leave what it would in an empty folder, so it removes what was built only by
-/// name. The objects can stay, since nothing but a link finds them.
-fn rules_to_keep(usual: &Goals, journal: &Journal, build: &Utf8Path) -> Vec<BuildRule> {
+/// name. The objects can stay, since nothing but a link finds them, unless coverage or clang-tidy
+/// goes by what is compiled.
+fn rules_to_keep(job: &Job, journal: &Journal, build: &Utf8Path) -> Vec<BuildRule> {
+    let usual = usual_goals(job);
+    let is_analysed = job.unit.as_project().is_some_and(Project::is_analysed);
     let Some(graph) = BuildGraph::read(build, usual.config.as_deref()) else {
         return usual.rules_in(build);
     };
     let mut kept = graph.reached_by(&journal.named_targets);
     if !journal.keeps_named_targets {
-        kept.retain(|id| graph.rule(*id).makes_only_an_object());
+        kept.retain(|id| !is_analysed && graph.rule(*id).makes_only_an_object());
     }
     kept.extend(graph.reached_by(&usual.targets));
     graph.into_rules(&kept)

@@ -27,9 +27,10 @@ fn real_name(program: &Utf8Path) -> Utf8PathBuf {
     format!("{program}.xtask-real").into()
 }
 
+/// The paths must be real ones, and each come once.
 pub fn install(tree: &ProjectTree, programs: &[Utf8PathBuf], checker: &Checker) -> io::Result<()> {
     files::write_json(&record_file(tree), &programs)?;
-    for program in programs.iter().filter(|file| file.is_file() && !file.is_symlink()) {
+    for program in programs.iter().filter(|file| file.is_file()) {
         let real = real_name(program);
         let metadata = fs_err::metadata(program)?;
         let mut draft = files::draft_beside(program)?;
@@ -45,16 +46,16 @@ pub fn install(tree: &ProjectTree, programs: &[Utf8PathBuf], checker: &Checker) 
     Ok(())
 }
 
-/// The empty file that `mktemp` makes shows that the checker was meant to start.
+/// The empty file that `mktemp` makes shows that the checker was meant to start. In its log's name,
+/// `%p` stands for the process, and `%%` for a per cent sign.
 fn script(real: &Utf8Path, checker: &Checker) -> String {
     let real = shell_quote(real.as_str());
-    let log = Checker::LOG_VARIABLE;
+    let checker = shell_join(&checker.argv);
     format!(
-        "{HEAD}[ -n \"${VARIABLE}\" ] || exec {real} \"$@\"\n\
-         {log}=$(command -p mktemp \"${VARIABLE}.XXXXXX\") || exit\n\
-         export {log}\n\
-         exec {} {real} \"$@\"\n",
-        shell_join(&checker.argv)
+        r#"{HEAD}[ -n "${VARIABLE}" ] || exec {real} "$@"
+xtask_log=$(command -p mktemp "${VARIABLE}.XXXXXX" | command -p sed s/%/%%/g)
+exec {checker} --log-file="${{xtask_log:?}}.%p" {real} "$@"
+"#
     )
 }
 

@@ -4,11 +4,16 @@ use super::rounds::{JudgedBy, TestResult};
 use crate::{
     driver::logs,
     ecosystem::Checker,
+    files,
     model::{Error, Event, Verdict, count},
     plan::ProjectTree,
-    run::{context::TaskResult, job::Job, project::shims},
+    run::{
+        context::TaskResult, job::Job, journal::Journal, project::shims,
+        project_state::ProjectState,
+    },
 };
 use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::{BTreeSet, HashSet};
 
 const SHOWN_LINES: usize = 200;
 const MOST_NAMED: usize = 5;
@@ -23,30 +28,46 @@ pub fn with_checker<T>(
     let (Some(checker), Some(state)) = (checker, &job.context.received.project_state) else {
         return work();
     };
-    let mut programs = state.rules.programs.clone();
-    // Another project may be building with the installed ones.
-    let mut needs = job.run.plan.units.iter().flat_map(|unit| unit.transitive_deps.values());
-    if !needs.any(|id| *id == job.id) {
-        let is_program = |name: &&Utf8PathBuf| {
-            state.rules.programs.iter().any(|program| program.file_name() == name.file_name())
-        };
-        let installed = state.install.prefix_files.iter().filter(is_program);
-        programs.extend(installed.map(|name| tree.folders.prefix.join(name)));
-    }
-    programs.sort();
-    programs.dedup();
+    let programs = programs_of(job, tree, state);
     let result = shims::install(tree, &programs, checker).map_err(Into::into).and_then(|()| work());
     shims::remove(tree)?;
     result
 }
 
+/// Returns the targets' programs, and the copies of them that the build and the install have made.
+fn programs_of(job: &Job, tree: &ProjectTree, state: &ProjectState) -> Vec<Utf8PathBuf> {
+    let journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let mut candidates = state.rules.programs.clone();
+    candidates.extend(journal.outputs_by_rule().map(|(file, _)| file.to_owned()));
+    // Another project may be building with the installed ones.
+    let mut needs = job.run.plan.units.iter().flat_map(|unit| unit.transitive_deps.values());
+    if !needs.any(|id| *id == job.id) {
+        candidates
+            .extend(state.install.prefix_files.iter().map(|name| tree.folders.prefix.join(name)));
+    }
+    let names: HashSet<_> = state.rules.programs.iter().map(|file| file.file_name()).collect();
+    candidates.retain(|file| names.contains(&file.file_name()));
+
+    // A program with a VERSION is a link to its file. A namesake's link may lead to the system's.
+    let own_folders = [&tree.folders.build, &tree.folders.prefix].map(|it| files::real_path(it));
+    let real =
+        candidates.iter().map(|file| (files::real_path(file), state.rules.programs.contains(file)));
+    let is_own = |(file, is_target): &(Utf8PathBuf, bool)| {
+        *is_target || own_folders.iter().any(|folder| file.starts_with(folder))
+    };
+    let programs: BTreeSet<Utf8PathBuf> = real.filter(is_own).map(|(file, _)| file).collect();
+    programs.into_iter().collect()
+}
+
 /// Fails a test that has a finding in any of its `files`. These are sorted, and hold an empty one
 /// for each start of the checker, and then that start's logs, whose names go on from there.
 pub fn judge(checker: &Checker, files: &[Utf8PathBuf], result: &mut TestResult) {
-    result.is_unchecked = files.is_empty();
+    let is_idle = |log: &Utf8PathBuf| checker.idle_phrase.is_some_and(|it| files::holds(log, it));
+    result.is_unchecked = true;
     let mut lines = Vec::new();
     let mut message = None;
     for start in files.chunk_by(|one, next| start_of(one) == start_of(next)) {
+        result.is_unchecked &= start.iter().any(is_idle);
         if start.len() == 1 {
             message.get_or_insert(format!("{} didn't start", checker.name));
         }
@@ -72,13 +93,13 @@ fn start_of(file: &Utf8Path) -> Option<&str> {
 pub fn require_some_check(job: &Job, checker: &Checker, results: &[TestResult]) -> TaskResult {
     let ran = results.iter().filter(|result| result.case.verdict != Verdict::Skipped);
     let (unchecked, checked): (Vec<_>, Vec<_>) = ran.partition(|result| result.is_unchecked);
-    if unchecked.is_empty() || results.iter().any(TestResult::has_failed) {
+    if unchecked.is_empty() {
         return Ok(());
     }
     let name = checker.name;
     let help =
         "it checks the programs that the project builds, if they inherit the test's variables";
-    if checked.is_empty() {
+    if checked.is_empty() && !results.iter().any(TestResult::has_failed) {
         let message = format!("{name} checked no test of {}", job.label());
         return Err(Error::failed(message).help(help).into());
     }

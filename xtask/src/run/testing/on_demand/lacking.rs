@@ -14,7 +14,7 @@ use crate::{
     },
 };
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::HashSet;
+use std::{cell::OnceCell, collections::HashSet};
 
 /// One reason to build more.
 pub struct Lack {
@@ -45,6 +45,7 @@ pub struct Inspector<'a> {
     watch: &'a TestWatch,
     /// The tests made these paths from nothing.
     made_by_tests: HashSet<&'a Utf8Path>,
+    commands: OnceCell<Option<Extent>>,
 }
 
 impl<'a> Inspector<'a> {
@@ -63,7 +64,16 @@ impl<'a> Inspector<'a> {
         }
         let built = makers.reached_by(&extent.targets);
         let folders = &job.bindings.own;
-        Self { root: job.run.root, folders, state, makers, built, watch, made_by_tests }
+        Self {
+            root: job.run.root,
+            folders,
+            state,
+            makers,
+            built,
+            watch,
+            made_by_tests,
+            commands: OnceCell::new(),
+        }
     }
 
     pub fn lacks(&self, results: &[TestResult], has_discovery: bool) -> Vec<Lack> {
@@ -117,9 +127,15 @@ impl<'a> Inspector<'a> {
         }
         let path_of = |id: u32| &observation.paths[id as usize];
         for SeenPath { path, .. } in command.listed.iter().map(path_of) {
-            if self.is_ours(path) && !self.made_by_tests.contains(path.as_path()) {
-                let doing = format!("lists {}", self.name(path));
-                lacks.push(Lack::of_test(test, Extent::whole(), &doing));
+            let extent = if self.is_ours(path) {
+                Some(Extent::whole())
+            } else if self.is_in_the_checkout(path) {
+                self.makers.lacking_in(path, &self.built).or_else(|| self.lacking_commands())
+            } else {
+                None
+            };
+            if let Some(extent) = extent.filter(|_| !self.made_by_tests.contains(path.as_path())) {
+                lacks.push(Lack::of_test(test, extent, &format!("lists {}", self.name(path))));
             }
         }
 
@@ -135,7 +151,13 @@ impl<'a> Inspector<'a> {
                 && self.is_ours(path)
                 && !searched.contains(path.as_path())
                 && known.is_none_or(|needs| !needs.absent.contains(path));
-            if let Some(extent) = self.extent_for(path, *existed) {
+            // Nothing says what a command will write before it has run.
+            let is_data = (self.is_ours(path) || self.is_in_the_checkout(path))
+                && !searched.contains(path.as_path())
+                && self.makers.rule_for(path).is_none()
+                && !path.is_dir();
+            let of_commands = || is_data.then(|| self.lacking_commands()).flatten();
+            if let Some(extent) = self.extent_for(path, *existed).or_else(of_commands) {
                 lacks.push(Lack::of_test(test, extent, &format!("uses {}", self.name(path))));
             } else if is_new_absence {
                 let doing = format!("looks for {}", self.name(path));
@@ -188,6 +210,17 @@ impl<'a> Inspector<'a> {
         let mut own = self.state.rules.artifacts.iter().filter_map(|file| file.file_name());
         // A library's own name may be longer, by its version.
         path.starts_with(&self.folders.prefix) && own.any(|own| own.starts_with(name))
+    }
+
+    fn lacking_commands(&self) -> Option<Extent> {
+        let Folders { source, build, .. } = self.folders;
+        self.commands
+            .get_or_init(|| self.makers.lacking_commands(&self.built, source, build))
+            .clone()
+    }
+
+    fn is_in_the_checkout(&self, path: &Utf8Path) -> bool {
+        path.starts_with(self.root) || path.starts_with(&self.folders.source)
     }
 
     fn is_ours(&self, path: &Utf8Path) -> bool {
