@@ -62,7 +62,7 @@ impl Manifest {
     }
 
     /// Manifests had presets of these names, with steps of their own, before they were built in.
-    /// Such a preset keeps its meaning unless it has the built-in's table, which is returned with it.
+    /// Such a preset keeps its meaning unless it has the built-in's table, which is also returned.
     pub(super) fn replaced_built_in(&self, name: &str) -> Option<(&Node, &'static str)> {
         let (_, table) = REPLACEABLE.into_iter().find(|(preset, _)| *preset == name)?;
         let (_built_in, users) = self.presets.get(name)?.split_first()?;

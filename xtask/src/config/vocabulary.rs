@@ -676,8 +676,8 @@ pub const PACKAGE_ONLY: &[Key] = &[
     key(
         "in-place",
         Bool,
-        "`in-place` says whether a dependency is built in the variant's folder, a change at a time, \
-         and not into the store. By default it is while its folder is being edited.",
+        "`in-place` says whether a dependency is built in the variant's folder, a change at a \
+         time, and not into the store. By default it is while its folder is being edited.",
     ),
     key(
         "stands-in-for",

@@ -138,6 +138,9 @@ pub struct Checker {
     pub is_finding: fn(&str) -> bool,
     /// A log with this in it is of a program that did nothing which the checker looks at.
     pub idle_phrase: Option<&'static str>,
+    /// Such a checker may exit with 0 after a program that failed. It must follow child processes,
+    /// so that a shell between the two can keep the program's exit code.
+    pub loses_exit_code: bool,
     /// Tests' own time limits grow by this factor.
     pub slowdown: u32,
 }

@@ -4,7 +4,13 @@ use super::{Record, SavedKind, SourceFolder, Store, names::is_short_digest};
 use crate::{files, model::words};
 use std::{collections::HashSet, time::SystemTime};
 
-words!(StoredKind { Entry = "entry", Source = "source", Build = "build", Tests = "tests", Tidy = "tidy" });
+words!(StoredKind {
+    Entry = "entry",
+    Source = "source",
+    Build = "build",
+    Tests = "tests",
+    Tidy = "tidy",
+});
 
 #[derive(Clone, Debug)]
 pub struct Stored {

@@ -9,16 +9,15 @@ use crate::{
 
 pub const DESCRIPTION: Description = Description {
     name: "compute-sanitizer",
-    installation: "it is part of the CUDA toolkit; NVIDIA's package is cuda-sanitizer-X-Y, \
-                   and conda-forge's cuda-sanitizer-api",
+    installation: "it is part of the CUDA toolkit; NVIDIA's package is cuda-sanitizer-X-Y",
     tools: &["memcheck", "racecheck", "initcheck", "synccheck"],
     prepare_build,
     options,
     is_finding,
-    idle_phrase: Some(NO_CUDA),
+    idle_phrase: Some("Target application terminated before first instrumented API call"),
+    // It does so for a program that never calls CUDA.
+    loses_exit_code: true,
 };
-
-const NO_CUDA: &str = "Target application terminated before first instrumented API call";
 
 fn prepare_build(context: &Context, additions: &mut Additions) {
     if context.package.role != Role::Project {
@@ -37,17 +36,16 @@ fn prepare_build(context: &Context, additions: &mut Additions) {
     }
 }
 
-/// Each of the project's programs gets a checker of its own, and some of them never call CUDA.
+/// Some of a project's programs call CUDA late, or never.
 fn options(_: &Context, _: &mut Additions, _: &str) -> Vec<String> {
-    ["--require-cuda-init=no", "--target-processes=application-only", "--strip-paths=no"]
+    ["--require-cuda-init=no", "--launch-timeout=0", "--target-processes=all"]
         .map(String::from)
         .into()
 }
 
 /// It has many ways to say that it found a fault or couldn't look for one, and few for all else.
 fn is_finding(line: &str) -> bool {
-    const HARMLESS: [&str; 6] = [
-        NO_CUDA,
+    const HARMLESS: [&str; 5] = [
         "COMPUTE-SANITIZER",
         "ERROR SUMMARY: 0 errors",
         "LEAK SUMMARY: 0 bytes",

@@ -13,7 +13,8 @@ pub struct Description {
     pub prepare_build: fn(&Context, &mut Additions),
     /// This returns its options for a tool, apart from those for its log and the user's own.
     pub options: fn(&Context, &mut Additions, &str) -> Vec<String>,
-    /// These two become those of a `Checker`.
+    /// These three become those of a `Checker`.
     pub is_finding: fn(&str) -> bool,
     pub idle_phrase: Option<&'static str>,
+    pub loses_exit_code: bool,
 }

@@ -74,8 +74,9 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
         argv.push(format!("--suppressions={file}"));
     }
     argv.extend(settings.args.iter().cloned());
-    let Description { is_finding, idle_phrase, .. } = *description;
+    let Description { is_finding, idle_phrase, loses_exit_code, .. } = *description;
+    let slowdown = settings.slowdown;
     additions.tests.checker =
-        Some(Checker { name, argv, is_finding, idle_phrase, slowdown: settings.slowdown });
+        Some(Checker { name, argv, is_finding, idle_phrase, loses_exit_code, slowdown });
     Ok(())
 }

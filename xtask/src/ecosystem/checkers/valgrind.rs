@@ -15,6 +15,7 @@ pub const DESCRIPTION: Description = Description {
     options,
     is_finding,
     idle_phrase: None,
+    loses_exit_code: false,
 };
 
 /// Valgrind writes this line before each finding. Its summary is missing if the test is killed.

@@ -50,11 +50,25 @@ pub fn install(tree: &ProjectTree, programs: &[Utf8PathBuf], checker: &Checker) 
 /// `%p` stands for the process, and `%%` for a per cent sign.
 fn script(real: &Utf8Path, checker: &Checker) -> String {
     let real = shell_quote(real.as_str());
-    let checker = shell_join(&checker.argv);
-    format!(
+    let start = format!(
         r#"{HEAD}[ -n "${VARIABLE}" ] || exec {real} "$@"
 xtask_log=$(command -p mktemp "${VARIABLE}.XXXXXX" | command -p sed s/%/%%/g)
-exec {checker} --log-file="${{xtask_log:?}}.%p" {real} "$@"
+"#
+    );
+    let command = format!(r#"{} --log-file="${{xtask_log:?}}.%p""#, shell_join(&checker.argv));
+    if !checker.loses_exit_code {
+        return format!("{start}exec {command} {real} \"$@\"\n");
+    }
+    // This checker follows the program's children, so they must not start another. A program that
+    // crashed has its signal raised again, since CTest tells a crash from a failure.
+    format!(
+        r#"{start}unset {VARIABLE}
+xtask_file=$(command -p mktemp) || exit
+{command} /bin/sh -c '"$@"; echo $? >"$0"' "$xtask_file" {real} "$@"
+read -r xtask_code <"$xtask_file"
+command -p rm "$xtask_file"
+case $xtask_code in 129 | 13? | 14[0-3]) kill -$((xtask_code - 128)) $$ ;; esac
+exit "${{xtask_code:-1}}"
 "#
     )
 }

@@ -63,6 +63,7 @@ fn programs_of(job: &Job, tree: &ProjectTree, state: &ProjectState) -> Vec<Utf8P
 /// for each start of the checker, and then that start's logs, whose names go on from there.
 pub fn judge(checker: &Checker, files: &[Utf8PathBuf], result: &mut TestResult) {
     let is_idle = |log: &Utf8PathBuf| checker.idle_phrase.is_some_and(|it| files::holds(log, it));
+    let has_finding = |log: &Utf8PathBuf| logs::lines(log).any(|line| (checker.is_finding)(&line));
     result.is_unchecked = true;
     let mut lines = Vec::new();
     let mut message = None;
@@ -71,7 +72,7 @@ pub fn judge(checker: &Checker, files: &[Utf8PathBuf], result: &mut TestResult) 
         if start.len() == 1 {
             message.get_or_insert(format!("{} didn't start", checker.name));
         }
-        for log in start.iter().filter(|log| logs::lines(log).any(|it| (checker.is_finding)(&it))) {
+        for log in start.iter().filter(|log| !is_idle(log) && has_finding(log)) {
             message = Some(format!("{} reported a finding", checker.name));
             lines.extend(logs::lines(log).take(SHOWN_LINES.saturating_sub(lines.len())));
         }
