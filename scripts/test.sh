@@ -26,7 +26,7 @@ make_container_image() {
     rm -rf "$root" "$store" && mkdir -p "$root" "$store"
     # shellcheck disable=SC2016 # apt fills it in.
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
-    debootstrap --variant=minbase --include=gcc,libc6-dev,cmake,make,gdb-minimal bookworm "$root" "$mirror" >/dev/null
+    debootstrap --variant=minbase --include=gcc,libc6-dev,cmake,make,gdb-minimal,git,curl bookworm "$root" "$mirror" >/dev/null
     rm -rf "$root"/var/cache/apt "$root"/var/lib/apt/lists "$root"/usr/share/{doc,locale,man}
     touch "$root/is-the-image"
     printf '[storage]\ndriver = "overlay"\nrunroot = "%s/run"\ngraphroot = "%s/graph"\n' "$store" "$store" >"$store/storage.conf"
@@ -53,7 +53,8 @@ install_large_toolchains() {
         clang-tools-19 autoconf automake bzip2 git-lfs gdb valgrind clang-tidy-19 \
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
-        nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19
+        nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19 \
+        qemu-user-static libc6-arm64-cross libgcc-s1-arm64-cross
     unpack_lmod
     python_environment oldest-cmake 'cmake==3.22.*'
     python_environment conan 'conan>=2,<3'
@@ -62,6 +63,7 @@ install_large_toolchains() {
     make_container_image
     import_docker_image
     conda_environment servers seaweedfs actionlint apptainer
+    conda_environment act act
     install_new_tools
     conda_environment cuda-13 cuda-version=13.0 cuda-nvcc cuda-cudart-dev cuda-cuobjdump
     conda_environment cuda-12 cuda-version=12.6 cuda-nvcc cuda-cudart-dev cuda-driver-dev

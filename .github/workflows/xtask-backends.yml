@@ -2,413 +2,116 @@
 name: "xtask-backends"
 on:
   push:
-    branches:
-      - "main"
+    branches: ["main"]
   pull_request:
-    branches:
-      - "main"
+    branches: ["main"]
 permissions:
   contents: read
 concurrency:
   group: xtask-backends-${{ github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 defaults:
-  run:
-    shell: bash
+  run: { shell: bash }
 jobs:
-  gcc_kokkos-serial:
-    name: "gcc+kokkos-serial"
-    runs-on:
-      - "ubuntu-latest"
+  variants:
+    name: "${{ matrix.name }}"
+    runs-on: ["ubuntu-latest"]
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: "gcc+kokkos-serial", apt: "g++ gcc", id: "gcc_kokkos-serial" }
+          - { name: "gcc+kokkos-threads", apt: "g++ gcc", id: "gcc_kokkos-threads" }
+          - { name: "gcc+kokkos-openmp", apt: "g++ gcc", id: "gcc_kokkos-openmp" }
+          - { name: "clang+kokkos-serial", apt: "clang libclang-rt-dev libomp-dev llvm", id: "clang_kokkos-serial" }
+          - { name: "clang+kokkos-threads", apt: "clang libclang-rt-dev libomp-dev llvm", id: "clang_kokkos-threads" }
+          - { name: "clang+kokkos-openmp", apt: "clang libclang-rt-dev libomp-dev llvm", id: "clang_kokkos-openmp" }
+    env:
+      XTASK_CI_APT: "${{ matrix.apt }}"
+      XTASK_CI_STORE: "shared"
+      XTASK_CI_TOOL: "f4865fc665b75e11"
+      XTASK_PRESET: "${{ matrix.name }}"
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - name: Install packages
         run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes g++ gcc
+          sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+          # shellcheck disable=SC2086
+          if [ -n "$XTASK_CI_APT" ] && command -v apt-get >/dev/null && ! dpkg-query --status $XTASK_CI_APT >/dev/null 2>&1; then
+            $sudo apt-get update
+            $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes $XTASK_CI_APT
           fi
       - uses: actions/cache@v5
         with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
+          path: "${{ runner.temp }}/xtask-tool"
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-${{ env.XTASK_CI_TOOL }}
       - name: Install xtask
         run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
+          export CARGO_INSTALL_ROOT="$RUNNER_TEMP/xtask-tool"
           cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
+          echo "$RUNNER_TEMP/xtask-tool/bin" >>"$GITHUB_PATH"
+      - name: Place the store
+        run: |
+          export XTASK_CACHE_DIR="$RUNNER_TEMP/xtask-store"
+          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
+          mkdir -p "$XTASK_CACHE_DIR"
       - name: Name the store
         run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=gcc+kokkos-serial --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
+          key=$(xtask cache key --preset="$XTASK_PRESET" --locked)
+          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$XTASK_CI_STORE.$key" >>"$GITHUB_OUTPUT"
+        id: xtask-wanted
       - uses: actions/cache/restore@v5
-        id: restored
         with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
+          path: "${{ runner.temp }}/xtask-store"
+          key: ${{ steps.xtask-wanted.outputs.key }}
           restore-keys: |
-            ${{ steps.wanted.outputs.key }}
+            ${{ steps.xtask-wanted.outputs.key }}
+            xtask-store-${{ runner.os }}-${{ runner.arch }}-${{ env.XTASK_CI_STORE }}.
             xtask-store-${{ runner.os }}-${{ runner.arch }}-
+        id: xtask-restored
       - name: Build and test
         run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-serial --locked --keep-going --require-tests \
+          reports="$RUNNER_TEMP/xtask-reports"
+          xtask build --require-tests --preset="$XTASK_PRESET" --locked --keep-going \
             --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
       - name: Trim the store
         run: |
           xtask cache gc --max-age 1d
           sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
           echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
+        id: xtask-held
+        if: "${{ !cancelled() && steps.xtask-wanted.outcome == 'success' }}"
+        env: { WANTED: "${{ steps.xtask-wanted.outputs.key }}" }
       - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
         with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
+          path: "${{ runner.temp }}/xtask-store"
+          key: ${{ steps.xtask-held.outputs.key }}
+        if: "${{ !cancelled() && steps.xtask-held.outcome == 'success' && steps.xtask-held.outputs.key != steps.xtask-restored.outputs.cache-matched-key }}"
       - uses: actions/upload-artifact@v6
-        if: always()
         with:
-          name: reports-gcc_kokkos-serial
-          path: ${{ runner.temp }}/xtask-reports
+          name: reports-${{ matrix.id }}
+          path: "${{ runner.temp }}/xtask-reports"
           if-no-files-found: ignore
           include-hidden-files: true
           overwrite: true
-  gcc_kokkos-threads:
-    name: "gcc+kokkos-threads"
-    runs-on:
-      - "ubuntu-latest"
+        if: always()
+  is-current:
+    name: "xtask-backends is current"
+    runs-on: ["ubuntu-latest"]
+    env:
+      XTASK_CI_TOOL: "f4865fc665b75e11"
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - name: Install packages
-        run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes g++ gcc
-          fi
+        with: { persist-credentials: false }
       - uses: actions/cache@v5
         with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
+          path: "${{ runner.temp }}/xtask-tool"
+          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-${{ env.XTASK_CI_TOOL }}
       - name: Install xtask
         run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
+          export CARGO_INSTALL_ROOT="$RUNNER_TEMP/xtask-tool"
           cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
-      - name: Name the store
-        run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=gcc+kokkos-threads --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
-      - uses: actions/cache/restore@v5
-        id: restored
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
-          restore-keys: |
-            ${{ steps.wanted.outputs.key }}
-            xtask-store-${{ runner.os }}-${{ runner.arch }}-
-      - name: Build and test
-        run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-threads --locked --keep-going --require-tests \
-            --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
-      - name: Trim the store
-        run: |
-          xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
-          echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
-      - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
-      - uses: actions/upload-artifact@v6
-        if: always()
-        with:
-          name: reports-gcc_kokkos-threads
-          path: ${{ runner.temp }}/xtask-reports
-          if-no-files-found: ignore
-          include-hidden-files: true
-          overwrite: true
-  gcc_kokkos-openmp:
-    name: "gcc+kokkos-openmp"
-    runs-on:
-      - "ubuntu-latest"
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - name: Install packages
-        run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status g++ gcc >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes g++ gcc
-          fi
-      - uses: actions/cache@v5
-        with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
-      - name: Install xtask
-        run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
-          cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
-      - name: Name the store
-        run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=gcc+kokkos-openmp --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
-      - uses: actions/cache/restore@v5
-        id: restored
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
-          restore-keys: |
-            ${{ steps.wanted.outputs.key }}
-            xtask-store-${{ runner.os }}-${{ runner.arch }}-
-      - name: Build and test
-        run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=gcc+kokkos-openmp --locked --keep-going --require-tests \
-            --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
-      - name: Trim the store
-        run: |
-          xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
-          echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
-      - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
-      - uses: actions/upload-artifact@v6
-        if: always()
-        with:
-          name: reports-gcc_kokkos-openmp
-          path: ${{ runner.temp }}/xtask-reports
-          if-no-files-found: ignore
-          include-hidden-files: true
-          overwrite: true
-  clang_kokkos-serial:
-    name: "clang+kokkos-serial"
-    runs-on:
-      - "ubuntu-latest"
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - name: Install packages
-        run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
-          fi
-      - uses: actions/cache@v5
-        with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
-      - name: Install xtask
-        run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
-          cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
-      - name: Name the store
-        run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=clang+kokkos-serial --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
-      - uses: actions/cache/restore@v5
-        id: restored
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
-          restore-keys: |
-            ${{ steps.wanted.outputs.key }}
-            xtask-store-${{ runner.os }}-${{ runner.arch }}-
-      - name: Build and test
-        run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-serial --locked --keep-going --require-tests \
-            --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
-      - name: Trim the store
-        run: |
-          xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
-          echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
-      - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
-      - uses: actions/upload-artifact@v6
-        if: always()
-        with:
-          name: reports-clang_kokkos-serial
-          path: ${{ runner.temp }}/xtask-reports
-          if-no-files-found: ignore
-          include-hidden-files: true
-          overwrite: true
-  clang_kokkos-threads:
-    name: "clang+kokkos-threads"
-    runs-on:
-      - "ubuntu-latest"
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - name: Install packages
-        run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
-          fi
-      - uses: actions/cache@v5
-        with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
-      - name: Install xtask
-        run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
-          cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
-      - name: Name the store
-        run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=clang+kokkos-threads --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
-      - uses: actions/cache/restore@v5
-        id: restored
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
-          restore-keys: |
-            ${{ steps.wanted.outputs.key }}
-            xtask-store-${{ runner.os }}-${{ runner.arch }}-
-      - name: Build and test
-        run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-threads --locked --keep-going --require-tests \
-            --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
-      - name: Trim the store
-        run: |
-          xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
-          echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
-      - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
-      - uses: actions/upload-artifact@v6
-        if: always()
-        with:
-          name: reports-clang_kokkos-threads
-          path: ${{ runner.temp }}/xtask-reports
-          if-no-files-found: ignore
-          include-hidden-files: true
-          overwrite: true
-  clang_kokkos-openmp:
-    name: "clang+kokkos-openmp"
-    runs-on:
-      - "ubuntu-latest"
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - name: Install packages
-        run: |
-          if command -v apt-get >/dev/null && ! dpkg-query --status clang libclang-rt-dev libomp-dev llvm >/dev/null 2>&1; then
-            sudo apt-get update
-            sudo apt-get install --yes clang libclang-rt-dev libomp-dev llvm
-          fi
-      - uses: actions/cache@v5
-        with:
-          path: ${{ runner.temp }}/xtask-tool
-          key: xtask-tool-${{ runner.os }}-${{ runner.arch }}-f4865fc665b75e11
-      - name: Install xtask
-        run: |
-          export CARGO_INSTALL_ROOT=$RUNNER_TEMP/xtask-tool
-          cargo install --locked --debug --path .
-          echo "$CARGO_INSTALL_ROOT/bin" >>"$GITHUB_PATH"
-      - name: Name the store
-        run: |
-          export XTASK_CACHE_DIR=$RUNNER_TEMP/xtask-store
-          mkdir -p "$XTASK_CACHE_DIR"
-          echo "XTASK_CACHE_DIR=$XTASK_CACHE_DIR" >>"$GITHUB_ENV"
-          key=$(xtask cache key --preset=clang+kokkos-openmp --locked)
-          echo "key=xtask-store-$RUNNER_OS-$RUNNER_ARCH-$key" >>"$GITHUB_OUTPUT"
-        id: wanted
-      - uses: actions/cache/restore@v5
-        id: restored
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.wanted.outputs.key }}
-          restore-keys: |
-            ${{ steps.wanted.outputs.key }}
-            xtask-store-${{ runner.os }}-${{ runner.arch }}-
-      - name: Build and test
-        run: |
-          reports=$RUNNER_TEMP/xtask-reports
-          xtask build --preset=clang+kokkos-openmp --locked --keep-going --require-tests \
-            --report "$reports/report.json" --junit "$reports/junit.xml" --html "$reports/report.html"
-      - name: Trim the store
-        run: |
-          xtask cache gc --max-age 1d
-          sum=$(find "$XTASK_CACHE_DIR" -path '*/v1/re*/*.json' -exec cksum {} + | sort | cksum)
-          echo "key=$WANTED-${sum%% *}" >>"$GITHUB_OUTPUT"
-        id: held
-        if: "${{ !cancelled() && steps.wanted.outcome == 'success' }}"
-        env:
-          WANTED: ${{ steps.wanted.outputs.key }}
-      - uses: actions/cache/save@v5
-        if: "${{ !cancelled() && steps.held.outcome == 'success' && steps.held.outputs.key != steps.restored.outputs.cache-matched-key }}"
-        with:
-          path: ${{ runner.temp }}/xtask-store
-          key: ${{ steps.held.outputs.key }}
-      - uses: actions/upload-artifact@v6
-        if: always()
-        with:
-          name: reports-clang_kokkos-openmp
-          path: ${{ runner.temp }}/xtask-reports
-          if-no-files-found: ignore
-          include-hidden-files: true
-          overwrite: true
+          echo "$RUNNER_TEMP/xtask-tool/bin" >>"$GITHUB_PATH"
+      - name: Compare with the manifest
+        run: "xtask ci github --matrix backends --check"

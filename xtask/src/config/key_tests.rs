@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 const EVERY_TABLE: &str = r#"
 toolchain.mine = {}
 matrix.all.include = ["full"]
+ci.jobs.plain = { container.image = "x", steps = [{ run = "x" }] }
 
 [dependency]
 from-git = { git = "x", build-system = "commands", commands = [{ run = ["make"] }] }
@@ -58,7 +59,7 @@ fn every_key_is_read() {
     let manifest = Manifest::from_text(EVERY_TABLE).unwrap();
     manifest.resolve("full", &Overrides::default(), &NoCompiler).unwrap();
     manifest.matrix("all").unwrap();
-    manifest.ci().unwrap();
+    manifest.ci(Some("all")).unwrap();
     manifest.remote(&manifest.root).unwrap();
     manifest.cache_size_limit().unwrap();
     manifest.reuse().unwrap();

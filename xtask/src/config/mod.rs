@@ -17,6 +17,9 @@
 mod analyses;
 mod choices;
 mod ci;
+mod ci_job;
+mod ci_values;
+mod ci_vocabulary;
 mod cmake_presets;
 mod composition;
 mod condition;
@@ -63,6 +66,7 @@ pub use choices::{
     BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger,
 };
 pub use ci::CiSettings;
+pub use ci_job::{CiPlace, Login, OwnAction, OwnStep, PlainJob};
 pub use cmake_presets::{CMakePresets, USER_PRESETS_FILE, VENDOR, read_document};
 pub use condition::{CompilerName, Machine};
 pub use container::{Container, Mount};

@@ -1,7 +1,7 @@
 //! A variant's name to the variant: the steps, in order.
 
 use super::{
-    ci::CiJob,
+    ci_job::CiJob,
     composition::Composition,
     condition::Machine,
     layers::{Layers, Overrides},

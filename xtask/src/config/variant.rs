@@ -2,7 +2,7 @@
 
 use super::{
     choices::Sanitizer,
-    ci::CiJob,
+    ci_job::CiJob,
     package::Package,
     slurm::Allocation,
     tree::{Leaf, Node},

@@ -1,7 +1,9 @@
-//! Every key of the manifest: its name, its shape, and what it does.
+//! Every key of the manifest: its name, its shape, and what it does. Those for generated CI are in
+//! `ci_vocabulary`.
 
 use super::{
-    choices::{BuildSystem, GpuVendor, Kind, Sanitizer, Superseded, SyclImplementation, Trigger},
+    choices::{BuildSystem, GpuVendor, Kind, Sanitizer, SyclImplementation},
+    ci_vocabulary::{CI, CI_JOB, CI_WORKFLOW},
     shape::{
         Key,
         Shape::{
@@ -490,108 +492,6 @@ const SLURM: Shape = Table(&[&[
     key("args", Arguments, "`args` passes more arguments to sbatch."),
 ]]);
 
-/// A preset's `ci` merges over the same keys of `[ci]`.
-const CI_JOB_KEYS: &[Key] = &[
-    key(
-        "runs-on",
-        AnyOf,
-        "`runs-on` chooses the runner by one label, or by a list of labels that it must all have. \
-         The default is `ubuntu-latest`.",
-    ),
-    key(
-        "fork-runs-on",
-        AnyOf,
-        "`fork-runs-on` chooses the runner outside `ci.repository`, such as in a fork. Without it, \
-         the job is skipped there.",
-    ),
-    key("timeout", Duration, "`timeout` limits how long the whole CI job may run."),
-    key(
-        "repeat",
-        Count,
-        "`repeat` runs the job this many times side by side, to find flaky tests.",
-    ),
-    key("artifacts", TEXTS, "`artifacts` lists patterns for more files to upload after the job."),
-    key(
-        "cache",
-        Bool,
-        "`cache = false` keeps built dependencies on the runner, instead of in the CI system's \
-         cache.",
-    ),
-];
-
-pub const CI_JOB: Shape = Table(&[CI_JOB_KEYS]);
-
-const CI: Shape = Table(&[
-    CI_JOB_KEYS,
-    &[
-        key("name", Text, "`name` sets the name that the workflow is shown under."),
-        key(
-            "on",
-            List(&Choice(Trigger::WORDS)),
-            "`on` lists the events that start the workflow. The default is `push` and \
-             `pull-request`.",
-        ),
-        key("schedule", TEXTS, "`schedule` lists cron lines that also start the workflow."),
-        key(
-            "branches",
-            TEXTS,
-            "`branches` limits the workflow to pushes to these branches, and pull requests into \
-             them.",
-        ),
-        key(
-            "paths",
-            TEXTS,
-            "`paths` starts the workflow only if a file that matches one of these patterns \
-             changed.",
-        ),
-        key(
-            "paths-ignore",
-            TEXTS,
-            "`paths-ignore` doesn't start the workflow if every changed file matches one of these \
-             patterns.",
-        ),
-        key(
-            "cancel-superseded",
-            Choice(Superseded::WORDS),
-            "`cancel-superseded` says which older runs a new one cancels. The default is \
-             `pull-requests`.",
-        ),
-        key(
-            "permissions",
-            Map(&Choice(&["read", "write", "none"])),
-            "`permissions` says what the job's token may do in each scope, such as `contents`.",
-        ),
-        key(
-            "blocking-labels",
-            TEXTS,
-            "`blocking-labels` lists labels that fail a pull request before anything is built.",
-        ),
-        key(
-            "repository",
-            Text,
-            "`repository` runs jobs only in one repository, named as `OWNER/NAME` or by its id.",
-        ),
-        key("submodules", Bool, "`submodules = true` also checks out the repository's submodules."),
-        key(
-            "history",
-            Bool,
-            "`history = true` checks out every commit and tag, as `git describe` needs.",
-        ),
-        key("install", Arguments, "`install` is the command that installs xtask on the runner."),
-        key(
-            "secrets",
-            TEXTS,
-            "`secrets` lists the repository's secrets, such as XTASK_REMOTE, that the build gets \
-             as environment variables.",
-        ),
-        key(
-            "push",
-            Bool,
-            "`push = true` writes to the remote cache, unless a pull request started the run.",
-        ),
-    ],
-]);
-
 /// What describes a variant as a whole.
 pub const FOR_THE_VARIANT: &[Key] = &[
     key(
@@ -778,6 +678,11 @@ pub const MATRIX: Shape = Table(&[
              written with all of its parts.",
         ),
         key("include", TEXTS, "`include` adds more variants, after the exclusions."),
+        key(
+            "ci",
+            CI_WORKFLOW,
+            "`ci` gives this matrix a workflow of its own. Each key replaces that of `[ci]`.",
+        ),
     ],
 ]);
 

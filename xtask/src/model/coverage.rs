@@ -16,7 +16,8 @@ impl Coverage {
     pub const FOLDER: &str = "coverage";
     /// Those of a run with several variants are also merged into this one, beside the variants'.
     pub const MERGED_FOLDER: &str = "merged-coverage";
-    pub const FILES: [&str; 3] = ["lcov.info", "cobertura.xml", "index.html"];
+    pub const COBERTURA_FILE: &str = "cobertura.xml";
+    pub const FILES: [&str; 3] = ["lcov.info", Self::COBERTURA_FILE, "index.html"];
 
     /// A line in a header or a template is compiled many times, and its counts add up.
     pub fn add(&mut self, file: Utf8PathBuf, lines: impl IntoIterator<Item = (u32, u64)>) {

@@ -1,5 +1,6 @@
 //! Readers of the event stream: the terminal while a run lasts, and documents once it is over.
 
+mod ci_log;
 mod colours;
 mod coverage;
 mod diagnostics;

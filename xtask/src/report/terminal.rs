@@ -1,10 +1,11 @@
 //! Status lines on standard error. All of them go out through `Terminal::write`.
 
 use super::{
+    ci_log::CiLog,
     colours::colourise,
     coverage,
     diagnostics::{render_error, render_failure, render_warning},
-    github::{self, Actions},
+    github::Actions,
     ledger::{Counts, Ledger},
     progress::ProgressLines,
     summary,
@@ -31,6 +32,7 @@ pub struct Terminal {
     progress: Option<ProgressLines>,
     /// Several variants often give the same warning, and it is shown once.
     shown_warnings: BTreeSet<String>,
+    ci_log: Option<CiLog>,
     /// This is set only under GitHub Actions.
     actions: Option<Actions>,
     /// Events have lost theirs already, but logs are also shown as they lie on the disk.
@@ -45,6 +47,7 @@ impl Terminal {
             omits_summary: verbosity == Verbosity::Quiet,
             progress: is_live.then(ProgressLines::default),
             shown_warnings: BTreeSet::new(),
+            ci_log: CiLog::detect(),
             actions: Actions::detect(),
             secrets: secrets.clone(),
         }
@@ -58,7 +61,7 @@ impl Terminal {
     pub fn show(&mut self, event: &Event, ledger: &Ledger) {
         self.print_event(event, ledger);
         self.update_progress(event, ledger);
-        self.write_workflow_commands(event, ledger);
+        self.write_for_ci(event, ledger);
     }
 
     /// Ends the run with the error that cut it short, or else with its summary.
@@ -201,15 +204,14 @@ impl Terminal {
         }
     }
 
-    fn write_workflow_commands(&mut self, event: &Event, ledger: &Ledger) {
-        let Some(actions) = &mut self.actions else { return };
-        let annotations = actions.annotate(event, ledger);
+    fn write_for_ci(&mut self, event: &Event, ledger: &Ledger) {
         if self.verbosity == Verbosity::Normal
-            && let Some(group) = github::log_group(event, ledger)
+            && let Some(fold) = self.ci_log.and_then(|log| log.fold(event, ledger))
         {
-            self.write(&group);
+            self.write(&fold);
         }
-        for annotation in annotations {
+        let Some(actions) = &mut self.actions else { return };
+        for annotation in actions.annotate(event, ledger) {
             self.write(&annotation);
         }
     }
@@ -221,12 +223,11 @@ impl Terminal {
         }
     }
 
-    /// Prints text that is meant for a person, and that GitHub must not take for a command.
+    /// Prints text that is meant for a person, and that a CI system must not act on.
     fn print(&self, text: &str) {
-        if self.actions.is_some() {
-            self.write(&github::disable_commands_in(text));
-        } else {
-            self.write(text);
+        match self.ci_log {
+            Some(log) => self.write(&log.inert(text)),
+            None => self.write(text),
         }
     }
 

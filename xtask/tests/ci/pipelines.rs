@@ -1,7 +1,7 @@
 //! The workflows for examples/pipelines. Each expected value is taken from the project's own
 //! workflow.
 
-use super::step;
+use super::{job, jobs, step};
 use crate::{
     pipelines::checkout,
     support::{items, tools},
@@ -21,8 +21,11 @@ fn workflow(index: usize) -> Value {
     sandbox.bare("tests", "").workflow(CHOICES[index].1)
 }
 
-fn jobs(workflow: &Value) -> Vec<&Value> {
-    workflow["jobs"].as_object().unwrap().values().collect()
+/// Leaves out the last job, which checks that the workflow is current.
+fn variant_jobs(workflow: &Value) -> Vec<Value> {
+    let mut all = jobs(workflow);
+    assert!(all.pop().unwrap()["name"].as_str().unwrap().ends_with(" is current"));
+    all
 }
 
 #[test]
@@ -64,18 +67,14 @@ fn kokkos_comm_runs_on_macos_with_each_mpi_from_homebrew() {
         workflow["on"],
         json!({ "pull_request": { "paths-ignore": ["README.md", "docs/**"] } })
     );
-    assert_eq!(jobs(&workflow).len(), 2);
-    for (job, mpi) in jobs(&workflow).into_iter().zip(["open-mpi", "mpich"]) {
+    assert_eq!(variant_jobs(&workflow).len(), 2);
+    for (job, mpi) in variant_jobs(&workflow).into_iter().zip(["open-mpi", "mpich"]) {
         assert_eq!(
             (&job["runs-on"], &job["timeout-minutes"]),
             (&json!(["macos-latest"]), &json!(20))
         );
-        assert!(
-            step(job, "Install packages")["run"]
-                .as_str()
-                .unwrap()
-                .contains(&format!("brew install cmake {mpi}\n"))
-        );
+        assert_eq!(job["env"]["XTASK_CI_BREW"], format!("cmake {mpi}"));
+        assert!(step(&job, "Install packages")["run"].as_str().unwrap().contains("brew install"));
     }
 }
 
@@ -95,7 +94,7 @@ fn scalellm_has_its_branches_paths_submodules_and_runner() {
 #[test]
 fn unified_runtime_has_its_rows_runners_and_nine_hardware_jobs() {
     let workflow = workflow(3);
-    assert_eq!(jobs(&workflow).len(), 15);
+    assert_eq!(variant_jobs(&workflow).len(), 13 + 1 + 9);
     assert_eq!(workflow["permissions"], json!({ "pull-requests": "write", "contents": "read" }));
     assert!(
         workflow["concurrency"]["group"]
@@ -104,25 +103,20 @@ fn unified_runtime_has_its_rows_runners_and_nine_hardware_jobs() {
             .contains("pull_request.number || github.run_id")
     );
     let (old, new) = (
-        &workflow["jobs"]["ubuntu-20-04_release_gcc-7"],
-        &workflow["jobs"]["ubuntu-22-04_release_gcc_backtrace"],
+        job(&workflow, "ubuntu-20.04+release+gcc-7"),
+        job(&workflow, "ubuntu-22.04+release+gcc+backtrace"),
     );
     assert_eq!(
         (&old["runs-on"], &old["if"], &new["if"]),
         (&json!(["ubuntu-20.04"]), &Value::Null, &Value::Null)
     );
-    assert!(
-        step(old, "Install packages")["run"]
-            .as_str()
-            .unwrap()
-            .contains("install --yes devscripts g++-7 gcc-7")
-    );
+    assert_eq!(old["env"]["XTASK_CI_APT"], "devscripts g++-7 gcc-7");
     assert_eq!(
         new["runs-on"],
         "${{ github.repository == 'oneapi-src/unified-runtime' \
          && fromJSON('[\"intel-ubuntu-22.04\"]') || fromJSON('[\"ubuntu-22.04\"]') }}"
     );
-    assert_eq!(items(&workflow["jobs"]["native-cpu"]["strategy"]["matrix"]["round"]).count(), 9);
+    assert_eq!(job(&workflow, "native-cpu #9")["runs-on"], json!(["CUDA"]));
 }
 
 #[test]
@@ -133,7 +127,7 @@ fn adaptivecpp_runs_on_its_own_gpu_runners_and_only_in_its_own_repository() {
         (&json!({ "push": null, "pull_request": null }), &Value::Null)
     );
     for vendor in ["nvidia", "amd", "intel"] {
-        let job = &workflow["jobs"][vendor];
+        let job = job(&workflow, vendor);
         assert_eq!(job["runs-on"], json!(["self-hosted", format!("gpu-{vendor}")]));
         assert_eq!(job["if"], "${{ github.repository_id == '140986400' }}");
     }

@@ -1,64 +1,7 @@
-use super::step;
-use crate::support::{REPOSITORY, Sandbox, XTASK, fixtures::*, items, tools};
+use super::{install, job, jobs, runner::run_steps, step, with_ci_settings};
+use crate::support::{REPOSITORY, Sandbox, fixtures::*, items, tools};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
-
-/// Copies the binary under test to where `cargo install` would put it.
-fn install() -> String {
-    format!(
-        "install = ['sh', '-c', 'mkdir -p \"$CARGO_INSTALL_ROOT/bin\" && \
-         ln -sf \"$0\" \"$CARGO_INSTALL_ROOT/bin\"', '{XTASK}']"
-    )
-}
-
-/// Runs a job's scripts as the runner does. Returns their outputs by step, and whether all passed.
-fn run_steps(sandbox: &Sandbox, workflow: &Value, job: &Value) -> (BTreeMap<String, String>, bool) {
-    let temporary = sandbox.top.join("runner temp");
-    let file = |name: &str| temporary.join(name);
-    let folder = workflow["defaults"]["run"]["working-directory"].as_str().unwrap_or(".");
-    let mut runner = sandbox
-        .at(folder)
-        .env("RUNNER_TEMP", &temporary)
-        .env("RUNNER_OS", "Linux")
-        .env("RUNNER_ARCH", "X64");
-    runner = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"]
-        .iter()
-        .fold(runner, |runner, name| runner.env(name, file(name)));
-    let (mut outputs, mut has_passed) = (BTreeMap::<String, String>::new(), true);
-    for step in items(&job["steps"])
-        .filter(|step| step["run"].is_string() && step["name"] != "Check the labels")
-    {
-        let script = step["run"].as_str().unwrap();
-        assert!(!script.replace("${{ '${{' }}", "").contains("${{"), "{script}");
-        for name in ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"] {
-            runner.write(file(name).as_str(), "");
-        }
-        runner.write(file("step").as_str(), script.replace("${{ '${{' }}", "${{"));
-        let mut command = runner.command("bash");
-        command
-            .args(["--noprofile", "--norc", "-eo", "pipefail", file("step").as_str()])
-            .envs(outputs.get("wanted").map(|key| ("WANTED", key)));
-        let output = command.output().unwrap();
-        println!("{script}\n{}", String::from_utf8_lossy(&output.stderr));
-        has_passed &= output.status.success();
-        runner = runner
-            .read(file("GITHUB_PATH"))
-            .lines()
-            .fold(runner.clone(), |runner, folder| runner.path_first(folder));
-        runner = runner
-            .read(file("GITHUB_ENV"))
-            .lines()
-            .filter_map(|row| row.split_once('='))
-            .fold(runner.clone(), |runner, (name, value)| runner.env(name, value));
-        outputs.extend(
-            step["id"].as_str().map(String::from).zip(
-                runner.read(file("GITHUB_OUTPUT")).trim().strip_prefix("key=").map(String::from),
-            ),
-        );
-    }
-    (outputs, has_passed)
-}
 
 fn report(sandbox: &Sandbox) -> Value {
     serde_json::from_str(&sandbox.read("../runner temp/xtask-reports/report.json")).unwrap()
@@ -81,7 +24,9 @@ fn a_generated_jobs_own_steps_build_report_and_name_the_store() {
         .env("XTASK_REMOTE", sandbox.top.join("remote"));
     let (first, has_passed) = run_steps(&pull_request, &workflow, job);
     assert!(
-        has_passed && first["held"].starts_with(&first["wanted"]) && !sandbox.exists("../remote")
+        has_passed
+            && first["xtask-held"].starts_with(&first["xtask-wanted"])
+            && !sandbox.exists("../remote")
     );
     assert_eq!(report(&sandbox)["variants"][0]["tests"]["passed"], 1);
 
@@ -99,12 +44,16 @@ fn a_generated_jobs_own_steps_build_report_and_name_the_store() {
     assert!(!run_steps(&push, &workflow, job).1);
     project.write("dep/dep.c", "broken");
     let (changed, has_passed) = run_steps(&push, &workflow, job);
-    assert!(!has_passed && changed["wanted"] != first["wanted"] && report(&sandbox)["ok"] == false);
+    assert!(
+        !has_passed
+            && changed["xtask-wanted"] != first["xtask-wanted"]
+            && report(&sandbox)["ok"] == false
+    );
 }
 
-const AWKWARD: &str = r#"it's "$HOME" `id`: #x \ $${{ secrets.KEY }}"#;
+pub const AWKWARD: &str = r#"it's "$HOME" `id`: #x \ $${{ secrets.KEY }}"#;
 
-fn awkward() -> Sandbox {
+pub fn awkward() -> Sandbox {
     let sandbox = Sandbox::new();
     let text = format!("'''{AWKWARD}'''");
     sandbox.bare("app", "add_test(NAME fine COMMAND true)").manifest(&format!(
@@ -134,10 +83,11 @@ fn awkward() -> Sandbox {
 fn users_text_stays_text_in_yaml_shell_and_expressions() {
     let sandbox = awkward();
     let workflow = sandbox.workflow("--matrix m");
-    let (jobs, plain) = (workflow["jobs"].as_object().unwrap(), AWKWARD.replace("$$", "$"));
-    assert_eq!((jobs.len(), &workflow["name"]), (5, &json!("a: b\n\u{2028}#")));
+    let jobs = jobs(&workflow);
+    let plain = AWKWARD.replace("$$", "$");
+    assert_eq!((jobs.len(), &workflow["name"]), (6, &json!("a: b\n\u{2028}#")));
     assert_eq!(workflow["on"]["push"]["paths"], json!(["*.c", "!x: y"]));
-    let gate = &jobs["_null"]["steps"][0];
+    let gate = &jobs[1]["steps"][0];
     let label = gate["if"]
         .as_str()
         .unwrap()
@@ -152,14 +102,15 @@ fn users_text_stays_text_in_yaml_shell_and_expressions() {
     );
     assert!(!run_steps(&sandbox, &workflow, &json!({ "steps": [{ "run": gate["run"] }] })).1);
 
-    let (id, job) = jobs.iter().find(|(id, _)| id.starts_with("v-it")).unwrap();
+    let job = &jobs[0];
     assert!(run_steps(&sandbox, &workflow, job).1);
     assert_eq!(
         report(&sandbox)["variants"][0]["name"],
         format!("v={}", plain.replace("secrets.KEY", "x"))
     );
     let uploaded = items(&job["steps"]).last().unwrap()["with"]["path"].as_str().unwrap();
-    assert_eq!(uploaded, format!("{}\nbuild/{id}/app/*.log", plain.replace("${{", "${{ '${{' }}")));
+    let folder = sandbox.sh("ls -d build/v*");
+    assert_eq!(uploaded, format!("{}\n{folder}/app/*.log", plain.replace("${{", "${{ '${{' }}")));
     assert_eq!(
         step(job, "Build and test")["env"],
         json!({ "XTASK_REMOTE": "${{ secrets.XTASK_REMOTE }}" })
@@ -224,8 +175,11 @@ fn check_fails_when_the_file_is_out_of_date_and_leaves_it_so() {
 }
 
 #[test]
-fn this_repositorys_workflow_is_up_to_date() {
-    Sandbox::new().at(REPOSITORY).ok("ci github --matrix backends --check");
+fn this_repositorys_workflows_are_generated_and_up_to_date() {
+    let repository = Sandbox::new().at(REPOSITORY);
+    repository.ok("ci github --matrix backends --check");
+    repository.ok("ci github --manifest .github/workflows.toml -m test -m release --check");
+    assert_eq!(repository.sh("ls .github/workflows").lines().count(), 3);
 }
 
 #[test]
@@ -239,12 +193,7 @@ fn a_runners_system_decides_the_conditions_and_so_the_packages() {
          requires.packages = {{ brew = ['libomp'], apt = ['wrong'] }}"
     ));
     let workflow = sandbox.workflow("-p p -p p+mac");
-    assert!(
-        step(&workflow["jobs"]["p_mac"], "Install packages")["run"]
-            .as_str()
-            .unwrap()
-            .contains("brew install libomp")
-    );
+    assert_eq!(job(&workflow, "p+mac")["env"]["XTASK_CI_BREW"], "libomp");
     assert!(!workflow.to_string().contains("wrong"));
 }
 
@@ -273,12 +222,6 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
       = help: name a project that the variant builds; a step can copy other files into its
         `${build}`
     ");
-}
-
-fn with_ci_settings(settings: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.bare("app", "").manifest(&format!("{APP}[ci]\n{settings}"));
-    sandbox
 }
 
 #[test]
@@ -385,4 +328,47 @@ fn unusual_settings_that_github_accepts_are_accepted() {
         permissions.artifact-metadata = 'read'
         schedule = ['*/90 1-5,23 * JAN MON']";
     with_ci_settings(settings).ok("ci github");
+}
+
+#[test]
+fn a_workflow_that_the_first_release_wrote_still_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.app_and_dep().write("xtask.lock", "format = 1\n");
+    let text = include_str!("../formats/release-1.yml").replace("/XTASK", crate::support::XTASK);
+    let workflow: Value = serde_norway::from_str(&text).unwrap();
+    let mut job = workflow["jobs"]["asan"].clone();
+    for step in job["steps"].as_array_mut().unwrap().iter_mut().filter(|it| it["id"] == "wanted") {
+        step["id"] = "xtask-wanted".into();
+    }
+    assert!(run_steps(&sandbox, &workflow, &job).1);
+    assert_eq!(report(&sandbox)["variants"][0]["tests"]["passed"], 1);
+}
+
+#[test]
+fn without_a_known_origin_no_registry_is_named_and_the_job_says_what_to_set() {
+    let sandbox = with_ci_settings("");
+    sandbox.ok("ci github").warns(1).says("set `ci.install`");
+    let workflow = sandbox.workflow("");
+    assert!(!workflow.to_string().contains("cargo"));
+    let install = step(&workflow["jobs"]["default"], "Install xtask");
+    let bare_runner = sandbox.with_only_programs(&["bash"]);
+    assert!(!run_steps(&bare_runner, &workflow, &json!({ "steps": [install] })).1);
+}
+
+#[test]
+fn a_repository_with_its_own_xtask_crate_installs_that() {
+    let sandbox = with_ci_settings("");
+    sandbox.ok("init --cargo");
+    sandbox.ok("ci github").warns(0);
+    assert!(sandbox.read(".github/workflows/xtask.yml").contains("--path xtask\n"));
+}
+
+#[test]
+fn the_job_that_checks_the_workflow_fails_once_the_manifest_has_changed() {
+    let sandbox = with_ci_settings(&install());
+    let workflow = sandbox.workflow("-p asan");
+    let check = job(&workflow, "xtask-asan is current");
+    assert!(run_steps(&sandbox, &workflow, &check).1);
+    sandbox.append("xtask.toml", "\nhistory = true");
+    assert!(!run_steps(&sandbox, &workflow, &check).1);
 }

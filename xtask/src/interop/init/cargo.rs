@@ -1,9 +1,7 @@
 //! The files that make `cargo xtask` work in a repository.
 
-use super::{
-    install_source::{CRATE_NAME, InstallSource},
-    new_file::NewFile,
-};
+use super::new_file::NewFile;
+use crate::interop::install_source::{CRATE_NAME, InstallSource};
 use camino::Utf8Path;
 
 const PROFILE: &str = "\

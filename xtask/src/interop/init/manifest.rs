@@ -22,7 +22,7 @@ pub struct Context {
     pub mpi: Option<&'static str>,
     pub has_googletest: bool,
     pub has_submodules: bool,
-    /// CI installs this very xtask by this command, if it isn't from the registry.
+    /// CI installs this very xtask by this command, if Cargo installed it.
     pub install: Option<Vec<String>>,
 }
 

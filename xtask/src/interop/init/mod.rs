@@ -2,18 +2,17 @@
 
 mod cargo;
 mod code;
-mod install_source;
 mod manifest;
 mod new_file;
 mod survey;
 
+use super::install_source::InstallSource;
 use crate::{
     config::{self, FILE_NAME, Manifest},
     ecosystem,
     model::{EnvSpec, Error, Event, Events, Facts, ProbeLifetime, Result},
 };
 use camino::Utf8Path;
-use install_source::InstallSource;
 use new_file::NewFile;
 use survey::Survey;
 
@@ -44,12 +43,17 @@ fn add_cargo_files(root: &Utf8Path, source: &InstallSource, events: Events) -> R
     for file in cargo::files(root, source) {
         file.create(root, events)?;
     }
-    if let InstallSource::Folder(folder) = source {
-        let message =
-            format!("xtask/Cargo.toml takes xtask from {folder}, as this one was built there");
-        let help = "before you commit it, name a git URL or a version instead";
-        events(Event::Warning(Error::input(message).help(help)));
-    }
+    let message = match source {
+        InstallSource::Registry { .. } | InstallSource::Git { .. } => return Ok(()),
+        InstallSource::Folder(folder) => {
+            format!("xtask/Cargo.toml takes xtask from {folder}, as this one was built there")
+        }
+        InstallSource::Release { .. } | InstallSource::Unknown => {
+            "xtask/Cargo.toml has to guess where xtask's source is".into()
+        }
+    };
+    let help = "before you commit it, name xtask's git URL there instead";
+    events(Event::Warning(Error::input(message).help(help)));
     Ok(())
 }
 

@@ -4,12 +4,11 @@ mod annotations;
 mod commands;
 mod summary;
 
-pub use commands::disable_commands_in;
+pub use commands::{disable_commands_in, group, is_github_actions};
 pub use summary::add_to_job_summary;
 
-use super::{ledger::Ledger, text::duration};
+use super::ledger::Ledger;
 use crate::{
-    driver::logs::Section,
     files,
     model::{Error, Event, Failure, TestCase, UnitId, UnitOutline, Verdict},
 };
@@ -17,22 +16,10 @@ use annotations::{Annotation, Level};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
 
-/// A group holds this many lines from the end of its log.
-const GROUP_LINES: usize = 2_000;
 /// GitHub shows no more than this many annotations of one level for a step.
 const SHOWN_ANNOTATIONS: usize = 10;
 /// A failure that names no line of a file is annotated with this many lines of its excerpt.
 const EXCERPT_LINES: usize = 8;
-
-/// Gives a phase's log once the phase is over, so that the logs of parallel builds can't mix.
-pub fn log_group(event: &Event, ledger: &Ledger) -> Option<String> {
-    let Event::PhaseFinished { unit, phase, seconds } = event else { return None };
-    let run = ledger.units[*unit].phases.iter().rfind(|run| run.phase == *phase)?;
-    let label = &ledger.outline.units[*unit].label;
-    let title = format!("{label}: {phase} log, {}", duration(*seconds));
-    let log = Section { log: &run.log, start: 0 };
-    Some(commands::group(&title, &log.tail(GROUP_LINES)))
-}
 
 /// Turns events into annotations, and remembers which it has given.
 pub struct Actions {

@@ -1,14 +1,19 @@
 //! When a workflow starts, and when a newer run cancels it.
 
-use super::yaml::{Yaml, map, patterns, raw};
-use crate::config::{CiSettings, Superseded, Trigger};
+use crate::{
+    config::{CiSettings, Superseded, Trigger},
+    interop::ci::yaml::{Yaml, list, map, quoted, raw},
+};
 
 /// Gives the value of `on`.
 pub fn triggers(ci: &CiSettings) -> Yaml {
     let mut on = map([]);
+    if !ci.tags.is_empty() && !ci.triggers.contains(&Trigger::Push) {
+        on.insert("push", map([]).with("tags", patterns(&ci.tags)));
+    }
     for trigger in &ci.triggers {
         match trigger {
-            Trigger::Push => on.insert("push", filters(ci)),
+            Trigger::Push => on.insert("push", push(ci)),
             Trigger::PullRequest => on.insert("pull_request", pull_request(ci)),
             Trigger::MergeQueue => on.insert("merge_group", map([])),
             Trigger::Manual => on.insert("workflow_dispatch", map([])),
@@ -20,9 +25,23 @@ pub fn triggers(ci: &CiSettings) -> Yaml {
 
 fn filters(ci: &CiSettings) -> Yaml {
     map([])
-        .with("branches", patterns(&ci.branches).unless_empty())
-        .with("paths", patterns(&ci.paths).unless_empty())
-        .with("paths-ignore", patterns(&ci.paths_ignore).unless_empty())
+        .with("branches", patterns(&ci.branches))
+        .with("paths", patterns(&ci.paths))
+        .with("paths-ignore", patterns(&ci.paths_ignore))
+}
+
+/// GitHub evaluates nothing in a filter.
+fn patterns(items: &[String]) -> Option<Yaml> {
+    list(items.iter().map(quoted)).unless_empty().map(Yaml::on_one_line)
+}
+
+fn push(ci: &CiSettings) -> Yaml {
+    let mut trigger = filters(ci);
+    // With only tags named, GitHub would leave out every branch.
+    if !ci.tags.is_empty() && ci.branches.is_empty() {
+        trigger.insert("branches", raw("['**']"));
+    }
+    trigger.with("tags", patterns(&ci.tags))
 }
 
 fn pull_request(ci: &CiSettings) -> Yaml {

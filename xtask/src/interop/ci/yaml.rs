@@ -1,57 +1,32 @@
-//! YAML for GitHub, in which users' text stays text.
+//! Writing YAML, in which users' text stays text.
 
+#[derive(Clone, PartialEq, Eq)]
 pub enum Yaml {
     /// This is written as it is, so it must be a number, a boolean or text of our own.
     Raw(String),
-    /// This is a string, in which GitHub will evaluate any `${{ }}`.
     Quoted(String),
     /// This is a string too, but written as a block of lines where YAML allows that.
     Script(String),
     List(Vec<Yaml>),
     Map(Vec<(String, Yaml)>),
+    /// This is written on one line, however much it holds.
+    Line(Box<Yaml>),
 }
 
 pub fn raw(value: impl ToString) -> Yaml {
     Yaml::Raw(value.to_string())
 }
 
-/// Makes a string in which GitHub evaluates nothing.
-pub fn text(value: &str) -> Yaml {
-    Yaml::Quoted(inert(value))
+pub fn quoted(value: impl ToString) -> Yaml {
+    Yaml::Quoted(value.to_string())
 }
 
-pub fn expression(source: &str) -> Yaml {
-    Yaml::Quoted(format!("${{{{ {source} }}}}"))
-}
-
-/// Makes a list for a place where GitHub evaluates nothing anyway, such as a filter.
-pub fn patterns(items: &[String]) -> Yaml {
-    Yaml::List(items.iter().cloned().map(Yaml::Quoted).collect())
+pub fn list(items: impl IntoIterator<Item = Yaml>) -> Yaml {
+    Yaml::List(items.into_iter().collect())
 }
 
 pub fn map<const N: usize>(rows: [(&str, Yaml); N]) -> Yaml {
     Yaml::Map(rows.into_iter().map(|(key, value)| (key.into(), value)).collect())
-}
-
-/// Escapes text so that it comes out of GitHub's evaluation unchanged.
-pub fn inert(text: &str) -> String {
-    text.replace("${{", "${{ '${{' }}")
-}
-
-/// Writes a string for use inside an expression.
-pub fn literal(text: &str) -> String {
-    // Braces would seem to end the expression, so they go as JSON's escapes.
-    if text.contains(['{', '}']) {
-        from_json(&text.into())
-    } else {
-        format!("'{}'", text.replace('\'', "''"))
-    }
-}
-
-/// Writes a string, or a list of strings, for use inside an expression.
-pub fn from_json(value: &serde_json::Value) -> String {
-    let json = value.to_string().replace('{', r"\u007b").replace('}', r"\u007d");
-    format!("fromJSON({})", literal(&json))
 }
 
 impl Yaml {
@@ -78,6 +53,10 @@ impl Yaml {
         }
     }
 
+    pub fn on_one_line(self) -> Self {
+        Self::Line(Box::new(self))
+    }
+
     pub fn document(&self) -> String {
         format!("{}\n", self.render(0).trim_start())
     }
@@ -85,24 +64,48 @@ impl Yaml {
     /// Gives the text that follows a key's colon, so it starts with a space or a line end.
     fn render(&self, depth: usize) -> String {
         let margin = "  ".repeat(depth);
+        let indent = |line: &str| format!("\n{}{line}", if line.is_empty() { "" } else { &margin });
         match self {
-            Self::Raw(value) => format!(" {value}"),
             Self::Script(script) if fits_a_block(script) => {
-                let lines: String =
-                    script.lines().map(|line| format!("\n{margin}{line}")).collect();
-                format!(" |{lines}")
+                format!(" |{}", String::from_iter(script.lines().map(indent)))
             }
-            Self::Quoted(value) | Self::Script(value) => format!(" {}", quote(value)),
             Self::List(items) => items
                 .iter()
-                .map(|item| format!("\n{margin}- {}", item.render(depth + 1).trim_start()))
+                .map(|item| indent(&format!("- {}", item.render(depth + 1).trim_start())))
                 .collect(),
             Self::Map(rows) => rows
                 .iter()
-                .map(|(key, value)| format!("\n{margin}{key}:{}", value.render(depth + 1)))
+                .map(|(key, value)| indent(&format!("{}:{}", as_key(key), value.render(depth + 1))))
                 .collect(),
+            _ => format!(" {}", self.render_line()),
         }
     }
+
+    fn render_line(&self) -> String {
+        match self {
+            Self::Raw(value) => value.clone(),
+            Self::Quoted(value) | Self::Script(value) => quote(value),
+            Self::List(items) => {
+                format!("[{}]", Vec::from_iter(items.iter().map(Self::render_line)).join(", "))
+            }
+            Self::Map(rows) => {
+                let row = |(key, value): &(String, Self)| {
+                    format!("{}: {}", as_key(key), value.render_line())
+                };
+                format!("{{ {} }}", Vec::from_iter(rows.iter().map(row)).join(", "))
+            }
+            Self::Line(inner) => inner.render_line(),
+        }
+    }
+}
+
+/// GitHub's own `on` stays bare, as every workflow has it so.
+fn as_key(key: &str) -> String {
+    const KEYWORDS: [&str; 8] = ["true", "false", "null", "yes", "no", "off", "y", "n"];
+    let is_plain = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        && !KEYWORDS.contains(&key.to_lowercase().as_str());
+    if is_plain { key.into() } else { quote(key) }
 }
 
 /// YAML would take these for line ends, or refuse them.
@@ -110,14 +113,17 @@ fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// A block has no escapes.
+/// A block has no escapes, and takes its margin from its first line. A plain line needs none.
 fn fits_a_block(script: &str) -> bool {
-    script.chars().all(|c| c == '\n' || !needs_escape(c))
+    script.trim_end().contains(['\n', '"'])
+        && !script.starts_with([' ', '\n'])
+        && script.chars().all(|c| c == '\n' || !needs_escape(c))
 }
 
 fn quote(text: &str) -> String {
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
+        '\n' => "\\n".into(),
         _ if needs_escape(c) => format!("\\u{:04x}", c as u32),
         _ => c.into(),
     };
@@ -129,37 +135,23 @@ fn quote(text: &str) -> String {
 mod tests {
     use super::*;
     use insta::assert_snapshot;
+    use std::collections::BTreeMap;
 
     #[test]
     fn maps_lists_and_scripts_nest() {
-        let step = map([("name", text("Build")), ("run", Yaml::Script("make\nmake test".into()))]);
-        let job = map([("if", expression("success()")), ("steps", Yaml::List(vec![step]))]);
+        let script = Yaml::Script("make\n\nmake test".into());
+        let row = map([("a b", list([raw(1), quoted("x")]))]).on_one_line();
+        let job = map([("row", row), ("steps", list([map([("id", raw("a")), ("run", script)])]))]);
         assert_snapshot!(map([("job", job)]).document(), @r#"
         job:
-          if: "${{ success() }}"
+          row: { "a b": [1, "x"] }
           steps:
-            - name: "Build"
+            - id: a
               run: |
                 make
+
                 make test
         "#);
-    }
-
-    #[test]
-    fn a_users_text_is_not_evaluated() {
-        let document = text("${{ secrets.TOKEN }}").document();
-        assert_snapshot!(document, @r#""${{ '${{' }} secrets.TOKEN }}""#);
-    }
-
-    #[test]
-    fn a_literal_ends_neither_its_string_nor_its_expression() {
-        assert_eq!(literal("it's"), "'it''s'");
-        assert_eq!(literal("a }} b"), r#"fromJSON('"a \u007d\u007d b"')"#);
-    }
-
-    #[test]
-    fn a_script_with_a_control_character_is_quoted() {
-        assert_snapshot!(Yaml::Script("a\tb\nc".into()).document(), @r#""a\u0009b\u000ac""#);
     }
 
     proptest::proptest! {
@@ -170,6 +162,13 @@ mod tests {
             let value = String::from_iter(characters);
             let document = Yaml::Quoted(value.clone()).document();
             assert_eq!(serde_norway::from_str::<String>(&document).unwrap(), value);
+        }
+
+        #[test]
+        fn a_parser_reads_any_key_and_script_back(key in "[a1 :#]{1,4}", script in "[a :#\t\n]{0,9}") {
+            let document = map([(key.as_str(), Yaml::Script(script.clone()))]).document();
+            let read: BTreeMap<String, String> = serde_norway::from_str(&document).unwrap();
+            assert_eq!(read[&key].trim_end_matches('\n'), script.trim_end_matches('\n'));
         }
     }
 }

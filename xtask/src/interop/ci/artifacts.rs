@@ -1,6 +1,6 @@
 //! `ci.artifacts`, as the patterns that a job uploads.
 
-use super::common::Common;
+use super::workflow::Checkout;
 use crate::{
     config::Variant,
     files,
@@ -10,13 +10,13 @@ use crate::{
 use camino::{Utf8Path, Utf8PathBuf};
 
 /// Gives the patterns, each of which starts at the top of the repository.
-pub fn patterns(common: &Common, variant: &Variant) -> Result<Vec<String>> {
+pub fn patterns(checkout: &Checkout, variant: &Variant) -> Result<Vec<String>> {
     let mut patterns = Vec::new();
     for (template, origin) in &variant.ci.artifacts {
-        let bound = bind(template, common.root, variant).map_err(|error| error.at(origin))?;
+        let bound = bind(template, checkout.root, variant).map_err(|error| error.at(origin))?;
         patterns.push(match bound.strip_prefix('!') {
-            Some(excluded) => format!("!{}", path_in_repository(common, excluded)),
-            None => path_in_repository(common, &bound).into_string(),
+            Some(excluded) => format!("!{}", path_in_repository(checkout, excluded)),
+            None => path_in_repository(checkout, &bound).into_string(),
         });
     }
     Ok(patterns)
@@ -34,10 +34,10 @@ fn bind(template: &Template, root: &Utf8Path, variant: &Variant) -> Result<Strin
     Ok(template.bind(&|slot| locate(slot).unwrap_or_default().into()))
 }
 
-fn path_in_repository(common: &Common, path: &str) -> Utf8PathBuf {
+fn path_in_repository(checkout: &Checkout, path: &str) -> Utf8PathBuf {
     let path = Utf8Path::new(path);
-    let relative = path.strip_prefix(common.root).unwrap_or(path);
-    files::normalize(&common.folder.join(relative))
+    let relative = path.strip_prefix(checkout.root).unwrap_or(path);
+    files::normalize(&checkout.folder.join(relative))
 }
 
 /// A slot that names no project stands for the folder that holds those of all projects.

@@ -3,16 +3,31 @@
 use camino::Utf8Path;
 
 pub const CRATE_NAME: &str = env!("CARGO_PKG_NAME");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum InstallSource {
-    Registry,
-    Git { url: String, commit: String },
+    /// scripts/dist.sh built it, to be published in the folder at this URL.
+    Release {
+        url: String,
+    },
+    /// Cargo installed it from the registry with this index.
+    Registry {
+        index: String,
+    },
+    Git {
+        url: String,
+        commit: String,
+    },
     Folder(String),
+    Unknown,
 }
 
 impl InstallSource {
     pub fn find() -> Self {
+        if let Some(url) = option_env!("XTASK_RELEASE_URL").filter(|url| !url.is_empty()) {
+            return Self::Release { url: without_login(url.trim_end_matches('/')) };
+        }
         match installed_source_id() {
             Some(id) if !id.starts_with("path+") => Self::from_source_id(&id),
             _ => Self::from_build_folder(env!("CARGO_MANIFEST_DIR")),
@@ -21,7 +36,9 @@ impl InstallSource {
 
     /// Reads one of Cargo's source ids, such as `git+URL?branch=main#COMMIT`.
     fn from_source_id(id: &str) -> Self {
-        let Some(location) = id.strip_prefix("git+") else { return Self::Registry };
+        let Some(location) = id.strip_prefix("git+") else {
+            return Self::Registry { index: without_login(id.trim_start_matches("registry+")) };
+        };
         let (url, commit) = location.rsplit_once('#').unwrap_or_default();
         let without_query = url.split('?').next().unwrap_or(url);
         Self::Git { url: without_login(without_query), commit: commit.into() }
@@ -32,26 +49,32 @@ impl InstallSource {
         if Utf8Path::new(folder).join("Cargo.toml").is_file() && !folder.contains("/.cargo/") {
             Self::Folder(folder.into())
         } else {
-            Self::Registry
+            Self::Unknown
         }
     }
 
-    /// Gives a value for `ci.install`, where the default wouldn't install this same program.
+    /// Gives the command by which Cargo would install this same program on another machine.
     pub fn install_command(&self) -> Option<Vec<String>> {
-        let Self::Git { url, commit } = self else { return None };
-        let words = ["cargo", "install", "--locked", "--git", url, "--rev", commit, CRATE_NAME];
-        Some(words.map(String::from).into())
+        let source: [&str; 4] = match self {
+            Self::Git { url, commit } => ["--git", url, "--rev", commit],
+            Self::Registry { index } => ["--index", index, "--version", VERSION],
+            Self::Release { .. } | Self::Folder(_) | Self::Unknown => return None,
+        };
+        let words = [&["cargo", "install", "--locked"][..], &source, &[CRATE_NAME]].concat();
+        Some(words.into_iter().map(String::from).collect())
     }
 
-    /// Gives the value for this crate in a Cargo.toml's `[dependencies]`.
+    /// Gives the value for this crate in a Cargo.toml's `[dependencies]`. A bare version is given
+    /// only if a registry is known to have it, since a stranger could take the name there.
     pub fn dependency_spec(&self) -> String {
         let quoted = |text: &str| toml::Value::from(text).to_string();
         match self {
-            Self::Registry => quoted(env!("CARGO_PKG_VERSION")),
+            Self::Registry { .. } => quoted(VERSION),
             Self::Git { url, commit } => {
                 format!("{{ git = {}, rev = {} }}", quoted(url), quoted(commit))
             }
             Self::Folder(folder) => format!("{{ path = {} }}", quoted(folder)),
+            Self::Release { .. } | Self::Unknown => format!("{{ path = \"../../{CRATE_NAME}\" }}"),
         }
     }
 }
@@ -96,9 +119,16 @@ mod tests {
     }
 
     #[test]
-    fn a_registrys_release_needs_no_install_command() {
-        let source = InstallSource::from_source_id("registry+https://example.org/index");
-        assert_eq!(source, InstallSource::Registry);
+    fn a_registrys_release_is_installed_from_that_registry() {
+        let source = InstallSource::from_source_id("sparse+https://example.org/index/");
+        let command = source.install_command().unwrap().join(" ");
+        assert!(command.contains("--index sparse+https://example.org/index/ --version"));
+    }
+
+    #[test]
+    fn a_program_of_unknown_origin_names_no_registry() {
+        let source = InstallSource::from_build_folder("/gone");
         assert_eq!(source.install_command(), None);
+        assert!(source.dependency_spec().starts_with("{ path = "));
     }
 }

@@ -1,0 +1,89 @@
+//! From the manifest to a pipeline.
+
+use super::{
+    installation::Installation,
+    jobs,
+    names::Ids,
+    order,
+    packages::RunnerSystem,
+    pipeline::{Job, Kind, Pipeline},
+    system::CiSystem,
+    variant_jobs::VariantJobs,
+    workflow::{Checkout, Choice, Workflow},
+};
+use crate::{
+    config::{Manifest, Overrides},
+    model::{Error, Result},
+    plan::Planner,
+};
+use std::collections::BTreeSet;
+
+/// `command` is the one that generates the pipeline's file.
+pub fn pipeline<'a>(
+    system: CiSystem,
+    manifest: &'a Manifest,
+    choice: &Choice,
+    command: &str,
+    warnings: &mut Vec<Error>,
+) -> Result<Pipeline<'a>> {
+    let settings = manifest.ci(choice.matrices.first().map(String::as_str))?;
+    let workflow = Workflow {
+        system,
+        installation: Installation::choose(&settings, &manifest.root),
+        settings,
+        checkout: Checkout::of(manifest),
+        stem: choice.stem(),
+    };
+
+    let mut jobs = Vec::new();
+    let mut ids = Ids::default();
+    for name in variant_names(manifest, choice)? {
+        let variant = manifest.resolve(&name, &Overrides::default(), &RunnerSystem::OtherLinux)?;
+        Planner::check(&variant)?;
+        VariantJobs::new(&workflow, manifest, &variant)?.add_to(&mut jobs, &mut ids)?;
+    }
+    for plain in &workflow.settings.jobs {
+        jobs.push(jobs::plain(&workflow, plain, &mut ids));
+    }
+    if let Some(place) = &workflow.settings.check {
+        jobs.push(jobs::check(&workflow, place, command, &mut ids));
+    }
+    check_names_differ(&jobs)?;
+    order::connect(manifest, &mut jobs)?;
+
+    let runs_xtask = jobs.iter().any(|job| !matches!(job.shape.kind, Kind::Plain { .. }));
+    if runs_xtask && let Installation::Unknown = workflow.installation {
+        let message = "this xtask doesn't know where it came from, so the jobs can't install it";
+        let help = "set `ci.install` to a command that installs it, and run this again";
+        warnings.push(Error::input(message).help(help));
+    }
+    Ok(Pipeline { workflow, jobs })
+}
+
+/// The file is everybody's, so one user's XTASK_PRESET has no say in it.
+fn variant_names(manifest: &Manifest, choice: &Choice) -> Result<Vec<String>> {
+    if choice.is_empty() {
+        return Ok(vec![manifest.default_variant().into()]);
+    }
+    let mut names = choice.presets.clone();
+    for matrix in &choice.matrices {
+        if !manifest.has_only_plain_jobs(matrix) {
+            names.extend(manifest.matrix(matrix)?);
+        }
+    }
+    let mut seen = BTreeSet::new();
+    names.retain(|name| seen.insert(name.trim().to_owned()));
+    Ok(names)
+}
+
+/// One job's pass must not stand for another's.
+fn check_names_differ(jobs: &[Job]) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    match jobs.iter().find(|job| !seen.insert(&job.name)) {
+        Some(job) => Err(Error::input(format!("two jobs would be named `{}`", job.name))
+            .help("rename the one in `ci.jobs`, or the preset")),
+        None if jobs.is_empty() => Err(Error::input("the workflow would have no job")
+            .help("give its matrix some variants, or some `ci.jobs`")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,53 @@
+//! The manifest's own steps, of which GitLab can take only the plain scripts.
+
+use crate::{
+    config::{OwnAction, OwnStep},
+    interop::ci::pipeline::{Job, Kind, Step},
+    model::{Error, shell_quote},
+};
+
+/// Returns shell code for a step, or nothing if only GitHub can run it.
+pub fn script(step: &OwnStep) -> Option<String> {
+    let OwnAction::Run(lines) = &step.action else { return None };
+    let has_expression = step.env.values().chain([lines]).any(|text| text.contains("${{"));
+    if has_expression || step.condition.is_some() {
+        return None;
+    }
+    // A shell of its own keeps its `cd` and `exit` from the later steps, as on GitHub.
+    let mut script = String::from("(\ncd \"$CI_PROJECT_DIR\"\n");
+    for (name, value) in &step.env {
+        script += &format!("export {}\n", shell_quote(&format!("{name}={value}")));
+    }
+    Some(format!("{script}{}\n)", lines.trim_end()))
+}
+
+/// Warns of what is left out. A plain job that lost a step might pass without its work, so it is
+/// left out whole.
+pub fn can_run(job: &Job, warnings: &mut Vec<Error>) -> bool {
+    let mut left_out = |what: String| {
+        let help = "GitLab takes only a `run` step with no `if` and no `${{ }}`";
+        warnings.push(Error::input(format!("{what} is left out")).help(help));
+    };
+    if is_left_out(job) {
+        left_out(format!("the job `{}`", job.name));
+        return false;
+    }
+    for step in only_for_github(job) {
+        let (OwnAction::Uses { action: text, .. } | OwnAction::Run(text)) = &step.action;
+        let first_line = text.trim().lines().next().unwrap_or_default();
+        left_out(format!("the step `{}`", step.name.as_deref().unwrap_or(first_line)));
+    }
+    true
+}
+
+pub fn is_left_out(job: &Job) -> bool {
+    let Kind::Plain { condition, .. } = &job.shape.kind else { return false };
+    condition.is_some() || only_for_github(job).next().is_some()
+}
+
+fn only_for_github(job: &Job) -> impl Iterator<Item = &OwnStep> {
+    job.shape.steps.iter().filter_map(|step| match step {
+        Step::Own(own) if script(own).is_none() => Some(own),
+        _ => None,
+    })
+}
