@@ -106,6 +106,7 @@ pub fn main() -> ExitCode {
         return code;
     }
     host::remove_cargo_additions();
+    host::add_bundled_tools();
     let Cli { mut global, command } = Cli::parse();
     let ending = dispatch(&mut global, command).unwrap_or_else(|error| {
         report::print_error(&error, &global.secrets);

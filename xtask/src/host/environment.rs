@@ -205,3 +205,22 @@ pub fn remove_cargo_additions() {
         }
     }
 }
+
+/// pipx and uv install the wheel's CMake and Ninja beside xtask, but put only xtask on PATH. Their
+/// folder goes last, so that it hides nothing of the user's.
+#[allow(unsafe_code)]
+pub fn add_bundled_tools() {
+    let Ok(program) = env::current_exe() else { return };
+    let Some(own_folder) = program.parent() else { return };
+    let is_python_environment = own_folder.with_file_name("pyvenv.cfg").exists();
+    if !is_python_environment || !own_folder.join("cmake").exists() {
+        return;
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut folders: Vec<PathBuf> = env::split_paths(&path).collect();
+    if !folders.iter().any(|folder| folder == own_folder) {
+        folders.push(own_folder.into());
+    }
+    // SAFETY: `main` calls this before any other thread exists.
+    unsafe { env::set_var("PATH", env::join_paths(folders).unwrap_or(path)) }
+}

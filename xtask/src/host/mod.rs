@@ -9,6 +9,6 @@ mod prober;
 mod probes;
 mod resources;
 
-pub use environment::remove_cargo_additions;
+pub use environment::{add_bundled_tools, remove_cargo_additions};
 pub use facts::Host;
 pub use resources::{available_memory, default_jobs, machine_cores};

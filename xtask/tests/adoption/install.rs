@@ -3,7 +3,7 @@
 use crate::support::{REPOSITORY, Sandbox};
 
 /// One target folder serves all, so that the dependencies compile once.
-fn with_cargo() -> Sandbox {
+pub fn with_cargo() -> Sandbox {
     let own = std::env::vars().filter(|(name, _)| {
         ["CARGO_HOME", "CARGO_REGISTR", "CARGO_HTTP", "CARGO_NET", "RUSTUP_"]
             .iter()
