@@ -14,6 +14,8 @@ use super::{
 use crate::model::{Error, Result, Reuse};
 use std::collections::{BTreeMap, BTreeSet};
 
+const STARTING_KEYS: [&str; 3] = ["on", "schedule", "tags"];
+
 pub struct CiSettings {
     pub name: Option<String>,
     pub triggers: BTreeSet<Trigger>,
@@ -42,6 +44,12 @@ impl Manifest {
     pub fn ci(&self, matrix: Option<&str>) -> Result<CiSettings> {
         let mut table = self.top().table("ci").clone();
         if let Some(own) = matrix.and_then(|name| self.matrix_table(name)?.get("ci")) {
+            // A workflow for tags must not also start on the schedule of `[ci]`, nor the reverse.
+            if STARTING_KEYS.iter().any(|key| own.has(key)) {
+                for key in STARTING_KEYS {
+                    table.insert(key.into(), Node::new(Value::List(Vec::new()), own.origin()));
+                }
+            }
             table.extend(own.node.table().clone());
         }
         let node = Node::new(Value::Table(table), self.top().origin());

@@ -115,7 +115,7 @@ impl PlainJob {
             place: CiPlace::read(reader)?,
             timeout: reader.one("timeout", Reader::duration)?,
             needs: reader.many("needs", |name| name.with_origin(Reader::text))?,
-            condition: as_typed(reader, "if"),
+            condition: reader.one("if", bare_expression)?,
             permissions: permissions(reader)?,
             steps: reader.many("steps", OwnStep::read)?,
         };
@@ -195,6 +195,17 @@ impl OwnStep {
             env: table_as_typed(reader, "env"),
         })
     }
+}
+
+/// A job's `if` is joined with conditions of ours, so it must be a single expression.
+fn bare_expression(value: Reader) -> Result<String> {
+    let text = value.view.text().trim();
+    let bare = text.strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(text);
+    if bare.contains("${{") || bare.trim().is_empty() {
+        return Err(Error::input("a job's `if` must be one expression")
+            .help("write it without `${{ }}`, as in \"a == 'x' && b\""));
+    }
+    Ok(bare.trim().into())
 }
 
 fn as_typed(reader: Reader, key: &str) -> Option<String> {

@@ -174,6 +174,9 @@ fn users_text_stays_text_and_a_blocking_label_fails_the_job() {
 fn each_matrix_keeps_its_rules_and_what_only_github_can_run_is_named() {
     let sandbox = with_ci_settings(EVERYTHING);
     assert_snapshot!(sandbox.ok("ci gitlab -m ci -m nightly").messages(), @"
+    warning: GitLab takes no arguments or login for a container
+     |
+     = help: set them in the runner's own configuration, and a login in DOCKER_AUTH_CONFIG
     warning: the step `codecov/codecov-action@v5` is left out
      |
      = help: GitLab takes only a `run` step with no `if` and no `${{ }}`
@@ -184,10 +187,10 @@ fn each_matrix_keeps_its_rules_and_what_only_github_can_run_is_named() {
     ");
     let file = sandbox.generated("gitlab -m ci -m nightly");
     assert_snapshot!(serde_norway::to_string(&job(&file, "gcc")["rules"]).unwrap(), @r"
-    - if: $CI_PIPELINE_SOURCE == 'push' && $CI_COMMIT_BRANCH =~ /^(main|release\/.*)$/ && $CI_COMMIT_BRANCH
-    - if: $CI_PIPELINE_SOURCE == 'merge_request_event' && $CI_MERGE_REQUEST_TARGET_BRANCH_NAME =~ /^(main|release\/.*)$/
+    - if: $CI_PIPELINE_SOURCE == 'push' && ($CI_COMMIT_BRANCH =~ /^main$/ || $CI_COMMIT_BRANCH =~ /^release\/.*$/) && $CI_COMMIT_BRANCH
+    - if: $CI_PIPELINE_SOURCE == 'merge_request_event' && ($CI_MERGE_REQUEST_TARGET_BRANCH_NAME =~ /^main$/ || $CI_MERGE_REQUEST_TARGET_BRANCH_NAME =~ /^release\/.*$/)
       interruptible: true
-    - if: $CI_PIPELINE_SOURCE == 'push' && $CI_COMMIT_TAG && $CI_COMMIT_TAG =~ /^(v[^\/]*)$/
+    - if: $CI_PIPELINE_SOURCE == 'push' && $CI_COMMIT_TAG && $CI_COMMIT_TAG =~ /^v[^\/]*$/
     ");
     let nightly = json!([{ "if": "$CI_PIPELINE_SOURCE == 'schedule'" }]);
     assert_eq!(job(&file, "xtask-nightly: gcc")["rules"], nightly);
@@ -196,6 +199,25 @@ fn each_matrix_keeps_its_rules_and_what_only_github_can_run_is_named() {
     assert_eq!((&shard["tags"], &shard["timeout"]), (&json!(["gpu"]), &json!("60 minutes")));
     assert_eq!(shard["image"]["name"], "example.org/image:1");
     assert_eq!(shard["needs"], json!([{ "job": "boxed+gpu (build)", "artifacts": true }]));
+}
+
+#[test]
+fn a_job_for_a_special_runner_must_have_tags() {
+    for settings in ["runs-on = 'macos-latest'", "test-runs-on = 'gpu'"] {
+        with_ci_settings(settings).refuses("ci gitlab").says("has no tags for GitLab");
+    }
+}
+
+#[test]
+fn two_schedules_are_told_apart_by_a_variable() {
+    let sandbox = with_ci_settings(
+        "[matrix]\n\
+         nightly = { include = ['debug'], ci.schedule = ['0 2 * * *'] }\n\
+         weekly = { include = ['tsan'], ci.schedule = ['0 2 * * 0'] }",
+    );
+    let rule = "$CI_PIPELINE_SOURCE == 'schedule' && $XTASK_WORKFLOW == 'xtask-nightly'";
+    let file = sandbox.generated("gitlab -m nightly -m weekly");
+    assert_eq!(file["debug"]["rules"], json!([{ "if": rule }]));
 }
 
 #[test]

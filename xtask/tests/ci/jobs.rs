@@ -41,7 +41,7 @@ include = ["quick", "gcc", "clang+tidy", "ccache", "coverage", "boxed+gpu"]
 
 [matrix.nightly]
 include = ["gcc", "tsan"]
-ci = { on = [], tags = [], schedule = ["0 2 * * *"], reuse = "none", jobs = {} }
+ci = { schedule = ["0 2 * * *"], reuse = "none", jobs = {} }
 
 [cache]
 reuse = "all"
@@ -146,6 +146,23 @@ fn a_matrix_with_triggers_of_its_own_gets_a_workflow_of_its_own() {
 }
 
 #[test]
+fn a_job_that_needs_a_skipped_one_is_skipped_too() {
+    let sandbox = with_ci_settings(
+        "jobs.package = { needs = ['default'], if = 'github.ref', steps = [{ run = 'x' }] }\n\
+         jobs.deploy = { needs = ['package'], steps = [{ run = 'x' }] }",
+    );
+    assert_eq!(sandbox.workflow("")["jobs"]["deploy"]["if"], "${{ (success()) }}");
+    assert!(sandbox.generated("gitlab").get("deploy").is_none());
+}
+
+#[test]
+fn a_variant_without_tests_gets_no_shards() {
+    let sandbox =
+        with_ci_settings("shards = 2\ncheck = false\n[preset.lint]\ntest.enabled = false");
+    assert_eq!(job_names(&sandbox.workflow("-p lint")), ["lint"]);
+}
+
+#[test]
 fn a_repeated_job_reuses_no_test() {
     let workflow = with_ci_settings("repeat = 2\n[cache]\nreuse = 'all'").workflow("");
     let build = step(&workflow["jobs"]["variants"], "Build and test");
@@ -191,6 +208,10 @@ fn jobs_that_could_not_work_are_refused() {
         "container = { image = 'x', username = 'me' }",
         "container.image = 'x'\n[project.app.container]\nimage = 'y'",
         "shards = 2",
+        "jobs.gate = { needs = ['asan'], steps = [{ run = 'x' }] }",
+        "needs = ['a']\njobs.a = { if = 'x', steps = [{ run = 'x' }] }",
+        "jobs.a = { if = '${{ x }} && ${{ y }}', steps = [{ run = 'x' }] }",
+        "runs-on = 'macos-latest'\ncontainer.image = 'x'",
     ];
     assert_snapshot!(mistakes.map(refusal).join("\n"), @r#"
     error: unknown job, variant or matrix `fromat`
@@ -211,5 +232,13 @@ fn jobs_that_could_not_work_are_refused() {
     = help: keep `ci.container` to run the whole job in the image, or else `container`
     error: each shard of `coverage` would count only a part of its coverage
     = help: set `ci.shards = 1` for it
+    error: `gate` needs `asan`, which its workflow lacks
+    = help: name only what the workflow has, or move the job into the `ci.jobs` of the matrix
+    error: `coverage` needs `a`, which may be skipped
+    = help: move that job's `if` to its steps
+    error: a job's `if` must be one expression
+    = help: write it without `${{ }}`, as in "a == 'x' && b"
+    error: `coverage` is to run on `macos-latest`, but GitHub runs containers only on Linux
+    = help: give that job `container.image = ""`
     "#);
 }

@@ -6,7 +6,7 @@ use super::{
     names::Ids,
     order,
     packages::RunnerSystem,
-    pipeline::{Job, Kind, Pipeline},
+    pipeline::{Job, Pipeline},
     system::CiSystem,
     variant_jobs::VariantJobs,
     workflow::{Checkout, Choice, Workflow},
@@ -43,6 +43,7 @@ pub fn pipeline<'a>(
         VariantJobs::new(&workflow, manifest, &variant)?.add_to(&mut jobs, &mut ids)?;
     }
     for plain in &workflow.settings.jobs {
+        jobs::check_place(&workflow, &plain.place, &plain.name)?;
         jobs.push(jobs::plain(&workflow, plain, &mut ids));
     }
     if let Some(place) = &workflow.settings.check {
@@ -51,13 +52,26 @@ pub fn pipeline<'a>(
     check_names_differ(&jobs)?;
     order::connect(manifest, &mut jobs)?;
 
-    let runs_xtask = jobs.iter().any(|job| !matches!(job.shape.kind, Kind::Plain { .. }));
-    if runs_xtask && let Installation::Unknown = workflow.installation {
-        let message = "this xtask doesn't know where it came from, so the jobs can't install it";
-        let help = "set `ci.install` to a command that installs it, and run this again";
-        warnings.push(Error::input(message).help(help));
-    }
+    warnings.extend(doubt_about_installing(&workflow.installation, &jobs));
     Ok(Pipeline { workflow, jobs })
+}
+
+fn doubt_about_installing(installation: &Installation, jobs: &[Job]) -> Option<Error> {
+    let mut running_xtask = jobs.iter().filter(|job| !job.shape.kind.is_plain());
+    let message = match installation {
+        Installation::Unknown if running_xtask.next().is_some() => {
+            "this xtask doesn't know where it came from, so the jobs can't install it".into()
+        }
+        Installation::Command(command) if command.starts_with("cargo ") => {
+            let image = running_xtask.find_map(|job| job.runner.image.as_ref())?;
+            format!("the jobs install xtask with Cargo, which the image `{image}` may lack")
+        }
+        _ => return None,
+    };
+    Some(
+        Error::input(message)
+            .help("set `ci.install` to a command that installs it, and run this again"),
+    )
 }
 
 /// The file is everybody's, so one user's XTASK_PRESET has no say in it.

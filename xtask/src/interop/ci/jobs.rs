@@ -12,9 +12,22 @@ use super::{
 };
 use crate::{
     config::{CiPlace, PlainJob},
-    model::Digest,
+    model::{Digest, Error, Result},
 };
 use std::collections::BTreeMap;
+
+/// A job that is meant for a Mac or a GPU must not pass on whichever of GitLab's runners is free.
+pub fn check_place(workflow: &Workflow, place: &CiPlace, job_name: &str) -> Result<()> {
+    let is_ordinary = matches!(place.runs_on.as_slice(), [label] if label.starts_with("ubuntu"));
+    if workflow.system == CiSystem::GitHub || is_ordinary || !place.runner_tags.is_empty() {
+        return Ok(());
+    }
+    let labels = place.runs_on.join(", ");
+    Err(Error::input(format!(
+        "`{job_name}` asks for `{labels}` on GitHub, but has no tags for GitLab"
+    ))
+    .help("give it `runner-tags` beside `runs-on`, or `test-runner-tags` beside `test-runs-on`"))
+}
 
 /// Returns a job that ends with the checkout.
 pub fn begin(workflow: &Workflow, place: &CiPlace, kind: Kind, name: &str, id: String) -> Job {
@@ -26,7 +39,7 @@ pub fn begin(workflow: &Workflow, place: &CiPlace, kind: Kind, name: &str, id: S
     let mut steps = Vec::new();
     steps.extend(workflow.settings.blocking_labels.iter().cloned().map(Step::RefuseLabel));
     // A plain job's image is for a purpose that we don't know.
-    if container.is_some() && !matches!(kind, Kind::Plain { .. }) {
+    if container.is_some() && !kind.is_plain() {
         steps.push(Step::PrepareImage(scripts::prepare_image(workflow.system)));
     }
     steps.push(Step::Checkout);

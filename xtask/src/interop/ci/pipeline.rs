@@ -122,9 +122,8 @@ impl Pipeline<'_> {
     pub fn groups(&self) -> Vec<Vec<&Job>> {
         let mut groups: Vec<Vec<&Job>> = Vec::new();
         for job in &self.jobs {
-            let is_plain = matches!(job.shape.kind, Kind::Plain { .. });
             match groups.iter_mut().find(|group| group[0].shape == job.shape) {
-                Some(group) if !is_plain => group.push(job),
+                Some(group) if !job.shape.kind.is_plain() => group.push(job),
                 _ => groups.push(vec![job]),
             }
         }
@@ -133,6 +132,15 @@ impl Pipeline<'_> {
 }
 
 impl Kind {
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Plain { .. })
+    }
+
+    /// GitHub skips such a job when its condition doesn't hold, or a job that it needs has failed.
+    pub fn is_conditional(&self) -> bool {
+        matches!(self, Self::Plain { condition: Some(_), .. })
+    }
+
     pub fn noun(&self) -> &'static str {
         match self {
             Self::BuildAndTest => "variants",

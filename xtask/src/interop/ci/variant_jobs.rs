@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     config::{CiPlace, Manifest, Settings, Variant},
-    model::{Coverage, Error, Result, Reuse},
+    model::{Coverage, Error, Result, Reuse, Role},
     plan::ProjectTree,
 };
 use camino::Utf8PathBuf;
@@ -57,7 +57,11 @@ impl<'a> VariantJobs<'a> {
 
     fn check(&self) -> Result<()> {
         let Variant { name, ci, .. } = self.variant;
-        if ci.shards > 1 && self.any_package(|settings| settings.coverage.is_some()) {
+        jobs::check_place(self.workflow, &ci.place, name)?;
+        if !ci.test_runs_on.is_empty() {
+            jobs::check_place(self.workflow, &self.test_place(), name)?;
+        }
+        if self.shards() > 1 && self.any_package(|settings| settings.coverage.is_some()) {
             let message = format!("each shard of `{name}` would count only a part of its coverage");
             return Err(Error::input(message).help("set `ci.shards = 1` for it"));
         }
@@ -116,17 +120,26 @@ impl<'a> VariantJobs<'a> {
     }
 
     fn is_handed_over(&self) -> bool {
-        self.variant.ci.shards > 1 || !self.test_labels().is_empty()
+        self.shards() > 1 || (self.has_tests() && !self.test_labels().is_empty())
+    }
+
+    fn has_tests(&self) -> bool {
+        let mut projects = self.variant.packages.iter().filter(|it| it.role == Role::Project);
+        projects.any(|project| project.settings.test.enabled)
+    }
+
+    fn shards(&self) -> usize {
+        if self.has_tests() { self.variant.ci.shards } else { 1 }
     }
 
     /// Returns one for each job that runs tests.
     fn test_suffixes(&self) -> Vec<Suffix> {
         let ci = &self.variant.ci;
         let mut all = Vec::new();
-        for shard in 1..=ci.shards {
+        for shard in 1..=self.shards() {
             for round in 1..=ci.repeat {
                 let mut suffix = Suffix::default();
-                if ci.shards > 1 {
+                if self.shards() > 1 {
                     let part = format!("{shard}/{}", ci.shards);
                     suffix.name = format!(" ({part})");
                     suffix.id = format!("-shard-{shard}");
@@ -142,14 +155,22 @@ impl<'a> VariantJobs<'a> {
         all
     }
 
+    /// A fork has no such runner, and so skips the tests.
+    fn test_place(&self) -> CiPlace {
+        let ci = &self.variant.ci;
+        CiPlace {
+            runs_on: ci.test_runs_on.clone(),
+            fork_runs_on: Vec::new(),
+            runner_tags: ci.test_runner_tags.clone(),
+            container: ci.place.container.clone(),
+        }
+    }
+
     fn place(&self, kind: &Kind) -> CiPlace {
         let ci = &self.variant.ci;
         let mut place = ci.place.clone();
         if *kind == Kind::Test && !self.test_labels().is_empty() {
-            place.runs_on.clone_from(&ci.test_runs_on);
-            place.runner_tags.clone_from(&ci.test_runner_tags);
-            // A fork has no such runner.
-            place.fork_runs_on.clear();
+            place = self.test_place();
         }
         if *kind != Kind::Build
             && let Some(container) = &mut place.container

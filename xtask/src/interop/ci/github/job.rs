@@ -71,9 +71,7 @@ pub fn permissions(levels: &BTreeMap<String, String>) -> Yaml {
 fn condition(settings: &CiSettings, job: &Job, has_needs: bool) -> Option<Yaml> {
     let mut parts = Vec::new();
     if let Kind::Plain { condition: Some(own), .. } = &job.shape.kind {
-        let own = own.trim();
-        let bare = own.strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(own);
-        parts.push(format!("({})", bare.trim()));
+        parts.push(format!("({own})"));
     } else if has_needs {
         parts.push("!cancelled()".into());
     }

@@ -8,7 +8,7 @@ mod triggers;
 
 use super::{
     names::Ids,
-    pipeline::{Job, Kind, Pipeline},
+    pipeline::{Job, Pipeline},
     workflow::Checkout,
     yaml::{Yaml, map, raw},
 };
@@ -56,17 +56,22 @@ fn jobs(pipeline: &Pipeline) -> Yaml {
 }
 
 fn check_runner(job: &Job) -> Result<()> {
-    let runs_xtask = !matches!(job.shape.kind, Kind::Plain { .. });
-    let mut labels = job.runner.labels.iter().chain(&job.runner.fork_labels);
-    match labels.find(|label| label.to_lowercase().starts_with("windows")) {
-        Some(label) if runs_xtask => {
-            let name = &job.name;
-            let message =
-                format!("`{name}` is to run on `{label}`, but xtask doesn't run on Windows");
-            Err(Error::input(message).help("choose a runner with Linux or macOS in `ci.runs-on`"))
+    for label in job.runner.labels.iter().chain(&job.runner.fork_labels) {
+        let refuse = |problem: &str, help: &str| {
+            let message = format!("`{}` is to run on `{label}`, but {problem}", job.name);
+            Err(Error::input(message).help(help))
+        };
+        let is_windows = label.to_lowercase().starts_with("windows");
+        if is_windows && !job.shape.kind.is_plain() {
+            let help = "choose a runner with Linux or macOS in `ci.runs-on`";
+            return refuse("xtask doesn't run on Windows", help);
         }
-        _ => Ok(()),
+        if job.runner.image.is_some() && (is_windows || label.to_lowercase().contains("macos")) {
+            let help = "give that job `container.image = \"\"`";
+            return refuse("GitHub runs containers only on Linux", help);
+        }
     }
+    Ok(())
 }
 
 fn defaults(checkout: &Checkout) -> Yaml {

@@ -9,8 +9,8 @@ use crate::{
     interop::ci::{
         packages::SystemPackages,
         pipeline::{
-            HANDED_OVER_FOLDER, Job, KeptFolder, Kind, Pipeline, REPORTS_FOLDER, STORE_FOLDER,
-            Step, TOOL_FOLDER,
+            HANDED_OVER_FOLDER, Job, KeptFolder, Pipeline, REPORTS_FOLDER, STORE_FOLDER, Step,
+            TOOL_FOLDER,
         },
         scripts,
         yaml::{Yaml, map, quoted, raw},
@@ -26,8 +26,7 @@ pub fn steps(pipeline: &Pipeline, matrix: &mut Matrix) -> Yaml {
     let shape = &matrix.jobs[0].shape;
     let mut all = Vec::new();
     // A job with a condition of its own may be meant for the case that another has failed.
-    let decides_itself = matches!(shape.kind, Kind::Plain { condition: Some(_), .. });
-    if !shape.needs.is_empty() && !decides_itself {
+    if !shape.needs.is_empty() && !shape.kind.is_conditional() {
         all.push(at_the_top(pipeline, refuse_failed_needs()));
     }
     for step in &shape.steps {

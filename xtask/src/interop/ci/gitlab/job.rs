@@ -1,6 +1,6 @@
 //! One job. GitLab has keys for what GitHub does in steps: the checkout, caches and artifacts.
 
-use super::{own_steps, rules::rules};
+use super::own_steps;
 use crate::{
     interop::ci::{
         packages::SystemPackages,
@@ -17,7 +17,7 @@ use crate::{
 use camino::Utf8PathBuf;
 
 /// GitLab finds a job's figure in its log by this.
-const COVERAGE_LINE: &str = r"/Covered .*: \d+\.\d+%/";
+const COVERAGE_LINE: &str = r"/\d+\.\d+% \(\d+ of \d+ lines\)/";
 /// A job can't have one of these names. `on` would be read as a boolean.
 const KEYWORDS: [&str; 17] = [
     "after_script",
@@ -43,6 +43,7 @@ pub struct Jobs<'a> {
     pub pipeline: &'a Pipeline<'a>,
     /// This goes in front of each job's name.
     pub prefix: String,
+    pub rules: Yaml,
 }
 
 impl Jobs<'_> {
@@ -70,7 +71,7 @@ impl Jobs<'_> {
             ("image", job.runner.image.as_ref().map(image)),
             ("timeout", time_limit.map(quoted)),
             ("variables", Some(self.variables(job))),
-            ("rules", Some(rules(&self.pipeline.workflow.settings))),
+            ("rules", Some(self.rules.clone())),
             ("cache", self.cache(job)),
             ("script", Some(self.script(job, group))),
             ("after_script", saves_store.then(|| self.trim_store())),
@@ -94,7 +95,7 @@ impl Jobs<'_> {
         let mut needs = Vec::new();
         for index in job.builder.iter().chain(&job.shape.needs) {
             let other = &self.pipeline.jobs[*index];
-            if !own_steps::is_left_out(other) {
+            if !own_steps::is_left_out(self.pipeline, other) {
                 let is_builder = job.builder == Some(*index);
                 needs
                     .push(map([("job", quoted(self.name(other))), ("artifacts", raw(is_builder))]));

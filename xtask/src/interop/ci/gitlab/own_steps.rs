@@ -2,7 +2,7 @@
 
 use crate::{
     config::{OwnAction, OwnStep},
-    interop::ci::pipeline::{Job, Kind, Step},
+    interop::ci::pipeline::{Job, Pipeline, Step},
     model::{Error, shell_quote},
 };
 
@@ -22,13 +22,13 @@ pub fn script(step: &OwnStep) -> Option<String> {
 }
 
 /// Warns of what is left out. A plain job that lost a step might pass without its work, so it is
-/// left out whole.
-pub fn can_run(job: &Job, warnings: &mut Vec<Error>) -> bool {
+/// left out whole, and so are the plain jobs that need it.
+pub fn can_run(pipeline: &Pipeline, job: &Job, warnings: &mut Vec<Error>) -> bool {
     let mut left_out = |what: String| {
         let help = "GitLab takes only a `run` step with no `if` and no `${{ }}`";
         warnings.push(Error::input(format!("{what} is left out")).help(help));
     };
-    if is_left_out(job) {
+    if is_left_out(pipeline, job) {
         left_out(format!("the job `{}`", job.name));
         return false;
     }
@@ -40,9 +40,12 @@ pub fn can_run(job: &Job, warnings: &mut Vec<Error>) -> bool {
     true
 }
 
-pub fn is_left_out(job: &Job) -> bool {
-    let Kind::Plain { condition, .. } = &job.shape.kind else { return false };
-    condition.is_some() || only_for_github(job).next().is_some()
+pub fn is_left_out(pipeline: &Pipeline, job: &Job) -> bool {
+    let mut needs = job.shape.needs.iter().map(|index| &pipeline.jobs[*index]);
+    job.shape.kind.is_plain()
+        && (job.shape.kind.is_conditional()
+            || only_for_github(job).next().is_some()
+            || needs.any(|need| is_left_out(pipeline, need)))
 }
 
 fn only_for_github(job: &Job) -> impl Iterator<Item = &OwnStep> {

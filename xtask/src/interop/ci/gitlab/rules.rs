@@ -5,7 +5,8 @@ use crate::{
     interop::ci::yaml::{Yaml, list, map, quoted, raw},
 };
 
-pub fn rules(settings: &CiSettings) -> Yaml {
+/// Schedules are made in GitLab's pages. If there are several, each must name its workflow.
+pub fn rules(settings: &CiSettings, schedule_name: Option<&str>) -> Yaml {
     let mut conditions = Vec::new();
     for trigger in &settings.triggers {
         conditions.push((condition(settings, *trigger), *trigger == Trigger::PullRequest));
@@ -15,7 +16,8 @@ pub fn rules(settings: &CiSettings) -> Yaml {
         conditions.push((format!("{} && $CI_COMMIT_TAG{is_chosen}", started_by("push")), false));
     }
     if !settings.schedule.is_empty() {
-        conditions.push((started_by("schedule"), false));
+        let is_ours = schedule_name.map(|name| format!(" && $XTASK_WORKFLOW == '{name}'"));
+        conditions.push((started_by("schedule") + &is_ours.unwrap_or_default(), false));
     }
     list(conditions.into_iter().map(|(condition, is_pull_request)| {
         let is_interruptible = match settings.cancel {
@@ -54,14 +56,20 @@ fn started_by(source: &str) -> String {
     format!("$CI_PIPELINE_SOURCE == '{source}'")
 }
 
-/// Returns what to add to a condition. An exclusion is dropped, which can only make more jobs run.
+/// Returns what to add to a condition. The last pattern that matches a name decides.
 fn matches(variable: &str, patterns: &[String]) -> String {
-    let included = patterns.iter().filter(|pattern| !pattern.starts_with('!'));
-    let regexes: Vec<String> = included.map(|pattern| as_regex(pattern)).collect();
-    if regexes.is_empty() {
-        return String::new();
+    let mut condition = String::new();
+    for pattern in patterns {
+        condition = match (pattern.strip_prefix('!'), condition.as_str()) {
+            (Some(_), "") => continue,
+            (Some(excluded), so_far) => {
+                format!("({so_far} && {variable} !~ {})", as_regex(excluded))
+            }
+            (None, "") => format!("{variable} =~ {}", as_regex(pattern)),
+            (None, so_far) => format!("({so_far} || {variable} =~ {})", as_regex(pattern)),
+        };
     }
-    format!(" && {variable} =~ /^({})$/", regexes.join("|"))
+    if condition.is_empty() { condition } else { format!(" && {condition}") }
 }
 
 /// In GitHub's patterns `?`, `+` and `[]` mean what they do in a regular expression.
@@ -77,7 +85,7 @@ fn as_regex(pattern: &str) -> String {
             _ => regex.push(character),
         }
     }
-    regex
+    format!("/^{regex}$/")
 }
 
 #[cfg(test)]
@@ -86,7 +94,13 @@ mod tests {
 
     #[test]
     fn one_star_stops_at_a_slash_and_two_do_not() {
-        assert_eq!(as_regex("release/*"), r"release\/[^\/]*");
-        assert_eq!(as_regex("v[0-9]+.**"), r"v[0-9]+\..*");
+        assert_eq!(as_regex("release/*"), r"/^release\/[^\/]*$/");
+        assert_eq!(as_regex("v[0-9]+.**"), r"/^v[0-9]+\..*$/");
+    }
+
+    #[test]
+    fn a_later_pattern_overrules_an_earlier_one() {
+        let patterns = ["a", "!b", "c"].map(String::from);
+        assert_eq!(matches("$X", &patterns), " && (($X =~ /^a$/ && $X !~ /^b$/) || $X =~ /^c$/)");
     }
 }
