@@ -4,7 +4,6 @@ import argparse
 import itertools
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -28,8 +27,11 @@ MPI = {
 }
 # json-c's tests use Valgrind wherever it is installed, and ASan can't run under that.
 NO_VALGRIND = {"USE_VALGRIND": "0"}
+# CMake 4 refuses a minimum below 3.5, also in a script or in fetched content.
+OLD_PROJECTS = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
 MPI_LEAKS = ("MPI_Init", "mpi_init", "MPI_Finalize", "mpi_finalize", "libevent", "libpmix", "libhwloc")
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
+CROSS_TOOLCHAIN = HERE / "aarch64.cmake"
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,25 @@ class Trial:
         return all(words in (self.folder / f"{side}.log").read_text() for side in ("xtask", "plain"))
 
     def with_xtask(self, variant: str, options: dict[str, str]) -> Verdicts:
+        """Runs as usual, then saves that with `--reuse`, and then restores it. All three runs must agree."""
+        arguments = ["--preset", variant, *(f"-D{name}={value}" for name, value in options.items())]
+        usual = self.build(*arguments)
+        saved = self.build(*arguments, "--reuse")
+        self.run("xtask", "clean", inside="xtask")
+        for name, verdicts in (("saved", saved), ("restored", self.build(*arguments, "--reuse"))):
+            if verdicts != usual:
+                return verdicts | {f"(when {name} with --reuse)": "another result"}
+        return usual
+
+    def reused(self) -> str:
+        """Says how much the last run has reused."""
+        [variant] = json.loads((self.folder / "report.json").read_text())["variants"]
+        is_restored = any(package["restored-from"] for package in variant["packages"])
+        return f"{'the build and ' * is_restored}{variant['tests']['reused']} reused"
+
+    def build(self, *arguments: str) -> Verdicts:
         report = self.folder / "report.json"
-        defines = (f"-D{name}={value}" for name, value in options.items())
-        has_passed = self.run("xtask", "build", "--preset", variant, "--report", report, *defines, inside="xtask")
+        has_passed = self.run("xtask", "build", "--report", report, *arguments, inside="xtask")
         packages = (package for row in json.loads(report.read_text())["variants"] for package in row["packages"])
         verdicts = {test["name"]: test["verdict"] for package in packages for test in package["tests"]}
         return verdicts if has_passed or "failed" in verdicts.values() else BUILD_FAILED
@@ -81,6 +99,7 @@ class Trial:
         settings = options | {"CMAKE_BUILD_TYPE": build_type, "CMAKE_INSTALL_PREFIX": str(self.folder / "plain-prefix")}
         configure = ["cmake", "-S", ".", "-B", str(build), "-G", case.generator]
         configure += [f"-D{name}={value}" for name, value in settings.items()]
+        configure += ["--toolchain", str(CROSS_TOOLCHAIN)] if project.is_cross else []
         configure += ["--preset", project.cmake_preset] if project.cmake_preset else []
         compile = ["cmake", "--build", str(build), "--config", build_type, "--parallel", str(os.cpu_count())]
         compile += ["--target", *project.targets] if project.targets else []
@@ -104,9 +123,6 @@ def compare(project: Project, case: Case, trial: Trial, archives: Path) -> tuple
     for copy in ("xtask", "plain"):
         project.unpack(archives, trial.folder / copy)
     source, options = trial.folder / "xtask", dict(project.options)
-    least = re.search(r"minimum_required\s*\(\s*version (\d+)\.(\d+)", (source / "CMakeLists.txt").read_text().lower())
-    if case.has_new_tools and least and (int(least[1]), int(least[2])) < (3, 5):
-        options["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
     table = {}
     if case.with_init:
         trial.run("xtask", "init", inside="xtask")
@@ -115,6 +131,8 @@ def compare(project: Project, case: Case, trial: Trial, archives: Path) -> tuple
     own = [f"generator = '{case.generator}'"]
     if project.targets:
         own += [f"targets = {list(project.targets)}", "install = false", f"test.filter = '{project.tests}'"]
+    if project.is_cross:
+        own += ["toolchain = 'aarch64'", f"[toolchain.aarch64]\nfile = '{CROSS_TOOLCHAIN}'"]
     (source / "xtask.local.toml").write_text("\n".join(["[preset.own]", *own]))
     variant = "+".join([f"cmake:{project.cmake_preset}"] * bool(project.cmake_preset) + [case.variant, "own"])
     return trial.with_xtask(variant, options), trial.with_cmake(project, case, chosen | options, "mpi" in table)
@@ -152,10 +170,23 @@ def main() -> None:
         project.fetch(arguments.archives)
 
     top, has_agreed = Path(tempfile.mkdtemp(prefix="xtask-compare-")), True
+    local_github = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.file://{top}/github/.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/",
+    }
     for project in chosen:
+        for upstream in project.upstreams:
+            upstream.create(arguments.archives, top / "github")
         for number, case in enumerate(cases(everything.index(project))):
             path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
-            env = {**os.environ, **MPI, **NO_VALGRIND, "PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
+            env = os.environ | MPI | NO_VALGRIND | local_github | {"PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
+            # The consumer goes without it, as xtask sees to that for dependencies.
+            if case.has_new_tools and project in PROJECTS:
+                env |= OLD_PROJECTS
+            # qemu can't map the sanitizers' shadow memory in reasonable time.
+            if project.is_cross:
+                case = replace(case, variant="release")
             trial = Trial(top / f"{project.name}-{number}", env)
             if project.name == "consumer":
                 case = replace(case, with_init=False)
@@ -164,7 +195,7 @@ def main() -> None:
                 ours, theirs = compare(project, case, trial, arguments.archives)
             if ours == theirs == BUILD_FAILED and project.own_error and trial.both_said(project.own_error):
                 ours = theirs = {"(the build)": f'stopped by "{project.own_error}"'}
-            print(f"{project.name} ({case}): {describe(ours, theirs)}", flush=True)
+            print(f"{project.name} ({case}): {describe(ours, theirs)}; {trial.reused()}", flush=True)
             if ours == theirs != BUILD_FAILED:
                 shutil.rmtree(trial.folder)
             else:

@@ -21,6 +21,10 @@ class Project:
     own_error: str = ""
     # Debian strips these from the archive. CMakeLists.txt names them but never compiles them here, so empty ones do.
     stripped: tuple[str, ...] = ()
+    # The project fetches these by itself.
+    upstreams: tuple["Upstream", ...] = ()
+    # It is built for aarch64, and its tests run under qemu.
+    is_cross: bool = False
 
     def fetch(self, archives: Path) -> Path:
         archive = archives / self.name
@@ -32,10 +36,29 @@ class Project:
     def unpack(self, archives: Path, folder: Path) -> None:
         archive = self.fetch(archives)
         folder.mkdir(parents=True)
-        subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1"], check=True)
+        subprocess.run(["tar", "-xf", archive, "-C", folder, "--strip-components=1", "--no-same-owner"], check=True)
         for name in self.stripped:
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).touch()
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """A repository on GitHub, which a local one stands in for. Without a source, that holds an empty CMakeLists.txt."""
+
+    path: str
+    tag: str = "unused"
+    source: Project | None = None
+
+    def create(self, archives: Path, github: Path) -> None:
+        folder = github / self.path
+        if self.source:
+            self.source.unpack(archives, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "CMakeLists.txt").touch()
+        author = ["-c", "user.name=compare", "-c", "user.email=compare@example.org"]
+        for words in (["init", "-b", "main"], ["add", "-A"], [*author, "commit", "-m", "Import"], ["tag", self.tag]):
+            subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
 
 
 PROJECTS = [
@@ -74,4 +97,25 @@ PROJECTS = [
     Project("paryfor", own_error="cannot specify -static with -fsanitize=address"),
     Project("tinyxml2"),
     Project("zlib", suite="trixie", stripped=("win32/zlib1.rc",)),
+    Project("dcm2niix", suite="trixie", options={"USE_STATIC_RUNTIME": "OFF"}),
+    Project(
+        "fast-float",
+        options={"FASTFLOAT_TEST": "ON"},
+        targets=("example_test", "powersoffive_hardround"),
+        tests="^(example_test|powersoffive_hardround)$",
+        upstreams=(
+            Upstream("onqtam/doctest.git", "v2.4.9", Project("doctest")),
+            Upstream("fastfloat/supplemental_test_files.git"),
+        ),
+    ),
+    Project(
+        "c-blosc",
+        # Debian strips the compressors that Blosc bundles.
+        options={f"DEACTIVATE_{name}": "ON" for name in ("LZ4", "ZLIB", "ZSTD")} | {"BUILD_FUZZERS": "OFF"},
+        targets=("test_api", "test_maxout", "test_nthreads"),
+        tests="^test_(api|maxout|nthreads)$",
+        is_cross=True,
+    ),
+    Project("nlopt", options={"NLOPT_GUILE": "OFF", "NLOPT_OCTAVE": "OFF", "PYTHON_EXECUTABLE": "/usr/bin/python3"}),
+    Project("mctc-lib", suite="trixie"),
 ]
