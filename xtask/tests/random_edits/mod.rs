@@ -40,15 +40,28 @@ struct Input {
     precondition: Option<(&'static str, usize)>,
     /// Without the observer, an edit of it is not promised to be noticed.
     needs_observer: bool,
+    /// Some inputs choose how the work is done, and must leave its result as it is.
+    changes_result: bool,
 }
 
 const fn input(name: &'static str, value_count: usize, apply: fn(&mut Setup, usize)) -> Input {
-    Input { name, value_count, apply, precondition: None, needs_observer: false }
+    Input {
+        name,
+        value_count,
+        apply,
+        precondition: None,
+        needs_observer: false,
+        changes_result: true,
+    }
 }
 
 impl Input {
     const fn undeclared(self) -> Self {
         Self { needs_observer: true, ..self }
+    }
+
+    const fn with_the_same_result(self) -> Self {
+        Self { changes_result: false, ..self }
     }
 
     const fn only_while(self, other: &'static str, value: usize) -> Self {
@@ -279,8 +292,8 @@ fn incremental_builds_give_what_those_from_scratch_give(scene: &'static Scene, w
     let mut editor = Editor::new(scene, way, knob("XTASK_TEST_SEED", 1));
 
     let effective = editor.edit_every_input();
-    let all = editor.inputs.iter().map(|input| input.name).collect();
-    assert_eq!(effective, all, "the edit of each input must change what is built");
+    let meant = editor.inputs.iter().filter(|it| it.changes_result).map(|it| it.name).collect();
+    assert_eq!(effective, meant, "the edit of each input must change what is built");
 
     // There is always a step after the last input's, which repairs a syntax error.
     editor.edit_at_random();

@@ -40,7 +40,8 @@ const INPUTS: &[Input] = &[
         if value < 2 {
             setup.add("xtask.toml", format!("dependency.dep.in-place = {}", value == 1));
         }
-    }),
+    })
+    .with_the_same_result(),
     input("app option", 3, |setup, value| {
         if value > 0 {
             setup.add("xtask.toml", format!("project.app.options.OPTION = {value}"));
