@@ -10,6 +10,8 @@ const ADAPTIVECPP_TAG: &str = "v25.10.0";
 const GOOGLETEST_TAG: &str = "v1.16.0";
 /// Each names a system package for apt, dnf and Homebrew.
 const FORTRAN_PACKAGES: [&str; 3] = ["gfortran", "gcc-gfortran", "gcc"];
+const OPEN_MPI_PACKAGES: [&str; 3] = ["libopenmpi-dev", "openmpi-devel", "open-mpi"];
+const MPICH_PACKAGES: [&str; 3] = ["libmpich-dev", "mpich-devel", "mpich"];
 const GOOGLETEST_PACKAGES: [&str; 3] = ["libgmock-dev", "gmock-devel", "googletest"];
 
 /// What the manifest depends on besides the project's CMake files.
@@ -206,13 +208,17 @@ fn project_section(survey: &Survey, context: &Context, dependencies: &Dependenci
     }
     let test_options = survey.test_options();
     if !test_options.is_empty() {
-        lines.push("# The project's tests are off by default.".into());
+        lines.push("# The project's tests may be off by default.".into());
         lines.extend(test_options.iter().map(|option| format!("options.{option} = true")));
     }
-    if let Some(mpi) = survey.dependency("mpi") {
-        lines.push(mpi_line(mpi, context.mpi));
-    }
     let mut packages = Vec::new();
+    if let Some(package) = survey.dependency("mpi") {
+        // MPI is turned on if the project must have it, or if it is installed anyway.
+        let mpi = context.mpi.or(package.is_required.then_some("openmpi"));
+        lines.push(mpi_line(mpi));
+        packages
+            .extend(mpi.map(|mpi| if mpi == "mpich" { MPICH_PACKAGES } else { OPEN_MPI_PACKAGES }));
+    }
     if survey.requires_language(Language::Fortran) {
         packages.push(FORTRAN_PACKAGES);
     }
@@ -226,13 +232,11 @@ fn project_section(survey: &Survey, context: &Context, dependencies: &Dependenci
     lines.join("\n")
 }
 
-/// MPI is turned on if the project must have it, or if it is installed anyway.
-fn mpi_line(package: &FindPackage, installed: Option<&str>) -> String {
-    if !package.is_required && installed.is_none() {
-        return "# It can use MPI: add the preset `openmpi` or `mpich`.".into();
+fn mpi_line(mpi: Option<&str>) -> String {
+    match mpi {
+        Some(mpi) => format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another."),
+        None => "# It can use MPI: add the preset `openmpi` or `mpich`.".into(),
     }
-    let mpi = installed.unwrap_or("openmpi");
-    format!("mpi = \"{mpi}\" # The presets `openmpi` and `mpich` choose another.")
 }
 
 fn uses_cuda(survey: &Survey) -> bool {
