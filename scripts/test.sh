@@ -54,7 +54,7 @@ install_large_toolchains() {
         openmpi-bin libopenmpi-dev mpich libmpich-dev environment-modules dpkg-dev \
         lua5.3 lua-filesystem lua-json lua-posix lua-term tcl \
         nginx-light podman runc catatonit uidmap openssl debootstrap slurmctld slurmd slurm-client munge iproute2 chromium clangd-19 \
-        qemu-user-static libc6-arm64-cross libgcc-s1-arm64-cross
+        qemu-user-static libc6-arm64-cross libgcc-s1-arm64-cross python3-dev
     unpack_lmod
     python_environment oldest-cmake 'cmake==3.22.*'
     python_environment conan 'conan>=2,<3'

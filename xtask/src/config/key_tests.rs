@@ -116,9 +116,10 @@ fn every_setting_that_takes_another_packages_folder_makes_it_a_need() {
 #[test]
 fn the_manual_names_every_key() {
     let manual = concat!(
-        include_str!("../../../docs/manifest.md"),
-        include_str!("../../../docs/ci.md"),
-        include_str!("../../../docs/clusters.md"),
+        include_str!("../../../docs/reference/manifest.md"),
+        include_str!("../../../docs/reference/ci.md"),
+        include_str!("../../../docs/reference/containers.md"),
+        include_str!("../../../docs/reference/slurm.md"),
     );
     for table in [MANIFEST, PACKAGE, PRESET, TOOLCHAIN, MATRIX] {
         for (path, _) in dotted_keys(table) {

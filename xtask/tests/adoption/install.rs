@@ -48,31 +48,3 @@ fn xtask_installs_from_git_and_from_its_crate_and_works_outside_the_checkout() {
     assert!(user.sh("scripts/onboard.sh gcc+asan 2>&1").contains("Cached dep"));
     assert!(user.sh("cd app && cargo xtask list").contains("asan"));
 }
-
-#[test]
-#[ignore = "builds Kokkos"]
-fn the_getting_started_page_works_word_for_word() {
-    let sandbox = Sandbox::new().in_repository("");
-    let page = sandbox.read("docs/getting-started.md");
-    let blocks: Vec<&str> =
-        page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    // The test above installs. Here the binary under test stands for the installed one.
-    assert!(blocks[0].starts_with("cargo install --locked --path .") && blocks.len() > 4);
-    let user = sandbox.path_first(camino::Utf8Path::new(crate::support::XTASK).parent().unwrap());
-    // Pyenv and pip keep their files in the real home.
-    let script = blocks[1..].concat().replace("~/", &format!("{}/", sandbox.top));
-    let output = user.sh(&format!("exec 2>&1\n{script}"));
-    for line in page
-        .split("```text\n")
-        .skip(1)
-        .filter_map(|rest| rest.split("```").next())
-        .flat_map(str::lines)
-    {
-        let start = line.split(['…']).next().unwrap().trim();
-        assert!(output.contains(start), "`{start}` is missing from:\n{output}");
-    }
-    assert!(
-        sandbox.exists(sandbox.top.join("hello/report.html"))
-            && sandbox.exists(sandbox.top.join("hello/.github/workflows/xtask-ci.yml"))
-    );
-}
