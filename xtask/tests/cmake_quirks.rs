@@ -181,7 +181,7 @@ fn variants_that_link_into_the_source_tree_never_test_each_others_programs() {
     );
     assert_snapshot!(run.messages(), @"
     error: app (b) and app (a) both write [TMP]/checkout/app/bin/app, outside their build
-        folders
+        directories
      |
      = help: run these variants one after the other, or make the project write under
         CMAKE_BINARY_DIR
@@ -195,7 +195,7 @@ fn variants_that_configure_into_the_source_tree_never_use_each_others_headers() 
     assert_snapshot!(run.messages(), @"
     Reconfiguring app (b): app/value.h changed: `[HASH]` -> `[HASH]`
     error: app (b) and app (a) both write [TMP]/checkout/app/value.h, outside their build
-        folders
+        directories
      |
      = help: run these variants one after the other, or make the project write under
         CMAKE_BINARY_DIR

@@ -226,7 +226,7 @@ fn list_names_own_and_built_in_presets_and_toolchains() {
     let rows = ["My own", "kokkos-openmp", "apple-clang"].map(|text| run.output_lines_with(text));
     assert_snapshot!(rows.join("\n"), @"
     mine  My own
-    kokkos-openmp   Kokkos's OpenMP back end
+    kokkos-openmp      Kokkos's OpenMP back end
     apple-clang  Xcode's compilers, on macOS
     ");
     assert_eq!(named(&sandbox.json("list")["presets"], "mine")["file"], "presets/mine.toml");
@@ -264,7 +264,7 @@ fn a_folder_that_this_tool_did_not_make_is_not_built_in() {
     assert_snapshot!(run.messages(), @"
     error: [TMP]/checkout/app already holds files that xtask didn't make
      |
-     = help: move them away, or point XTASK_BUILD_DIR at another folder
+     = help: move them away, or point XTASK_BUILD_DIR at another directory
     ");
 }
 

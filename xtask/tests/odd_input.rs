@@ -52,7 +52,8 @@ fn a_plain_tar_that_is_cut_between_entries_is_not_pinned() {
     sandbox.sh("head -c 1024 whole.tar > cut.tar");
     with_source(&sandbox, "url = 'cut.tar'");
     assert_snapshot!(sandbox.refuses("fetch").messages(), @"
-    error: the archive is cut short, or is no archive: it lacks the mark that ends a tar file
+    error: the archive is cut short, or is not an archive: it lacks the mark that ends a tar
+        file
      --> xtask.toml:5:7
       |
     5 | url = 'cut.tar'
@@ -151,7 +152,7 @@ fn what_would_exhaust_memory_is_refused() {
     $ xtask plan
     error: [TMP]/checkout/xtask.lock is larger than the limit of [SIZE]
      |
-     = help: mend it or restore it from version control; deleting it pins everything afresh
+     = help: repair it or restore it from version control; deleting it pins everything afresh
     ");
 }
 

@@ -99,7 +99,7 @@ fn an_install_that_holds_a_secret_is_not_pushed() {
     assert_snapshot!(sandbox.ok("build --push").messages(), @r"
     warning: `dep` isn't shared, as its include/key.h holds the value of API_TOKEN
      |
-     = help: keep the secret out of what it installs, or rename it if it is no secret
+     = help: keep the secret out of what it installs, or rename it if it is not a secret
     ");
     assert!(!sandbox.exists("../remote/v1"));
     sandbox.refuses("cache export all.tar");

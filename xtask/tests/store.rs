@@ -39,7 +39,7 @@ fn a_kill_during_install_leaves_no_entry() {
 
     let prefix = sandbox.write("go", "").ok("build").outcome("dep", "built").prefix("dep");
     assert_eq!(sandbox.read(prefix.join("data")), "half+rest");
-    assert!(prefix.as_str().ends_with("-0"), "the dead builder's folder wasn't taken over");
+    assert!(prefix.as_str().ends_with("-0"), "the dead builder's directory wasn't taken over");
     assert_eq!(sandbox.entries().len(), 1);
 }
 
@@ -182,7 +182,7 @@ fn a_read_only_cache_still_hits_and_a_miss_names_the_cure() {
     error: can't write to the cache [TMP]/cache/v1: Permission denied (os error [CODE]) at path
         "[TMP]/cache/v1/.tmp[RANDOM]"
      |
-     = help: get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a folder that you
+     = help: get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a directory that you
         can write to
     "#);
     sandbox.ok("cache verify");

@@ -131,7 +131,7 @@ fn test_fails_where_no_project_takes_part() {
     Skipping app (default): `when` doesn't hold (xtask.toml:3)
     error: no test ran in `default`
      |
-     = help: no project takes part in it
+     = help: it builds no project
     ");
 }
 
@@ -187,7 +187,7 @@ fn a_report_that_cannot_be_written_is_refused() {
     error: can't write a report: failed to create directory `[TMP]/checkout/xtask.toml`: File
         exists (os error [CODE])
      |
-     = help: name a file in a folder that you can write to
+     = help: name a file in a directory that you can write to
     ");
 }
 

@@ -23,13 +23,13 @@ pub struct Build {
     /// Stop after this phase
     #[arg(long, value_name = "PHASE", default_value = "test", value_parser = word::<Phase>())]
     until: Phase,
-    /// Build only this target of CMake's, and stop; repeat it for several
+    /// Build only this CMake target, then stop; can be repeated
     #[arg(long = "target", value_name = "NAME", conflicts_with_all = ["until", "require_tests"])]
     targets: Vec<String>,
     /// A word without a flag is a common slip, which gets a better answer than clap's
     #[arg(hide = true)]
     stray: Option<String>,
-    /// Fail, and not only warn, if a project defines no tests
+    /// Fail if a project defines no tests, instead of warning
     #[arg(long)]
     require_tests: bool,
     #[command(flatten)]

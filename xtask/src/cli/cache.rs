@@ -24,7 +24,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-/// Look after the store of built dependencies and their sources
+/// Manage the store, which caches built dependencies and their sources
 #[derive(clap::Subcommand)]
 pub enum Cache {
     /// List entries, sources and saved results, with their sizes and last use

@@ -5,7 +5,7 @@ use crate::{
     model::{Event, Result},
 };
 
-/// Write a CI system's own file from the manifest
+/// Generate a GitHub Actions workflow or a GitLab pipeline
 #[derive(clap::Subcommand)]
 pub enum Ci {
     /// Write a GitHub Actions workflow, with a job for each variant

@@ -5,13 +5,13 @@ use crate::{
     run,
 };
 
-/// Remove variants' build folders; the cache stays
+/// Remove variants' build directories; the cache stays
 #[derive(clap::Args)]
 pub struct Clean {
-    /// Only this variant's folder
+    /// Only this variant's directory
     #[arg(short, long = "preset", value_name = "VARIANT")]
     presets: Vec<String>,
-    /// Only the folders of this matrix's variants
+    /// Only the directories of this matrix's variants
     #[arg(short, long = "matrix", value_name = "NAME")]
     matrices: Vec<String>,
 }

@@ -9,7 +9,7 @@ use crate::{
     plan::Goal,
 };
 
-/// Get every source, so that a later build can be offline
+/// Download every source, so that a later build can run offline
 #[derive(clap::Args)]
 pub struct Fetch {
     #[command(flatten)]

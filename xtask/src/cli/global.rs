@@ -14,7 +14,7 @@ use std::io::{self, Write};
 #[derive(clap::Args)]
 #[command(next_help_heading = "General")]
 pub struct Global {
-    /// The manifest [default: the nearest xtask.toml at or above this folder]
+    /// The manifest [default: the nearest xtask.toml at or above this directory]
     #[arg(long, global = true, value_name = "FILE")]
     pub manifest: Option<Utf8PathBuf>,
     /// Show every command and its output

@@ -1,7 +1,7 @@
 use super::{ending::Ending, global::Global};
 use crate::{interop, model::Result};
 
-/// Read this CMake project, and write an xtask.toml for it; overwrites nothing
+/// Write an xtask.toml for this CMake project
 #[derive(clap::Args)]
 pub struct Init {
     /// Also add the files that make `cargo xtask` work here, and an onboarding script

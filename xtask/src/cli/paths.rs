@@ -9,7 +9,7 @@ use camino::Utf8PathBuf;
 pub fn current_folder() -> Result<Utf8PathBuf> {
     match std::env::current_dir() {
         Ok(folder) => files::utf8(folder),
-        Err(cause) => Err(Error::input(format!("the current folder can't be used: {cause}"))
+        Err(cause) => Err(Error::input(format!("the current directory can't be used: {cause}"))
             .help("change to one that exists")),
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     run::Options,
 };
 
-/// Show what would run, as commands to paste; builds nothing and uses no network
+/// Print the commands that a build would run, without running them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   xtask plan --preset kokkos-cuda+cuda-90

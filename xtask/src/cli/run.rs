@@ -12,6 +12,7 @@ use std::io::IsTerminal;
   xtask run --preset asan -- gdb build/asan/solver/solver
   xtask run --preset mpich -- bash")]
 pub struct Run {
+    /// The program to run, and its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
     #[command(flatten)]
@@ -32,7 +33,8 @@ impl Run {
 
         let forecasts = run::forecast(run);
         if !forecasts.iter().all(is_built) {
-            let message = format!("`{}` isn't built as it is now set", plan.variants[0].name);
+            let message =
+                format!("`{}` hasn't been built with these settings", plan.variants[0].name);
             let help = "run `xtask build` with the same presets";
             events(Event::Warning(Error::input(message).help(help)));
         }

@@ -18,11 +18,10 @@ use std::io::Write;
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
-    /// The most jobs at once, over all builds and tests [default: the cores that this process may
-    /// use]
+    /// How many jobs to run at once, across all builds and tests [default: the available cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     jobs: Option<u16>,
-    /// Go on with whatever doesn't need what failed
+    /// After a failure, continue with everything that doesn't depend on it
     #[arg(short, long)]
     keep_going: bool,
     /// Never use the network
@@ -31,11 +30,11 @@ pub struct RunArgs {
     /// Fail if xtask.lock lacks a pin
     #[arg(long)]
     locked: bool,
-    /// Build projects from empty folders
+    /// Build projects from empty directories
     #[arg(long)]
     fresh: bool,
-    /// Take projects' builds and passed tests from the cache while their inputs are unchanged, and
-    /// save them there
+    /// Reuse projects' builds and passed tests whose inputs are unchanged, and
+    /// save new ones
     #[arg(long, value_name = "WHAT", value_parser = word::<Reuse>())]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     reuse: Option<Reuse>,
@@ -184,6 +183,6 @@ fn create_report(typed: &str) -> Result<fs_err::File> {
     let folder = file.parent().unwrap_or(&file);
     fs_err::create_dir_all(folder).and_then(|()| fs_err::File::create(&file)).map_err(|cause| {
         Error::input(format!("can't write a report: {cause}"))
-            .help("name a file in a folder that you can write to")
+            .help("name a file in a directory that you can write to")
     })
 }

@@ -21,13 +21,13 @@ pub struct SelectionArgs {
     /// Every variant of a matrix
     #[arg(short, long = "matrix", value_name = "NAME")]
     pub matrices: Vec<String>,
-    /// Only this package, with what it needs
+    /// Build only this package and what it needs; can be repeated
     #[arg(long, value_name = "PACKAGE")]
     only: Vec<String>,
     /// A CMake option for projects
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = pair)]
     defines: Vec<(String, String)>,
-    /// Take a package's source from a local folder
+    /// Take a package's source from a local directory
     #[arg(long = "source", value_name = "PACKAGE=DIR", value_parser = pair)]
     sources: Vec<(String, String)>,
 }

@@ -22,10 +22,10 @@ use crate::{
   xtask test --shard 2/4 --no-build
   xtask test --rerun-failed -- --verbose")]
 pub struct Test {
-    /// Only tests whose name matches one of these, building no more than they need
+    /// Run the tests whose names match, building only what they need
     #[arg(value_name = "PATTERN", value_parser = regex, conflicts_with = "filter")]
     patterns: Vec<String>,
-    /// List the tests, with their labels and how they last did
+    /// List the tests, with their labels and last results
     #[arg(long)]
     list: bool,
     /// Print the list as JSON
@@ -34,29 +34,29 @@ pub struct Test {
     /// Open the one chosen test in gdb, lldb or XTASK_DEBUGGER
     #[arg(long, conflicts_with_all = ["list", "repeat"])]
     debug: bool,
-    /// Only tests whose name matches, after a whole build
+    /// Run the tests whose names match, after a full build
     #[arg(short = 'R', long, value_name = "REGEX", value_parser = regex)]
     filter: Option<String>,
-    /// No tests whose name matches
+    /// Skip the tests whose names match
     #[arg(short = 'E', long, value_name = "REGEX", value_parser = regex)]
     exclude: Option<String>,
-    /// Only tests with a label that matches any of these
+    /// Run the tests with a matching label; can be repeated
     #[arg(short = 'L', long = "label", value_name = "REGEX", value_parser = regex)]
     labels: Vec<String>,
-    /// No tests with a label that matches any of these
+    /// Skip the tests with a matching label; can be repeated
     #[arg(long = "exclude-label", value_name = "REGEX", value_parser = regex)]
     exclude_labels: Vec<String>,
-    /// Only the Ith of N parts of each suite, counted from 1
+    /// Split each suite into N parts, and run part I (from 1)
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Only tests that failed when they last ran
+    /// Run the tests that failed last time
     #[arg(long)]
     rerun_failed: bool,
     /// Run the tests N times, or until one fails
     #[arg(long, value_name = "N", default_value = "1")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
-    /// Test what is built already
+    /// Test an existing build, without building
     #[arg(long, conflicts_with = "fresh")]
     no_build: bool,
     /// More arguments for ctest

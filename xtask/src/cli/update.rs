@@ -6,10 +6,10 @@ use crate::{
     source::{ContentPins, PinMode},
 };
 
-/// Move the pins in xtask.lock to what their refs and URLs give now
+/// Update the commits and checksums that xtask.lock pins
 #[derive(clap::Args)]
 pub struct Update {
-    /// Only the pins of these packages, or of what FetchContent fetches by these names
+    /// Update only these packages or FetchContent names
     #[arg(value_name = "PACKAGE")]
     packages: Vec<String>,
     #[command(flatten)]
@@ -31,7 +31,7 @@ impl Update {
         let plan = workspace.plan(&selection, Goal::Until(Phase::Fetch), pinning, &events)?;
         for name in self.packages.iter().filter(|name| !fetched.contains(*name)) {
             if !plan.units.iter().any(|unit| unit.name() == name) {
-                return Err(Error::input(format!("`{name}` takes no part in the chosen variants"))
+                return Err(Error::input(format!("`{name}` isn't built by the chosen variants"))
                     .help("add a `--preset` that needs it"));
             }
         }

@@ -9,13 +9,13 @@ use crate::{
 use serde::Serialize;
 use std::collections::BTreeSet;
 
-/// Explain whether a package would be built: its inputs, and how they differ from the nearest
-/// earlier build. Given a test, explain whether `--reuse` would run it
+/// Explain why a package would be rebuilt, or why `--reuse` would run a test
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   xtask why kokkos --preset debug
   xtask why solver.converges")]
 pub struct Why {
+    /// The name of a package or a test
     #[arg(value_name = "PACKAGE OR TEST")]
     name: String,
     /// Print JSON
@@ -76,7 +76,7 @@ impl Why {
 
     fn not_found(&self, manifest: &Manifest, plan: &Plan) -> Error {
         if manifest.package_names().contains(&self.name) {
-            return Error::input(format!("`{}` takes no part in the chosen variants", self.name))
+            return Error::input(format!("`{}` isn't built by the chosen variants", self.name))
                 .help("choose a preset in which a project needs it");
         }
         let names: BTreeSet<&str> = plan.units.iter().map(Unit::name).collect();

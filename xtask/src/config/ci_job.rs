@@ -142,8 +142,8 @@ impl CiPlace {
         })
     }
 
-    /// Reads the place that `[ci]` itself names. That may use a variable which only presets set, and
-    /// then any runner will do. Each variant's job reports the other mistakes in it.
+    /// Reads the place that `[ci]` itself names. That may use a variable which only presets set,
+    /// and then any runner will do. Each variant's job reports the other mistakes in it.
     pub(super) fn read_default(workflow: Reader) -> Self {
         Self::read(workflow).unwrap_or_else(|_| Self {
             runs_on: vec![DEFAULT_RUNNER.into()],

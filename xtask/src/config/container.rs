@@ -84,7 +84,7 @@ impl Container {
 fn apptainer_image(image: &str, root: &Utf8Path) -> Result<String> {
     if image.contains("://") {
         let message =
-            "an Apptainer image must be a file or folder, whose contents can go into the key";
+            "an Apptainer image must be a file or directory, whose contents can go into the key";
         return Err(Error::input(message)
             .help(format!("run `apptainer pull image.sif {image}`, and name that file")));
     }

@@ -218,11 +218,11 @@ impl Package {
         };
         if !folder.is_dir() {
             let start = match self.source.origin.provenance() {
-                Provenance::CommandLine => "the current folder",
-                _ => "the manifest's folder",
+                Provenance::CommandLine => "the current directory",
+                _ => "the manifest's directory",
             };
             let help = format!("paths start at {start}; {}", suggest_folder(&folder));
-            return Err(error("is not a folder").help(help));
+            return Err(error("is not a directory").help(help));
         }
         // A patch may add the file.
         let needs_cmake_lists =

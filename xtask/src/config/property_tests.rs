@@ -62,7 +62,7 @@ proptest! {
     #[test]
     fn a_damaged_manifest_is_read_or_refused_with_a_cure(text in mutated_manifest()) {
         let variants = Manifest::from_text(&text).and_then(|manifest| {
-            manifest.ci()?;
+            manifest.ci(None)?;
             manifest.matrix("ubuntu")
         });
         match variants {

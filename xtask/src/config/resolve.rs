@@ -148,7 +148,7 @@ fn check_mentions(manifest: &Manifest, packages: &[Package]) -> Result<()> {
         for (place, name) in package.mentions() {
             if place == Place::Build && manifest.package(&name)?.role == Role::Dependency {
                 let message = format!(
-                    "`{}` uses `${{build.{name}}}`, but a dependency's build folder isn't kept",
+                    "`{}` uses `${{build.{name}}}`, but a dependency's build directory isn't kept",
                     package.name
                 );
                 return Err(Error::input(message)

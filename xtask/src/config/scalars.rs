@@ -35,7 +35,7 @@ pub fn check(text: &str, shape: Shape) -> Result<()> {
 fn check_regex(text: &str) -> Result<()> {
     if let Err(cause) = regex_lite::Regex::new(text) {
         return Err(Error::input(format!("`{text}` is not a regular expression: {cause}"))
-            .help("it is no glob: write `.*` for any text"));
+            .help("it isn't a glob: write `.*` for any text"));
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ pub fn read_source(role: Role, reader: Reader) -> Result<Source> {
     let patches: Vec<Utf8PathBuf> = reader.many("patches", patch)?;
     let is_built_in_place = role == Role::Project && matches!(location, Location::Path(_));
     if is_built_in_place && !patches.is_empty() {
-        let message = "a project in a local folder is built where it is, and can't be patched";
+        let message = "a project in a local directory is built where it is, and can't be patched";
         return Err(Error::input(message)
             .at(package.origin_of("patches"))
             .help("edit its files, or make it a dependency"));
@@ -122,8 +122,10 @@ fn fetch_command(value: Reader) -> Result<Vec<Template>> {
     let argv = value.items(Reader::expanded)?;
     let slots: Vec<&Slot> = argv.iter().flat_map(Template::slots).collect();
     if slots.is_empty() || slots.iter().any(|slot| **slot != Slot::Out) {
-        return Err(Error::input("a `fetch-command` must use `${out}`, and no package's folder")
-            .help("pass `${out}` as the archive to write"));
+        return Err(Error::input(
+            "a `fetch-command` must use `${out}`, and no package's directory",
+        )
+        .help("pass `${out}` as the archive to write"));
     }
     Ok(argv)
 }
@@ -141,7 +143,7 @@ fn patch(value: Reader) -> Result<Utf8PathBuf> {
     let file = value.path()?;
     if !file.is_file() {
         return Err(Error::input(format!("there is no patch at {file}"))
-            .help("paths start at the manifest's folder"));
+            .help("paths start at the manifest's directory"));
     }
     Ok(file)
 }

@@ -58,7 +58,7 @@ const INVOCATION: &[Key] = &[
     key(
         "cwd",
         Text,
-        "`cwd` names the folder to run the command in. The default is the build folder.",
+        "`cwd` names the directory to run the command in. The default is the build directory.",
     ),
     key("env", ENV, "`env` sets more environment variables for this command."),
     key("timeout", Duration, "`timeout` limits how long this command may run."),
@@ -106,15 +106,15 @@ pub const CONTAINER: Shape = Table(&[&[
     key(
         "image",
         Text,
-        "`image` names a Docker or Podman image, or an Apptainer file or folder. An empty string \
-         turns the container off.",
+        "`image` names a Docker or Podman image, or an Apptainer file or directory. An empty \
+         string turns the container off.",
     ),
     key("args", Arguments, "`args` passes more arguments to the container engine."),
     key(
         "mounts",
         TEXTS,
-        "`mounts` shares more folders with the container. Write each as `FOLDER`, `FOLDER:INSIDE` \
-         or `FOLDER:INSIDE:ro`.",
+        "`mounts` shares more directories with the container. Write each as `DIR`, \
+         `DIR:INSIDE` or `DIR:INSIDE:ro`.",
     ),
     key(
         "gpus",
@@ -308,13 +308,13 @@ const COMPILER_CACHE: Shape = Table(&[&[
         Text,
         "`program` is `ccache`, `sccache`, or the path of either. The default is `ccache`.",
     ),
-    key("dir", Text, "`dir` names the folder in which the compiler cache keeps its results."),
+    key("dir", Text, "`dir` names the directory in which the compiler cache keeps its results."),
     key("max-size", Size, "`max-size` limits the size of the compiler cache."),
     key(
         "share-checkouts",
         Bool,
-        "`share-checkouts = true` lets checkouts in different folders share ccache's results. It \
-         changes what `__FILE__` gives.",
+        "`share-checkouts = true` lets checkouts in different directories share ccache's results. \
+         It changes what `__FILE__` gives.",
     ),
 ]]);
 
@@ -420,7 +420,7 @@ const FOR_EVERY_PACKAGE: &[Key] = &[
     key(
         "mpi",
         Text,
-        "`mpi` chooses an MPI: `openmpi`, `mpich`, or the folder that one is installed in.",
+        "`mpi` chooses an MPI: `openmpi`, `mpich`, or the directory that one is installed in.",
     ),
     key("env", ENV, "`env` sets environment variables for every command."),
     key(
@@ -543,8 +543,8 @@ pub const PACKAGE_ONLY: &[Key] = &[
         "`sha256` gives the checksum that the archive must have. Without it, the first download \
          pins one.",
     ),
-    key("path", Text, "`path` takes the source from a local folder."),
-    key("subdir", Text, "`subdir` names the folder to build, inside the source."),
+    key("path", Text, "`path` takes the source from a local directory."),
+    key("subdir", Text, "`subdir` names the directory to build, inside the source."),
     key(
         "patches",
         TEXTS,
@@ -576,8 +576,8 @@ pub const PACKAGE_ONLY: &[Key] = &[
     key(
         "in-place",
         Bool,
-        "`in-place` says whether a dependency is built in the variant's folder, a change at a \
-         time, and not into the store. By default it is while its folder is being edited.",
+        "`in-place` says whether a dependency is built in the variant's directory, a change at a \
+         time, and not into the store. By default it is while its directory is being edited.",
     ),
     key(
         "stands-in-for",
@@ -696,7 +696,7 @@ const CACHE: Shape = Table(&[&[
     key(
         "remote",
         Text,
-        "`remote` names a cache that machines share: a folder, or an http, https or s3 URL.",
+        "`remote` names a cache that machines share: a directory, or an http, https or s3 URL.",
     ),
     key(
         "remote-timeout",

@@ -95,7 +95,7 @@ pub fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Model> {
         |file: &Utf8PathBuf| file.file_name().is_some_and(|name| name.starts_with("index-"));
     let index = files::children(&reply).into_iter().rfind(is_index).ok_or_else(|| {
         Error::failed(format!("CMake described nothing in {reply}"))
-            .help("a `wrapper` must share the build folder, at the same path")
+            .help("a `wrapper` must share the build directory, at the same path")
     })?;
     let open = |node: &Node| document(&reply.join(&node.json_file));
 

@@ -172,7 +172,7 @@ fn architectures(context: &Context) -> Result<Vec<CudaArch>> {
         };
         for name in names {
             let Some(arch) = CudaArch::parse(&name) else {
-                let message = format!("`{name}` is no CUDA architecture");
+                let message = format!("`{name}` is not a CUDA architecture");
                 let help = "write a compute capability, such as 80, 90a, 86-real or native";
                 return Err(context.problem("cuda.archs", message, help));
             };
@@ -187,7 +187,7 @@ fn architectures(context: &Context) -> Result<Vec<CudaArch>> {
 fn native_archs(context: &Context) -> Result<Vec<String>> {
     let archs = gpu::archs(&gpu::nvidia(context.facts, context.environment));
     if archs.is_empty() {
-        let message = "the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU";
+        let message = "the CUDA architecture is `native`, but nvidia-smi shows no GPU";
         let help = "name the architecture of the GPU that will run it, as in `cuda-80`";
         return Err(Error::input(message).help(help));
     }

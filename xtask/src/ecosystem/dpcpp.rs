@@ -39,7 +39,7 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(compiler) = context.cxx() else { return Ok(()) };
     let program = compiler.argv[0].as_str();
     if !context.succeeds(&[program, "-fsycl", "-###", "-c", "-x", "c++", "/dev/null"]) {
-        let message = format!("{program} is no DPC++: it doesn't take -fsycl");
+        let message = format!("{program} is not DPC++: it doesn't take -fsycl");
         let help = "use the `dpcpp` preset with no other toolchain after it, \
                     or name DPC++'s clang++ in a toolchain";
         return Err(context.problem("toolchain", message, help));

@@ -67,7 +67,7 @@ fn architectures(context: &Context) -> Result<Vec<String>> {
         } else if is_arch(&text) {
             archs.push(text);
         } else {
-            let message = format!("`{text}` is no HIP architecture");
+            let message = format!("`{text}` is not a HIP architecture");
             let help = "write one such as gfx906, gfx90a:xnack+ or native";
             return Err(context.problem("hip.archs", message, help));
         }
@@ -80,7 +80,7 @@ fn architectures(context: &Context) -> Result<Vec<String>> {
 fn native_archs(context: &Context) -> Result<Vec<String>> {
     let archs = gpu::archs(&gpu::amd(context.facts, context.environment));
     if archs.is_empty() {
-        let message = "the HIP architecture is to be this machine's, but it shows no AMD GPU";
+        let message = "the HIP architecture is `native`, but it shows no AMD GPU";
         let help = "name the architecture of the GPU that will run it, as in `hip-gfx90a`";
         return Err(Error::input(message).help(help));
     }

@@ -49,7 +49,7 @@ const HINTS: [Hint; 7] = [
     },
     Hint {
         phrase: "MemorySanitizer: use-of-uninitialized-value",
-        help: "if the value comes from the C++ library, it is no bug: \
+        help: "if the value comes from the C++ library, it is not a bug: \
                MSan needs every library built with it, libc++ too",
     },
 ];

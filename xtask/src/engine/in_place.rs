@@ -133,7 +133,7 @@ fn kept_in_the_store(package: &Package, obstacle: &Package) -> Error {
         package.name, obstacle.name
     ))
     .at(package.origin("in-place"))
-    .help("it and each dependency above it must be built by CMake, and be no `tool`")
+    .help("it and each dependency above it must be built by CMake, and not be a `tool`")
 }
 
 /// Writes down how the run has built its local dependencies, for the next run's choice.

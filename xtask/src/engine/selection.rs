@@ -82,7 +82,7 @@ fn check_folders_differ(variants: &[Variant]) -> Result<()> {
     for variant in variants {
         if let Some(other) = owners.insert(&variant.folder, &variant.name) {
             let message = format!(
-                "the variants `{other}` and `{}` would share the folder {}",
+                "the variants `{other}` and `{}` would share the directory {}",
                 variant.name, variant.folder
             );
             return Err(Error::input(message).help("run them apart, or rename a preset"));
@@ -96,7 +96,7 @@ fn check_takes_part(name: &str, variants: &[Variant]) -> Result<()> {
     if packages.any(|package| package.name == name) {
         return Ok(());
     }
-    Err(Error::input(format!("`{name}` takes no part in the chosen variants")).help(
+    Err(Error::input(format!("`{name}` isn't built by the chosen variants")).help(
         "a dependency must be needed, and a project not be left out by `projects` or a condition; \
          see `xtask show`",
     ))

@@ -60,8 +60,10 @@ impl Inventory {
         cancel: &Cancel,
     ) -> Result<()> {
         if folder.components().count() > MAX_DEPTH {
-            return Err(Error::input(format!("{root} holds folders more than {MAX_DEPTH} deep"))
-                .help("look for a symbolic link that leads back to a folder above it"));
+            return Err(Error::input(format!(
+                "{root} holds directories more than {MAX_DEPTH} deep"
+            ))
+            .help("look for a symbolic link that leads back to a directory above it"));
         }
         cancel.check()?;
         for entry in fs::read_dir(on_disk(&root.join(folder)))? {

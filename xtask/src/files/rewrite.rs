@@ -17,8 +17,10 @@ pub fn rewrite_with(file: &Utf8Path, write: impl FnOnce(&mut File) -> Result<()>
     let real = real_path(file);
     let existing = real.symlink_metadata().ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return Err(Error::input(format!("{file} is a folder, a device, a pipe or a broken link"))
-            .help("only a plain file can be written here: name one, or move that away"));
+        return Err(Error::input(format!(
+            "{file} is a directory, a device, a pipe or a broken link"
+        ))
+        .help("only a plain file can be written here: name one, or move that away"));
     }
     let mut draft = draft_beside(&real)?;
     if let Some(metadata) = existing {

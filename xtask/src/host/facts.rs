@@ -143,7 +143,7 @@ impl Facts for Host {
     }
 
     fn read(&self, file: &Utf8Path) -> Result<String> {
-        let help = "check the name; paths start at the manifest's folder";
+        let help = "check the name; paths start at the manifest's directory";
         match files::read_at_most(file, files::WRITTEN_FILE_LIMIT) {
             Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             Err(cause) => Err(Error::input(cause.to_string()).help(help)),

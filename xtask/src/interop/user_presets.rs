@@ -56,7 +56,7 @@ pub fn export_presets(run: Run) -> Result<()> {
         }
     }
     if by_folder.is_empty() {
-        return Err(Error::input("no project of the chosen variants lies in a local folder")
+        return Err(Error::input("no project of the chosen variants lies in a local directory")
             .help("give one a `path`"));
     }
     let exported = run::export_projects(run)?;

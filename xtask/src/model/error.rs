@@ -107,7 +107,7 @@ impl From<io::Error> for Error {
             StorageFull | QuotaExceeded => error.help(Self::FULL_DISK),
             PermissionDenied | ReadOnlyFilesystem => error.help(
                 "get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR \
-                 at a folder that you can write to",
+                 at a directory that you can write to",
             ),
             _ => error,
         }

@@ -99,7 +99,7 @@ impl fmt::Display for Reason {
             Self::AnswerChanged(command) => write!(f, "`{command}` now says something else"),
             Self::BuiltUnobserved => f.write_str("it was built without the observer"),
             Self::OutputAltered(name) => write!(f, "{name} isn't as the build left it"),
-            Self::NeedNotBuilt(package) => write!(f, "`{package}` beneath it is to be built"),
+            Self::NeedNotBuilt(package) => write!(f, "`{package}`, which it needs, is to be built"),
             Self::SourceNotPinned(package) => {
                 write!(f, "the source of `{package}` isn't pinned yet")
             }
@@ -117,7 +117,7 @@ impl fmt::Display for Reason {
             Self::LastRunKilled => {
                 f.write_str("the last run was killed, and may have left files cut short")
             }
-            Self::NoRecord => f.write_str("nothing is known of its build folder"),
+            Self::NoRecord => f.write_str("nothing is known of its build directory"),
             Self::ConfigureUnfinished => f.write_str("its last configure didn't finish"),
             Self::CMakeCacheGone => f.write_str("its CMakeCache.txt is gone"),
             Self::CMakeCacheEdited => {

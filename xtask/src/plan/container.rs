@@ -42,7 +42,7 @@ fn find_image(
 ) -> Result<Image> {
     facts.image(outside, engine, &container.image)?.ok_or_else(|| {
         let help = match engine {
-            ContainerEngine::Apptainer => "paths start at the manifest's folder",
+            ContainerEngine::Apptainer => "paths start at the manifest's directory",
             _ => "`xtask fetch` pulls it, as does a build that isn't offline",
         };
         Error::input(format!("the image {} isn't on this machine", container.image))

@@ -209,7 +209,7 @@ pub fn check_folder(command: &Command) -> Result<()> {
     let command = command.flattened();
     match (command.argv.first(), &command.cwd) {
         (Some(program), Some(cwd)) if !cwd.is_dir() => {
-            Err(Error::failed(format!("can't run `{program}` in {cwd}: no such folder")))
+            Err(Error::failed(format!("can't run `{program}` in {cwd}: no such directory")))
         }
         _ => Ok(()),
     }

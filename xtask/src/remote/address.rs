@@ -22,7 +22,7 @@ impl Address {
         let Some((scheme, rest)) = settings.url.split_once("://") else {
             if settings.url.split('/').next().is_some_and(|start| start.contains(':')) {
                 return Err(Error::input("the remote looks like a URL, but has no `://`")
-                    .help("correct it, or start a folder with `./`"));
+                    .help("correct it, or start a directory with `./`"));
             }
             return Ok(Self::Folder(files::user_path(&settings.base, &settings.url)));
         };
@@ -34,7 +34,7 @@ impl Address {
             "s3" => Bucket::parse(rest, settings.is_users_own).map(Self::S3),
             scheme @ ("http" | "https") => Self::http(scheme, rest, settings.is_users_own),
             _ => Err(Error::input("the remote's scheme isn't known")
-                .help("give a folder, or a file, http, https or s3 URL")),
+                .help("give a directory, or a file, http, https or s3 URL")),
         }
     }
 
@@ -51,7 +51,7 @@ impl Address {
         let base = format!("{scheme}://{}", place.trim_end_matches('/'));
         let has_host = base.parse::<ureq::http::Uri>().is_ok_and(|uri| uri.host().is_some());
         if place.contains(['?', '#']) || !has_host {
-            let message = "the remote is not the URL of a folder on a server";
+            let message = "the remote is not the URL of a directory on a server";
             let help =
                 "write one such as https://cache.example.org/xtask, with no query and no spaces";
             return Err(Error::input(message).help(help));

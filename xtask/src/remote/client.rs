@@ -162,14 +162,14 @@ impl Remote {
                 "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL"
             }
             (Fault::Status(404 | 405 | 409 | 413, _), _) => {
-                "the server must take PUT, of any size and into new folders"
+                "the server must take PUT, of any size and into new directories"
             }
             (_, Address::Folder(_)) => {
-                "check that the folder above it exists and is mounted, and that you have access; \
-                 XTASK_REMOTE=off turns it off"
+                "check that the directory above it exists and is mounted, and that you have \
+                 access; XTASK_REMOTE=off turns it off"
             }
             _ => {
-                "check its address and the network; `cache.remote-timeout` sets the patience, \
+                "check its address and the network; `cache.remote-timeout` sets how long to wait, \
                  and XTASK_REMOTE=off turns it off"
             }
         };

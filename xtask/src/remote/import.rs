@@ -73,7 +73,7 @@ fn import_entry(
     let mut transitive_deps = BTreeMap::new();
     for (name, theirs) in &entry.record.transitive_deps {
         let Some(ours) = adopted.get(&theirs.entry) else {
-            return Ok(Err(Refusal::Unfit(format!("`{name}` beneath it was left out"))));
+            return Ok(Err(Refusal::Unfit(format!("`{name}`, which it needs, was left out"))));
         };
         transitive_deps.insert(name.clone(), ours.clone());
     }
@@ -140,7 +140,8 @@ fn read_index(file: &Utf8Path, json: impl io::Read) -> Result<Index> {
 
 fn malformed(file: &Utf8Path, cause: impl Display) -> Error {
     let cause = cause.to_string();
-    let message = format!("{file} is cut short, or is no exported cache: {}", cause.escape_debug());
+    let message =
+        format!("{file} is cut short, or is not an exported cache: {}", cause.escape_debug());
     let help = "give the whole file that `xtask cache export` wrote, \
                 unpacked if it was compressed since";
     Error::input(message).help(help)

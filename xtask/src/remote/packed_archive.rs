@@ -74,7 +74,7 @@ impl PackedArchive {
             return Ok(Err("its archive has the wrong checksum".into()));
         }
         if let Some(name) = inventory.0.keys().find(|name| !lies_in_a_folder_of(inventory, name)) {
-            return Ok(Err(format!("its item `{name}` leads outside its folder")));
+            return Ok(Err(format!("its item `{name}` leads outside its directory")));
         }
         fs::create_dir_all(folder)?;
         for (name, item) in &inventory.0 {

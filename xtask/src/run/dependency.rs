@@ -249,7 +249,7 @@ fn check_has_cmake_lists(job: &Job) -> TaskResult {
     }
     let error = Error::input(format!("the source of `{}` has no CMakeLists.txt", package.name))
         .at(&package.source.origin)
-        .help("name the folder to build with `subdir`, or set `build-system`");
+        .help("name the directory to build with `subdir`, or set `build-system`");
     Err(error.into())
 }
 
@@ -274,7 +274,7 @@ fn check_install(job: &Job, installed: &Inventory, claim: &Claim) -> TaskResult 
     for (name, item) in &installed.0 {
         if matches!(item, Item::Link(target) if target.starts_with(&build)) {
             let error = Error::failed(format!(
-                "`{}` installed {name} as a link into its build folder, which isn't kept",
+                "`{}` installed {name} as a link into its build directory, which isn't kept",
                 job.unit.name()
             ));
             return Err(error.help("make it install a copy").into());

@@ -75,8 +75,9 @@ fn check_holds_no_secret(run: Run, record: &Record) -> Result<()> {
             let package = &record.package;
             let message =
                 format!("`{package}` isn't shared, as its {name} holds the value of {secret}");
-            return Err(Error::input(message)
-                .help("keep the secret out of what it installs, or rename it if it is no secret"));
+            return Err(Error::input(message).help(
+                "keep the secret out of what it installs, or rename it if it is not a secret",
+            ));
         }
     }
     Ok(())
@@ -131,8 +132,10 @@ fn built_entries(run: Run) -> Vec<Entry> {
             continue;
         }
         let Some(entry) = valid_entry(run, unit, &references) else {
-            let warning =
-                Error::input(format!("{} isn't built as it is now set", run.plan.label(unit)));
+            let warning = Error::input(format!(
+                "{} hasn't been built with these settings",
+                run.plan.label(unit)
+            ));
             run.tell(Event::Warning(
                 warning.help("build it first, and choose the same presets here"),
             ));

@@ -42,7 +42,7 @@ fn lock(folder: &Utf8Path, events: Events, cancel: &Cancel) -> Result<Lock> {
         && build_root.is_file()
     {
         return Err(Error::input(format!("{build_root} is a file, so builds can't go there"))
-            .help("point XTASK_BUILD_DIR at a folder"));
+            .help("point XTASK_BUILD_DIR at a directory"));
     }
     let locks = folder.with_file_name(ProjectTree::STATE_FOLDER);
     files::mark_as_generated(&locks)?;
@@ -63,7 +63,7 @@ pub fn claim_for(run: Run, tasks: &[Task]) -> Result<Vec<Lock>> {
             if folder.is_file() || files::children(folder).iter().any(|child| is_foreign(child)) {
                 let message = format!("{folder} already holds files that xtask didn't make");
                 return Err(Error::input(message)
-                    .help("move them away, or point XTASK_BUILD_DIR at another folder"));
+                    .help("move them away, or point XTASK_BUILD_DIR at another directory"));
             }
             files::write_atomically(&mark_of(folder), "")?;
         }

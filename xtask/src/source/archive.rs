@@ -261,13 +261,13 @@ fn unreadable(cause: impl Into<io::Error>) -> Error {
         return error;
     }
     let cause = error.message.escape_debug();
-    Error::input(format!("the archive is cut short, or is no archive: {cause}")).help(
+    Error::input(format!("the archive is cut short, or is not an archive: {cause}")).help(
         "it must be a whole zip or tar file, plain or compressed with gzip, xz, bzip2 or zstd",
     )
 }
 
 fn leads_outside(name: &Utf8Path) -> Error {
-    Error::input(format!("the archive's entry `{name}` leads outside its folder"))
+    Error::input(format!("the archive's entry `{name}` leads outside its directory"))
         .help("don't trust this archive; get it again from its makers")
 }
 

@@ -24,7 +24,7 @@ pub fn archive(session: &Session, location: &Location) -> Result<(Utf8PathBuf, D
         Location::Url { url, .. } => local_file(session.sources.root, url)?,
         Location::Command { argv, .. } => run_fetch_command(session, argv)?,
         Location::Git { .. } | Location::Path(_) => {
-            return Err(Error::failed("this source is no archive"));
+            return Err(Error::failed("this source is not an archive"));
         }
     };
     let digest = Digest::of_reader(fs::File::open(&file)?)?;
@@ -39,7 +39,7 @@ fn local_file(root: &Utf8Path, url: &str) -> Result<Utf8PathBuf> {
     let file = local_path(root, url)?;
     if !file.is_file() {
         return Err(Error::input(format!("there is no archive at {file}"))
-            .help("correct `url`, or for a folder use `path`"));
+            .help("correct `url`, or for a directory use `path`"));
     }
     Ok(file)
 }

@@ -270,7 +270,7 @@ fn fetch_submodules(git: &Git, url: &str) -> Result<()> {
     files::remove(&git.folder.join(".git/modules"))?;
     let fetched = git.run(&["submodule", "update", "-q", "--init", "--recursive"])?;
     let help = "check the addresses in its .gitmodules; only a repository on this machine may name \
-                folders of it";
+                directories of it";
     fetched.or_fail(format!("fetching the submodules of {url}")).map_err(|it| it.help(help))?;
     Ok(())
 }

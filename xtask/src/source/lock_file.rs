@@ -16,7 +16,7 @@ const FORMAT: u32 = 2;
 const FIRST_FORMAT: u32 = 1;
 const HEADER: &str = "# Written by xtask. Commit it; `xtask update` moves its pins.\n";
 const HELP_IF_INVALID: &str =
-    "mend it or restore it from version control; deleting it pins everything afresh";
+    "repair it or restore it from version control; deleting it pins everything afresh";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pinned {
@@ -112,7 +112,7 @@ fn check_is_hash(name: &str, pin: &str, kind: &str) -> Result<()> {
     if git::is_commit(pin) {
         return Ok(());
     }
-    let message = format!("{FILE_NAME} pins `{name}` to `{pin}`, which is no {kind}");
+    let message = format!("{FILE_NAME} pins `{name}` to `{pin}`, which is not a {kind}");
     Err(Error::input(message).help(HELP_IF_INVALID))
 }
 

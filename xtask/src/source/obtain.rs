@@ -62,7 +62,7 @@ fn check_subdir(tree: &Tree, subdir: &Utf8Path, package: &str) -> Result<()> {
     let children = files::children(&tree.folder);
     let folders = children.iter().filter(|path| path.is_dir()).filter_map(|path| path.file_name());
     let suggestion = suggest(subdir.as_str(), folders);
-    Err(Error::input(format!("the source of `{package}` has no folder `{subdir}`"))
+    Err(Error::input(format!("the source of `{package}` has no directory `{subdir}`"))
         .help(format!("correct `subdir`; {suggestion}")))
 }
 

@@ -45,7 +45,7 @@ impl Store {
             Some(typed) => files::user_path(cwd, &typed),
             None => {
                 let homeless = |_| {
-                    Error::input("there is no home folder for the cache")
+                    Error::input("there is no home directory for the cache")
                         .help("set XTASK_CACHE_DIR")
                 };
                 files::utf8(etcetera::choose_base_strategy().map_err(homeless)?.cache_dir())?
@@ -53,7 +53,7 @@ impl Store {
             }
         };
         if folder.exists() && !folder.is_dir() {
-            return Err(Error::input(format!("the cache {folder} is not a folder"))
+            return Err(Error::input(format!("the cache {folder} is not a directory"))
                 .help("point XTASK_CACHE_DIR at one"));
         }
         Ok(Self::at(&folder))

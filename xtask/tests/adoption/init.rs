@@ -243,7 +243,7 @@ fn with_cargo_it_adds_only_what_is_missing() {
     Created [TMP]/checkout/scripts/onboard.sh
     warning: xtask/Cargo.toml takes xtask from [REPOSITORY], as this one was built there
      |
-     = help: before you commit it, name a git URL or a version instead
+     = help: before you commit it, name xtask's git URL there instead
     Note next, run `cargo xtask build --preset asan`
     "#);
     assert_eq!(sandbox.sh("cat xtask.toml Cargo.toml .cargo/config.toml"), "# mine".repeat(3));
@@ -270,7 +270,7 @@ fn with_cargo_it_hides_no_config_that_has_the_older_name() {
     Created [TMP]/checkout/scripts/onboard.sh
     warning: xtask/Cargo.toml takes xtask from [REPOSITORY], as this one was built there
      |
-     = help: before you commit it, name a git URL or a version instead
+     = help: before you commit it, name xtask's git URL there instead
     Note next, run `cargo xtask build --preset asan`
     "#);
     assert!(!sandbox.exists(".cargo/config.toml"));

@@ -122,7 +122,7 @@ fn shards_test_a_build_that_was_made_at_their_path_and_refuse_any_other() {
 
     runner.workspace = runner.source.at(runner.source.top.join("elsewhere"));
     let (has_passed, log) = runner.run("asan (1/2)");
-    assert!(!has_passed && log.contains("give both runners the same work folder"));
+    assert!(!has_passed && log.contains("give both runners the same work directory"));
 }
 
 #[test]

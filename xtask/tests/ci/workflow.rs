@@ -213,7 +213,7 @@ fn artifacts_name_the_folders_that_projects_really_get_and_no_dependencys() {
     sandbox.ok("build -p own");
     assert_eq!(uploaded.lines().filter(|path| sandbox.exists(path)).count(), 4, "{uploaded}");
     assert_snapshot!(sandbox.refuses("ci github -p stored").messages(), @"
-    error: `${prefix.dep}` is no folder of a project of `stored`
+    error: `${prefix.dep}` is not a directory of a project of `stored`
      --> xtask.toml:9:24
       |
     9 | stored.ci.artifacts = ['${prefix.dep}/share']

@@ -186,7 +186,7 @@ fn a_missing_image_file_is_refused() {
     10 |         container = { image = 'missing.sif', args = ['--no-privs'] }
        |                               ^^^^^^^^^^^^^
        |
-       = help: paths start at the manifest's folder
+       = help: paths start at the manifest's directory
     ");
 }
 

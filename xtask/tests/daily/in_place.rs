@@ -109,7 +109,7 @@ fn the_setting_keeps_a_dependency_in_the_store_and_with_it_those_below() {
     11 | in-place = true
        |            ^^^^
        |
-       = help: it and each dependency above it must be built by CMake, and be no `tool`
+       = help: it and each dependency above it must be built by CMake, and not be a `tool`
     ");
     assert_eq!(sandbox.entries().len(), 2);
 }

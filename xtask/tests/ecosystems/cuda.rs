@@ -88,7 +88,7 @@ fn a_suffix_that_the_architecture_lacks_is_refused() {
 #[ignore = "needs CUDA 13"]
 fn native_is_refused_without_a_gpu() {
     assert_snapshot!(without_gpu("").refuses("build --preset cuda-native").messages(), @r"
-    error: the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU
+    error: the CUDA architecture is `native`, but nvidia-smi shows no GPU
      |
      = help: name the architecture of the GPU that will run it, as in `cuda-80`
     ");
@@ -180,7 +180,7 @@ fn a_missing_toolkit_is_refused() {
 #[test]
 fn a_nonsense_architecture_is_refused() {
     assert_snapshot!(bare_app("").refuses("build --preset cuda-ampere").messages(), @"
-    error: `ampere` is no CUDA architecture
+    error: `ampere` is not a CUDA architecture
      |
      = help: write a compute capability, such as 80, 90a, 86-real or native
     ");

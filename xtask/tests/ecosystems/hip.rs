@@ -67,7 +67,7 @@ fn code_for_another_gpu_is_refused() {
 fn native_is_refused_when_no_gpu_is_visible() {
     let run = with_gfx90a().env("HIP_VISIBLE_DEVICES", "").refuses("build --preset hip-native");
     assert_snapshot!(run.messages(), @"
-    error: the HIP architecture is to be this machine's, but it shows no AMD GPU
+    error: the HIP architecture is `native`, but it shows no AMD GPU
      |
      = help: name the architecture of the GPU that will run it, as in `hip-gfx90a`
     ");
@@ -76,7 +76,7 @@ fn native_is_refused_when_no_gpu_is_visible() {
 #[test]
 fn a_products_name_is_no_architecture() {
     assert_snapshot!(with_gfx90a().refuses("build --preset hip-mi250").messages(), @"
-    error: `mi250` is no HIP architecture
+    error: `mi250` is not a HIP architecture
      |
      = help: write one such as gfx906, gfx90a:xnack+ or native
     ");

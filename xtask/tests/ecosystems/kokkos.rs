@@ -104,7 +104,7 @@ fn a_plan_says_that_kokkos_takes_one_gpu_architecture() {
 fn the_cuda_back_end_without_an_architecture_needs_a_gpu() {
     let sandbox = with_empty_kokkos("").env("CUDA_VISIBLE_DEVICES", "");
     assert_snapshot!(sandbox.refuses("build --preset kokkos-cuda").messages(), @"
-    error: the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU
+    error: the CUDA architecture is `native`, but nvidia-smi shows no GPU
      |
      = help: name the architecture of the GPU that will run it, as in `cuda-80`
     ");

@@ -24,7 +24,7 @@ fn another_compiler_is_refused_for_dpcpp() {
     let run = sandbox.refuses("build --preset dpcpp+gcc");
     let run = run.masking(sandbox.sh("command -v g++"), "[G++]");
     assert_snapshot!(run.messages(), @r"
-    error: [G++] is no DPC++: it doesn't take -fsycl
+    error: [G++] is not DPC++: it doesn't take -fsycl
      --> <built-in>/toolchains/gcc.toml:1:12
       |
     1 | [toolchain.gcc]

@@ -154,10 +154,10 @@ fn a_malformed_url_is_refused_without_showing_its_password() {
     assert_snapshot!(refusals.join("\n"), @"
     error: the remote's scheme isn't known
     --> XTASK_REMOTE
-     = help: give a folder, or a file, http, https or s3 URL
+     = help: give a directory, or a file, http, https or s3 URL
     error: the remote looks like a URL, but has no `://`
     --> XTASK_REMOTE
-     = help: correct it, or start a folder with `./`
+     = help: correct it, or start a directory with `./`
     error: the remote has an `@` after a `/`, which leaves its host in doubt
     --> XTASK_REMOTE
      = help: write %2F for a `/` in a password, and %40 for an `@` in a path
@@ -177,7 +177,7 @@ fn a_misspelt_key_is_refused_without_showing_the_password_on_its_line() {
     1 | cache.remot = 'http://*********@127.0.0.1:[PORT]'
       | [CARETS]
       |
-      = help: did you mean `remote`? `remote` names a cache that machines share: a folder, or
-        an http, https or s3 URL.
+      = help: did you mean `remote`? `remote` names a cache that machines share: a directory,
+        or an http, https or s3 URL.
     ");
 }

@@ -34,10 +34,10 @@ fn an_export_carries_entries_sources_and_followed_branches_to_a_machine_with_no_
 #[test]
 fn what_is_not_built_travels_as_source() {
     assert_snapshot!(stack().ok("cache export ../sources.tar").messages(), @"
-    warning: base isn't built as it is now set
+    warning: base hasn't been built with these settings
      |
      = help: build it first, and choose the same presets here
-    warning: dep isn't built as it is now set
+    warning: dep hasn't been built with these settings
      |
      = help: build it first, and choose the same presets here
     Exported 0 entries and 2 sources to [TMP]/sources.tar, [SIZE]
@@ -54,7 +54,7 @@ fn what_cannot_move_travels_as_source() {
     warning: the build of `base` is left out: [TMP]/a b/v1 would need quotes in share/paths
      |
      = help: it will be built from its source; with XTASK_CACHE_DIR=[TMP]/cache it would fit
-    warning: the build of `dep` is left out: `base` beneath it was left out
+    warning: the build of `dep` is left out: `base`, which it needs, was left out
      |
      = help: it will be built from its source; with XTASK_CACHE_DIR=[TMP]/cache it would fit
     Imported 0 entries and 2 sources
@@ -92,17 +92,17 @@ fn a_damaged_or_foreign_file_is_refused() {
     ];
     let refusals = files.map(|file| other.refuses(&format!("cache import {file}")).messages());
     assert_snapshot!(refusals.join("\n"), @"
-    error: [TMP]/checkout/short.tar is cut short, or is no exported cache: failed to read
+    error: [TMP]/checkout/short.tar is cut short, or is not an exported cache: failed to read
         entire block
      |
      = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
         since
-    error: [TMP]/checkout/empty.tar is cut short, or is no exported cache: it is empty
+    error: [TMP]/checkout/empty.tar is cut short, or is not an exported cache: it is empty
      |
      = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
         since
-    error: [TMP]/checkout/xtask.toml is cut short, or is no exported cache: its start is not
-        that of a tar file
+    error: [TMP]/checkout/xtask.toml is cut short, or is not an exported cache: its start is
+        not that of a tar file
      |
      = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
         since
@@ -112,8 +112,8 @@ fn a_damaged_or_foreign_file_is_refused() {
     error: `dep` in [TMP]/checkout/altered.tar is damaged: its archive has the wrong checksum
      |
      = help: copy the file again, or export it again
-    error: [TMP]/checkout/whole.tar.gz is cut short, or is no exported cache: its start is not
-        that of a tar file
+    error: [TMP]/checkout/whole.tar.gz is cut short, or is not an exported cache: its start is
+        not that of a tar file
      |
      = help: give the whole file that `xtask cache export` wrote, unpacked if it was compressed
         since
@@ -142,13 +142,13 @@ fn an_export_replaces_nothing_but_a_plain_file() {
     let refusals = ["pipe", "broken", "app"]
         .map(|name| sandbox.refuses(&format!("cache export {name}")).messages());
     assert_snapshot!(refusals.join("\n"), @"
-    error: [TMP]/checkout/pipe is a folder, a device, a pipe or a broken link
+    error: [TMP]/checkout/pipe is a directory, a device, a pipe or a broken link
      |
      = help: only a plain file can be written here: name one, or move that away
-    error: [TMP]/checkout/broken is a folder, a device, a pipe or a broken link
+    error: [TMP]/checkout/broken is a directory, a device, a pipe or a broken link
      |
      = help: only a plain file can be written here: name one, or move that away
-    error: [TMP]/checkout/app is a folder, a device, a pipe or a broken link
+    error: [TMP]/checkout/app is a directory, a device, a pipe or a broken link
      |
      = help: only a plain file can be written here: name one, or move that away
     ");

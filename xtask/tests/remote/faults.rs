@@ -59,20 +59,20 @@ fn a_silent_remote_costs_one_warning_and_fails_a_push() {
     assert_snapshot!(build_and_push_to_server(Reply::Silence), @"
     warning: going on without the remote http://127.0.0.1:[PORT]/cache: it was silent for 1s
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: it was silent for 1s
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     warning: going on without the remote s3://bucket: it was silent for 1s
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: it was silent for 1s
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     ");
 }
 
@@ -90,11 +90,11 @@ fn a_slow_remote_costs_one_warning_and_fails_a_push() {
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: it is slower than
         [SIZE] a second
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: it is slower than [SIZE] a second
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     ");
 }
@@ -124,19 +124,19 @@ fn an_overloaded_remote_costs_one_warning_and_fails_a_push() {
     assert_snapshot!(build_and_push_to_server(Reply::Status(503)), @"
     warning: going on without the remote http://127.0.0.1:[PORT]/cache: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     warning: going on without the remote s3://bucket: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
         XTASK_REMOTE=off turns it off
     ");
 }
@@ -147,23 +147,23 @@ fn a_remote_that_hangs_up_costs_one_warning_and_fails_a_push() {
     warning: going on without the remote http://127.0.0.1:[PORT]/cache: the download was cut
         short: Peer disconnected
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: the download was cut
         short: Peer disconnected
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     warning: going on without the remote s3://bucket: the download was cut short: Peer
         disconnected
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: the download was cut short: Peer
         disconnected
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     ");
 }
 
@@ -176,21 +176,21 @@ fn a_remote_that_is_down_costs_one_warning_and_fails_a_push() {
     warning: going on without the remote http://127.0.0.1:[PORT]/cache: io: Connection refused
         (os error [CODE])
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: io: Connection refused
         (os error [CODE])
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     warning: going on without the remote s3://bucket: io: Connection refused (os error [CODE])
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: io: Connection refused (os error [CODE])
      |
-     = help: check its address and the network; `cache.remote-timeout` sets the patience, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     ");
 }
 
@@ -212,7 +212,7 @@ fn a_folder_that_is_not_mounted_costs_one_warning_and_one_that_cannot_be_made_fa
     warning: going on without the remote [TMP]/mount/cache: failed to open file
         `[TMP]/mount/cache/v1/dep/[HASH]/0.json`: No such file or directory (os error [CODE])
      |
-     = help: check that the folder above it exists and is mounted, and that you have access;
+     = help: check that the directory above it exists and is mounted, and that you have access;
         XTASK_REMOTE=off turns it off
     ");
     sandbox.write("../file", "").env("XTASK_REMOTE", "../file/cache").fails("cache push");
@@ -306,7 +306,7 @@ fn a_record_that_names_a_file_outside_the_entry_costs_one_warning_and_a_push_men
     let messages = damage_and_mend(r#"sed -i 's|"share/CMake|"../CMake|' $record"#);
     assert_snapshot!(messages, @"
     warning: a build of `dep` in the remote [TMP]/remote is damaged: its item
-        `../CMakeLists.txt` leads outside its folder
+        `../CMakeLists.txt` leads outside its directory
      |
      = help: `xtask cache push` replaces it
     Finished 1 entry pushed, and 0 already in [TMP]/remote

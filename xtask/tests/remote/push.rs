@@ -35,7 +35,7 @@ fn a_push_of_a_variant_that_was_not_built_is_refused() {
     let sandbox = bare_app_and_dep().with_folder_remote();
     sandbox.ok("build -p debug --only dep");
     assert_snapshot!(sandbox.refuses("cache push").messages(), @"
-    warning: dep isn't built as it is now set
+    warning: dep hasn't been built with these settings
      |
      = help: build it first, and choose the same presets here
     error: there is nothing to push

@@ -52,7 +52,7 @@ fn a_login_page_is_no_archive() {
     let sandbox = upstream("url = '../archive'");
     sandbox.write("../archive", "<html>Please sign in</html>");
     assert_snapshot!(sandbox.refuses("build").messages(), @"
-    error: the archive is cut short, or is no archive: failed to read entire block
+    error: the archive is cut short, or is not an archive: failed to read entire block
      --> xtask.toml:5:7
       |
     5 | url = '../archive'
@@ -105,49 +105,49 @@ fn an_archive_that_leaves_its_folder_is_refused() {
         run.messages()
     });
     assert_snapshot!(refusals.join("\n"), @"
-    error: the archive's entry `../../../../../escaped` leads outside its folder
+    error: the archive's entry `../../../../../escaped` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `[TMP]/escaped` leads outside its folder
+    error: the archive's entry `[TMP]/escaped` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `link` leads outside its folder
+    error: the archive's entry `link` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `link` leads outside its folder
+    error: the archive's entry `link` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `top/link` leads outside its folder
+    error: the archive's entry `top/link` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `link` leads outside its folder
+    error: the archive's entry `link` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'
       |       ^^^^^^^^^^^^
       |
       = help: don't trust this archive; get it again from its makers
-    error: the archive's entry `[TMP]/upstream/version` leads outside its folder
+    error: the archive's entry `[TMP]/upstream/version` leads outside its directory
      --> xtask.toml:5:7
       |
     5 | url = '../bad.tar'

@@ -73,7 +73,7 @@ fn submodules_and_subdir_are_fetched() {
 fn a_misspelt_subdir_gets_a_suggestion() {
     assert_snapshot!(upstream_as_submodule("iner").refuses("build").messages(), @"
     Locking dep `HEAD` of file://[TMP]/outer: [HASH]
-    error: the source of `dep` has no folder `iner`
+    error: the source of `dep` has no directory `iner`
      --> xtask.toml:5:7
       |
     5 | git = 'file://[TMP]/outer'

@@ -113,7 +113,7 @@ fn a_lock_file_with_a_merge_conflict_is_refused() {
     8 | <<<<<<< HEAD
       |         ^
       |
-      = help: mend it or restore it from version control; deleting it pins everything afresh
+      = help: repair it or restore it from version control; deleting it pins everything afresh
     ");
 }
 

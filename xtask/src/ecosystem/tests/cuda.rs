@@ -43,14 +43,14 @@ fn native_is_refused_without_a_gpu() {
     let app = Scenario::new("cuda-native").nvidia_gpus("").app();
     assert_eq!(
         app.only_problem().message,
-        "the CUDA architecture is to be this machine's, but nvidia-smi shows no GPU"
+        "the CUDA architecture is `native`, but nvidia-smi shows no GPU"
     );
 }
 
 #[test]
 fn a_name_that_is_no_architecture_is_refused() {
     let app = Scenario::new("cuda-ampere").app();
-    assert_eq!(app.only_problem().message, "`ampere` is no CUDA architecture");
+    assert_eq!(app.only_problem().message, "`ampere` is not a CUDA architecture");
 }
 
 #[test]

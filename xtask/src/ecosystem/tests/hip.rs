@@ -35,7 +35,7 @@ fn an_architecture_that_the_compiler_lacks_is_refused() {
 fn a_name_that_is_no_architecture_is_refused() {
     for name in ["mi250", "gfx90", "gfxabc"] {
         let app = Scenario::new(&format!("hip-{name}")).app();
-        assert_eq!(app.only_problem().message, format!("`{name}` is no HIP architecture"));
+        assert_eq!(app.only_problem().message, format!("`{name}` is not a HIP architecture"));
     }
 }
 
@@ -52,7 +52,7 @@ fn native_means_the_visible_gpus_and_never_the_cpu() {
 fn native_is_refused_without_a_gpu() {
     assert_eq!(
         Scenario::new("hip-native").app().only_problem().message,
-        "the HIP architecture is to be this machine's, but it shows no AMD GPU"
+        "the HIP architecture is `native`, but it shows no AMD GPU"
     );
 }
 

@@ -107,7 +107,7 @@ fn dpcpp_gets_a_triple_for_each_target_and_only_for_projects() {
 #[test]
 fn a_compiler_that_is_no_dpcpp_is_refused() {
     let app = Scenario::new("dpcpp").machine(|facts| facts.refusing("-fsycl")).app();
-    assert_eq!(app.only_problem().message, "/usr/bin/g++ is no DPC++: it doesn't take -fsycl");
+    assert_eq!(app.only_problem().message, "/usr/bin/g++ is not DPC++: it doesn't take -fsycl");
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub fn patterns(checkout: &Checkout, variant: &Variant) -> Result<Vec<String>> {
 fn bind(template: &Template, root: &Utf8Path, variant: &Variant) -> Result<String> {
     let locate = |slot: &Slot| project_folder(root, variant, slot);
     if let Some(slot) = template.slots().find(|slot| locate(slot).is_none()) {
-        let message = format!("`{slot}` is no folder of a project of `{}`", variant.name);
+        let message = format!("`{slot}` is not a directory of a project of `{}`", variant.name);
         return Err(Error::input(message).help(
             "name a project that the variant builds; a step can copy other files into its \
              `${build}`",

@@ -46,7 +46,7 @@ pub fn install_xtask(workflow: &Workflow) -> String {
         }
         Installation::Download(url) => format!(
             r#"release={}
-curl --fail --silent --show-error --location --retry 3 --output "{temp}/install.sh" "$release/install.sh"
+curl -fsSL --retry 3 --output "{temp}/install.sh" "$release/install.sh"
 sh "{temp}/install.sh" "$release" "{temp}/{TOOL_FOLDER}/bin"
 {add_to_path}"#,
             shell_quote(url)
@@ -136,7 +136,7 @@ pub fn unpack_build(system: CiSystem) -> String {
 paths=$(cat "$build/paths")
 if [ "$paths" != "{top} and $XTASK_CACHE_DIR" ]; then
   echo "error: the build was made in $paths, but this runner has {top} and $XTASK_CACHE_DIR" >&2
-  echo "help: set ci.container, or give both runners the same work folder" >&2
+  echo "help: set ci.container, or give both runners the same work directory" >&2
   exit 1
 fi
 tar -xzf "$build/checkout.tgz" --no-same-owner -C "{top}"

@@ -165,7 +165,7 @@ mod tests {
         }
 
         #[test]
-        fn a_parser_reads_any_key_and_script_back(key in "[a1 :#]{1,4}", script in "[a :#\t\n]{0,9}") {
+        fn any_key_and_script_read_back(key in "[a1 :#]{1,4}", script in "[a :#\t\n]{0,9}") {
             let document = map([(key.as_str(), Yaml::Script(script.clone()))]).document();
             let read: BTreeMap<String, String> = serde_norway::from_str(&document).unwrap();
             assert_eq!(read[&key].trim_end_matches('\n'), script.trim_end_matches('\n'));

@@ -108,7 +108,7 @@ impl Server<'_> {
         };
         let folder = request.source_folder();
         if !self.is_ours(&folder) {
-            return Err(Miss::LeftToCMake(format!("{folder} lies outside its build folder")));
+            return Err(Miss::LeftToCMake(format!("{folder} lies outside its build directory")));
         }
         let mut miss = Miss::LeftToCMake("it has no URL".into());
         for content in &mirrors {
@@ -167,7 +167,7 @@ impl Server<'_> {
         let is_in_store = Utf8Path::new(&content.url).starts_with(run.store.root());
         if !is_local && (is_in_store || !content.url.contains(':') && !content.url.starts_with('/'))
         {
-            return Err(Miss::LeftToCMake(format!("{} is no lasting address", content.url)));
+            return Err(Miss::LeftToCMake(format!("{} is a temporary address", content.url)));
         }
         // FetchContent holds a download to the hash or commit in its declaration, but knows nothing
         // of xtask.lock.

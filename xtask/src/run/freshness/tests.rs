@@ -157,7 +157,7 @@ fn inferred_work_never_passes_for_observed() {
 fn a_build_without_its_journal_is_not_trusted() {
     let mut project = BuiltProject::new();
     project.state.build.is_complete = true;
-    assert_snapshot!(project.decide(), @"Wipe: nothing is known of its build folder");
+    assert_snapshot!(project.decide(), @"Wipe: nothing is known of its build directory");
 }
 
 #[test]

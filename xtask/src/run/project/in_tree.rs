@@ -30,7 +30,7 @@ pub fn claim(job: &Job, state: &ProjectState) -> TaskResult {
         let label = job.label();
         let other = job.run.plan.label(&job.run.plan.units[first.unit]);
         let error = Error::failed(format!(
-            "{label} and {other} both write {file}, outside their build folders"
+            "{label} and {other} both write {file}, outside their build directories"
         ));
         let help = "run these variants one after the other, or make the project write under \
                     CMAKE_BINARY_DIR";

@@ -16,7 +16,7 @@ const STORE: &str = "the path of the store";
 /// restored folder is brought up to date like any other.
 pub fn build_key(run: Run, unit: &Unit, tree: &ProjectTree) -> SavedKey {
     let mut key = key(SavedKind::Build, run, unit, &unit.environment, tree);
-    key.fit.set("the format of xtask's notes", project_state::FORMAT);
+    key.fit.set("the format of xtask's own files", project_state::FORMAT);
     for (name, input) in unit.recipe.inputs.iter() {
         if input.cost == ChangeCost::CleanBuild {
             key.fit.set(name, &input.value);

@@ -344,7 +344,7 @@ fn ended_early(job: &SlurmJob, id: JobId, status: Option<&Status>) -> Error {
         "TIMEOUT" => "if it wasn't hanging, raise `slurm.time`",
         "OUT_OF_MEMORY" => "ask for more with `--mem` in `slurm.args`, or set `memory-per-job`",
         _ if job.bytes_heard == 0 => {
-            "the nodes must see the checkout, the build folder and the cache at the same paths"
+            "the nodes must see the checkout, the build directory and the cache at the same paths"
         }
         _ => "see what Slurm says of the job",
     };

@@ -126,7 +126,7 @@ impl<'a> Debugging<'a> {
 fn find_debugger(job: &Job, plan: &TestPlan) -> Result<Vec<String>> {
     if let Some(line) = variable(VARIABLE) {
         return shlex::split(&line).filter(|words| !words.is_empty()).ok_or_else(|| {
-            Error::input(format!("{VARIABLE} is no command: {line}")).help("check its quotes")
+            Error::input(format!("{VARIABLE} is not a command: {line}")).help("check its quotes")
         });
     }
     let names = if cfg!(target_os = "macos") { ["lldb", "gdb"] } else { ["gdb", "lldb"] };

@@ -261,7 +261,7 @@ pub fn require_some_test(run: Run, outputs: &Outputs) {
             continue;
         }
         let help = if variant.units.iter().all(|unit| plan.units[*unit].as_project().is_none()) {
-            "no project takes part in it"
+            "it builds no project"
         } else if choice.rerun_failed {
             "none failed last time; drop `--rerun-failed`"
         } else if choice.is_selective() {
