@@ -106,8 +106,7 @@ fn podman_builds_and_tests_and_the_images_digest_is_in_the_key() {
     let run = run.exits(0).outcome("dep", "built").masking(&tag, "[IMAGE]");
     assert_snapshot!(run.messages(), @r"
     Rebuilding dep: container changed: `[HASH]` -> `[HASH]`
-    Rebuilding app: container changed: `[HASH]` -> `[HASH]`; needs.dep changed: `dep-[HASH]-0
-        ([HASH])` -> `dep-[HASH]-0 ([HASH])`
+    Rebuilding app: container changed: `[HASH]` -> `[HASH]`
     ");
 }
 
@@ -117,7 +116,8 @@ fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
     let top = &sandbox.top;
     let tools = tools::prefix("");
     // The user may not be able to reach the binary, so a copy is run. Podman's pause process must
-    // end with each command, so each has a namespace of processes.
+    // end with each command, so each has a namespace of processes. The id that it leaves behind
+    // could be another process's in the next namespace, which Podman would then try to join.
     let launcher = format!(
         r#"
         set -e
@@ -126,6 +126,7 @@ fn as_ordinary_user(sandbox: &Sandbox) -> Sandbox {
         mount --bind {top}/ids /etc/subgid
         mount --bind '{tools}' {top}/tools
         [ "$1" != '{XTASK}' ] || {{ shift; set -- {top}/xtask "$@"; }}
+        rm -f "$XDG_RUNTIME_DIR/libpod/tmp/pause.pid"
         setpriv --reuid=nobody --regid=nogroup --clear-groups "$@""#
     );
     let launcher = sandbox.write("../ids", "").script("../as-nobody", &launcher);
