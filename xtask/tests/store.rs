@@ -182,8 +182,8 @@ fn a_read_only_cache_still_hits_and_a_miss_names_the_cure() {
     error: can't write to the cache [TMP]/cache/v1: Permission denied (os error [CODE]) at path
         "[TMP]/cache/v1/.tmp[RANDOM]"
      |
-     = help: get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a directory that you
-        can write to
+     = help: get access to it, or point XTASK_CACHE_DIR or XTASK_BUILD_DIR at a directory that
+        you can write to
     "#);
     sandbox.ok("cache verify");
 }

@@ -128,7 +128,7 @@ fn a_projects_languages_and_packages_get_their_settings() {
     path = "."
     needs = ["kokkos", "kokkos-kernels"]
     mpi = "openmpi" # The presets `openmpi` and `mpich` choose another.
-    requires.packages = { apt = ["gfortran"], dnf = ["gcc-gfortran"], brew = ["gcc"] }
+    requires.packages = { apt = ["libopenmpi-dev", "gfortran"], dnf = ["openmpi-devel", "gcc-gfortran"], brew = ["open-mpi", "gcc"] }
     [preset.cuda]
     description = "For this machine's GPU"
     inherits = ["kokkos-cuda", "cuda-native"]

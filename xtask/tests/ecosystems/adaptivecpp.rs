@@ -54,10 +54,10 @@ fn a_debug_build_keeps_its_log_to_itself() {
 #[ignore = "needs clang and LLVM's development files"]
 fn the_generic_target_finds_its_llvm_and_works_under_asan() {
     let sandbox = example();
-    test_pinned(&sandbox, "acpp-generic").says("targets=generic backends=omp mask=unset");
-    test_pinned(&sandbox, "acpp-generic+asan")
-        .outcome("adaptivecpp", "cached")
+    test_pinned(&sandbox, "acpp-generic+pinned -p acpp-generic+asan")
+        .says("targets=generic backends=omp mask=unset")
         .says("compiler=clang");
+    assert_eq!(sandbox.entries().len(), 1, "both variants share one AdaptiveCpp");
 }
 
 #[test]

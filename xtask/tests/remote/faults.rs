@@ -86,16 +86,16 @@ fn a_slow_remote_costs_one_warning_and_fails_a_push() {
         assert!(warning.starts_with("warning: going on without the remote"), "{warning}");
         messages.push(sandbox.fails("cache push").messages());
     }
-    assert_snapshot!(messages.join("\n"), @"
+    assert_snapshot!(messages.join("\n"), @r"
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: it is slower than
         [SIZE] a second
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: it is slower than [SIZE] a second
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     ");
 }
 
@@ -121,23 +121,23 @@ fn a_forbidding_remote_costs_one_warning_and_fails_a_push() {
 
 #[test]
 fn an_overloaded_remote_costs_one_warning_and_fails_a_push() {
-    assert_snapshot!(build_and_push_to_server(Reply::Status(503)), @"
+    assert_snapshot!(build_and_push_to_server(Reply::Status(503)), @r"
     warning: going on without the remote http://127.0.0.1:[PORT]/cache: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote http://127.0.0.1:[PORT]/cache: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     warning: going on without the remote s3://bucket: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     error: can't push `dep` to the remote s3://bucket: the server answered 503
      |
-     = help: check its address and the network; `cache.remote-timeout` sets how long to wait, and
-        XTASK_REMOTE=off turns it off
+     = help: check its address and the network; `cache.remote-timeout` sets how long to wait,
+        and XTASK_REMOTE=off turns it off
     ");
 }
 

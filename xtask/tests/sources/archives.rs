@@ -40,8 +40,8 @@ fn every_kind_of_archive_is_refused_when_it_is_cut_short() {
         // The third part is the decompressor's own, and depends on where the cut fell.
         let parts: Vec<&str> = messages.split(": ").take(2).collect();
         allow_duplicates! {
-            assert_snapshot!(parts.join(": "), @"
-            error: the archive is cut short, or is no archive
+            assert_snapshot!(parts.join(": "), @r"
+            error: the archive is cut short, or is not an archive
             ");
         }
     }
