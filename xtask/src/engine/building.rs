@@ -9,6 +9,7 @@ use super::{
 use crate::{
     model::{Error, Event, Events, Phase, Result, count, words},
     plan::{Goal, Plan, Task},
+    process,
     run::{self, Inspection, Options},
     source::PinMode,
     store::{Limits, SizeLimit},
@@ -39,6 +40,8 @@ impl Workspace {
             self.required_remote(options.offline)?;
         }
 
+        process::start_guardian_early();
+        self.store.remember_large_files();
         let pinning = Pinning { offline: options.offline, ..Pinning::all(*pin_mode) };
         let plan = self.plan(selection, *goal, pinning, events)?;
         events(Event::Planned(plan.outline(&self.manifest.root)));

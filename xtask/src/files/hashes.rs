@@ -1,5 +1,6 @@
 //! File digests, remembered so that an unchanged file costs one `stat`.
 
+use super::large_files;
 use crate::model::Digest;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,6 @@ use std::{
     fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
-    sync::{Arc, LazyLock, Mutex, PoisonError},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -78,30 +78,6 @@ pub fn digests(files: &[Utf8PathBuf]) -> Vec<Option<Digest>> {
     super::on_all_cores(files, FILES_PER_THREAD, |file| FileHashes::default().digest(file).ok())
 }
 
-/// A compiler and its libraries come to hundreds of megabytes, and every package of a run reads
-/// them. So the whole process shares the digests of large files, and reads each only once.
-fn shared_digest(
-    path: &Utf8Path,
-    stamp: Stamp,
-    find: impl FnOnce() -> io::Result<Digest>,
-) -> io::Result<Digest> {
-    type Place = Arc<Mutex<Option<Digest>>>;
-    static PLACES: LazyLock<Mutex<HashMap<(String, Stamp), Place>>> = LazyLock::new(Mutex::default);
-    const LARGE: u64 = 256 << 10;
-    if stamp.size < LARGE {
-        return find();
-    }
-    let mut places = PLACES.lock().unwrap_or_else(PoisonError::into_inner);
-    let place = places.entry((path.to_string(), stamp)).or_default().clone();
-    drop(places);
-    // A second thread that wants the same file waits here for the first.
-    let mut known = place.lock().unwrap_or_else(PoisonError::into_inner);
-    match &*known {
-        Some(digest) => Ok(digest.clone()),
-        None => Ok(known.insert(find()?).clone()),
-    }
-}
-
 /// These are the digests for one subject, such as an entry or a project. It is only a
 /// memory: losing it costs time. The default one remembers nothing beyond its own life.
 #[derive(Default)]
@@ -127,7 +103,8 @@ impl FileHashes {
     pub fn digest_with(&mut self, path: &Utf8Path, metadata: &Metadata) -> io::Result<Digest> {
         let stamp = Stamp::of(metadata);
         if let Some(digest) = self.recall(path.as_str(), stamp) {
-            return shared_digest(path, stamp, || Ok(digest.clone()));
+            large_files::share(path, stamp, digest);
+            return Ok(digest.clone());
         }
         if !metadata.is_file() {
             return Err(io::Error::other(format!("{path} is not a regular file")));
@@ -137,7 +114,7 @@ impl FileHashes {
         if !stamp.is_settled() {
             return read();
         }
-        let digest = shared_digest(path, stamp, read)?;
+        let digest = large_files::read_once(path, stamp, read)?;
         self.remember(path.to_string(), stamp, digest.clone());
         Ok(digest)
     }

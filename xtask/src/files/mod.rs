@@ -2,6 +2,7 @@
 
 mod hashes;
 mod inventory;
+mod large_files;
 mod lock;
 mod names;
 mod parallel;
@@ -11,6 +12,7 @@ mod zstd;
 
 pub use hashes::{FileHashes, Stamp, digests};
 pub use inventory::{Inventory, Item};
+pub use large_files::remember_large_files_in;
 pub use lock::{Lock, SharedLock};
 pub use names::{as_listed, on_disk};
 pub use parallel::{on_all_cores, side_by_side};

@@ -25,6 +25,7 @@ mod probe;
 mod prober;
 mod scope;
 mod search_paths;
+mod shared_answers;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod supervisor;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
@@ -45,5 +46,6 @@ pub use probe::{Answer, Answers, Probe};
 pub use prober::{Audience, Prober};
 pub use scope::Scope;
 pub use search_paths::{looked_up, programs as path_folders};
+pub use shared_answers::SharedAnswers;
 pub use supervisor::serve;
 pub use test_capture::{Flaw, SeenTest, capture_tests};

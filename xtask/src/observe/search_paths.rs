@@ -11,6 +11,13 @@ fn folders_in(variables: &Variables, name: &str) -> Vec<Utf8PathBuf> {
     items.filter(|item| item.starts_with('/')).map(|item| files::normalize(item.into())).collect()
 }
 
+/// This holds all that the searches below depend on.
+pub type Key = [Option<String>; 2];
+
+pub fn key(variables: &Variables) -> Key {
+    ["PATH", "CMAKE_PREFIX_PATH"].map(|name| variables.get(name).cloned())
+}
+
 pub fn programs(variables: &Variables) -> Vec<Utf8PathBuf> {
     folders_in(variables, "PATH")
 }

@@ -35,6 +35,11 @@ static GUARDIAN: LazyLock<Option<Guardian>> = LazyLock::new(|| {
     Some(Guardian { pipe, handle: guardian.before_spawn(own_group).start().ok()? })
 });
 
+/// Starts the guardian on another core, for a caller that will need it soon.
+pub fn start_guardian_early() {
+    thread::spawn(|| LazyLock::force(&GUARDIAN));
+}
+
 /// If this process was started as a guardian, does that job and returns true.
 pub fn serve_as_guardian() -> bool {
     if std::env::args_os().nth(1).is_none_or(|argument| argument != ARGUMENT) {

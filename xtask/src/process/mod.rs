@@ -5,7 +5,7 @@ mod guardian;
 mod signals;
 
 pub use family::is_running;
-pub use guardian::{await_guardian, guardian_pid, serve_as_guardian};
+pub use guardian::{await_guardian, guardian_pid, serve_as_guardian, start_guardian_early};
 pub use signals::cancel_on_signals;
 
 use crate::model::{Cancel, Command, Error, Result, shell_quote};
@@ -15,7 +15,7 @@ use std::{
     io::{self, Read, Seek},
     os::unix::process::{CommandExt, ExitStatusExt},
     process::ExitStatus,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -49,6 +49,13 @@ impl fmt::Display for Exit {
     }
 }
 
+static HAS_RUN_A_COMMAND: AtomicBool = AtomicBool::new(false);
+
+/// Says whether `run` has been called. Captured commands only ask questions and fetch sources.
+pub fn has_run_a_command() -> bool {
+    HAS_RUN_A_COMMAND.load(Ordering::SeqCst)
+}
+
 /// Runs a command with all its output going straight to `log`. With no pipe, neither the output's
 /// size nor a daemon that outlives the command can hold us up. `keep_going` is asked a few times a
 /// second.
@@ -58,6 +65,7 @@ pub fn run(
     cancel: &Cancel,
     keep_going: &mut dyn FnMut() -> bool,
 ) -> Result<Exit> {
+    HAS_RUN_A_COMMAND.store(true, Ordering::SeqCst);
     supervise(command, log, log, cancel, keep_going)
 }
 

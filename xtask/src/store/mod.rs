@@ -87,9 +87,19 @@ impl Store {
         self.root.join("locks").join(name)
     }
 
+    fn host_folder(&self) -> Utf8PathBuf {
+        self.root.join("hosts").join(&self.host)
+    }
+
     /// Returns a file in which this host remembers something that it could find out again.
     pub fn host_cache_file(&self, name: &str) -> Utf8PathBuf {
-        self.root.join("hosts").join(&self.host).join(format!("{name}.json"))
+        self.host_folder().join(format!("{name}.json"))
+    }
+
+    /// After this, no large file is read that an earlier run has read. So whatever must verify
+    /// files doesn't call it.
+    pub fn remember_large_files(&self) {
+        files::remember_large_files_in(self.host_folder().join("large-files"));
     }
 
     pub fn hashes(&self, subject: &str) -> FileHashes {

@@ -4,7 +4,7 @@ use super::{EntryRef, Record};
 use crate::{
     files::FileHashes,
     model::{Digest, Fetched, InputValues, Reason},
-    observe::{Audience, Prober},
+    observe::{Audience, Prober, SharedAnswers},
 };
 use camino::Utf8Path;
 use std::collections::BTreeMap;
@@ -17,6 +17,7 @@ pub struct EntryQuery<'a> {
     pub transitive_deps: BTreeMap<String, EntryRef>,
     pub root: &'a Utf8Path,
     pub variables: &'a BTreeMap<String, String>,
+    pub shared_answers: &'a SharedAnswers,
     pub cpu: &'a dyn Fn() -> String,
     pub moved_pin: &'a dyn Fn(&[Fetched]) -> Option<Reason>,
 }
@@ -29,8 +30,9 @@ impl EntryQuery<'_> {
             return Some(Reason::InputsChanged(changes));
         }
         let seen = &record.observed;
-        let mut prober = Prober::new(self.root, self.variables, Audience::Anyone, hashes);
-        let difference = seen.difference(self.root, self.variables, &mut prober);
+        let prober = Prober::new(self.root, self.variables, Audience::Anyone, hashes);
+        let mut answers = self.shared_answers.in_front_of(prober);
+        let difference = seen.difference(self.root, self.variables, &mut answers);
         let difference = difference.or_else(|| seen.cpu_difference(self.cpu));
         difference.or_else(|| (self.moved_pin)(&seen.fetched))
     }

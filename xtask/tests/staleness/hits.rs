@@ -104,3 +104,54 @@ fn a_dependency_follows_what_its_own_commands_read() {
     Rebuilding dep: [TMP]/bin/data changed: `[HASH]` -> `[HASH]`
     ");
 }
+
+#[test]
+fn what_one_lookup_confirmed_is_checked_again_once_a_command_has_run() {
+    let sandbox = Sandbox::new();
+    let top = &sandbox.top;
+    sandbox.bare_app_and_dep().append(
+        "xtask.toml",
+        &format!(
+            r"needs = ['editor']
+            [dependency.editor]
+            path = 'editor'
+            needs = ['first']
+            steps = [{{ name = 'edit', before = 'configure', run = ['cp', '{top}/next', '{top}/read'] }}]
+            [dependency.first]
+            path = 'first'"
+        ),
+    );
+    let read = format!("file(READ {top}/read text)");
+    sandbox.bare_dependency("first", &read).bare_dependency("dep", &read);
+    sandbox.bare_dependency("editor", "").write("../read", "1").write("../next", "1").ok("build");
+
+    // The editor comes out as it was, so only the file can make `dep` stale.
+    sandbox
+        .write("../next", "2")
+        .sh("rm -r ../cache/v1/entries/editor* ../cache/v1/records/editor");
+    sandbox.ok("build").outcome("first", "cached").outcome("dep", "built");
+}
+
+#[test]
+fn a_program_that_one_lookup_confirmed_is_looked_for_again_along_another_path() {
+    let sandbox = Sandbox::new();
+    let path =
+        |folder: &str| format!("{}/{folder}:{}", sandbox.top, std::env::var("PATH").unwrap());
+    sandbox.bare_app_and_dep().append(
+        "xtask.toml",
+        &format!(
+            r"needs = ['first']
+            env.PATH = '{}'
+            [dependency.first]
+            path = 'first'
+            env.PATH = '{}'",
+            path("own"),
+            path("empty")
+        ),
+    );
+    let search = "find_program(FOUND generator-of-code)";
+    sandbox.bare_dependency("first", search).bare_dependency("dep", search).ok("build");
+
+    sandbox.script("../own/generator-of-code", "");
+    sandbox.ok("build").outcome("first", "cached").outcome("dep", "built");
+}

@@ -55,6 +55,7 @@ impl DependencyQuery<'_> {
             transitive_deps: self.deps.clone(),
             root: self.run.root,
             variables: &self.run.variables(self.unit),
+            shared_answers: self.run.shared_answers,
             cpu: &|| self.run.native_cpu(self.unit),
             moved_pin: &|fetched| self.run.moved_pin(fetched),
         })
