@@ -1,7 +1,8 @@
 #!/bin/bash
 # Usage: scripts/test.sh [--full]
-# Installs what the checks need, then runs rustfmt, clippy, shellcheck, ruff, mypy and the tests. --full adds the tests
-# that need large toolchains and servers, about 9 GB of them, and takes root on Debian 12 for x86-64.
+# Installs what the checks need, then runs rustfmt, clippy, shellcheck, ruff, mypy, the unit tests and the core of the
+# end-to-end tests. --full runs every test. It installs about 9 GB of toolchains and servers, and takes root on
+# Debian 12 for x86-64.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -91,7 +92,12 @@ cargo clippy --locked --quiet --all-targets -- --deny warnings
 
 say Testing "with $(cmake --version | head -n 1)"
 if [ -z "${1:-}" ]; then
-    exec cargo test --locked
+    cargo test --locked --lib
+    cargo test --locked --test end-to-end -- commands:: configuring:: findings:: formats:: incremental:: \
+        manifest_errors:: manual:: matrices:: planning:: sanitizers:: sources:: test_phase::
+    # shellcheck disable=SC2016 # These are commands to type.
+    say Skipping 'the other end-to-end tests. `cargo test` adds those that need no large tools, and `--full` runs all.'
+    exit
 fi
 if has_docker; then
     cargo test --locked -- --include-ignored

@@ -22,3 +22,5 @@ jobs:
         with: { persist-credentials: false }
       - run: "scripts/test.sh"
         working-directory: .
+      - run: "cargo test --locked"
+        working-directory: .
