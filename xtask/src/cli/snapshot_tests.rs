@@ -69,6 +69,7 @@ impl Checkout {
         fs::write(root.join("xtask.lock"), LOCK_FILE).unwrap();
         let workspace = Workspace {
             content_pins: Default::default(),
+            shared_answers: Default::default(),
             manifest: Manifest::find(None, &root).unwrap(),
             store: Store::at(&top.join("cache")),
             remote: None,

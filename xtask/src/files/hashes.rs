@@ -79,7 +79,8 @@ pub fn digests(files: &[Utf8PathBuf]) -> Vec<Option<Digest>> {
 }
 
 /// These are the digests for one subject, such as an entry or a project. It is only a
-/// memory: losing it costs time. The default one remembers nothing beyond its own life.
+/// memory: losing it costs time. The default one has no file of its own. All of them share the
+/// digests of `large_files`.
 #[derive(Default)]
 pub struct FileHashes {
     file: Option<Utf8PathBuf>,

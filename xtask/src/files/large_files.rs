@@ -36,8 +36,11 @@ fn place(path: &Utf8Path, stamp: Stamp) -> Option<Place> {
 }
 
 pub(super) fn share(path: &Utf8Path, stamp: Stamp, digest: &Digest) {
-    if let Some(place) = place(path, stamp) {
-        place.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| digest.clone());
+    // If the place is locked, another thread is about to fill it.
+    if let Some(place) = place(path, stamp)
+        && let Ok(mut known) = place.try_lock()
+    {
+        known.get_or_insert_with(|| digest.clone());
     }
 }
 

@@ -47,13 +47,16 @@ impl Answers for SharingProber<'_> {
     }
 
     fn still_gives(&mut self, probe: &Probe, old: &Answer, mentions: &Mentions) -> bool {
+        if process::has_run_a_command() {
+            return self.prober.still_gives(probe, old, mentions);
+        }
         let paths = match probe {
             Probe::Contents(_) | Probe::Presence(_) => None,
             Probe::Program(_) | Probe::Package(_) => Some(self.paths.clone()),
             _ => return self.prober.still_gives(probe, old, mentions),
         };
         let question = (probe.clone(), paths);
-        if !process::has_run_a_command() && self.shared.lock().get(&question) == Some(old) {
+        if self.shared.lock().get(&question) == Some(old) {
             return true;
         }
         let holds = self.prober.still_gives(probe, old, mentions);

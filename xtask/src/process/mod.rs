@@ -51,7 +51,8 @@ impl fmt::Display for Exit {
 
 static HAS_RUN_A_COMMAND: AtomicBool = AtomicBool::new(false);
 
-/// Says whether `run` has been called. Captured commands only ask questions and fetch sources.
+/// Says whether `run` has been called. A captured command doesn't count, since none is meant to
+/// change what a build reads.
 pub fn has_run_a_command() -> bool {
     HAS_RUN_A_COMMAND.load(Ordering::SeqCst)
 }

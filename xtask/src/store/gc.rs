@@ -96,6 +96,7 @@ impl Store {
                 let folder = self.source_folder(&stored.name);
                 files::remove(&folder.record_file())?;
                 files::remove(&folder.path)?;
+                self.forget_hashes(&stored.name)?;
             }
             StoredKind::Build | StoredKind::Tests | StoredKind::Tidy => {
                 self.forget_saved(&stored.name)?

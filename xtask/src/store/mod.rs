@@ -96,17 +96,21 @@ impl Store {
         self.host_folder().join(format!("{name}.json"))
     }
 
-    /// After this, no large file is read that an earlier run has read. So whatever must verify
-    /// files doesn't call it.
+    fn large_files_folder(&self) -> Utf8PathBuf {
+        self.host_folder().join("large-files")
+    }
+
+    /// From now on, this process trusts the digests that earlier runs took of large files. So
+    /// `cache verify` must not call this.
     pub fn remember_large_files(&self) {
-        files::remember_large_files_in(self.host_folder().join("large-files"));
+        files::remember_large_files_in(self.large_files_folder());
     }
 
     pub fn hashes(&self, subject: &str) -> FileHashes {
         FileHashes::open(self.host_cache_file(&format!("hashes/{subject}")))
     }
 
-    /// After this, every file is read again.
+    /// After this, its files are read again, but for large ones that are remembered by themselves.
     pub fn forget_hashes(&self, subject: &str) -> std::io::Result<()> {
         files::remove(&self.host_cache_file(&format!("hashes/{subject}")))
     }

@@ -38,7 +38,7 @@ impl Store {
         let _ = files::remove(&self.object_file(digest));
     }
 
-    /// Reads all of a record's objects. Says whether they are as it lists them.
+    /// Says whether a record's objects all have the digests that it lists.
     pub fn verify_saved(&self, saved: &Saved) -> bool {
         let wanted: Vec<&Digest> = saved.objects().into_keys().collect();
         let paths: Vec<Utf8PathBuf> = wanted.iter().map(|it| self.object_file(it)).collect();

@@ -49,6 +49,11 @@ impl Store {
                 let _ = files::remove(&folder);
             }
         }
+        for file in files::children(&self.large_files_folder()) {
+            if files::age(&file) > PATIENCE {
+                let _ = files::remove(&file);
+            }
+        }
         self.forget_idle_checkouts();
         Ok(())
     }

@@ -116,7 +116,10 @@ fn what_one_lookup_confirmed_is_checked_again_once_a_command_has_run() {
             [dependency.editor]
             path = 'editor'
             needs = ['first']
-            steps = [{{ name = 'edit', before = 'configure', run = ['cp', '{top}/next', '{top}/read'] }}]
+            [[dependency.editor.steps]]
+            name = 'edit'
+            before = 'configure'
+            run = ['cp', '{top}/next', '{top}/read']
             [dependency.first]
             path = 'first'"
         ),
@@ -149,6 +152,7 @@ fn a_program_that_one_lookup_confirmed_is_looked_for_again_along_another_path() 
             path("empty")
         ),
     );
+    sandbox.sh("mkdir ../own ../empty");
     let search = "find_program(FOUND generator-of-code)";
     sandbox.bare_dependency("first", search).bare_dependency("dep", search).ok("build");
 
