@@ -337,6 +337,25 @@ fn no_build_refuses_a_variant_that_was_never_built() {
 }
 
 #[test]
+fn no_build_refuses_an_install_that_is_older_than_the_build() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest(APP).app("", PRINT_VALUE).ok("build --until build");
+    sandbox.ok("test --no-build");
+    sandbox.ok("build --until install");
+    sandbox.ok("build --until build");
+    sandbox.ok("test --no-build");
+
+    sandbox.write("app/main.c", "int main(void) { return 0; }").ok("build --until build");
+    assert_snapshot!(sandbox.refuses("test --no-build").messages(), @"
+    error: the install of app is older than its build
+     |
+     = help: run `xtask build --until install` with the same presets first
+    ");
+    sandbox.ok("build --until install");
+    sandbox.ok("test --no-build");
+}
+
+#[test]
 fn no_build_tests_on_a_machine_without_compilers_sources_or_network() {
     let sandbox = Sandbox::new();
     sandbox.app_and_dep().append(

@@ -87,6 +87,12 @@ pub struct TestAdditions {
 }
 
 impl TestAdditions {
+    /// `--no-build` overlooks a variant's problems, as most concern only the build. So a problem
+    /// that would make a pass worthless must also stop the tests by itself.
+    pub(super) fn refuse_for(&mut self, problem: &Error) {
+        self.obstacle = Some(problem.clone());
+    }
+
     /// `devices` are those of the `visible` GPUs that can run the code.
     pub(super) fn use_devices(&mut self, devices: Devices, visible: usize) {
         if devices.ids.len() < visible {

@@ -20,6 +20,10 @@ const NO_LIBRARY: Hint = Hint {
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
+    add_coverage(context, additions).inspect_err(|problem| additions.tests.refuse_for(problem))
+}
+
+fn add_coverage(context: &Context, additions: &mut Additions) -> Result<()> {
     if context.settings().coverage.is_none() {
         return Ok(());
     }

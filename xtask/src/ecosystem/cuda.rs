@@ -57,7 +57,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     additions.hints.extend(HINTS);
     // Later ecosystems must know that CUDA is in use, even if a step below fails.
     additions.cuda = Some(CudaToolkit::default());
-    let archs = architectures(context)?;
+    let archs =
+        architectures(context).inspect_err(|problem| additions.tests.refuse_for(problem))?;
     let mut list: Vec<String> = archs.iter().map(CudaArch::to_string).collect();
     list.extend(settings.cuda_archs.iter().filter(|arch| arch.starts_with("all")).cloned());
     if !list.is_empty() {

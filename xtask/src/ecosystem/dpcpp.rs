@@ -52,7 +52,9 @@ pub fn check_for_gpu(context: &Context, additions: &mut Additions) {
     let settings = context.settings();
     let kokkos = context.kokkos().filter(|it| it.settings.kokkos_backends.contains("sycl"));
     let is_dpcpp = settings.sycl_implementation == Some(SyclImplementation::Dpcpp);
-    let Some(compiler) = context.cxx().filter(|_| is_dpcpp || kokkos.is_some()) else { return };
+    if !is_dpcpp && kokkos.is_none() {
+        return;
+    }
     if context.test_variable(SELECTOR).is_some_and(|devices| devices.contains(":cpu")) {
         return;
     }
@@ -64,14 +66,17 @@ pub fn check_for_gpu(context: &Context, additions: &mut Additions) {
     if !is_for_gpu && kokkos.is_none() {
         return;
     }
-    let beside = Utf8Path::new(&compiler.argv[0]).with_file_name("sycl-ls");
+    let program = match context.cxx() {
+        Some(compiler) => Utf8Path::new(&compiler.argv[0]).with_file_name("sycl-ls"),
+        None => "sycl-ls".into(),
+    };
     let help = format!(
         "`sycl-ls` shows what it finds. `--until install` builds without testing, and \
          `test.env.{SELECTOR} = \"*:cpu\"` tests on the CPU"
     );
     additions.tests.checks.push(TestCheck {
         claim: "that SYCL finds a GPU",
-        argv: vec![(&beside).into()],
+        argv: vec![(&program).into()],
         env: BTreeMap::new(),
         is_proved_by: |listing| listing.contains(":gpu"),
         failure: Error::input("SYCL finds no GPU here, and would run on the CPU").help(help),

@@ -18,7 +18,8 @@ pub const OPTIONAL: OptionalInputs = OptionalInputs {
 };
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
-    let archs = architectures(context)?;
+    let archs =
+        architectures(context).inspect_err(|problem| additions.tests.refuse_for(problem))?;
     if archs.is_empty() {
         return Ok(());
     }

@@ -91,7 +91,11 @@ struct Install {
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(choice) = &context.settings().mpi else { return Ok(()) };
     additions.inputs.set("mpi", choice);
-    let install = find(context, choice)?;
+    additions.tests.has_ranks = true;
+    let install = find(context, choice).inspect_err(|problem| {
+        let caution = problem.clone().context("xtask couldn't check that two MPI ranks meet");
+        additions.tests.caution = Some(caution);
+    })?;
     let name = identify(&install.banner).unwrap_or("mpi");
     let version = Version::find(&install.banner).unwrap_or_default();
     additions.inputs.set("mpi", format!("{name} {version}"));
@@ -115,7 +119,6 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if name == "openmpi" {
         relax_open_mpi(context, additions);
     }
-    additions.tests.has_ranks = true;
     if context.test_environment.is_some() {
         check_that_ranks_meet(context, additions);
     }

@@ -70,7 +70,8 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     if !sanitizers.is_empty() {
         add_flags(context, additions);
     }
-    let options = sanitizer_options::by_variable(context, active, additions)?;
+    let options = sanitizer_options::by_variable(context, active, additions)
+        .inspect_err(|problem| additions.tests.refuse_for(problem))?;
     for (name, ours) in &options {
         additions.variable(name, sanitizer_options::while_building(context, name, ours));
     }

@@ -161,6 +161,9 @@ pub struct InstallRecord {
     /// The install needn't run again while this holds.
     pub read: Option<ObservedInputs>,
     pub installed: Inventory,
+    /// Something has been built since.
+    #[serde(default)]
+    pub is_behind: bool,
     /// These include what the build and the steps put into the prefix.
     pub prefix_files: BTreeSet<Utf8PathBuf>,
 }

@@ -19,7 +19,8 @@ pub fn is_built(context: &Context) -> bool {
 }
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
-    let targets = Targets::of_settings(context, additions)?;
+    let targets = Targets::of_settings(context, additions)
+        .inspect_err(|problem| additions.tests.refuse_for(problem))?;
     if context.package.kind == Kind::AdaptiveCpp {
         return own_build::configure(context, &targets, additions);
     }
@@ -33,9 +34,11 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
     let targets = targets.overruled(context);
     run_time::prepare_tests(context, &targets, additions);
     let install = match provider {
-        Some(package) => Install::built_by(context, package),
-        None => Install::on_this_machine(context, additions)?,
+        Some(package) => Ok(Install::built_by(context, package)),
+        None => Install::on_this_machine(context, additions),
     };
-    run_time::check_for_gpu(context, &install, additions);
-    compiler::choose(context, &install, &targets, additions)
+    // A machine that only runs the tests may lack the compiler, and must still be checked.
+    let prefix = install.as_ref().ok().and_then(|install| install.prefix.clone());
+    run_time::check_for_gpu(context, prefix, additions);
+    compiler::choose(context, &install?, &targets, additions)
 }

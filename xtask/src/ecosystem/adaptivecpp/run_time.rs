@@ -1,6 +1,6 @@
 //! What the tests of a program that AdaptiveCpp has compiled need.
 
-use super::{install::Install, targets::Targets};
+use super::targets::Targets;
 use crate::{
     config::Sanitizer::{Address, Leak, Thread},
     ecosystem::{
@@ -41,7 +41,7 @@ pub fn prepare_tests(context: &Context, targets: &Targets, additions: &mut Addit
 
 /// Where it finds no GPU, the run-time library takes the CPU without a word. So each mask that
 /// names a GPU's back end must lead to a device.
-pub fn check_for_gpu(context: &Context, install: &Install, additions: &mut Additions) {
+pub fn check_for_gpu(context: &Context, prefix: Option<Template>, additions: &mut Additions) {
     let settings = &context.settings().test;
     let ours = additions.tests.env.get(MASK).map(Template::to_string);
     let usual = context.test_variable(MASK).or(ours.clone());
@@ -60,8 +60,8 @@ pub fn check_for_gpu(context: &Context, install: &Install, additions: &mut Addit
         let message = format!("{MASK} hides the GPU, so the tests run on the CPU");
         additions.tests.caution = Some(Error::input(message).help("unset it to test on the GPU"));
     }
-    let program = match &install.prefix {
-        Some(prefix) => prefix.clone().then("/bin/acpp-info"),
+    let program = match prefix {
+        Some(prefix) => prefix.then("/bin/acpp-info"),
         None => "acpp-info".into(),
     };
     for mask in masks {

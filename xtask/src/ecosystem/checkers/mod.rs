@@ -46,6 +46,10 @@ pub fn check_variant(variant: &Variant) -> Result<()> {
 }
 
 pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
+    add_checker(context, additions).inspect_err(|problem| additions.tests.refuse_for(problem))
+}
+
+fn add_checker(context: &Context, additions: &mut Additions) -> Result<()> {
     let Some(settings) = &context.settings().checker else { return Ok(()) };
     let description = describe(context.package, settings)?;
     (description.prepare_build)(context, additions);
@@ -60,8 +64,6 @@ pub fn apply(context: &Context, additions: &mut Additions) -> Result<()> {
             format!("{name} wasn't found"),
             description.installation,
         );
-        // A run that builds nothing starts whatever the machine lacks.
-        additions.tests.obstacle = Some(problem.clone());
         return Err(problem.for_lack_of_a_package());
     };
 

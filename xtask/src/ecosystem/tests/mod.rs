@@ -9,3 +9,4 @@ mod mpi;
 mod sanitizers;
 mod scenario;
 mod sycl;
+mod without_a_build;

@@ -32,6 +32,7 @@ pub fn install(
     let has_same_sources =
         record.read.as_ref().is_some_and(|read| scope::still_holds(job, read, &mut hashes));
     if has_same_sources && record.installed.damage(prefix, &mut hashes).is_none() {
+        record.is_behind = false;
         return Ok(());
     }
     record.read = None;
@@ -60,6 +61,7 @@ pub fn install(
     files::remove(&staged_prefix)?;
     staging::discard(job, &stage)?;
     record.installed = staged;
+    record.is_behind = false;
     record.read = fingerprint(job, &watch, state.rules.install_sources.as_deref(), &mut hashes);
     Ok(())
 }

@@ -34,7 +34,7 @@ use super::{
 use crate::{
     driver::cmake,
     files::{self, FileHashes},
-    model::{Decision, Error, Event, Outcome, Role},
+    model::{Decision, Error, Event, Outcome, Phase, Role},
     observe::{Audience, Prober},
     plan::{Action, ActionKind, Project, ProjectTree, ProjectWork},
 };
@@ -142,6 +142,7 @@ pub fn build(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutput
         ActionKind::Step(_) => steps::run(job, action, tree, &mut state),
         _ => compile::compile(job, action, tree, &mut state),
     });
+    state.install.is_behind |= job.has_open_phase() || !saved.build.is_complete;
     state.build.is_complete = true;
     nested_builds::warn(&job, &state.build.nested_warnings);
     let result = result.and_then(|()| tidy::check(&mut job, &work.project, &state));
@@ -313,6 +314,14 @@ pub fn check_is_built(context: &TaskContext, project: &Project) -> TaskResult<Ta
         let error = Error::input(format!(
             "{label} hasn't been built, and `--no-build` forbids building it"
         ));
+        return Err(error
+            .help("run `xtask build --until install` with the same presets first")
+            .into());
+    }
+
+    let has_install = context.unit.recipe.own_action(Phase::Install).is_some();
+    if has_install && state.install.is_behind && !state.install.installed.0.is_empty() {
+        let error = Error::input(format!("the install of {label} is older than its build"));
         return Err(error
             .help("run `xtask build --until install` with the same presets first")
             .into());
