@@ -110,6 +110,16 @@ fn a_test_that_it_never_saw_is_named_and_a_run_with_only_such_fails() {
 
 #[test]
 #[ignore = "needs Valgrind"]
+fn a_test_that_expects_findings_does_not_count_as_checked() {
+    let body = "add_test(NAME clean COMMAND main none)\nadd_test(NAME death COMMAND main leak)";
+    let sandbox = project("test.expect-findings = ['death']", body);
+    sandbox.ok("build -p valgrind").has_no_messages();
+    let run = sandbox.fails("test -p valgrind -R death");
+    assert_eq!(run.report["variants"][0]["error"], "valgrind checked no test of app");
+}
+
+#[test]
+#[ignore = "needs Valgrind"]
 fn a_checked_pass_is_reused_until_the_checkers_settings_change() {
     let sandbox =
         project("checker.suppressions = ['known.supp']", "add_test(NAME leak COMMAND main leak)");

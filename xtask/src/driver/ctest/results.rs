@@ -114,7 +114,7 @@ fn ends_of(output: &str) -> String {
 pub fn read_progress(lines: impl Iterator<Item = String>) -> Vec<TestCase> {
     let pattern = concat!(
         r"^ *(?:\d+/\d+ +)?(?:Test|MemCheck) +#\d+: ",
-        r"(.*?) \.* *(?:\*\*\*(.*?)|Passed) +([\d.]+) sec$"
+        r"(.*?) \.+ *(?:[A-Za-z ]*\*\*\*(.*?)|Passed) +([\d.]+) sec$"
     );
     let Ok(pattern) = regex_lite::Regex::new(pattern) else { return Vec::new() };
     let mut cases = Vec::new();
@@ -169,12 +169,18 @@ mod tests {
         let printed = "    Start 1: a b\n\
             1/3 MemCheck #1: a b ..............   Passed    0.50 sec\n\
             2/3 MemCheck #2: c ................***Exception: SegFault  0.01 sec\n\
+            2/3 Test #4: e f ..................Subprocess aborted***Exception:   1.34 sec\n\
             3/3 Test #3: d ....................***Skipped   0.00 sec";
         let cases = read_progress(printed.lines().map(String::from));
         let seen: Vec<_> = cases.iter().map(|case| (case.name.as_str(), case.verdict)).collect();
         assert_eq!(
             seen,
-            [("a b", Verdict::Passed), ("c", Verdict::Failed), ("d", Verdict::Skipped)]
+            [
+                ("a b", Verdict::Passed),
+                ("c", Verdict::Failed),
+                ("e f", Verdict::Failed),
+                ("d", Verdict::Skipped)
+            ]
         );
     }
 }

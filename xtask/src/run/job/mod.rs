@@ -210,7 +210,9 @@ impl<'a> Job<'a> {
                 parallelism = &Parallelism::Share;
                 continue;
             }
-            let can_shrink = *parallelism != Parallelism::Serial && attempt.jobs > 1;
+            // A second attempt wouldn't read again what the first one's lost observation had.
+            let is_lost = self.watch.as_ref().is_some_and(|watch| watch.is_lost);
+            let can_shrink = *parallelism != Parallelism::Serial && attempt.jobs > 1 && !is_lost;
             if !can_shrink || !output.mentions(&explain::OUT_OF_MEMORY) {
                 return Ok(attempt);
             }

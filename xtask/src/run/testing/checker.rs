@@ -2,7 +2,7 @@
 
 use super::rounds::{JudgedBy, TestResult};
 use crate::{
-    driver::logs,
+    driver::{ctest, logs},
     ecosystem::Checker,
     files,
     model::{Error, Event, Verdict, count},
@@ -93,8 +93,12 @@ fn start_of(file: &Utf8Path) -> Option<&str> {
 /// A run in which the checker saw nothing must not pass for a clean one.
 pub fn require_some_check(job: &Job, checker: &Checker, results: &[TestResult]) -> TaskResult {
     let ran = results.iter().filter(|result| result.case.verdict != Verdict::Skipped);
-    let (unchecked, checked): (Vec<_>, Vec<_>) = ran.partition(|result| result.is_unchecked);
-    if unchecked.is_empty() {
+    let patterns = &job.unit.package.settings.test.expect_findings;
+    let is_exempt = |name: &str| patterns.iter().any(|pattern| ctest::matches(pattern, name));
+    let (exempt, others): (Vec<_>, Vec<_>) = ran.partition(|result| is_exempt(&result.case.name));
+    let (unchecked, checked): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|result| result.is_unchecked);
+    if unchecked.is_empty() && exempt.is_empty() {
         return Ok(());
     }
     let name = checker.name;
@@ -102,7 +106,11 @@ pub fn require_some_check(job: &Job, checker: &Checker, results: &[TestResult]) 
         "it checks the programs that the project builds, if they inherit the test's variables";
     if checked.is_empty() && !results.iter().any(TestResult::has_failed) {
         let message = format!("{name} checked no test of {}", job.label());
+        let help = if unchecked.is_empty() { "it leaves out `test.expect-findings`" } else { help };
         return Err(Error::failed(message).help(help).into());
+    }
+    if unchecked.is_empty() {
+        return Ok(());
     }
     let names = Vec::from_iter(unchecked.iter().take(MOST_NAMED).map(|it| it.case.name.as_str()));
     let more = if unchecked.len() > MOST_NAMED { ", ..." } else { "" };

@@ -131,6 +131,7 @@ fn keep_worst(results: &mut Vec<TestResult>, round: Vec<TestResult>) {
             continue;
         }
         match results.iter_mut().find(|known| known.case.name == result.case.name) {
+            Some(known) if known.judged_by == JudgedBy::Finding => {}
             Some(known) => *known = result,
             None => results.push(result),
         }
@@ -197,6 +198,14 @@ mod tests {
     #[test]
     fn a_finding_during_a_retry_ends_the_retries() {
         assert_eq!(verdicts(&["fs"], 1, 3), [Verdict::Failed]);
+    }
+
+    #[test]
+    fn a_fixtures_finding_outlasts_a_plain_failure_of_its_next_run() {
+        let failed = || TestResult::new(TestCase::new("fixture", Verdict::Failed, ""));
+        let mut results = vec![TestResult { judged_by: JudgedBy::Finding, ..failed() }];
+        keep_worst(&mut results, vec![failed()]);
+        assert!(!results[0].may_be_retried());
     }
 
     #[test]

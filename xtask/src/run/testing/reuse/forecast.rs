@@ -1,7 +1,7 @@
 //! What `--reuse` would do with one test, for `xtask why`.
 
 use super::{
-    definitions,
+    definitions::{self, Bar},
     records::Records,
     selection::{Causes, Selection},
 };
@@ -11,8 +11,12 @@ use crate::{
     observe::{Answer, Answers, Audience, Mentions, Probe, Prober},
     plan::Unit,
     run::{
-        bindings::Bindings, context::Run, project::leftovers, project_state::ProjectState, reuse,
-        testing::commands::TestCommands,
+        bindings::Bindings,
+        context::Run,
+        project::leftovers,
+        project_state::ProjectState,
+        reuse,
+        testing::{commands::TestCommands, history::History},
     },
 };
 use camino::Utf8PathBuf;
@@ -41,9 +45,13 @@ pub fn forecast_test(run: Run, unit: &Unit, name: &str) -> Result<Option<TestFor
         listed = commands.list(commands.bare_ctest(), run)?;
         chosen.extend(commands.list(ctest, run)?.into_iter().map(|test| test.name));
     }
-    let definitions = definitions::define(commands, &listed, &|name| chosen.contains(name));
+    let mut definitions = definitions::define(commands, &listed, &|name| chosen.contains(name));
     if !definitions.contains_key(name) {
         return Ok(None);
+    }
+    let history = History::read(tree);
+    for (_, definition) in definitions.iter_mut().filter(|(name, _)| history.has_failed(name)) {
+        definition.bar = Some(Bar::FailedLastTime);
     }
 
     let mut selection = Selection::new(run, commands, definitions);
