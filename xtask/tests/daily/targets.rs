@@ -59,6 +59,14 @@ fn a_header_that_another_target_generates_is_brought_up_to_date_though_nothing_d
 }
 
 #[test]
+fn a_misspelt_target_is_refused_though_a_variant_that_may_fail_has_failed() {
+    let body = "if(BREAK)\nmessage(FATAL_ERROR broken)\nendif()";
+    let sandbox = two_tests("[preset.shaky]\nallow-failure = true\noptions.BREAK = true", body);
+    sandbox.ok("build -p default -p shaky --target one");
+    sandbox.refuses("build -p default -p shaky --target onw");
+}
+
+#[test]
 fn a_step_before_the_build_runs_for_a_target_and_one_after_it_does_not() {
     let steps = "steps = [{ name = 'early', before = 'build', run = ['touch', 'early'] }, \
                           { name = 'late', after = 'build', run = ['false'] }]";

@@ -160,6 +160,7 @@ pub fn build_targets(context: &TaskContext, work: &ProjectWork) -> TaskResult<Ta
             ActionKind::Step(_) => steps::run(job, action, tree, &mut state),
             _ => partial::build(job, tree, &mut state, &mut extent),
         });
+        nested_builds::warn(&job, &state.build.nested_warnings);
     }
     finish(job, work, Some(&saved), state, result)
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     model::{Error, Result},
+    plan::Unit,
     run::{
         context::Run,
         output::Outputs,
@@ -25,11 +26,13 @@ pub fn named_in(run: Run, rules: &BuildRules) -> Extent {
 /// A target may be in any of the run's projects, and only their configures show which.
 pub fn require_targets(run: Run, outputs: &Outputs) -> Result<()> {
     let mut known = BTreeSet::from([ALL]);
+    let is_required =
+        |unit: &Unit| unit.variants.iter().any(|index| !run.plan.variants[*index].allow_failure);
     for (id, unit) in run.plan.units.iter().enumerate() {
         match outputs.project_state(id) {
             Some(state) => known.extend(state.rules.targets.keys().map(String::as_str)),
-            // It has failed, which is told already.
-            None if unit.as_project().is_some() => return Ok(()),
+            // It has failed the run, which is told already.
+            None if unit.as_project().is_some() && is_required(unit) => return Ok(()),
             None => {}
         }
     }

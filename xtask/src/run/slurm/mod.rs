@@ -68,6 +68,7 @@ pub fn run_on_slurm(
             request.overrides.only = vec![run.plan.units[unit].name().into()];
             request.goal = Goal::Until(Phase::Install);
             request.options.tests = TestChoice::default();
+            request.options.targets.clear();
         }
         request
     };
