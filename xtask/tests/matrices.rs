@@ -449,3 +449,9 @@ fn show_names_a_case_that_is_skipped() {
     the case at xtask.toml:3 is skipped
     "#);
 }
+
+#[test]
+fn an_empty_exclusion_is_refused() {
+    let sandbox = Sandbox::bare_project("[matrix.m]\naxes = [['', 'debug']]\nexclude = ['']", "");
+    assert_snapshot!(sandbox.refuses("list --matrix m").messages(), @"");
+}

@@ -44,3 +44,11 @@ fn the_variable_holds_for_every_checkout() {
     checkout(&sandbox, "second", "").env("XTASK_CACHE_MAX_SIZE", "1B").ok("build");
     assert!(!prefix.exists());
 }
+
+#[test]
+fn gc_does_not_take_the_default_limit_for_that_of_a_broken_manifest() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("cache gc");
+    sandbox.manifest("cache.max-size = '500GB'\n[broken").refuses("cache gc");
+    sandbox.ok("cache gc --max-size 500GB");
+}

@@ -75,8 +75,13 @@ impl Cache {
             Self::List { json: false } => list(&store, global),
             Self::Verify => verify(&store, global),
             Self::Gc { max_size, max_age, dry_run } => {
-                // The store can be trimmed from anywhere, so a missing manifest is no error here.
-                let workspace = global.workspace().ok();
+                let workspace = match global.workspace() {
+                    Ok(workspace) => Some(workspace),
+                    // Its limit may be far above the default.
+                    Err(error) if max_size.is_none() && has_manifest(global)? => return Err(error),
+                    // The store can be trimmed from anywhere.
+                    Err(_) => None,
+                };
                 let size = size_limit(max_size, workspace.as_ref())?;
                 gc(&store, Limits { size, age: max_age }, dry_run, global)
             }
@@ -150,6 +155,11 @@ fn verify(store: &Store, global: &Global) -> Result<Ending> {
     global.print(damaged.join("\n"))?;
     Err(Error::failed(format!("the store holds {}", count(damaged.len(), "damaged item")))
         .help("no build will use them: the next that needs one makes it again"))
+}
+
+fn has_manifest(global: &Global) -> Result<bool> {
+    let holds_one = |folder: &Utf8Path| folder.join(config::FILE_NAME).exists();
+    Ok(global.manifest.is_some() || current_folder()?.ancestors().any(holds_one))
 }
 
 fn size_limit(typed: Option<u64>, workspace: Option<&Workspace>) -> Result<SizeLimit<'_>> {

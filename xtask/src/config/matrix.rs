@@ -78,6 +78,10 @@ impl<'a> Matrix<'a> {
         let written: BTreeSet<&str> =
             items.iter().flat_map(|item| variant_parts(item.text())).collect();
         for rule in &self.exclude {
+            if variant_parts(rule.text()).next().is_none() {
+                let error = Error::input("an empty exclusion would match every variant");
+                return Err(error.at(rule.origin()).help("name the items that must not meet"));
+            }
             if let Some(part) = variant_parts(rule.text()).find(|part| !written.contains(part)) {
                 return Err(Error::unknown("axis item", part, &written).at(rule.origin()));
             }

@@ -125,12 +125,16 @@ impl Unpacker {
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(unreadable)?;
             let name = Utf8PathBuf::from(entry.name());
+            // The Finder adds this beside the folder that it was asked to pack.
+            if name.starts_with("__MACOSX") {
+                continue;
+            }
             if entry.is_dir() {
                 self.add_folder(&name)?;
             } else if entry.is_symlink() {
                 let target = io::read_to_string(entry.take(MAX_LINK_LENGTH)).map_err(unreadable)?;
                 self.add_symlink(&name, target.into())?;
-            } else if !name.starts_with("__MACOSX") {
+            } else {
                 let mode = entry.unix_mode().unwrap_or(0);
                 self.add_file(&name, mode, entry.size(), self.cancel.reader(entry))?;
             }

@@ -202,6 +202,7 @@ fn jobs_that_could_not_work_are_refused() {
         "needs = ['fromat']\njobs.format.steps = [{ run = 'x' }]",
         "needs = ['a']\njobs.a = { needs = ['coverage'], steps = [{ run = 'x' }] }",
         "jobs.coverage.steps = [{ run = 'x' }]",
+        "jobs.ci = { needs = ['ci'], steps = [{ run = 'x' }] }",
         "jobs.empty = {}",
         "steps-after = [{ run = 'x', uses = 'y' }]",
         "steps-after = [{ run = 'x', with.a = 'b' }]",
@@ -220,6 +221,8 @@ fn jobs_that_could_not_work_are_refused() {
     = help: their `needs` go in a circle; drop one
     error: two jobs would be named `coverage`
     = help: rename the one in `ci.jobs`, or the preset
+    error: `ci` needs itself
+    = help: a job hides a matrix of the same name, so rename one of them
     error: the job `empty` has no steps
     = help: add some, as in `steps = [{ run = "scripts/lint.sh" }]`
     error: a step must have either `uses` or `run`

@@ -29,6 +29,14 @@ fn every_kind_of_archive_unpacks() {
 }
 
 #[test]
+fn a_zip_file_from_the_finder_loses_its_wrapping_folder_too() {
+    let sandbox = upstream("url = '../archive'");
+    sandbox.write("../upstream/version", "mac").write("../__MACOSX/upstream/._version", "");
+    pack_as(&sandbox, "cf archive --format=zip __MACOSX");
+    assert_eq!(built_version(&sandbox, ""), "mac");
+}
+
+#[test]
 fn every_kind_of_archive_is_refused_when_it_is_cut_short() {
     let sandbox = upstream("url = '../archive'");
     for kind in KINDS {

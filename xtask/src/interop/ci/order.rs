@@ -16,8 +16,14 @@ pub fn connect(manifest: &Manifest, jobs: &mut [Job]) -> Result<()> {
         for (name, origin) in jobs[index].needs_as_written.clone() {
             let meant = names_meant_by(manifest, jobs, &name).map_err(|error| error.at(&origin))?;
             check_is_complete(jobs, &jobs[index], &meant).map_err(|error| error.at(&origin))?;
-            // `[ci]` may make all variants wait for some of them.
             if meant.contains(&jobs[index].subject) {
+                if jobs[index].shape.kind.is_plain() {
+                    let help = "a job hides a matrix of the same name, so rename one of them";
+                    return Err(Error::input(format!("`{name}` needs itself"))
+                        .at(&origin)
+                        .help(help));
+                }
+                // `[ci]` may make all variants wait for some of them.
                 continue;
             }
             for other in 0..jobs.len() {

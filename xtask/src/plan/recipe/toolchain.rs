@@ -75,9 +75,10 @@ fn add_compilers(builder: &mut RecipeBuilder, context: &PackageContext, addition
 }
 
 fn digest_of(context: &PackageContext, file: &Utf8Path) -> Result<Digest> {
-    let origin = match &context.settings().toolchain.file {
-        Some((_, origin)) => origin,
-        None => context.package().origin("toolchain"),
+    let toolchain = &context.settings().toolchain;
+    let origin = match &toolchain.file {
+        Some((_, origin)) if toolchain.setup.as_deref() != Some(file) => origin,
+        _ => context.package().origin("toolchain"),
     };
     let text = context.ecosystem.facts.read(file).map_err(|error| error.at(origin))?;
     Ok(Digest::of(text))
