@@ -2,6 +2,7 @@
 
 use crate::{
     config::{Kind, Package, Settings, Variant},
+    driver::cmake,
     model::{Compiler, CompilerFamily, Environment, Error, Facts, Language, ProbeLifetime},
 };
 use camino::Utf8Path;
@@ -117,4 +118,9 @@ impl<'a> Context<'a> {
     ) -> Error {
         Error::input(message).at(self.package.origin(setting)).help(help)
     }
+}
+
+/// Says whether the user gives this option a value that CMake takes for true.
+pub(super) fn is_on(settings: &Settings, option: &str) -> bool {
+    settings.options.get(option).is_some_and(|it| !cmake::same_value(&it.value.to_string(), "OFF"))
 }

@@ -2,7 +2,7 @@
 
 use super::{
     additions::{Additions, Hint, SourceCheck},
-    context::Context,
+    context::{Context, is_on},
     kokkos_archs,
 };
 use crate::{
@@ -109,7 +109,7 @@ fn shared_standard(context: &Context, kokkos: &Package) -> Result<Option<u32>> {
             return Err(Error::input(message).at(other.origin("cxx-standard")).help(help));
         }
     }
-    if standard < 14 {
+    if matches!(standard, 98 | 11) {
         let error = Error::input(format!("Kokkos can't be built as C++{standard}"));
         return Err(error.at(first.origin("cxx-standard")).help("use 17 or later"));
     }
@@ -126,8 +126,7 @@ fn choose_nvcc_wrapper(context: &Context, kokkos: &Package, additions: &mut Addi
         // nvcc_wrapper looks for nvcc under this folder.
         additions.variable("CUDA_ROOT", &root);
     }
-    let as_language = kokkos.settings.options.get("Kokkos_ENABLE_COMPILE_AS_CMAKE_LANGUAGE");
-    if as_language.is_some_and(|option| option.value.literal() != Some("OFF"))
+    if is_on(&kokkos.settings, "Kokkos_ENABLE_COMPILE_AS_CMAKE_LANGUAGE")
         || context.cxx_is_named("nvcc_wrapper")
     {
         return;

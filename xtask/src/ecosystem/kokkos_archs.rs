@@ -2,7 +2,7 @@
 
 use super::{
     additions::{Additions, SourceCheck},
-    context::Context,
+    context::{Context, is_on},
     cuda_arch::Features,
     gpu,
 };
@@ -51,7 +51,8 @@ pub fn lacks_gpu_arch(context: &Context, backend: &str) -> bool {
 
 /// Yields the architectures that the user gives by Kokkos's own names.
 fn named_archs(settings: &Settings) -> impl Iterator<Item = String> {
-    let in_options = settings.options.keys().filter_map(|name| name.strip_prefix("Kokkos_ARCH_"));
+    let switches = settings.options.keys().filter(|name| is_on(settings, name));
+    let in_options = switches.filter_map(|name| name.strip_prefix("Kokkos_ARCH_"));
     settings.kokkos_archs.iter().map(String::as_str).chain(in_options).map(str::to_uppercase)
 }
 

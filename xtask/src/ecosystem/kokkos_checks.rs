@@ -1,5 +1,6 @@
 //! What is wrong with a variant's Kokkos settings on any machine.
 
+use super::context::is_on;
 use crate::{
     config::{Kind, Package, Variant},
     model::{Error, Origin, Result, Role},
@@ -45,7 +46,7 @@ fn unused_gpu(kokkos: &Package) -> Option<Error> {
     let settings = &kokkos.settings;
     let has = |backend: &str| {
         let option = format!("Kokkos_ENABLE_{}", backend.to_uppercase());
-        settings.kokkos_backends.contains(backend) || settings.options.contains_key(&option)
+        settings.kokkos_backends.contains(backend) || is_on(settings, &option)
     };
     if ["cuda", "hip", "sycl", "openmptarget", "openacc"].into_iter().any(has) {
         return None;

@@ -258,3 +258,12 @@ fn a_version_that_can_not_take_the_toolkit_or_the_standard_is_refused() {
     assert_eq!(refusal(&cxx_17, [5, 0, 0]).unwrap(), "Kokkos 5.0.0 can't be built as C++17");
     assert_eq!(refusal(&cxx_17, [4, 7, 1]), None);
 }
+
+#[test]
+fn a_back_end_whose_option_is_off_is_not_one() {
+    let warnings = |value: &str| {
+        let option = format!("options.Kokkos_ENABLE_CUDA = {value}");
+        Scenario::new("cuda-80").needing("kokkos", &option).check().unwrap().len()
+    };
+    assert_eq!(["true", "false", "'FALSE'"].map(warnings), [0, 1, 1]);
+}
