@@ -127,6 +127,11 @@ fn a_cached_dependency_gets_no_job(login: &Sandbox) {
     ");
 }
 
+fn a_dependencys_job_is_not_asked_for_the_projects_target(login: &Sandbox) {
+    let run = login.ok("build -p ok+release -p ok+wide+release --on slurm --target app");
+    run.outcome("dep", "built");
+}
+
 fn a_job_does_not_inherit_the_allocation_that_submits_it(login: &Sandbox) {
     let inside = login.at("inside").env("SLURM_JOB_ID", 999).env("SLURM_MEM_PER_CPU", 1);
     let test = r#"add_test(NAME step COMMAND srun sh -c "test -z \"$SLURM_MEM_PER_CPU\"")"#;
@@ -150,6 +155,7 @@ fn a_matrix_with_one_failing_variant_reports_as_a_local_run_does() {
     each_variant_and_shared_dependency_gets_a_job(&cluster);
     the_reports_are_those_of_a_local_run(login, &run);
     a_cached_dependency_gets_no_job(login);
+    a_dependencys_job_is_not_asked_for_the_projects_target(login);
     a_job_does_not_inherit_the_allocation_that_submits_it(login);
     a_failed_dependency_fails_every_variant(login);
 }
