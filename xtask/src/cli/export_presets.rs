@@ -48,9 +48,9 @@ fn build_needs(global: &Global, workspace: &Workspace, selection: Selection) -> 
     let request = BuildRequest {
         selection,
         goal: Goal::Until(Phase::Install),
-        pin_mode: PinMode::Add,
         executor: Executor::Local,
         options: Options {
+            pin_mode: PinMode::Add,
             verbose: global.verbose,
             live: reporter.is_live(),
             ..Options::default()

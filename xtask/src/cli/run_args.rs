@@ -110,7 +110,7 @@ impl RunArgs {
             live: reporter.is_live(),
             tests,
             targets,
-            ..Options::default()
+            pin_mode: self.pin_mode(goal),
         };
         let result = global.workspace().and_then(|workspace| {
             let request = BuildRequest {
@@ -119,7 +119,6 @@ impl RunArgs {
                     ..selection_args.selection()?
                 },
                 goal,
-                pin_mode: self.pin_mode(goal),
                 executor: self.executor,
                 options,
             };

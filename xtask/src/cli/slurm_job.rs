@@ -56,10 +56,9 @@ fn build(request: JobRequest, global: &Global, events: Events) -> Result<()> {
     let request = BuildRequest {
         selection: Selection { presets: vec![variant], overrides, ..Selection::default() },
         goal,
-        // The submitting process has pinned every source.
-        pin_mode: PinMode::Look,
         executor: Executor::Local,
-        options,
+        // The submitting process has pinned every source.
+        options: Options { pin_mode: PinMode::Look, ..options },
     };
     workspace.build(&request, events).map(drop)
 }

@@ -11,7 +11,6 @@ use crate::{
     plan::{Goal, Plan, Task},
     process,
     run::{self, Inspection, Options},
-    source::PinMode,
     store::{Limits, SizeLimit},
 };
 use bytesize::ByteSize;
@@ -22,7 +21,6 @@ words!(Executor { Local = "local", Slurm = "slurm" });
 pub struct BuildRequest {
     pub selection: Selection,
     pub goal: Goal,
-    pub pin_mode: PinMode,
     pub executor: Executor,
     pub options: Options,
 }
@@ -31,9 +29,9 @@ impl Workspace {
     /// What fails in the run is told as events. An error means that it couldn't start, or was
     /// interrupted. A run that only looks at its tests returns what it saw.
     pub fn build(&self, request: &BuildRequest, events: Events) -> Result<Vec<Inspection>> {
-        let BuildRequest { selection, goal, pin_mode, executor, options } = request;
+        let BuildRequest { selection, goal, executor, options } = request;
         let reuse = options.reuse.or(self.manifest.reuse()?);
-        let options = &Options { pin_mode: *pin_mode, reuse, ..options.clone() };
+        let options = &Options { reuse, ..options.clone() };
         // These mistakes would otherwise show only at the end of the run.
         let size_limit = self.size_limit()?;
         if options.push {
@@ -42,7 +40,7 @@ impl Workspace {
 
         process::start_guardian_early();
         self.store.remember_large_files();
-        let pinning = Pinning { offline: options.offline, ..Pinning::all(*pin_mode) };
+        let pinning = Pinning { offline: options.offline, ..Pinning::all(options.pin_mode) };
         let plan = self.plan(selection, *goal, pinning, events)?;
         events(Event::Planned(plan.outline(&self.manifest.root)));
         let run = self.run(&plan, options, events);

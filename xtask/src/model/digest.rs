@@ -16,6 +16,10 @@ impl Digest {
         Self(hex::encode(Sha256::digest(bytes)))
     }
 
+    pub fn of_json(value: &impl Serialize) -> Self {
+        Self::of(serde_json::to_vec(value).unwrap_or_default())
+    }
+
     /// Lengths go in too, so that no two lists hash alike.
     pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
         let mut hasher = Sha256::new();

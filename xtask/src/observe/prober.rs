@@ -74,10 +74,8 @@ impl Answers for Prober<'_> {
             return self.answer(probe, mentions) == *old;
         };
         let filter = (!matches!(probe, Probe::Listing(_))).then_some(mentions);
-        let claim = serde_json::to_vec(&(probe, old, filter)).unwrap_or_default();
-        self.holds_of_folder(folder, Digest::of(claim), |prober| {
-            prober.answer(probe, mentions) == *old
-        })
+        let claim = Digest::of_json(&(probe, old, filter));
+        self.holds_of_folder(folder, claim, |prober| prober.answer(probe, mentions) == *old)
     }
 
     fn first_present<'n>(&mut self, folder: &Utf8Path, names: &'n [String]) -> Option<&'n String> {

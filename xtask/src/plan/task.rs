@@ -157,7 +157,7 @@ impl Task {
 
 /// Each of the `units` must come after those that it needs.
 pub fn tasks_for(units: &[Unit], goal: Goal) -> Vec<Task> {
-    let mut graph = Graph { units, tasks: Vec::new(), ..Graph::default() };
+    let mut graph = Graph { units, ..Graph::default() };
     let needed: BTreeSet<UnitId> = units.iter().flat_map(Unit::direct_deps).collect();
     for (id, unit) in units.iter().enumerate() {
         match (goal, &unit.kind) {
@@ -192,7 +192,7 @@ pub fn tasks_for(units: &[Unit], goal: Goal) -> Vec<Task> {
 
 /// Returns the tasks that configure the `wanted` units, with all that they need built first.
 pub fn tasks_to_discover(units: &[Unit], wanted: &BTreeSet<UnitId>) -> Vec<Task> {
-    let mut graph = Graph { units, tasks: Vec::new(), ..Graph::default() };
+    let mut graph = Graph { units, ..Graph::default() };
     let needed: BTreeSet<&UnitId> =
         wanted.iter().flat_map(|id| units[*id].transitive_deps.values()).collect();
     for (id, unit) in units.iter().enumerate() {

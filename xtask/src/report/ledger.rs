@@ -81,11 +81,7 @@ impl Ledger {
     }
 
     pub fn record(&mut self, event: Event) {
-        self.record_at(event, self.started.elapsed().as_secs_f64());
-    }
-
-    /// Records an event that arrived `now` seconds into the run.
-    pub(super) fn record_at(&mut self, event: Event, now: f64) {
+        let now = self.started.elapsed().as_secs_f64();
         match event {
             Event::Planned(outline) | Event::Replanned(outline) => {
                 self.units.resize(outline.units.len(), UnitRecord::default());

@@ -9,7 +9,7 @@ use super::{
     ledger::{Counts, Ledger},
     progress::ProgressLines,
     summary,
-    text::{abridge, status_line, with_colours_if_shown},
+    text::{abridge, status_line, test_title, with_colours_if_shown},
 };
 use crate::model::{Error, Event, Outcome, Outline, Phase, Secrets, TestCase, UnitId, Verdict};
 use console::Color;
@@ -170,17 +170,13 @@ impl Terminal {
     fn print_tests(&self, label: &str, cases: &[TestCase]) {
         let failed = cases.iter().filter(|case| case.verdict == Verdict::Failed);
         for (index, case) in failed.enumerate() {
-            let mut text = format!("{label}: {}", case.name);
-            if !case.message.is_empty() {
-                text.push_str(&format!(" ({})", case.message));
-            }
-            self.print(&status_line("FAILED", Color::Red, &text));
+            self.print(&status_line("FAILED", Color::Red, &test_title(label, case)));
             if index < SHOWN_FAILURES && !case.output.trim().is_empty() {
                 self.print(&with_colours_if_shown(&abridge(&case.output)));
             }
         }
         for case in cases.iter().filter(|case| case.verdict == Verdict::Flaky) {
-            let text = format!("{label}: {} ({})", case.name, case.message);
+            let text = test_title(label, case);
             self.print(&status_line("FLAKY", Color::Yellow, &text));
         }
         if !cases.is_empty() {

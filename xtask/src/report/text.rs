@@ -1,5 +1,6 @@
 //! The small pieces of formatting that several reports share.
 
+use crate::model::TestCase;
 use console::{Alignment, Color, measure_text_width, pad_str, style};
 use std::ops::Range;
 
@@ -10,6 +11,14 @@ const SHOWN_WIDTH: usize = 1_000;
 /// Formats a line in Cargo's style, with a coloured verb in the margin.
 pub fn status_line(verb: &str, color: Color, text: &str) -> String {
     format!("{:>12} {text}", style(verb).for_stderr().bold().fg(color))
+}
+
+/// Names a test with its package's label, and with the reason for its verdict if there is one.
+pub fn test_title(label: &str, case: &TestCase) -> String {
+    if case.message.is_empty() {
+        return format!("{label}: {}", case.name);
+    }
+    format!("{label}: {} ({})", case.name, case.message)
 }
 
 /// Formats a time as `4.2s`, or from a minute on as `3m07s`.

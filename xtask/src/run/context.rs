@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
     pub fn moved_pin(self, fetched: &[Fetched]) -> Option<Reason> {
         for Fetched { content, pin } in fetched {
             let name = &content.name;
-            let request = FetchRequest { package: name, unit: None, log: None, deadline: None };
+            let request = FetchRequest::of(name);
             match self.content_pins.pin(self.sources(), content, self.options.pin_mode, request) {
                 Ok(Some(now)) if now != *pin => return Some(Reason::PinMoved(name.clone())),
                 Ok(_) => {}

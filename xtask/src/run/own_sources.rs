@@ -51,7 +51,7 @@ impl OwnSources {
             *folder = files::real_path(folder);
         }
 
-        let journal = Journal::read(&tree.journal()).unwrap_or_default();
+        let journal = Journal::read(&tree.journal());
         let mut generated: HashSet<_> =
             journal.outputs_by_rule().map(|(file, _)| file.to_owned()).collect();
         generated

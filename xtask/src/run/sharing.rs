@@ -88,7 +88,7 @@ pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
     let mut sources = BTreeMap::new();
     for unit in &run.plan.units {
         let Some(source) = &unit.source else { continue };
-        let request = FetchRequest { package: unit.name(), unit: None, log: None, deadline: None };
+        let request = FetchRequest::of(unit.name());
         sources.insert(source.id(), run.sources().obtain(source, request)?);
     }
     // Phases mean nothing to whoever reads this command's events.
@@ -100,7 +100,7 @@ pub fn export(run: Run, file: &Utf8Path) -> Result<()> {
     for fetched in content::discover(Run { events: &events, ..run })? {
         let source = fetched.source(run.root);
         let package = &fetched.content.name;
-        let request = FetchRequest { package, unit: None, log: None, deadline: None };
+        let request = FetchRequest::of(package);
         sources.insert(source.id(), run.obtain_content(&source, request)?);
     }
     let entries = built_entries(run);

@@ -209,7 +209,7 @@ fn resolve(session: &Session, content: &Content) -> Result<String> {
 }
 
 fn resolve_again(sources: Sources, key: &ContentKey) -> Result<String> {
-    let request = FetchRequest { package: &key.name, unit: None, log: None, deadline: None };
+    let request = FetchRequest::of(&key.name);
     let session = Session::start(sources, request)?;
     let url = key.url.replace("${root}", sources.root.as_str());
     match &key.reference {

@@ -27,3 +27,10 @@ pub struct FetchRequest<'a> {
     pub log: Option<&'a Utf8Path>,
     pub deadline: Option<Instant>,
 }
+
+impl<'a> FetchRequest<'a> {
+    /// This request belongs to no task, and so has no log and no time limit.
+    pub fn of(package: &'a str) -> Self {
+        Self { package, unit: None, log: None, deadline: None }
+    }
+}

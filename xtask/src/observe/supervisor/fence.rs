@@ -5,6 +5,7 @@
 use super::{
     calls::{self, Call, PathArgument},
     kernel::Stopped,
+    paths::CACHE_VARIABLES,
     programs,
 };
 use crate::{files, model::variable};
@@ -25,8 +26,7 @@ pub struct Fence {
 impl Fence {
     pub fn around(mut open_folders: Vec<Utf8PathBuf>) -> Self {
         open_folders.extend(["/dev", "/proc"].map(Utf8PathBuf::from));
-        let caches =
-            ["CCACHE_DIR", "CCACHE_TEMPDIR", "SCCACHE_DIR"].into_iter().filter_map(variable);
+        let caches = CACHE_VARIABLES.into_iter().filter_map(variable);
         open_folders.extend(caches.map(Utf8PathBuf::from));
         let temporary = variable("TMPDIR").into_iter().chain(["/tmp".into(), "/var/tmp".into()]);
         let temporary_folders: Vec<_> =

@@ -7,6 +7,10 @@ use crate::{
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{collections::HashMap, os::unix::fs::FileTypeExt};
 
+/// These name the places where a compiler cache keeps its files.
+pub const CACHE_VARIABLES: [&str; 4] =
+    ["CCACHE_DIR", "CCACHE_TEMPDIR", "CCACHE_LOGFILE", "SCCACHE_DIR"];
+
 pub struct Paths {
     pub seen: Vec<SeenPath>,
     /// Every spelling that has been used maps to its path's number. Noise has none.
@@ -18,7 +22,7 @@ pub struct Paths {
 impl Paths {
     pub fn new(is_for_tests: bool) -> Self {
         let mut cache_folders = Vec::new();
-        for name in ["CCACHE_DIR", "CCACHE_TEMPDIR", "CCACHE_LOGFILE", "SCCACHE_DIR"] {
+        for name in CACHE_VARIABLES {
             if let Some(folder) = crate::model::variable(name) {
                 cache_folders.push(files::normalize(folder.as_str().into()));
             }

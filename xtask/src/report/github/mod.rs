@@ -69,7 +69,7 @@ impl Actions {
 
     /// Points at the first error in a failed test's output, if there is one.
     fn for_test(&self, unit: &UnitOutline, case: &TestCase) -> Annotation {
-        let found = self.scan(unit, &console::strip_ansi_codes(&case.output));
+        let found = self.scan(unit, &case.output);
         let first_error = found.into_iter().find(|found| found.level == Level::Error);
         let annotation = first_error.unwrap_or_else(|| {
             Annotation::plain(Level::Error, &format!("the test failed ({})", case.message))

@@ -5,7 +5,7 @@ use crate::report::{
     coverage::{self, Measurement},
     ledger::{Ledger, UnitEntry},
     summary,
-    text::abridge,
+    text::{abridge, test_title},
 };
 use std::{fs::OpenOptions, io::Write};
 
@@ -69,7 +69,7 @@ fn unit_sections(unit: UnitEntry) -> Vec<String> {
         sections.push(section(&failure.error.message, &failure.excerpt));
     }
     for case in unit.record.failed_tests() {
-        let title = format!("{label}: {} ({})", case.name, case.message);
+        let title = test_title(label, case);
         sections.push(section(&title, &abridge(&case.output)));
     }
     sections

@@ -7,7 +7,7 @@ use super::{
     coverage,
     ledger::{Ledger, UnitEntry, VariantResult},
     summary,
-    text::duration,
+    text::{duration, test_title},
 };
 use crate::model::{Error, Outcome, Role, Verdict};
 pub use markup::escape;
@@ -146,7 +146,7 @@ fn unit_failures(unit: UnitEntry) -> String {
             Verdict::Flaky => "class=\"flaky\"",
             Verdict::Passed | Verdict::Skipped => continue,
         };
-        let title = format!("{}: {} ({})", unit.outline.label, case.name, case.message);
+        let title = test_title(&unit.outline.label, case);
         html.push_str(&details(attributes, &title, &case.output, &[]));
     }
     if let Some(failure) = &unit.record.failure {

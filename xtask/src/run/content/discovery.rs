@@ -58,7 +58,7 @@ pub fn discover(run: Run) -> Result<Vec<Fetched>> {
     // What was built earlier has asked for nothing now, and its content may have left the store.
     for fetched in &outputs.fetched {
         let package = &fetched.content.name;
-        let request = FetchRequest { package, unit: None, log: None, deadline: None };
+        let request = FetchRequest::of(package);
         run.obtain_content(&fetched.source(run.root), request)?;
     }
     Ok(outputs.fetched)

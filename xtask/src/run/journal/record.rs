@@ -110,7 +110,12 @@ impl BuildFolder<'_> {
 }
 
 impl Journal {
-    pub fn read(file: &Utf8Path) -> Option<Self> {
+    /// A missing or damaged journal is an empty one, which vouches for nothing.
+    pub fn read(file: &Utf8Path) -> Self {
+        Self::parse(file).unwrap_or_default()
+    }
+
+    fn parse(file: &Utf8Path) -> Option<Self> {
         let text = std::fs::read_to_string(file).ok()?;
         let (table, rest) = text.split_once('\n')?;
         let (table, rest) =
@@ -210,7 +215,7 @@ impl Journal {
     pub fn digest_of_answers(&self) -> Digest {
         let answers: BTreeMap<&Probe, &Answer> =
             self.table.rows().map(|(_, row)| (&row.probe, &row.answer)).collect();
-        Digest::of(serde_json::to_vec(&Vec::from_iter(answers)).unwrap_or_default())
+        Digest::of_json(&Vec::from_iter(answers))
     }
 
     /// Saves others from reading again the files that the journal has read.

@@ -40,7 +40,7 @@ pub fn compile(
     tree: &ProjectTree,
     state: &mut ProjectState,
 ) -> TaskResult {
-    let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let mut journal = Journal::read(&tree.journal());
     let result = compile_with(job, action, &BTreeSet::new(), tree, state, &mut journal);
     // Freeing a large journal takes longer than writing it.
     thread::spawn(move || drop(journal));

@@ -60,7 +60,7 @@ fn build_and_check(
     if targets.is_empty() {
         return Ok(None);
     }
-    let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let mut journal = Journal::read(&tree.journal());
     let rules = state.rules.clone();
     let goals = compile::usual_goals(job);
     let (makers, result) = files::side_by_side(
@@ -96,7 +96,7 @@ fn build_targets(
     if targets.is_empty() {
         return Ok(());
     }
-    let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let mut journal = Journal::read(&tree.journal());
     compile_targets(job, tree, state, targets, &mut journal)
 }
 

@@ -48,7 +48,7 @@ pub fn configure(
     record.generated.retain(|folder| folder.is_dir());
     cmake::forget_configuration(build)?;
     // The configure may now make such a folder by itself, and would write through the link.
-    let mut journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let mut journal = Journal::read(&tree.journal());
     files::remove_listed(&journal.links_to_folders().map(Into::into).collect())?;
 
     let before = list(build, &record.downloads);

@@ -30,7 +30,7 @@ pub fn save_if_wanted(job: &Job, tree: &ProjectTree, state: &ProjectState) -> Re
 }
 
 fn save(job: &Job, tree: &ProjectTree, state: &ProjectState) -> Result<()> {
-    let journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let journal = Journal::read(&tree.journal());
     let mut hashes = freshness::open_hashes_for_reuse(tree);
     journal.share_digests(&mut hashes);
     let found = list(job, tree, &mut hashes)?;

@@ -36,7 +36,7 @@ pub fn with_checker<T>(
 
 /// Returns the targets' programs, and the copies of them that the build and the install have made.
 fn programs_of(job: &Job, tree: &ProjectTree, state: &ProjectState) -> Vec<Utf8PathBuf> {
-    let journal = Journal::read(&tree.journal()).unwrap_or_default();
+    let journal = Journal::read(&tree.journal());
     let mut candidates = state.rules.programs.clone();
     candidates.extend(journal.outputs_by_rule().map(|(file, _)| file.to_owned()));
     // Another project may be building with the installed ones.

@@ -122,7 +122,7 @@ fn choose_sources(job: &Job, own: &OwnSources, command: &Command) -> TaskResult<
         let is_native = |word: &String| Compiler::NATIVE.iter().any(|flag| word.contains(flag));
         let cpu = compilation.arguments.iter().any(is_native).then(|| job.run.native_cpu(job.unit));
         let known = (&command.argv, &compilation, &variables, &needs, cpu);
-        sources.insert(Digest::of(serde_json::to_vec(&known).unwrap_or_default()), compilation);
+        sources.insert(Digest::of_json(&known), compilation);
     }
     Ok(sources)
 }

@@ -77,7 +77,7 @@ impl<'a> OnDemand<'a> {
         let (tree, rules) = (self.tree, &self.state.rules);
         let goals = project::usual_goals(job);
         let read_the_build = || {
-            let journal = Journal::read(&tree.journal()).unwrap_or_default();
+            let journal = Journal::read(&tree.journal());
             let mut makers = Makers::with_goals(&tree.folders.build, &goals, rules)?;
             makers.learn_from(&journal);
             Some((makers, journal.has_due_rules()))

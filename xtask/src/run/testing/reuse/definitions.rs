@@ -47,7 +47,7 @@ pub enum Bar {
 pub type Definitions = BTreeMap<String, Definition>;
 
 fn digest(value: &impl Serialize) -> String {
-    Digest::of(serde_json::to_vec(value).unwrap_or_default()).short().into()
+    Digest::of_json(value).short().into()
 }
 
 /// Returns the chosen tests, and their fixtures. `listed` are all of CTest's tests.

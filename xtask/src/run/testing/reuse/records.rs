@@ -49,7 +49,7 @@ impl Record {
 }
 
 pub fn digest_of(value: &impl Serialize) -> Digest {
-    Digest::of(serde_json::to_vec(value).unwrap_or_default())
+    Digest::of_json(value)
 }
 
 impl Records {
