@@ -453,5 +453,13 @@ fn show_names_a_case_that_is_skipped() {
 #[test]
 fn an_empty_exclusion_is_refused() {
     let sandbox = Sandbox::bare_project("[matrix.m]\naxes = [['', 'debug']]\nexclude = ['']", "");
-    assert_snapshot!(sandbox.refuses("list --matrix m").messages(), @"");
+    assert_snapshot!(sandbox.refuses("list --matrix m").messages(), @r"
+    error: an empty exclusion would match every variant
+     --> xtask.toml:5:12
+      |
+    5 | exclude = ['']
+      |            ^^
+      |
+      = help: name the items that must not meet
+    ");
 }

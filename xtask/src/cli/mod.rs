@@ -5,7 +5,7 @@ mod cache;
 mod ci;
 mod clean;
 mod complete;
-mod describe;
+mod completions;
 mod doctor;
 mod ending;
 mod export_presets;
@@ -18,6 +18,7 @@ mod paths;
 mod plan;
 mod run;
 mod run_args;
+mod schema;
 mod selection_args;
 mod show;
 mod slurm_job;
@@ -80,8 +81,8 @@ enum Command {
     #[command(subcommand)]
     Ci(ci::Ci),
     Clean(clean::Clean),
-    Schema(describe::Schema),
-    Completions(describe::Completions),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
     #[command(hide = true)]
     Complete(complete::Complete),
     #[command(hide = true)]

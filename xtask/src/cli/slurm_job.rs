@@ -3,7 +3,7 @@ use crate::{
     engine::{BuildRequest, Executor, Selection},
     files,
     model::{Error, Event, Events, Result},
-    run::{JobRequest, Message},
+    run::{JobRequest, Message, Options},
     source::PinMode,
 };
 use camino::Utf8PathBuf;

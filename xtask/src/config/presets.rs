@@ -61,8 +61,8 @@ impl Manifest {
         Ok(definitions)
     }
 
-    /// Manifests had presets of these names, with steps of their own, before they were built in.
-    /// Such a preset keeps its meaning unless it has the built-in's table, which is also returned.
+    /// A user's preset of one of these names replaces the built-in one, unless it sets the
+    /// built-in's table. Returns that preset and the table's name.
     pub(super) fn replaced_built_in(&self, name: &str) -> Option<(&Node, &'static str)> {
         let (_, table) = REPLACEABLE.into_iter().find(|(preset, _)| *preset == name)?;
         let (_built_in, users) = self.presets.get(name)?.split_first()?;

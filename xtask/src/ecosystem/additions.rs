@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 #[derive(Default)]
 pub struct Additions {
-    /// The user's own options win over these.
+    /// The user's own options win over these, except for the architectures of a GPU.
     pub options: BTreeMap<String, Template>,
     pub flags: BTreeMap<FlagKind, Vec<String>>,
     /// Every compilation must end up with these flags.

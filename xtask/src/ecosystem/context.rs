@@ -20,7 +20,7 @@ pub struct Context<'a> {
     pub compilers: &'a BTreeMap<Language, Arc<Compiler>>,
     pub facts: &'a dyn Facts,
     pub environment: &'a Environment,
-    /// The package's tests run here. It is `None` if this run has no tests.
+    /// The package's tests run here. It is `None` unless this run tests the package.
     pub test_environment: Option<&'a Environment>,
     pub root: &'a Utf8Path,
     pub support_folder: &'a Utf8Path,

@@ -81,7 +81,7 @@ fn architectures(context: &Context) -> Result<Vec<String>> {
 fn native_archs(context: &Context) -> Result<Vec<String>> {
     let archs = gpu::archs(&gpu::amd(context.facts, context.environment));
     if archs.is_empty() {
-        let message = "the HIP architecture is `native`, but it shows no AMD GPU";
+        let message = "the HIP architecture is `native`, but there is no AMD GPU here";
         let help = "name the architecture of the GPU that will run it, as in `hip-gfx90a`";
         return Err(Error::input(message).help(help));
     }

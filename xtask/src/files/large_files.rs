@@ -3,7 +3,7 @@
 //! A compiler and its libraries come to hundreds of megabytes, and every package reads them. So the
 //! whole process shares their digests, and a later run finds the largest ones in the store.
 
-use super::{FileHashes, Stamp};
+use super::stamp::Stamp;
 use crate::model::Digest;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::{
@@ -73,12 +73,15 @@ fn recall_or_read(
     read: impl FnOnce() -> io::Result<Digest>,
 ) -> io::Result<Digest> {
     let name = Digest::of(path.as_str());
-    let mut memory = FileHashes::open(folder.join(format!("{}.json", name.short())));
-    if let Some(digest) = memory.recall(path.as_str(), stamp) {
-        return Ok(digest.clone());
+    let memory = folder.join(format!("{}.json", name.short()));
+    if let Some((known, digest)) = super::read_json::<(Stamp, Digest)>(&memory)
+        && known == stamp
+    {
+        return Ok(digest);
     }
     let digest = read()?;
-    memory.remember(path.to_string(), stamp, digest.clone());
+    // A store may be read-only, which only costs time.
+    let _ = super::write_json(&memory, &(stamp, &digest));
     Ok(digest)
 }
 

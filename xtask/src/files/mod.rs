@@ -8,9 +8,10 @@ mod names;
 mod parallel;
 mod reading;
 mod rewrite;
+mod stamp;
 mod zstd;
 
-pub use hashes::{FileHashes, Stamp, digests};
+pub use hashes::{FileHashes, digests};
 pub use inventory::{Inventory, Item};
 pub use large_files::remember_large_files_in;
 pub use lock::{Lock, SharedLock};
@@ -18,6 +19,7 @@ pub use names::{as_listed, on_disk};
 pub use parallel::{on_all_cores, side_by_side};
 pub use reading::{WRITTEN_FILE_LIMIT, holds, in_pieces, read_at_most, read_json, read_lossy};
 pub use rewrite::{rewrite, rewrite_with};
+pub use stamp::Stamp;
 pub use zstd::{ZstdReader, ZstdWriter};
 
 use crate::model::{Error, Result};

@@ -1,6 +1,6 @@
 //! What a compiler really is, whatever it is called and wherever it lies.
 
-use super::{prober::Prober, probes};
+use super::{answer_cache, prober::Prober};
 use crate::{
     files,
     model::{
@@ -33,13 +33,13 @@ pub fn identify(
     let program = Utf8Path::new(&argv[0]);
     let answer = if argv.len() == 1
         && is_driver(program)
-        && probes::is_self_contained(environment, program)
+        && answer_cache::is_self_contained(environment, program)
     {
         let mut question = vec![PROBE.into(), language.cmake_name().into(), program.to_string()];
         for name in STEERING {
             question.push(environment.get(name).unwrap_or_default().into());
         }
-        prober.probes.recall(&question, ask)
+        prober.answers.recall(&question, ask)
     } else {
         ask().map(|(text, _)| text)
     };

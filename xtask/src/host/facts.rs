@@ -1,6 +1,6 @@
 //! The real machine's `Facts`.
 
-use super::{compiler, environment, images, memo::Memo, prober::Prober, probes};
+use super::{answer_cache, compiler, environment, images, memo::Memo, prober::Prober};
 use crate::{
     files,
     model::{
@@ -105,9 +105,9 @@ impl Facts for Host {
         self.outputs.get((environment.id, argv.clone()), |_| {
             let ask = || self.prober.output(environment, &argv);
             if lifetime == ProbeLifetime::WhileUnchanged
-                && probes::is_self_contained(environment, &program)
+                && answer_cache::is_self_contained(environment, &program)
             {
-                self.prober.probes.recall(&argv, || Some((ask()?, Some(vec![program.clone()]))))
+                self.prober.answers.recall(&argv, || Some((ask()?, Some(vec![program.clone()]))))
             } else {
                 ask()
             }

@@ -1,6 +1,6 @@
 //! Running the short commands by which the machine is asked.
 
-use super::probes::Probes;
+use super::answer_cache::AnswerCache;
 use crate::{
     model::{Cancel, Environment},
     process::{self, Exit},
@@ -11,13 +11,13 @@ pub struct Prober {
     /// The store remembers the digests of compilers and images.
     pub store: Store,
     pub cancel: Cancel,
-    pub probes: Probes,
+    pub answers: AnswerCache,
 }
 
 impl Prober {
     pub fn new(store: &Store, cancel: &Cancel) -> Self {
-        let probes = Probes::open(store.host_cache_file("probes"));
-        Self { store: store.clone(), cancel: cancel.clone(), probes }
+        let answers = AnswerCache::open(store.host_cache_file("probes"));
+        Self { store: store.clone(), cancel: cancel.clone(), answers }
     }
 
     /// Returns the command's standard output, untranslated, if it succeeds.

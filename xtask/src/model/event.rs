@@ -5,8 +5,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-/// A package as built with particular settings: one per project and variant, and one per key of a
-/// dependency.
+/// This is the place in the plan of a unit, which is a package with particular settings.
 pub type UnitId = usize;
 
 /// Where events are sent, from any thread.

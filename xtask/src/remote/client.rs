@@ -119,7 +119,7 @@ impl Remote {
         key: &Digest,
     ) -> Result<Result<RemoteRecords, Fault>> {
         let (_cleanup, scratch) = self.store.scratch()?;
-        let file = scratch.join("offer.json");
+        let file = scratch.join("record.json");
         let is_valid = |theirs: &RemoteRecord| {
             theirs.is_well_formed() && theirs.record.package == package && theirs.record.key == *key
         };

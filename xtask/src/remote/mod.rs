@@ -1,6 +1,8 @@
 //! Entries beyond one store: a remote cache, and archives to carry by hand.
 //!
-//! A remote needs no listing. A key's records are `0.json`, `1.json` and so on, as hosts differ.
+//! A key may have several builds, one for each kind of host. Their records are `0.json`, `1.json`
+//! and so on, and are read until one is missing, so a remote needs no listing.
+//!
 //! Archives are named after their checksums and written first, so two pushes at once leave one
 //! whole build or the other.
 

@@ -67,7 +67,7 @@ impl Remote {
             let first_byte = usize::from_str_radix(&ours.archive.sha256.as_str()[..2], 16);
             number = first_byte.unwrap_or(0) % MAX_RECORDS;
         }
-        let record_file = scratch.join("offer.json");
+        let record_file = scratch.join("record.json");
         files::write_json(&record_file, &ours)?;
         self.upload(record, &ours.archive_name(), &archive)?;
         let name = remote_record::record_name(&record.package, &record.key, number);

@@ -19,7 +19,7 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::io::{BufReader, Read, Write};
 
-/// The first release keeps to another folder, so both can share a remote.
+/// Saved work lies apart from the entries, so that a release without it can share the remote.
 const FOLDER: &str = "reuse-1";
 const MAX_RECORD_SIZE: u64 = 256 << 20;
 

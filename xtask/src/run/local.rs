@@ -108,7 +108,9 @@ fn execute(context: &TaskContext) -> TaskResult<TaskOutput> {
         Work::Configure(work) => project::configure(context, work),
         Work::Build(work) => project::build(context, work),
         Work::BuildTargets(work) => project::build_targets(context, work),
-        Work::BuildForTests(work) => project::build_part(context, work, &testing::expected_needs),
+        Work::BuildForTests(work) => {
+            project::build_for_tests(context, work, &testing::expected_needs)
+        }
         Work::Install(work) => project::install(context, work),
         Work::Check(work) => project::check_is_built(context, work),
         Work::Test(work, plan) => testing::test(context, work, plan),

@@ -27,6 +27,7 @@ mod option_warnings;
 mod optional_inputs;
 mod output;
 mod own_sources;
+mod planned_commands;
 mod project;
 mod project_names;
 mod project_state;
@@ -45,12 +46,11 @@ mod variant_folders;
 pub use content::discover;
 pub use context::{Options, Run};
 pub use exported_project::{ExportedProject, ExportedTests, export_projects};
-pub use forecast::{
-    ExpectedWork, Forecast, PlannedCommand, command_in, forecast, planned_commands,
-};
+pub use forecast::{ExpectedWork, Forecast, forecast};
 pub use inspection::{Inspection, KnownTest};
 pub use local::run_locally;
 pub use output::Outputs;
+pub use planned_commands::{PlannedCommand, command_in, planned_commands};
 pub use project_names::ProjectNames;
 pub use sharing::{export, push};
 pub use slurm::{JobRequest, Message, run_on_slurm};

@@ -1,5 +1,5 @@
 //! Warnings about the user's options that had no effect. They are repeated on every run, though
-//! CMake says its part only once.
+//! CMake says its part only once. A dependency's overruled options are told only when it is built.
 
 use super::context::Run;
 use crate::{

@@ -1,4 +1,4 @@
-//! What `--reuse` saves of a project: its build, and the results of its tests.
+//! What `--reuse` saves of a project: its build, its tests' results and clang-tidy's findings.
 //!
 //! Each is a record that lists files by their digests. The contents are `objects`, which all
 //! records share, so a new record costs only the files that are new. Each branch has records of its

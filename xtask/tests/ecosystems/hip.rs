@@ -67,7 +67,7 @@ fn code_for_another_gpu_is_refused() {
 fn native_is_refused_when_no_gpu_is_visible() {
     let run = with_gfx90a().env("HIP_VISIBLE_DEVICES", "").refuses("build --preset hip-native");
     assert_snapshot!(run.messages(), @"
-    error: the HIP architecture is `native`, but it shows no AMD GPU
+    error: the HIP architecture is `native`, but there is no AMD GPU here
      |
      = help: name the architecture of the GPU that will run it, as in `hip-gfx90a`
     ");

@@ -52,7 +52,7 @@ fn native_means_the_visible_gpus_and_never_the_cpu() {
 fn native_is_refused_without_a_gpu() {
     assert_eq!(
         Scenario::new("hip-native").app().only_problem().message,
-        "the HIP architecture is `native`, but it shows no AMD GPU"
+        "the HIP architecture is `native`, but there is no AMD GPU here"
     );
 }
 

@@ -5,9 +5,9 @@ use super::scenario::Scenario;
 #[test]
 fn a_problem_that_would_make_a_pass_worthless_stops_the_tests() {
     let scenarios = [
-        Scenario::new("ubsan").setting("suppressions.undefined = ['missing.supp']"),
+        Scenario::new("ubsan").setting("suppressions.undefined = ['/proc/missing']"),
         Scenario::new("valgrind")
-            .setting("checker.suppressions = ['missing.supp']")
+            .setting("checker.suppressions = ['/proc/missing']")
             .machine(|facts| facts.with_program("valgrind", "")),
         Scenario::new("coverage"),
         Scenario::new("cuda-native").nvidia_gpus(""),
@@ -23,7 +23,9 @@ fn a_problem_that_would_make_a_pass_worthless_stops_the_tests() {
 #[test]
 fn a_gpu_is_still_looked_for_where_adaptivecpps_compiler_is_missing() {
     let outcome = Scenario::new("acpp-cuda+cuda-80").app();
-    assert!(outcome.problems.iter().any(|problem| problem.message.contains("acpp")));
+    assert!(
+        outcome.problems.iter().any(|problem| problem.message.starts_with("AdaptiveCpp isn't"))
+    );
     let checks = &outcome.additions.tests.checks;
     assert_eq!(Vec::from_iter(checks.iter().map(|it| it.argv[0].to_string())), ["acpp-info"]);
 }

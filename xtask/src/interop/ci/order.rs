@@ -1,8 +1,8 @@
 //! The order that `needs` puts jobs in.
 
 use super::{
-    packages::RunnerSystem,
     pipeline::{Job, JobIndex, Kind},
+    runner::RunnerSystem,
 };
 use crate::{
     config::{Manifest, Overrides},

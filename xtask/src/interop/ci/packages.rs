@@ -1,31 +1,13 @@
-//! What a job's labels say of its machine, and the system packages to install there.
+//! The system packages that a job installs.
 
-use super::runner::Runner;
+use super::runner::{Runner, RunnerSystem};
 use crate::{
-    config::{CompilerName, Machine, Manifest, Overrides, Settings},
+    config::{Manifest, Overrides, Settings},
     model::{Result, words},
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RunnerSystem {
-    MacOs,
-    Ubuntu,
-    OtherLinux,
-}
-
 impl RunnerSystem {
-    fn from_labels(labels: &[String]) -> Self {
-        let mentions = |word: &str| labels.iter().any(|label| label.to_lowercase().contains(word));
-        if mentions("macos") {
-            Self::MacOs
-        } else if mentions("ubuntu") {
-            Self::Ubuntu
-        } else {
-            Self::OtherLinux
-        }
-    }
-
     /// Lists the package managers that it may have.
     fn package_managers(self) -> &'static [PackageManager] {
         match self {
@@ -33,20 +15,6 @@ impl RunnerSystem {
             Self::Ubuntu => &[PackageManager::Apt],
             Self::OtherLinux => &[PackageManager::Apt, PackageManager::Dnf],
         }
-    }
-}
-
-impl Machine for RunnerSystem {
-    fn os(&self) -> &str {
-        match self {
-            Self::MacOs => "macos",
-            Self::Ubuntu | Self::OtherLinux => "linux",
-        }
-    }
-
-    /// A runner's compilers can't be asked from here.
-    fn cxx_compiler(&self, _: &Settings) -> Option<CompilerName> {
-        None
     }
 }
 

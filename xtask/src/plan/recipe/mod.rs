@@ -34,7 +34,8 @@ use std::{collections::BTreeMap, sync::Arc};
 const RECIPE_VERSION: u32 = 1;
 
 pub struct Recipe {
-    /// A dependency's key is the digest of these. For a project they say what to do again.
+    /// A dependency's key is the digest of these, less the optional ones. For a project they say
+    /// what to do again.
     pub inputs: Inputs,
     /// These are the settings behind the inputs, which are the same on every machine.
     pub settings: InputValues,

@@ -1,5 +1,5 @@
 //! Deciding whether earlier work is still good. A run, `xtask plan` and `xtask why` all ask here,
-//! and nothing in this module changes anything.
+//! and it changes nothing but caches of digests and pins.
 //!
 //! # Fingerprints
 //!

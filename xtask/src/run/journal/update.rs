@@ -148,7 +148,7 @@ impl Journal {
         changes
     }
 
-    /// Goes through the files that were still there from a rule's last run when it ran again.
+    /// Sorts the old outputs of a rule that ran again into those that it keeps and leftovers.
     fn inherit(
         &self,
         old: &Record,

@@ -66,7 +66,7 @@ pub fn install(
     Ok(())
 }
 
-/// An install has none if it may have read anything, or if its scripts wrote elsewhere.
+/// Returns nothing if the install may have read any file, or if its scripts wrote elsewhere.
 fn fingerprint(
     job: &Job,
     watch: &Watch,

@@ -166,7 +166,7 @@ pub fn build_targets(context: &TaskContext, work: &ProjectWork) -> TaskResult<Ta
 }
 
 /// Builds as much of the project as `choose` says that its tests need.
-pub fn build_part(
+pub fn build_for_tests(
     context: &TaskContext,
     work: &ProjectWork,
     choose: &dyn Fn(&Job, &ProjectState) -> Expectation,
@@ -209,7 +209,7 @@ pub fn install(context: &TaskContext, work: &ProjectWork) -> TaskResult<TaskOutp
 
 /// Runs a step among the tests that builds a target. Nothing that it changes needs saving but the
 /// journal.
-pub fn build_for_tests(job: &mut Job, action: &Action, tree: &ProjectTree) -> TaskResult {
+pub fn run_build_step(job: &mut Job, action: &Action, tree: &ProjectTree) -> TaskResult {
     let mut state = ProjectState::read(tree).unwrap_or_default();
     BusyMark::of(tree).set()?;
     let result = compile::compile(job, action, tree, &mut state);

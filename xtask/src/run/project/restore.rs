@@ -51,7 +51,8 @@ fn restore(job: &Job, tree: &ProjectTree) -> Result<()> {
         return Ok(());
     };
 
-    // If we are killed or fail from here on, the mark has the next look at the folder empty it.
+    // If we are killed or fail from here on, the mark stays. The folder is then emptied before its
+    // next use.
     let busy = BusyMark::of(tree);
     busy.await_its_guardian();
     busy.set()?;

@@ -37,7 +37,7 @@ use crate::{
     model::{Command, Error, Event, Failure, Phase, TestCase, UnitId, Verdict, count},
     plan::{ActionKind, Project, ProjectTree, TestPlan},
 };
-use on_demand::{Coverage, OnDemand};
+use on_demand::{OnDemand, PartialBuild};
 use rounds::Subset;
 use std::{collections::BTreeSet, sync::Arc};
 use suite::Suite;
@@ -101,7 +101,7 @@ fn attempt(
     let mut attempt = Attempt::Over(SuiteOutcome::Satisfied);
     job.run_actions(|job, action| {
         if action.runs_build_tool() && has_built {
-            return project::build_for_tests(job, action, tree);
+            return project::run_build_step(job, action, tree);
         }
         if !matches!(action.kind, ActionKind::Tests) {
             return leftovers::note(tree, || job.perform(action));
@@ -146,7 +146,7 @@ fn run_suite(
     let mut results = Vec::new();
     let mut ending = if let Some(on_demand) = on_demand {
         match on_demand.run(job, suite, &run_rounds, &mut results) {
-            Ok(Coverage::FallsShort) => return Ok(Attempt::LackedPartOfTheBuild),
+            Ok(PartialBuild::FallsShort) => return Ok(Attempt::LackedPartOfTheBuild),
             ending => ending.map(drop),
         }
     } else if let Some(observer) = reuse::observer(job, suite) {

@@ -44,7 +44,7 @@ pub struct OnDemand<'a> {
 }
 
 /// Whether what was built covered all that the tests used.
-pub enum Coverage {
+pub enum PartialBuild {
     Suffices,
     FallsShort,
 }
@@ -68,9 +68,9 @@ impl<'a> OnDemand<'a> {
         suite: &Suite,
         run_rounds: &dyn Fn(&mut Vec<TestResult>) -> TaskResult,
         results: &mut Vec<TestResult>,
-    ) -> TaskResult<Coverage> {
+    ) -> TaskResult<PartialBuild> {
         if self.extent.is_whole {
-            return run_rounds(results).map(|()| Coverage::Suffices);
+            return run_rounds(results).map(|()| PartialBuild::Suffices);
         }
         let observer =
             job::find_observer(job.run, job.unit, RunsIn::Tests).map_err(Error::failed)?;
@@ -103,7 +103,7 @@ impl<'a> OnDemand<'a> {
         if let Some(Lack { cause, .. }) = self.lacks.first() {
             let label = job.label();
             job.run.tell(Event::Note(format!("the tests of {label} start over, since {cause}")));
-            return Ok(Coverage::FallsShort);
+            return Ok(PartialBuild::FallsShort);
         }
         if may_know_other_tests {
             job.run.tell(Event::Note(format!(
@@ -113,7 +113,7 @@ impl<'a> OnDemand<'a> {
             )));
         }
         self.remember(results)?;
-        Ok(Coverage::Suffices)
+        Ok(PartialBuild::Suffices)
     }
 
     /// Notes that these tests need no more than is known of them.

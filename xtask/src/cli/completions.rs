@@ -1,7 +1,5 @@
-//! The commands that describe xtask to an editor or a shell.
-
 use super::{ending::Ending, global::Global};
-use crate::{config, model::Result};
+use crate::model::Result;
 use clap_complete::Shell;
 
 /// The generated scripts know only what every project has in common. So each first asks
@@ -28,16 +26,6 @@ set -l is_a_name 'xtask complete (commandline -cp) >/dev/null 2>&1'
 set -l names '(commandline -ct)(xtask complete (commandline -cp))'
 complete -c xtask -n $is_a_name -f -a $names
 complete -c xtask -n $is_a_name -x -a $names -s p -l preset -s m -l matrix -l only -l target";
-
-/// Print the manifest's JSON Schema, for editors
-#[derive(clap::Args)]
-pub struct Schema;
-
-impl Schema {
-    pub fn run(self, global: &Global) -> Result<Ending> {
-        global.print(format_args!("{:#}", config::schema()))
-    }
-}
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

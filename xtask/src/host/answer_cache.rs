@@ -1,5 +1,4 @@
-//! Probes' answers, remembered between runs for as long as the programs that gave them stay the
-//! same.
+//! What programs have answered, remembered between runs for as long as they stay the same.
 
 use crate::{
     files::{self, Stamp},
@@ -27,12 +26,12 @@ impl Answer {
     }
 }
 
-pub struct Probes {
+pub struct AnswerCache {
     file: Utf8PathBuf,
     known: Mutex<BTreeMap<String, Answer>>,
 }
 
-impl Probes {
+impl AnswerCache {
     pub fn open(file: Utf8PathBuf) -> Self {
         Self { known: Mutex::new(files::read_json(&file).unwrap_or_default()), file }
     }
