@@ -149,13 +149,14 @@ fn a_program_that_one_lookup_confirmed_is_looked_for_again_along_another_path() 
             path = 'first'
             env.PATH = '{}'",
             path("own"),
-            path("empty")
+            path("other")
         ),
     );
-    sandbox.sh("mkdir ../own ../empty");
+    sandbox.script("../own/generator-of-code", "");
+    sandbox.script("../other/generator-of-code", "");
     let search = "find_program(FOUND generator-of-code)";
     sandbox.bare_dependency("first", search).bare_dependency("dep", search).ok("build");
 
-    sandbox.script("../own/generator-of-code", "");
+    sandbox.script("../own/generator-of-code", "echo upgraded");
     sandbox.ok("build").outcome("first", "cached").outcome("dep", "built");
 }
