@@ -11,7 +11,7 @@ source "$(dirname "$0")/lib.sh"
 
 install_basics
 install_packages dpkg-dev gfortran openmpi-bin libopenmpi-dev libgtest-dev zlib1g-dev pkgconf \
-    swig python3-dev python3-numpy gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static
+    swig python3-dev python3-numpy g++-aarch64-linux-gnu qemu-user-static
 install_new_tools
 cargo build --locked
 export PYTHONDONTWRITEBYTECODE=1 PATH=$repository/target/debug:$PATH

@@ -17,12 +17,7 @@ CI_SCRIPT = """
 cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=build/install \\
     -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 cmake --build build -j $(nproc) && cmake --install build && ctest --test-dir build -j $(nproc)"""
-# Debian strips the copy of GoogleTest that fmt's tests bundle, so the benchmark puts one back.
-BUNDLED_GTEST = """add_library(gtest STATIC googletest/src/gtest-all.cc googlemock/src/gmock-all.cc)
-target_include_directories(gtest SYSTEM PUBLIC googletest/include googlemock/include PRIVATE googletest googlemock)
-find_package(Threads REQUIRED)
-target_link_libraries(gtest Threads::Threads)
-"""
+BUNDLED_GTEST = Path(__file__).parents[1] / "fetch/fmt-gtest.cmake"
 
 # Each commit adds a line to one file. All but the README's change the programs that are made from the file.
 COMMITS = {
@@ -40,7 +35,7 @@ class Runners:
         self.source = self.top / "source"
         shutil.copytree(top / "sources/fmt", self.source)
         shutil.copytree(top / "sources/googletest", self.source / "test/gtest")
-        (self.source / "test/gtest/CMakeLists.txt").write_text(BUNDLED_GTEST)
+        shutil.copy(BUNDLED_GTEST, self.source / "test/gtest/CMakeLists.txt")
         self.edits: dict[str, str] = {}
         self.warm = self.top / "warm"
 

@@ -178,6 +178,7 @@ def main() -> None:
     for project in chosen:
         for upstream in project.upstreams:
             upstream.create(arguments.archives, top / "github")
+        test_verdicts: set[str] = set()
         for number, case in enumerate(cases(everything.index(project))):
             path = f"{arguments.new_tools}:" * case.has_new_tools + os.environ["PATH"]
             env = os.environ | MPI | NO_VALGRIND | local_github | {"PATH": path, "XTASK_CACHE_DIR": str(top / "cache")}
@@ -200,6 +201,10 @@ def main() -> None:
                 shutil.rmtree(trial.folder)
             else:
                 has_agreed = False
+            test_verdicts.update(theirs.values())
+        if test_verdicts and "passed" not in test_verdicts and not project.own_error:
+            print(f"{project.name}: NO TEST PASSES, so the agreement shows nothing", flush=True)
+            has_agreed = False
     if not has_agreed:
         sys.exit(f"The logs of what didn't agree are in {top}")
     shutil.rmtree(top)

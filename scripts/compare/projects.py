@@ -1,5 +1,6 @@
 """The real projects, each with what its own README says to set."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -40,6 +41,9 @@ class Project:
         for name in self.stripped:
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).touch()
+        if self.name == "fmtlib":
+            Project("googletest").unpack(archives, folder / "test/gtest")
+            shutil.copy(FETCH.with_name("fmt-gtest.cmake"), folder / "test/gtest/CMakeLists.txt")
 
 
 @dataclass(frozen=True)
@@ -109,11 +113,10 @@ PROJECTS = [
         ),
     ),
     Project(
-        "c-blosc",
-        # Debian strips the compressors that Blosc bundles.
-        options={f"DEACTIVATE_{name}": "ON" for name in ("LZ4", "ZLIB", "ZSTD")} | {"BUILD_FUZZERS": "OFF"},
-        targets=("test_api", "test_maxout", "test_nthreads"),
-        tests="^test_(api|maxout|nthreads)$",
+        "fmtlib",
+        options={"FMT_DOC": "OFF"},
+        targets=("args-test", "color-test"),
+        tests="^(args|color)-test$",
         is_cross=True,
     ),
     Project("nlopt", options={"NLOPT_GUILE": "OFF", "NLOPT_OCTAVE": "OFF", "PYTHON_EXECUTABLE": "/usr/bin/python3"}),
