@@ -2,7 +2,7 @@
 
 use super::rounds::{JudgedBy, TestResult};
 use crate::{
-    driver::{ctest, logs},
+    driver::logs,
     ecosystem::Checker,
     files,
     model::{Error, Event, Verdict, count},
@@ -91,10 +91,13 @@ fn start_of(file: &Utf8Path) -> Option<&str> {
 }
 
 /// A run in which the checker saw nothing must not pass for a clean one.
-pub fn require_some_check(job: &Job, checker: &Checker, results: &[TestResult]) -> TaskResult {
+pub fn require_some_check(
+    job: &Job,
+    checker: &Checker,
+    results: &[TestResult],
+    is_exempt: impl Fn(&str) -> bool,
+) -> TaskResult {
     let ran = results.iter().filter(|result| result.case.verdict != Verdict::Skipped);
-    let patterns = &job.unit.package.settings.test.expect_findings;
-    let is_exempt = |name: &str| patterns.iter().any(|pattern| ctest::matches(pattern, name));
     let (exempt, others): (Vec<_>, Vec<_>) = ran.partition(|result| is_exempt(&result.case.name));
     let (unchecked, checked): (Vec<_>, Vec<_>) =
         others.into_iter().partition(|result| result.is_unchecked);

@@ -54,7 +54,7 @@ impl Isolation<'_> {
         Evidence::in_folders(&self.reports_folder(), &self.checker_folder())
     }
 
-    fn expects_findings(&self, test: &str) -> bool {
+    pub fn expects_findings(&self, test: &str) -> bool {
         self.settings.expect_findings.iter().any(|pattern| ctest::matches(pattern, test))
     }
 

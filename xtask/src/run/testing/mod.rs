@@ -155,7 +155,9 @@ fn run_suite(
         run_rounds(&mut results)
     };
     if let Some(checker) = job.unit.tests().and_then(|plan| plan.additions.checker.as_ref()) {
-        ending = ending.and_then(|()| checker::require_some_check(job, checker, &results));
+        let is_exempt = |test: &str| suite.expects_findings(test);
+        ending =
+            ending.and_then(|()| checker::require_some_check(job, checker, &results, is_exempt));
     }
     let cases = results.into_iter().map(|result| result.case).collect();
     judge(job, suite, cases, ending).map(Attempt::Over)

@@ -210,6 +210,10 @@ impl<'a> Suite<'a> {
         Ok(programs.chain(self.listing()?).collect())
     }
 
+    pub fn expects_findings(&self, test: &str) -> bool {
+        self.isolation.expects_findings(test)
+    }
+
     /// Says whether the project has any test, whatever the filters choose.
     pub fn defines_tests(&self) -> TaskResult<bool> {
         Ok(!self.isolation.settings.commands.is_empty() || !self.unfiltered()?.is_empty())
