@@ -114,7 +114,8 @@ fn ends_of(output: &str) -> String {
 pub fn read_progress(lines: impl Iterator<Item = String>) -> Vec<TestCase> {
     let pattern = concat!(
         r"^ *(?:\d+/\d+ +)?(?:Test|MemCheck) +#\d+: ",
-        r"(.*?) \.+ *(?:[A-Za-z ]*\*\*\*(.*?)|Passed) +([\d.]+) sec$"
+        // A name that `-W` cuts short has no dots after it. A signal's name may follow the dots.
+        r"(.*?)(?: \.+[\w ]*| *)(?:\*\*\*(.*?)|Passed) +([\d.]+) sec$"
     );
     let Ok(pattern) = regex_lite::Regex::new(pattern) else { return Vec::new() };
     let mut cases = Vec::new();
@@ -170,6 +171,8 @@ mod tests {
             1/3 MemCheck #1: a b ..............   Passed    0.50 sec\n\
             2/3 MemCheck #2: c ................***Exception: SegFault  0.01 sec\n\
             2/3 Test #4: e f ..................Subprocess aborted***Exception:   1.34 sec\n\
+            2/3 Test #5: cut_shor***Failed    0.00 sec\n\
+            2/3 Test #6: also_cut   Passed    0.00 sec\n\
             3/3 Test #3: d ....................***Skipped   0.00 sec";
         let cases = read_progress(printed.lines().map(String::from));
         let seen: Vec<_> = cases.iter().map(|case| (case.name.as_str(), case.verdict)).collect();
@@ -179,6 +182,8 @@ mod tests {
                 ("a b", Verdict::Passed),
                 ("c", Verdict::Failed),
                 ("e f", Verdict::Failed),
+                ("cut_shor", Verdict::Failed),
+                ("also_cut", Verdict::Passed),
                 ("d", Verdict::Skipped)
             ]
         );
