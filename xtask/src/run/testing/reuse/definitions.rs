@@ -9,7 +9,7 @@ use crate::{
     model::{Command, Digest, InputValues, matches_any},
     observe,
     plan::RunsIn,
-    run::testing::commands::TestCommands,
+    run::testing::{commands::TestCommands, history::History},
 };
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
@@ -55,6 +55,7 @@ pub fn define(
     commands: TestCommands,
     listed: &[ListedTest],
     is_chosen: &dyn Fn(&str) -> bool,
+    history: &History,
 ) -> Definitions {
     let mut fixtures: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
     for test in listed {
@@ -85,6 +86,9 @@ pub fn define(
                 namesake.get_mut().fixtures.extend(definition.fixtures);
             }
         }
+    }
+    for (_, definition) in all.iter_mut().filter(|(name, _)| history.has_failed(name)) {
+        definition.bar = Some(Bar::FailedLastTime);
     }
     keep_those_that_run(all)
 }

@@ -1,7 +1,7 @@
 //! What `--reuse` would do with one test, for `xtask why`.
 
 use super::{
-    definitions::{self, Bar},
+    definitions,
     records::Records,
     selection::{Causes, Selection},
 };
@@ -45,13 +45,10 @@ pub fn forecast_test(run: Run, unit: &Unit, name: &str) -> Result<Option<TestFor
         listed = commands.list(commands.bare_ctest(), run)?;
         chosen.extend(commands.list(ctest, run)?.into_iter().map(|test| test.name));
     }
-    let mut definitions = definitions::define(commands, &listed, &|name| chosen.contains(name));
+    let is_chosen = |name: &str| chosen.contains(name);
+    let definitions = definitions::define(commands, &listed, &is_chosen, &History::read(tree));
     if !definitions.contains_key(name) {
         return Ok(None);
-    }
-    let history = History::read(tree);
-    for (_, definition) in definitions.iter_mut().filter(|(name, _)| history.has_failed(name)) {
-        definition.bar = Some(Bar::FailedLastTime);
     }
 
     let mut selection = Selection::new(run, commands, definitions);

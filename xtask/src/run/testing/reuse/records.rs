@@ -44,12 +44,8 @@ pub struct Record {
 impl Record {
     /// Two runs of a test with the same fingerprint write the same.
     pub fn fingerprint(&self) -> Digest {
-        digest_of(&(&self.definition, &self.surroundings, &self.inputs))
+        Digest::of_json(&(&self.definition, &self.surroundings, &self.inputs))
     }
-}
-
-pub fn digest_of(value: &impl Serialize) -> Digest {
-    Digest::of_json(value)
 }
 
 impl Records {

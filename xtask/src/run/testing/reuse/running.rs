@@ -2,7 +2,7 @@
 
 use super::{
     definitions::{self, Bar},
-    records::{Record, Records, digest_of},
+    records::{Record, Records},
     selection::{Causes, Selection},
     undoing::Undoing,
 };
@@ -131,12 +131,12 @@ impl<'a> Reusing<'a> {
         let chosen: BTreeSet<&str> = self.suite.chosen()?.into_iter().map(String::as_str).collect();
         let is_chosen = |name: &str| chosen.contains(name) && is_in(subset, name);
         let commands = self.suite.commands;
-        let mut definitions = definitions::define(commands, self.suite.unfiltered()?, &is_chosen);
-        for (name, definition) in &mut definitions {
-            if self.job.run.options.fresh {
+        let listed = self.suite.unfiltered()?;
+        let mut definitions =
+            definitions::define(commands, listed, &is_chosen, &self.suite.history);
+        if self.job.run.options.fresh {
+            for definition in definitions.values_mut() {
                 definition.bar = Some(Bar::FreshRequested);
-            } else if self.suite.history.has_failed(name) {
-                definition.bar = Some(Bar::FailedLastTime);
             }
         }
         Ok(Selection::new(self.job.run, commands, definitions))
@@ -207,7 +207,7 @@ impl<'a> Reusing<'a> {
         let checked = results.iter().filter(|result| !result.is_unchecked);
         let cases: BTreeMap<&String, &TestCase> =
             checked.map(|result| (&result.case.name, &result.case)).collect();
-        let surroundings = digest_of(&selection.surroundings);
+        let surroundings = Digest::of_json(&selection.surroundings);
         let mut records = Records::default();
         records.surroundings.insert(surroundings.clone(), selection.surroundings.clone());
         for (name, cause) in running {
@@ -217,7 +217,7 @@ impl<'a> Reusing<'a> {
                 flaw: (verdict == Verdict::Passed).then_some(Flaw::PartlySeen),
                 ..SeenTest::default()
             });
-            let inputs = digest_of(&seen.inputs);
+            let inputs = Digest::of_json(&seen.inputs);
             records.inputs.insert(inputs.clone(), seen.inputs);
             let record = Record {
                 definition: selection.definitions[name].values.clone(),
