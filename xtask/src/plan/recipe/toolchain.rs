@@ -6,7 +6,7 @@ use crate::{
     ecosystem::{self, Additions},
     model::{
         ChangeCost::{CleanBuild, Reconfigure},
-        Compiler, Digest, Result, shell_join,
+        Compiler, Digest, Origin, Result, shell_join,
     },
 };
 use camino::Utf8Path;
@@ -24,13 +24,19 @@ pub fn add_toolchain(
     add_compilers(builder, context, additions);
 
     let toolchain = &context.settings().toolchain;
+    let table_origin = context.package().origin("toolchain");
     if let Some(file) = &context.compilers.toolchain_file {
+        let origin = toolchain.file.as_ref().map_or(table_origin, |(_, origin)| origin);
         builder
-            .fact("toolchain.file", digest_of(context, file)?.short(), CleanBuild)
+            .fact("toolchain.file", digest_of(context, file, origin)?.short(), CleanBuild)
             .set_option("CMAKE_TOOLCHAIN_FILE", file);
     }
     if let Some(script) = &toolchain.setup {
-        builder.fact("toolchain.setup", digest_of(context, script)?.short(), CleanBuild);
+        builder.fact(
+            "toolchain.setup",
+            digest_of(context, script, table_origin)?.short(),
+            CleanBuild,
+        );
         builder.note_setting("toolchain.setup", script);
     }
     if let Some((file, _)) = &toolchain.file {
@@ -74,12 +80,7 @@ fn add_compilers(builder: &mut RecipeBuilder, context: &PackageContext, addition
     }
 }
 
-fn digest_of(context: &PackageContext, file: &Utf8Path) -> Result<Digest> {
-    let toolchain = &context.settings().toolchain;
-    let origin = match &toolchain.file {
-        Some((_, origin)) if toolchain.setup.as_deref() != Some(file) => origin,
-        _ => context.package().origin("toolchain"),
-    };
+fn digest_of(context: &PackageContext, file: &Utf8Path, origin: &Origin) -> Result<Digest> {
     let text = context.ecosystem.facts.read(file).map_err(|error| error.at(origin))?;
     Ok(Digest::of(text))
 }
