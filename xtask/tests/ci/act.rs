@@ -13,12 +13,12 @@ fn project(manifest: &str) -> Sandbox {
     let top = &sandbox.top;
     let name = top.file_name().unwrap();
     let install = "['install', '/shared/xtask', '/usr/local/bin']";
-    let manifest = manifest.replace("SHARED", &format!("--volume={top}/shared:/shared"));
+    let manifest = manifest.replace("SHARED", &format!("--volume={top}/volume:/shared"));
     project_with_tests(
         &sandbox,
         &format!("[ci]\nname = '{name}'\ninstall = {install}\n{manifest}"),
     );
-    sandbox.sh(&format!("mkdir ../shared && cp {XTASK} ../shared && git init -q"));
+    sandbox.sh(&format!("mkdir ../volume && cp {XTASK} ../volume && git init -q"));
     sandbox.ok("ci github --matrix ci");
     sandbox.commit(".");
     sandbox
@@ -32,7 +32,7 @@ fn act(sandbox: &Sandbox, runner_image: &str, run_number: u32) -> Vec<String> {
     command.args(["push", "--json", "--rm", "--pull=false", "--network=none", "--no-cache-server"]);
     command.args(["--action-offline-mode", "--container-daemon-socket=-", "--concurrent-jobs=2"]);
     command.args(["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1"]);
-    command.arg(format!("--container-options=--volume={top}/shared:/shared"));
+    command.arg(format!("--container-options=--volume={top}/volume:/shared"));
     command.arg(format!("--env=GITHUB_RUN_ID={run_number}"));
     command
         .args(["ubuntu-latest", "gpu"].map(|label| format!("--platform={label}={runner_image}")));
@@ -57,7 +57,7 @@ fn act(sandbox: &Sandbox, runner_image: &str, run_number: u32) -> Vec<String> {
 }
 
 fn report(sandbox: &Sandbox, job: &str) -> Value {
-    let text = sandbox.read(format!("../shared/artifacts/reports-{job}/report.json"));
+    let text = sandbox.read(format!("../volume/artifacts/reports-{job}/report.json"));
     serde_json::from_str::<Value>(&text).unwrap()["variants"][0].take()
 }
 
@@ -76,7 +76,7 @@ fn docker_runs_a_container_job_with_steps_of_its_own_and_the_next_run_reuses_it(
     // The runner has no image, so the jobs can pass only in the manifest's.
     let run = |number| act(&sandbox, "localhost/missing", number);
     assert_eq!(run(1), ["release: success", "xtask-ci is current: success"]);
-    assert_eq!(sandbox.read("../shared/steps"), "release\napp\n");
+    assert_eq!(sandbox.read("../volume/steps"), "release\napp\n");
     let first = report(&sandbox, "release");
     assert_eq!((&first["tests"]["passed"], &first["tests"]["reused"]), (&6.into(), &0.into()));
 
@@ -115,5 +115,5 @@ fn docker_turns_a_job_red_and_with_it_those_that_wait_for_it() {
     let expected = ["broken (build): failure", "broken: failure", "publish: failure"];
     assert_eq!(act(&sandbox, IMAGE, 1), expected);
     assert_eq!(report(&sandbox, "broken-build")["ok"], false);
-    assert!(!sandbox.exists("../shared/published"));
+    assert!(!sandbox.exists("../volume/published"));
 }
