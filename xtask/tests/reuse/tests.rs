@@ -288,6 +288,17 @@ fn why_names_the_input_that_changed() {
 }
 
 #[test]
+fn why_knows_what_rules_out_reuse_whatever_the_inputs() {
+    let sandbox = scripts("", &[("t", "test -z \"$BROKEN\"")]);
+    let reason = |sandbox: &Sandbox| sandbox.json("why t")["tests"][0]["reason"].to_string();
+    sandbox.ok("test --reuse");
+    assert_eq!(reason(&sandbox), "null");
+    assert!(reason(&sandbox.env("XTASK_OBSERVE", "off")).contains("they can't be observed"));
+    sandbox.env("BROKEN", 1).fails("test");
+    assert!(reason(&sandbox).contains("it failed when it last ran"));
+}
+
+#[test]
 #[ignore = "needs Open MPI and MPICH"]
 fn a_test_of_two_ranks_is_reused() {
     let sandbox = Sandbox::new().in_repository("examples/mpi").with_local_mpi();

@@ -3,6 +3,7 @@
 use super::{
     definitions,
     records::Records,
+    running::find_observer,
     selection::{Causes, Selection},
 };
 use crate::{
@@ -49,6 +50,10 @@ pub fn forecast_test(run: Run, unit: &Unit, name: &str) -> Result<Option<TestFor
     let definitions = definitions::define(commands, &listed, &is_chosen, &History::read(tree));
     if !definitions.contains_key(name) {
         return Ok(None);
+    }
+    if let Err(obstacle) = find_observer(run, commands) {
+        let cause = format!("no test is reused, since {obstacle}");
+        return Ok(Some(TestForecast { cause: Some(cause), last_cause: None }));
     }
 
     let mut selection = Selection::new(run, commands, definitions);

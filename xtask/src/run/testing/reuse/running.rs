@@ -13,11 +13,12 @@ use crate::{
     observe::{self, Audience, Flaw, Observer, Prober, SeenTest},
     plan::{ProjectTree, RunsIn},
     run::{
-        context::TaskResult,
+        context::{Run, TaskResult},
         coverage, freshness,
         job::{self, Job},
         reuse, scope,
         testing::{
+            commands::TestCommands,
             rounds::{self, Subset, TestResult},
             suite::{Rounds, Suite, TestWatch},
         },
@@ -32,18 +33,23 @@ pub fn observer(job: &Job, suite: &Suite) -> Option<Observer> {
     if !options.reuse.is_some_and(Reuse::covers_tests) || options.tests.repeat > 1 {
         return None;
     }
-    let obstacle = match ctest::unusual_option(&suite.commands.users_arguments()) {
-        Some(option) => format!("ctest is given `{option}`"),
-        None if coverage::is_measured(job.run, job.unit.variants[0]) => {
-            "coverage counts them all".into()
-        }
-        None => match job::find_observer(job.run, job.unit, RunsIn::Tests) {
-            Ok(observer) => return Some(observer),
-            Err(obstacle) => format!("they can't be observed: {obstacle}"),
-        },
+    let tell = |obstacle: &String| {
+        let label = job.label();
+        job.run.tell(Event::Note(format!("no test of {label} is reused, since {obstacle}")));
     };
-    job.run.tell(Event::Note(format!("no test of {} is reused, since {obstacle}", job.label())));
-    None
+    find_observer(job.run, suite.commands).inspect_err(tell).ok()
+}
+
+/// Returns the observer under which these tests can be reused, or else what rules that out.
+pub fn find_observer(run: Run, commands: TestCommands) -> Result<Observer, String> {
+    if let Some(option) = ctest::unusual_option(&commands.users_arguments()) {
+        return Err(format!("ctest is given `{option}`"));
+    }
+    if coverage::is_measured(run, commands.unit.variants[0]) {
+        return Err("coverage counts them all".into());
+    }
+    job::find_observer(run, commands.unit, RunsIn::Tests)
+        .map_err(|obstacle| format!("they can't be observed: {obstacle}"))
 }
 
 pub struct Reusing<'a> {
