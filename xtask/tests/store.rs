@@ -345,6 +345,19 @@ fn gc_removes_what_is_older_than_max_age() {
 }
 
 #[test]
+fn gc_forgets_the_old_digests_of_large_files() {
+    let sandbox = Sandbox::new();
+    sandbox.app_and_dep().ok("build");
+    // The compiler's own programs are large enough to be remembered.
+    let memories = || sandbox.sh("find ../cache -path '*/large-files/*' | sort");
+    let before = memories();
+    let (old, recent) = before.split_once('\n').unwrap();
+    sandbox.sh(&format!("touch -t 200001010000 '{old}'"));
+    sandbox.ok("cache gc");
+    assert_eq!(memories(), recent);
+}
+
+#[test]
 fn list_counts_and_gc_removes_only_what_is_ours() {
     let sandbox = heavy_dependency();
     for n in [1, 2] {
