@@ -72,6 +72,16 @@ install_large_toolchains() {
     export XTASK_TEST_TOOLS=$tools
 }
 
+# Usage: test_again_with DIRECTORY [FILTER...]
+# Runs the tests that lean most on CMake, and those that the filters choose, with the programs in DIRECTORY.
+test_again_with() {
+    local programs=$1
+    shift
+    say Testing "again with $("$programs/cmake" --version | head -n 1)"
+    PATH=$programs:$PATH cargo test --locked --test end-to-end -- configuring:: _quirks:: fetch_content:: findings:: \
+        incremental:: keys:: plain_cmake:: processes:: sanitizers:: test_phase:: "$@"
+}
+
 install_basics
 install_programs shellcheck:shellcheck:ShellCheck:shellcheck xmllint:libxml2-utils:libxml2:libxml2 ps:procps:procps-ng:procps \
     gfortran:gfortran:gcc-gfortran:gcc zstd:zstd:zstd:zstd
@@ -79,7 +89,13 @@ if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 
     rustup component add rustfmt clippy
 fi
 python_environment linters ruff mypy check-jsonschema
-[ -z "${1:-}" ] || install_large_toolchains
+if [ -n "${1:-}" ]; then
+    # Installing keeps only one core busy, so the tests are compiled meanwhile.
+    cargo test --locked --quiet --no-run &
+    compilation=$!
+    install_large_toolchains
+    wait "$compilation"
+fi
 
 say Checking "formatting and lints"
 cargo fmt --check
@@ -106,12 +122,10 @@ else
     cargo test --locked --test end-to-end -- ::docker_
     say Skipping "the tests above that are ignored, since no Docker engine runs here"
 fi
-for other in new-tools oldest-cmake; do
-    say Testing "again with $("$tools/$other/bin/cmake" --version | head -n 1)"
-    PATH=$tools/$other/bin:$PATH cargo test --locked --test end-to-end -- \
-        configuring:: _quirks:: fetch_content:: findings:: incremental:: keys:: plain_cmake:: processes:: \
-        sanitizers:: staleness:: test_phase::
-done
+# These bring another Ninja and Make too, whose logs and rules the tests of staleness depend on.
+test_again_with "$tools/new-tools/bin" staleness::
+# The programs in the environment's own bin are wrappers, which would start Python for every call.
+test_again_with "$("$tools/oldest-cmake/bin/python" -c 'import cmake; print(cmake.CMAKE_BIN_DIR)')" staleness::configure::
 say Testing "again without the observer"
 XTASK_OBSERVE=off cargo test --locked --test end-to-end -- build_systems:: cmake_quirks:: fetch_content:: incremental:: keys::
 
