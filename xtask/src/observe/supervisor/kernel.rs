@@ -40,7 +40,11 @@ pub struct Stopped {
     pub arguments: [u64; 6],
 }
 
-pub struct Listener(OwnedFd);
+pub struct Listener {
+    descriptor: OwnedFd,
+    has_fast_wake_up: bool,
+    last_resumed_thread: u32,
+}
 
 impl Listener {
     /// Filters the calling thread, and every process that it starts from now on. No other thread is
@@ -59,21 +63,26 @@ impl Listener {
             let descriptor = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &program) };
             if descriptor >= 0 {
                 // SAFETY: the call has just returned this descriptor, so nothing else owns it.
-                return Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor as i32) }));
+                return Ok(Self::new(unsafe { OwnedFd::from_raw_fd(descriptor as i32) }));
             }
         }
         Err(io::Error::last_os_error())
     }
 
-    pub fn inherited(descriptor: OwnedFd) -> Self {
-        Self(descriptor)
+    pub fn new(descriptor: OwnedFd) -> Self {
+        Self { descriptor, has_fast_wake_up: false, last_resumed_thread: 0 }
     }
 
-    /// Has the kernel hand the CPU straight to us and back, which more than halves the cost of a
-    /// call. Before Linux 6.6 this does nothing.
-    pub fn ask_for_fast_wake_up(&self) {
+    /// Has the kernel hand a core straight to us and back, which spares it waking another. Before
+    /// Linux 6.6 this does nothing.
+    pub fn ask_for_fast_wake_up(&mut self) {
+        self.has_fast_wake_up = self.set_flags(SYNC_WAKE_UP);
+    }
+
+    /// Says whether the kernel knows these flags.
+    fn set_flags(&self, flags: libc::c_ulong) -> bool {
         // SAFETY: this request takes a number, and no pointer.
-        unsafe { libc::ioctl(self.0.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
+        unsafe { libc::ioctl(self.descriptor.as_raw_fd(), SET_FLAGS as _, flags) == 0 }
     }
 
     /// Waits for a stopped call. It fails if a signal came to us or to the caller meanwhile.
@@ -81,7 +90,7 @@ impl Listener {
         let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
         let mut notice = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };
         // SAFETY: this request fills in one `seccomp_notif`.
-        if unsafe { libc::ioctl(self.0.as_raw_fd(), RECEIVE as _, &mut notice) } < 0 {
+        if unsafe { libc::ioctl(self.descriptor.as_raw_fd(), RECEIVE as _, &mut notice) } < 0 {
             return Err(io::Error::last_os_error());
         }
         Ok(Stopped {
@@ -94,9 +103,19 @@ impl Listener {
     }
 
     /// Lets the call run as it would have. If its thread has been killed, nothing is left to do.
-    pub fn resume(&self, call: &Stopped) {
+    pub fn resume(&mut self, call: &Stopped) {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-        self.send(libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags });
+        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
+        // The fast wake-up moves a thread to our core. When threads take turns, it would gather a
+        // whole parallel build on that one core.
+        if self.has_fast_wake_up && call.thread != self.last_resumed_thread {
+            self.set_flags(0);
+            self.send(answer);
+            self.set_flags(SYNC_WAKE_UP);
+        } else {
+            self.send(answer);
+        }
+        self.last_resumed_thread = call.thread;
     }
 
     /// Makes the call fail as it would on a read-only disk.
@@ -107,7 +126,8 @@ impl Listener {
     fn send(&self, mut answer: libc::seccomp_notif_resp) {
         loop {
             // SAFETY: this request reads one `seccomp_notif_resp`.
-            let result = unsafe { libc::ioctl(self.0.as_raw_fd(), SEND as _, &mut answer) };
+            let result =
+                unsafe { libc::ioctl(self.descriptor.as_raw_fd(), SEND as _, &mut answer) };
             if result == 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
                 return;
             }
@@ -117,7 +137,7 @@ impl Listener {
 
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.descriptor.as_fd()
     }
 }
 

@@ -98,7 +98,7 @@ fn supervise(file: &Utf8Path, argv: Vec<String>) -> io::Result<ExitCode> {
         }
     });
     let (starter, listener) = listeners.recv().map_err(io::Error::other)?;
-    let listener = listener?;
+    let mut listener = listener?;
     // The benchmark uses this to measure what older kernels give.
     if std::env::var_os("XTASK_TEST_SLOW_WAKE_UP").is_none() {
         listener.ask_for_fast_wake_up();
@@ -176,7 +176,7 @@ fn start_keeper(listener: &Listener) -> io::Result<PipeWriter> {
 }
 
 fn keep() -> io::Result<ExitCode> {
-    let listener = Listener::inherited(io::stdout().as_fd().try_clone_to_owned()?);
+    let mut listener = Listener::new(io::stdout().as_fd().try_clone_to_owned()?);
     io::stdin().read_to_end(&mut Vec::new())?;
     loop {
         let mut waiting = [PollFd::new(&listener, PollFlags::IN)];
