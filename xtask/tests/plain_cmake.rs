@@ -193,6 +193,21 @@ fn an_install_script_that_ignores_destdir_is_stopped() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn an_install_script_is_stopped_when_a_name_that_it_used_has_become_a_link() {
+    // Each way ends with the name `used` leading to the site, just after a call inside that name.
+    for way in ["unlink used/x; ln -s SITE used", "ln -s SITE new; unlink used/x; mv new used"] {
+        let sandbox = Sandbox::new().env("XTASK_OBSERVE", "on");
+        let way = way.replace("SITE", &with_site(&sandbox));
+        let script = sandbox.script("app/install.sh", &format!("{way} && echo >used/module"));
+        let lists = format!("install(CODE \"execute_process(COMMAND {script})\")");
+        sandbox.bare_app_and_dep().append("app/CMakeLists.txt", &lists);
+        sandbox.ok("build").says("may not change");
+        assert_site_is_untouched(&sandbox);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn an_install_scripts_programs_may_write_only_temporary_files_elsewhere() {
     let sandbox = Sandbox::new().env("XTASK_OBSERVE", "on");
     let site = with_site(&sandbox);

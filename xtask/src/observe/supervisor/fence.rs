@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{files, model::variable};
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 /// Any program may write to a path that holds one of these.
 const CACHES: [&str; 3] = ["/.cache/", "/.ccache", "/__pycache__"];
@@ -20,6 +20,9 @@ pub struct Fence {
     temporary_folders: Vec<Utf8PathBuf>,
     /// These lay in the temporary folders at the start, and so are somebody else's.
     others: BTreeSet<Utf8PathBuf>,
+    /// Each folder maps to where it leads. Finding that out for each file would take longer than
+    /// the install itself.
+    real_folders: HashMap<String, Utf8PathBuf>,
     pub refused: BTreeSet<Utf8PathBuf>,
 }
 
@@ -35,13 +38,14 @@ impl Fence {
             open_folders: open_folders.iter().map(|folder| files::real_path(folder)).collect(),
             others: temporary_folders.iter().flat_map(|folder| files::children(folder)).collect(),
             temporary_folders,
+            real_folders: HashMap::new(),
             refused: BTreeSet::new(),
         }
     }
 
     pub fn refuses(&mut self, stopped: &Stopped) -> bool {
         let Some(call) = calls::decode(stopped).filter(|_| stopped.is_native) else { return false };
-        let mut changed = changed_by(&call, stopped.thread).into_iter();
+        let mut changed = self.changed_by(&call, stopped.thread).into_iter();
         let Some(path) = changed.find(|path| !self.is_open(path)) else { return false };
         self.refused.insert(path);
         true
@@ -57,35 +61,52 @@ impl Fence {
             || path.ancestors().any(is_own_temporary)
             || CACHES.iter().any(|part| format!("{path}/").contains(part))
     }
-}
 
-/// Returns the real paths of what a call would change.
-fn changed_by(call: &Call, thread: u32) -> Vec<Utf8PathBuf> {
-    let followed = |path: &PathArgument| {
-        let path = absolute(*path, thread)?;
-        // These lead to the asking process's own descriptors, and not to ours.
-        let is_special = path.starts_with("/dev") || path.starts_with("/proc");
-        Some(if is_special { path } else { files::real_path(&path) })
-    };
-    // Most calls act on a symbolic link itself.
-    let itself = |path: &PathArgument| {
-        let path = absolute(*path, thread)?;
-        Some(files::real_path(path.parent()?).join(path.file_name()?))
-    };
-    let paths = match call {
-        Call::Open { path, flags } if flags & libc::O_ACCMODE != libc::O_RDONLY => {
-            vec![followed(path)]
+    /// Returns the real paths of what a call would change.
+    fn changed_by(&mut self, call: &Call, thread: u32) -> Vec<Utf8PathBuf> {
+        let mut itself = |path: &PathArgument| self.place_of(&absolute(*path, thread)?);
+        // Most calls act on a symbolic link itself.
+        let paths = match call {
+            Call::Open { flags, .. } if flags & libc::O_ACCMODE == libc::O_RDONLY => Vec::new(),
+            Call::Open { path, .. } | Call::Truncate(path) => {
+                vec![absolute(*path, thread).map(|path| self.target_of(path))]
+            }
+            Call::MakeFolder(path) => vec![itself(path).filter(|folder| !folder.exists())],
+            Call::Remove(path)
+            | Call::MakeSymbolicLink(path)
+            | Call::Touch(path)
+            | Call::Link { to: path, .. } => vec![itself(path)],
+            Call::Rename { from, to } => vec![itself(from), itself(to)],
+            _ => Vec::new(),
+        };
+        let paths = Vec::from_iter(paths.into_iter().flatten());
+        let may_redirect_a_folder = match call {
+            Call::MakeSymbolicLink(_) | Call::Link { .. } | Call::Rename { .. } => true,
+            Call::Remove(_) => paths.iter().any(|path| path.is_symlink()),
+            _ => false,
+        };
+        if may_redirect_a_folder {
+            self.real_folders.clear();
         }
-        Call::Truncate(path) => vec![followed(path)],
-        Call::MakeFolder(path) => vec![itself(path).filter(|folder| !folder.exists())],
-        Call::Remove(path)
-        | Call::MakeSymbolicLink(path)
-        | Call::Touch(path)
-        | Call::Link { to: path, .. } => vec![itself(path)],
-        Call::Rename { from, to } => vec![itself(from), itself(to)],
-        _ => Vec::new(),
-    };
-    paths.into_iter().flatten().collect()
+        paths
+    }
+
+    /// Returns where a path lies, even if it is a link.
+    fn place_of(&mut self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        let (folder, name) = (path.parent()?, path.file_name()?);
+        let known = self.real_folders.entry(folder.to_string());
+        Some(known.or_insert_with(|| files::real_path(folder)).join(name))
+    }
+
+    /// Returns where a path leads.
+    fn target_of(&mut self, path: Utf8PathBuf) -> Utf8PathBuf {
+        // These lead to the asking process's own descriptors, and not to ours.
+        if path.starts_with("/dev") || path.starts_with("/proc") {
+            return path;
+        }
+        let place = self.place_of(&path).filter(|place| !place.is_symlink());
+        place.unwrap_or_else(|| files::real_path(&path))
+    }
 }
 
 fn absolute(argument: PathArgument, thread: u32) -> Option<Utf8PathBuf> {
