@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{files, model::Method};
 use camino::{Utf8Path, Utf8PathBuf};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The fields are those of a `SeenCommand`, by absolute path.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Accesses {
     pub queries: BTreeSet<GitQuery>,
     pub read_by_queries: BTreeSet<Utf8PathBuf>,
     /// This says of each path that was seen whether something was there at the time.
-    pub existed: BTreeMap<Utf8PathBuf, bool>,
+    pub existed: HashMap<Utf8PathBuf, bool>,
 
     /// `find_package` was asked for these. Each maps to whether it was found among our own.
     pub packages: BTreeMap<String, bool>,

@@ -4,10 +4,15 @@ use super::{git_query::GitQuery, mentions::Mentions};
 use crate::model::{Change, Digest, FileChange, Reason};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::{
+    cmp::Ordering,
+    collections::BTreeSet,
+    hash::{Hash, Hasher},
+    path::Path,
+};
 
 /// A relative path starts at the manifest's folder, so that each checkout answers for its own copy.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Probe {
     /// What does this file hold?
@@ -64,7 +69,60 @@ pub trait Answers {
     }
 }
 
+/// This is what probes are compared by. A build has many thousands of them, and the standard
+/// library compares and hashes a path several times faster than camino does.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Identity<'a> {
+    Contents(&'a Path),
+    Presence(&'a Path),
+    Listing(&'a Path),
+    Glob(&'a Path),
+    Search(&'a Path),
+    Program(&'a str),
+    Package(&'a str),
+    Variable(&'a str),
+    Query(&'a GitQuery),
+}
+
+impl PartialEq for Probe {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Ord for Probe {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.identity().cmp(&other.identity())
+    }
+}
+
+impl PartialOrd for Probe {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Probe {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.identity().hash(hasher);
+    }
+}
+
 impl Probe {
+    fn identity(&self) -> Identity<'_> {
+        match self {
+            Self::Contents(path) => Identity::Contents(path.as_std_path()),
+            Self::Presence(path) => Identity::Presence(path.as_std_path()),
+            Self::Listing(path) => Identity::Listing(path.as_std_path()),
+            Self::Glob(path) => Identity::Glob(path.as_std_path()),
+            Self::Search(path) => Identity::Search(path.as_std_path()),
+            Self::Program(name) => Identity::Program(name),
+            Self::Package(name) => Identity::Package(name),
+            Self::Variable(name) => Identity::Variable(name),
+            Self::Query(query) => Identity::Query(query),
+        }
+    }
+
     pub fn path(&self) -> Option<&Utf8Path> {
         match self {
             Self::Contents(path)
