@@ -221,6 +221,28 @@ fn tests_that_ctest_itself_discovers_are_known_from_their_last_run() {
 }
 
 #[test]
+fn ctest_is_asked_for_its_tests_only_if_a_script_computes_them() {
+    let body = "include(GoogleTest)\ngtest_discover_tests(one)
+        set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_BINARY_DIR}/more.cmake)
+        configure_file(more.cmake more.cmake COPYONLY)";
+    let sandbox = two_tests("", body);
+    sandbox.write("app/one.c", with_cases("Adds")).write("app/more.cmake", "");
+    let (ctest, calls) = (sandbox.sh("command -v ctest"), sandbox.root.join("calls"));
+    sandbox.script("bin/ctest", &format!("echo \"$*\" >>{calls}\nexec {} \"$@\"", ctest.trim()));
+    let sandbox = sandbox.path_first(sandbox.root.join("bin"));
+    sandbox.ok("build --until install");
+
+    sandbox.write("app/one.c", with_cases(r"Adds\n  AddsMore")).write("app/two.c", BROKEN);
+    assert_eq!(sandbox.ok("test Adds").tests("passed"), ["Suite.Adds", "Suite.AddsMore"]);
+    assert_eq!(sandbox.read("calls").matches("--show-only").count(), 0);
+
+    sandbox.write("app/more.cmake", "foreach(it Adds)\nadd_test(${it} /bin/true)\nendforeach()");
+    let passed = sandbox.ok("test Adds").tests("passed");
+    assert_eq!(passed, ["Adds", "Suite.Adds", "Suite.AddsMore"]);
+    assert_eq!(sandbox.read("calls").matches("--show-only").count(), 1);
+}
+
+#[test]
 fn a_test_that_only_ctest_matches_is_not_left_unchecked() {
     // CTest has no class `\d`, and takes it for the letter.
     let sandbox = two_tests("", "add_test(NAME d COMMAND two)");

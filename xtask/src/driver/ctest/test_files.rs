@@ -29,6 +29,8 @@ pub struct TestFiles {
     pub has_discovery: bool,
     /// One of those is neither there nor among the copies.
     pub lacks_a_list: bool,
+    /// They do more than write tests down, so only CTest can tell which tests there are.
+    pub computes_tests: bool,
     copies: Utf8PathBuf,
     /// Each name maps to its test's place, and to the folder that defines it.
     places: HashMap<String, (usize, Utf8PathBuf)>,
@@ -97,9 +99,13 @@ impl TestFiles {
                             Some(file) => self.add_file(build, folder, file),
                             None => self.lacks_a_list = true,
                         }
+                    } else {
+                        self.computes_tests = true;
                     }
                 }
-                _ => {}
+                ("include" | "if" | "elseif" | "else" | "endif" | "set", _) => {}
+                ("set_directory_properties", _) => {}
+                _ => self.computes_tests = true,
             }
         }
     }

@@ -111,7 +111,7 @@ fn attempt(
             checks::run(job, &log, tree, check)?;
         }
         let mut suite = Suite::new(job, &log, tree, plan);
-        suite.expected = on_demand.as_ref().and_then(|it| it.expected_names());
+        suite.expected = on_demand.as_ref().and_then(|it| it.expected_names(job));
         suite.prepare()?;
         let result = checker::with_checker(job, tree, plan.additions.checker.as_ref(), || {
             leftovers::note(tree, || {

@@ -3,7 +3,7 @@
 use crate::{
     driver::{
         build_graph,
-        ctest::{self, Filters, TestFiles},
+        ctest::{self, Filters, ListedTest, TestFiles},
     },
     files,
     model::Event,
@@ -27,16 +27,10 @@ pub fn expected_needs(job: &Job, state: &ProjectState) -> Expectation {
         return Expectation { extent, names: None };
     }
 
-    // Labels may also come from a folder's properties, so they are left for CTest to judge.
-    let Filters { name, exclude, .. } = commands.filters();
-    let is_chosen = Filters { name, exclude, ..Filters::default() }.matcher();
-    let mut chosen = Vec::from_iter(written.tests.iter().filter(|test| is_chosen(&test.name, &[])));
-    chosen.retain(|test| TestFiles::stands_in_for(&test.name).is_none());
-
     let named = NamedTargets::new(&state.rules);
     let mut extent = Extent::default();
     let mut names = Vec::new();
-    for test in ctest::with_fixtures(chosen, &written.tests) {
+    for test in chosen_with_fixtures(commands, &written) {
         extent.targets.extend(named.in_test(test).into_iter().cloned());
         names.push(&test.name);
     }
@@ -71,6 +65,26 @@ pub fn expected_needs(job: &Job, state: &ProjectState) -> Expectation {
     }
     let names = (!written.has_discovery).then(|| names.into_iter().cloned().collect());
     Expectation { extent, names }
+}
+
+/// Returns the tests that will run, if the build has written down those that it discovered. Reading
+/// that is quicker than asking CTest.
+pub fn discovered_names(job: &Job) -> Option<Vec<String>> {
+    let written = TestFiles::read(&job.bindings.own.build, &job.log_folder);
+    if written.computes_tests {
+        return None;
+    }
+    let chosen = chosen_with_fixtures(TestCommands::of(job), &written);
+    Some(chosen.into_iter().map(|test| test.name.clone()).collect())
+}
+
+fn chosen_with_fixtures<'a>(commands: TestCommands, written: &'a TestFiles) -> Vec<&'a ListedTest> {
+    // Labels may also come from a folder's properties, so they are left for CTest to judge.
+    let Filters { name, exclude, .. } = commands.filters();
+    let is_chosen = Filters { name, exclude, ..Filters::default() }.matcher();
+    let mut chosen = Vec::from_iter(written.tests.iter().filter(|test| is_chosen(&test.name, &[])));
+    chosen.retain(|test| TestFiles::stands_in_for(&test.name).is_none());
+    ctest::with_fixtures(chosen, &written.tests)
 }
 
 /// Returns why nothing could tell afterwards whether a guess was right.

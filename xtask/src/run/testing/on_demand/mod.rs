@@ -58,8 +58,11 @@ impl<'a> OnDemand<'a> {
     }
 
     /// Only a partial build may rely on these, since only its run is checked for any others.
-    pub fn expected_names(&self) -> Option<Vec<String>> {
-        self.names.clone().filter(|_| !self.extent.is_whole)
+    pub fn expected_names(&self, job: &Job) -> Option<Vec<String>> {
+        if self.extent.is_whole {
+            return None;
+        }
+        self.names.clone().or_else(|| expected::discovered_names(job))
     }
 
     pub fn run(
