@@ -33,9 +33,17 @@ pub struct Accesses {
 
 impl Accesses {
     pub fn seen_in(observations: &[Observation]) -> Self {
-        let mut accesses = Self { method: Method::Observed, ..Self::default() };
+        let mut accesses = Self {
+            method: Method::Observed,
+            read: paths_in(observations, &[|seen| &seen.read, |seen| &seen.measured]),
+            probed: paths_in(observations, &[|seen| &seen.probed]),
+            listed: paths_in(observations, &[|seen| &seen.listed]),
+            searched: paths_in(observations, &[|seen| &seen.searched]),
+            read_by_queries: paths_in(observations, &[|seen| &seen.read_by_queries]),
+            ..Self::default()
+        };
         for observation in observations {
-            accesses.add(observation);
+            accesses.add_the_rest(observation);
         }
         accesses
     }
@@ -52,19 +60,8 @@ impl Accesses {
         }
     }
 
-    fn add(&mut self, observation: &Observation) {
+    fn add_the_rest(&mut self, observation: &Observation) {
         let path = |id: u32| observation.paths[id as usize].path.clone();
-        let in_any = |field: fn(&SeenCommand) -> &IdSet| {
-            let ids = IdSet::union(observation.commands.iter().map(field));
-            ids.iter().map(path).collect::<Vec<_>>()
-        };
-        self.read.extend(in_any(|command| &command.read));
-        self.read.extend(in_any(|command| &command.measured));
-        self.probed.extend(in_any(|command| &command.probed));
-        self.listed.extend(in_any(|command| &command.listed));
-        self.searched.extend(in_any(|command| &command.searched));
-        self.read_by_queries.extend(in_any(|command| &command.read_by_queries));
-
         for command in &observation.commands {
             for (id, how) in &command.written {
                 self.written.entry(path(*id)).or_insert(*how);
@@ -80,4 +77,20 @@ impl Accesses {
             self.existed.entry(seen.path.clone()).or_insert(seen.existed);
         }
     }
+}
+
+/// Returns the paths that any command has in one of these fields.
+fn paths_in(
+    observations: &[Observation],
+    fields: &[fn(&SeenCommand) -> &IdSet],
+) -> BTreeSet<Utf8PathBuf> {
+    let mut paths: Vec<&Utf8Path> = Vec::new();
+    for observation in observations {
+        let commands = observation.commands.iter();
+        let ids = IdSet::union(commands.flat_map(|seen| fields.iter().map(|field| field(seen))));
+        paths.extend(ids.iter().map(|id| observation.paths[id as usize].path.as_path()));
+    }
+    // The standard library's paths have the same order as camino's, and compare many times faster.
+    paths.sort_unstable_by_key(|path| path.as_std_path());
+    paths.into_iter().map(Utf8Path::to_owned).collect()
 }

@@ -102,14 +102,14 @@ impl Probes<'_, '_> {
     }
 
     fn is_input(&self, path: &Utf8Path) -> bool {
-        let is_own = match self.accesses.written.get(path) {
+        if !self.scope.watches(path) {
+            return false;
+        }
+        match self.accesses.written.get(path) {
             // A database is opened for writing even by a command that only reads it.
-            Some(Write::Amended) => {
-                !self.accesses.read.contains(path) || !self.scope.is_users(path)
-            }
-            written => written.is_some(),
-        };
-        self.scope.watches(path) && !is_own
+            Some(Write::Amended) => self.accesses.read.contains(path) && self.scope.is_users(path),
+            written => written.is_none(),
+        }
     }
 
     fn add_paths(&mut self, measures_files: bool) {
