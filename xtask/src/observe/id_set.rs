@@ -24,7 +24,7 @@ impl IdSet {
     }
 
     pub fn without(self, other: &Self) -> Self {
-        if other.first_shared(&self).is_none() {
+        if !other.overlaps(&self) {
             return self;
         }
         self.iter().filter(|id| !other.contains(*id)).collect()
@@ -35,17 +35,20 @@ impl IdSet {
         self.0.get(index).is_some_and(|(start, _)| *start <= id)
     }
 
-    /// Returns the lowest number that is in both sets.
-    pub fn first_shared(&self, other: &Self) -> Option<u32> {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        !self.intersection(other).is_empty()
+    }
+
+    /// This is quickest when `self` is the smaller set.
+    pub fn intersection(&self, other: &Self) -> Self {
+        let mut shared = Vec::new();
         for run in self.runs() {
-            let index = other.0.partition_point(|(_, end)| *end <= run.start);
-            if let Some((start, _)) = other.0.get(index)
-                && *start < run.end
-            {
-                return Some(run.start.max(*start));
+            let first = other.0.partition_point(|(_, end)| *end <= run.start);
+            for (start, end) in other.0[first..].iter().take_while(|(start, _)| *start < run.end) {
+                shared.push((run.start.max(*start), run.end.min(*end)));
             }
         }
-        None
+        Self(shared)
     }
 
     pub fn union<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
@@ -96,7 +99,7 @@ mod tests {
             let b = IdSet::from_iter(b);
             assert!(a.iter().eq(plain_a.iter().copied()));
             assert!((0..41).all(|id| a.contains(id) == plain_a.contains(&id)));
-            assert_eq!(a.first_shared(&b), plain_a.intersection(&plain_b).next().copied());
+            assert_eq!(a.intersection(&b), plain_a.intersection(&plain_b).copied().collect());
             assert!(a.clone().without(&b).iter().eq(plain_a.difference(&plain_b).copied()));
             assert!(IdSet::union([&a, &b]).iter().eq(plain_a.union(&plain_b).copied()));
         }

@@ -44,60 +44,73 @@ impl Journal {
         self.cmake_inputs = inputs.map(|file| self.table.add(Probe::Contents(file))).collect();
     }
 
-    /// Compares every probe with the machine. Returns the first change that makes a command stale.
+    /// Compares every probe with the machine. Returns a change that makes a command stale.
     pub fn find_stale_work(&mut self, folder: &BuildFolder) -> io::Result<Option<Reason>> {
         let changes = self.table.refresh(&folder.variables, |_, _| true);
-        let by_input = self.mark_readers(&changes).map(|slot| self.explain(slot, &changes, folder));
-        let by_output = self.mark_writers(&changes, folder);
+        let inputs = self.mark_readers(&changes);
+        let outputs = self.mark_writers(&changes, folder);
+        let reason = self.explain(&inputs, &outputs, &changes, folder.root);
         if folder.is_restored {
             for record in self.records.iter_mut().filter(|record| record.writes_elsewhere) {
                 record.condition = record.condition.max(Condition::Stale);
             }
         }
         self.hide_new_times(&changes.old_times, folder)?;
-        Ok(by_input.or(by_output))
+        Ok(reason)
     }
 
-    /// Returns the first slot that made a fresh record stale.
-    pub(super) fn mark_readers(&mut self, changes: &Changes) -> Option<u32> {
+    /// Returns the slots that made a fresh record stale.
+    pub(super) fn mark_readers(&mut self, changes: &Changes) -> IdSet {
         let changed: IdSet = changes.old_answers.keys().copied().collect();
-        let mut first = None;
+        let mut causes = Vec::new();
         for record in &mut self.records {
-            let Some(slot) = changed.first_shared(&record.inputs) else { continue };
+            let shared = changed.intersection(&record.inputs);
+            if shared.is_empty() {
+                continue;
+            }
             if record.condition == Condition::Fresh {
-                first = first.or(Some(slot));
+                causes.push(shared);
             }
             record.condition = record.condition.max(Condition::Stale);
         }
-        first
+        IdSet::union(&causes)
     }
 
-    fn explain(&self, slot: u32, changes: &Changes, folder: &BuildFolder) -> Reason {
-        match (self.table.row(slot), changes.old_answers.get(&slot)) {
-            (Some(row), Some(old)) => row.probe.explain(old, &row.answer, folder.root),
-            _ => Reason::NoRecord,
-        }
-    }
-
-    fn mark_writers(&mut self, changes: &Changes, folder: &BuildFolder) -> Option<Reason> {
+    /// Returns the slots that made a fresh record stale.
+    fn mark_writers(&mut self, changes: &Changes, folder: &BuildFolder) -> IdSet {
         // The build tool sees by itself that a target outside our folders is missing.
         let is_altered = |slot: &u32| {
             let Some(row) = self.table.row(*slot) else { return false };
             row.answer != Answer::Nothing || row.probe.path().is_some_and(|path| folder.holds(path))
         };
         let altered: IdSet = changes.old_answers.keys().copied().filter(is_altered).collect();
-        let mut reason = None;
+        let mut causes = Vec::new();
         for record in self.records.iter_mut().filter(|record| record.condition == Condition::Fresh)
         {
-            if let Some(slot) = altered.first_shared(&record.outputs)
-                && let Some(path) = self.table.path(slot)
-            {
+            let shared = altered.intersection(&record.outputs);
+            if !shared.is_empty() {
                 record.condition = Condition::Stale;
-                let name = path.strip_prefix(folder.root).unwrap_or(path);
-                reason = reason.or_else(|| Some(Reason::OutputAltered(name.into())));
+                causes.push(shared);
             }
         }
-        reason
+        IdSet::union(&causes)
+    }
+
+    /// Of several changes, this names the first by name. Records and slots are in the order in
+    /// which parallel commands happened to run, which would give another message each time.
+    fn explain(
+        &self,
+        inputs: &IdSet,
+        outputs: &IdSet,
+        changes: &Changes,
+        root: &Utf8Path,
+    ) -> Option<Reason> {
+        let rows = inputs.iter().filter_map(|slot| Some((slot, self.table.row(slot)?)));
+        if let Some((slot, row)) = rows.min_by_key(|(_, row)| &row.probe) {
+            return Some(row.probe.explain(changes.old_answers.get(&slot)?, &row.answer, root));
+        }
+        let path = outputs.iter().filter_map(|slot| self.table.path(slot)).min()?;
+        Some(Reason::OutputAltered(path.strip_prefix(root).unwrap_or(path).into()))
     }
 
     /// Says whether there was anything to remove.
@@ -174,7 +187,7 @@ impl Journal {
             });
             let condition = if is_orphan {
                 Condition::Gone
-            } else if tainting.first_shared(&record.outputs).is_some() {
+            } else if tainting.overlaps(&record.outputs) {
                 Condition::Tainted
             } else if enclosing.contains(&record.rule) {
                 Condition::Enclosing

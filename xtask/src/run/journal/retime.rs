@@ -69,7 +69,7 @@ impl Journal {
     fn inputs_of_precompiled_headers(&self) -> IdSet {
         let precompiled = self.precompiled_headers();
         let records = self.records.iter();
-        let makers = records.filter(|record| precompiled.first_shared(&record.outputs).is_some());
+        let makers = records.filter(|record| precompiled.overlaps(&record.outputs));
         IdSet::union(makers.map(|record| &record.inputs))
     }
 
@@ -85,8 +85,7 @@ impl Journal {
     fn redo_precompiled_headers(&mut self, input: u32) {
         let precompiled = self.precompiled_headers();
         for record in &mut self.records {
-            if record.inputs.contains(input) && precompiled.first_shared(&record.outputs).is_some()
-            {
+            if record.inputs.contains(input) && precompiled.overlaps(&record.outputs) {
                 record.condition = record.condition.max(Condition::Stale);
             }
         }

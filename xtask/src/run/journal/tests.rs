@@ -109,6 +109,22 @@ fn only_the_outputs_of_a_command_whose_input_changed_are_removed() {
 }
 
 #[test]
+fn the_change_that_is_named_does_not_depend_on_which_command_ran_first() {
+    for commands in [[COMPILE_A, COMPILE_B], [COMPILE_B, COMPILE_A]] {
+        for (changed, named) in [(["a.c", "b.c"], "a.c"), (["build/a.o", "build/b.o"], "a.o")] {
+            let mut project = Project::new(&["a.c", "b.c"]);
+            project.build(&commands);
+            for name in changed {
+                project.write(name, "new");
+            }
+            let reason = project.with_folder(|journal, folder| journal.find_stale_work(folder));
+            let reason = reason.unwrap().unwrap().to_string();
+            assert!(reason.contains(named), "{reason}");
+        }
+    }
+}
+
+#[test]
 fn a_file_that_was_absent_counts_when_it_appears() {
     let mut project = Project::new(&["a.c", "b.c"]);
     project.build(&[COMPILE_A, COMPILE_B]);

@@ -236,7 +236,7 @@ fn mark_premature_readers(run: &BuildRun, new: &mut [Record], slots: &Slots, cha
     }
     let replaced: IdSet = first_writers.keys().copied().collect();
     for (place, record) in new.iter_mut().enumerate() {
-        if replaced.first_shared(&record.inputs).is_none() {
+        if !replaced.overlaps(&record.inputs) {
             continue;
         }
         let is_premature = |slot: u32| {
