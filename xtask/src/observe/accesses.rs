@@ -43,7 +43,7 @@ impl Accesses {
             ..Self::default()
         };
         for observation in observations {
-            accesses.add_the_rest(observation);
+            accesses.add_writes_and_lookups(observation);
         }
         accesses
     }
@@ -60,7 +60,7 @@ impl Accesses {
         }
     }
 
-    fn add_the_rest(&mut self, observation: &Observation) {
+    fn add_writes_and_lookups(&mut self, observation: &Observation) {
         let path = |id: u32| observation.paths[id as usize].path.clone();
         for command in &observation.commands {
             for (id, how) in &command.written {
