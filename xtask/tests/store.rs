@@ -346,7 +346,7 @@ fn gc_removes_what_is_older_than_max_age() {
 
 #[test]
 fn gc_forgets_the_old_digests_of_large_files() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().env("XTASK_TEST_DIGESTS", "");
     sandbox.app_and_dep().ok("build");
     // The compiler's own programs are large enough to be remembered.
     let memories = || sandbox.sh("find ../cache -path '*/large-files/*' | sort");

@@ -14,7 +14,7 @@ use std::{
 };
 
 const SIZE_TO_SHARE: u64 = 256 << 10;
-const SIZE_TO_REMEMBER: u64 = 4 << 20;
+const SIZE_TO_REMEMBER: u64 = 1 << 20;
 /// A younger file is likely to be this build's own, which no other build will read.
 const AGE_TO_REMEMBER: Duration = Duration::from_secs(60);
 

@@ -103,7 +103,9 @@ impl Store {
     /// From now on, this process trusts the digests that earlier runs took of large files. So
     /// `cache verify` must not call this.
     pub fn remember_large_files(&self) {
-        files::remember_large_files_in(self.large_files_folder());
+        // The end-to-end tests have a store each, and would otherwise each read the compiler anew.
+        let shared = variable("XTASK_TEST_DIGESTS").map(Utf8PathBuf::from);
+        files::remember_large_files_in(shared.unwrap_or_else(|| self.large_files_folder()));
     }
 
     pub fn hashes(&self, subject: &str) -> FileHashes {

@@ -154,6 +154,7 @@ impl Sandbox {
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("NO_PROXY", "127.0.0.1")
             .env("no_proxy", "127.0.0.1");
+        command.env("XTASK_TEST_DIGESTS", concat!(env!("CARGO_TARGET_TMPDIR"), "/digests"));
         command.env("XTASK_CACHE_DIR", &self.cache).envs(&self.env);
         command
     }
