@@ -72,13 +72,21 @@ install_large_toolchains() {
     export XTASK_TEST_TOOLS=$tools
 }
 
+# Usage: end_to_end [OPTION...]
+# A whole run starts xtask thousands of times, which repays optimising it. Some tests mostly wait for a server, so one more
+# runs than there are cores.
+end_to_end() {
+    RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 1))} \
+        cargo test --locked --config profile.test.package.cmake-xtask.opt-level=1 --test end-to-end "$@"
+}
+
 # Usage: test_again_with DIRECTORY [FILTER...]
 # Runs the tests that lean most on CMake, and those that the filters choose, with the programs in DIRECTORY.
 test_again_with() {
     local programs=$1
     shift
     say Testing "again with $("$programs/cmake" --version | head -n 1)"
-    PATH=$programs:$PATH cargo test --locked --test end-to-end -- configuring:: _quirks:: fetch_content:: findings:: \
+    PATH=$programs:$PATH end_to_end -- configuring:: _quirks:: fetch_content:: findings:: \
         incremental:: keys:: plain_cmake:: processes:: sanitizers:: test_phase:: "$@"
 }
 
@@ -91,7 +99,8 @@ fi
 python_environment linters ruff mypy check-jsonschema
 if [ -n "${1:-}" ]; then
     # Installing keeps only one core busy, so the tests are compiled meanwhile.
-    cargo test --locked --quiet --no-run &
+    export CARGO_INCREMENTAL=0
+    end_to_end --quiet --no-run && cargo test --locked --lib --quiet --no-run &
     compilation=$!
     install_large_toolchains
     wait "$compilation"
@@ -107,8 +116,8 @@ find scripts -name '*.py' -exec "$tools/linters/bin/mypy" --cache-dir target/myp
 cargo clippy --locked --quiet --all-targets -- --deny warnings
 
 say Testing "with $(cmake --version | head -n 1)"
+cargo test --locked --lib
 if [ -z "${1:-}" ]; then
-    cargo test --locked --lib
     cargo test --locked --test end-to-end -- commands:: configuring:: findings:: formats:: incremental:: \
         manifest_errors:: manual:: matrices:: planning:: sanitizers:: sources:: test_phase::
     # shellcheck disable=SC2016 # These are commands to type.
@@ -116,10 +125,10 @@ if [ -z "${1:-}" ]; then
     exit
 fi
 if has_docker; then
-    cargo test --locked -- --include-ignored
+    end_to_end -- --include-ignored
 else
-    cargo test --locked -- --include-ignored --skip ::docker_
-    cargo test --locked --test end-to-end -- ::docker_
+    end_to_end -- --include-ignored --skip ::docker_
+    end_to_end -- ::docker_
     say Skipping "the tests above that are ignored, since no Docker engine runs here"
 fi
 # These bring another Ninja and Make too, whose logs and rules the tests of staleness depend on.
@@ -127,7 +136,7 @@ test_again_with "$tools/new-tools/bin" staleness::
 # The programs in the environment's own bin are wrappers, which would start Python for every call.
 test_again_with "$("$tools/oldest-cmake/bin/python" -c 'import cmake; print(cmake.CMAKE_BIN_DIR)')" staleness::configure::
 say Testing "again without the observer"
-XTASK_OBSERVE=off cargo test --locked --test end-to-end -- build_systems:: cmake_quirks:: fetch_content:: incremental:: keys::
+XTASK_OBSERVE=off end_to_end -- build_systems:: cmake_quirks:: fetch_content:: incremental:: keys::
 
 say Checking "that it compiles with $("$tools/oldest-rust/bin/rustc" --version), and for macOS"
 PATH=$tools/oldest-rust/bin:$PATH cargo check --locked --quiet --target-dir target/oldest
